@@ -1,0 +1,41 @@
+package io.topoplan.model;
+
+/**
+ * A fact that was not read, and so is guessed or left unknown.
+ *
+ * @param fact what it is about
+ * @param text what was assumed instead, as a sentence
+ * @param settledBy the command whose output, added as a source, would settle it; empty if none
+ *     would
+ */
+public record Assumption(Fact fact, String text, String settledBy) {
+  /** What an assumption is about. */
+  public enum Fact {
+    /** Which CPUs are near a GPU. */
+    GPU_CPUS,
+    /** Which NUMA node a GPU is on. */
+    GPU_NUMA_NODE,
+    /** Which GPU of one source is which GPU of another. */
+    GPU_ORDER,
+    /** Which CPUs share a core. */
+    SMT_SIBLINGS,
+    /** Which CPUs share a package. */
+    PACKAGES,
+    /** Which NUMA node a NIC is on. */
+    NIC_NUMA_NODE,
+    /** What the NICs are called. */
+    NIC_NAMES,
+    /** Whether the NICs' ports are up. */
+    NIC_STATE,
+    /** Whether NVLink or another fabric joins the GPUs. */
+    FABRIC,
+    /** Whether the fabric's links meet at a switch. */
+    FABRIC_SWITCH,
+    /** How fast one link of the fabric is. */
+    FABRIC_BANDWIDTH,
+    /** Where the devices sit on the PCI tree. */
+    PCIE_TREE,
+    /** How fast the PCIe links are. */
+    PCIE_BANDWIDTH
+  }
+}

@@ -1,0 +1,21 @@
+package io.topoplan.model;
+
+/**
+ * Something odd or worth knowing that was noticed while reading, and did not stop it.
+ *
+ * @param kind what sort of thing it is
+ * @param text what was seen, as a sentence
+ */
+public record Diagnostic(Kind kind, String text) {
+  /** What sort of thing a diagnostic is. */
+  public enum Kind {
+    /** How the node was read, or a harmless oddity. */
+    NOTE,
+    /** Two sources differ, and the more trusted one was followed. */
+    DISAGREEMENT,
+    /** A source shows only part of the node, as from a container or cgroup. */
+    PARTIAL_VIEW,
+    /** A device or its driver is in trouble. */
+    FAULT
+  }
+}

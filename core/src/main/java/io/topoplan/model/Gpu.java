@@ -1,0 +1,109 @@
+package io.topoplan.model;
+
+import com.google.auto.value.AutoValue;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One GPU or other accelerator. A board with two chips, such as a K80, is two GPUs. */
+@AutoValue
+public abstract class Gpu implements Device {
+  Gpu() {}
+
+  /** Starts a usable NVIDIA GPU of which nothing else is known. */
+  public static Builder builder(GpuId id) {
+    return new AutoValue_Gpu.Builder()
+        .id(id)
+        .vendor(Vendor.NVIDIA)
+        .cpusComplete(false)
+        .usable(true);
+  }
+
+  @Override
+  public abstract GpuId id();
+
+  /** Returns the maker. */
+  public abstract Vendor vendor();
+
+  /** Returns the product name, such as {@code NVIDIA H100 80GB HBM3}. */
+  public abstract Optional<String> model();
+
+  /** Returns the UUID, as {@code CUDA_VISIBLE_DEVICES} takes it. */
+  public abstract Optional<String> uuid();
+
+  @Override
+  public abstract Optional<PciAddress> pci();
+
+  @Override
+  public abstract Optional<PcieLink> pcieLink();
+
+  /** Returns the number of the device file. */
+  public abstract Optional<DeviceMinor> minor();
+
+  @Override
+  public abstract Optional<NumaId> numaNode();
+
+  @Override
+  public abstract Optional<CpuSet> cpus();
+
+  /** Returns whether {@link #cpus} has every near CPU. A matrix cuts its list short unmarked. */
+  public abstract boolean cpusComplete();
+
+  /** Returns the NUMA node that is this GPU's own memory, as on Grace and POWER9. */
+  public abstract Optional<NumaId> memoryNode();
+
+  /** Returns whether the GPU is split into MIG instances. */
+  public abstract Optional<Boolean> migEnabled();
+
+  /** Returns false if the GPU is on the bus but the driver has lost it or hides it from us. */
+  public abstract boolean usable();
+
+  /** Returns a builder that starts from this GPU. */
+  public abstract Builder toBuilder();
+
+  /** Builds a {@link Gpu}. Where a setter takes null, null means unknown. */
+  @AutoValue.Builder
+  public abstract static class Builder {
+    Builder() {}
+
+    abstract Builder id(GpuId id);
+
+    /** Sets {@link Gpu#vendor}. */
+    public abstract Builder vendor(Vendor vendor);
+
+    /** Sets {@link Gpu#model}. */
+    public abstract Builder model(@Nullable String model);
+
+    /** Sets {@link Gpu#uuid}. */
+    public abstract Builder uuid(@Nullable String uuid);
+
+    /** Sets {@link Gpu#pci}. */
+    public abstract Builder pci(@Nullable PciAddress pci);
+
+    /** Sets {@link Gpu#pcieLink}. */
+    public abstract Builder pcieLink(@Nullable PcieLink link);
+
+    /** Sets {@link Gpu#minor}. */
+    public abstract Builder minor(@Nullable DeviceMinor minor);
+
+    /** Sets {@link Gpu#numaNode}. */
+    public abstract Builder numaNode(@Nullable NumaId node);
+
+    /** Sets {@link Gpu#cpus}. */
+    public abstract Builder cpus(@Nullable CpuSet cpus);
+
+    /** Sets {@link Gpu#cpusComplete}. */
+    public abstract Builder cpusComplete(boolean complete);
+
+    /** Sets {@link Gpu#memoryNode}. */
+    public abstract Builder memoryNode(@Nullable NumaId node);
+
+    /** Sets {@link Gpu#migEnabled}. */
+    public abstract Builder migEnabled(@Nullable Boolean enabled);
+
+    /** Sets {@link Gpu#usable}. */
+    public abstract Builder usable(boolean usable);
+
+    /** Returns the GPU. */
+    public abstract Gpu build();
+  }
+}

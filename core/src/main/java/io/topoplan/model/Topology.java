@@ -1,0 +1,190 @@
+package io.topoplan.model;
+
+import static java.util.Comparator.comparing;
+
+import com.google.auto.value.AutoValue;
+import com.google.common.base.Suppliers;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One node: its CPUs, NUMA nodes, GPUs and NICs, the links between them, and the path between each
+ * two devices. Immutable, and safe to share between threads and between like nodes.
+ *
+ * <p>Links are physical and paths are derived. Plans compare {@linkplain #path paths}; the
+ * {@linkplain #graph graph} is for questions of your own, such as a route or a maximum flow.
+ */
+@AutoValue
+public abstract class Topology {
+  private final Supplier<TopologyIndex> index = Suppliers.memoize(() -> new TopologyIndex(this));
+
+  Topology() {}
+
+  /** Starts an empty node. Most topologies come from {@code io.topoplan.read} instead. */
+  public static Builder builder() {
+    return new AutoValue_Topology.Builder()
+        .cpus(CpuLayout.builder().build())
+        .numaNodes(List.of())
+        .gpus(List.of())
+        .nics(List.of())
+        .links(List.of())
+        .paths(List.of())
+        .assumptions(List.of())
+        .diagnostics(List.of());
+  }
+
+  /** Returns the name of the host that was read. */
+  public abstract Optional<String> hostName();
+
+  /** Returns the CPUs, cores, caches and packages. */
+  public abstract CpuLayout cpus();
+
+  /** Returns the memory that the kernel manages, on all NUMA nodes. */
+  public abstract Optional<Long> memoryBytes();
+
+  /** Returns the NUMA nodes whose numbers are known, in order. A matrix names only some. */
+  public abstract List<NumaNode> numaNodes();
+
+  /** Returns the GPUs in index order. Indexes may have gaps, as Ascend's do. */
+  public abstract List<Gpu> gpus();
+
+  /** Returns the NICs in index order. */
+  public abstract List<Nic> nics();
+
+  /** Returns the edges of the graph. */
+  public abstract List<Link> links();
+
+  /** Returns the paths that are known, each pair once, in the order of their ends. */
+  public abstract List<DevicePath> paths();
+
+  /** Returns each fact that was not read, with the command that would settle it. */
+  public abstract List<Assumption> assumptions();
+
+  /** Returns what was noticed while reading. */
+  public abstract List<Diagnostic> diagnostics();
+
+  /**
+   * Returns the GPU with this id.
+   *
+   * @throws IllegalArgumentException if the node has none
+   */
+  public final Gpu gpu(GpuId id) {
+    return (Gpu) index.get().device(id);
+  }
+
+  /**
+   * Returns the NIC with this id.
+   *
+   * @throws IllegalArgumentException if the node has none
+   */
+  public final Nic nic(NicId id) {
+    return (Nic) index.get().device(id);
+  }
+
+  /**
+   * Returns the path between two devices, given in either order. Its class is {@link
+   * PathClass#UNKNOWN} where no source tells.
+   *
+   * @throws IllegalArgumentException if the node lacks either, or they are the same
+   */
+  public final DevicePath path(DeviceId one, DeviceId other) {
+    return index.get().path(one, other);
+  }
+
+  /**
+   * Returns the NICs that a job should use: none that is known to be down, RDMA devices rather than
+   * plain Ethernet, and physical functions rather than virtual ones.
+   */
+  public final List<Nic> jobNics() {
+    List<Nic> up = nics().stream().filter(nic -> !nic.down()).toList();
+    return preferring(preferring(up, Nic::rdma), nic -> !nic.virtualFunction());
+  }
+
+  private static List<Nic> preferring(List<Nic> nics, Predicate<Nic> better) {
+    return nics.stream().anyMatch(better) ? nics.stream().filter(better).toList() : nics;
+  }
+
+  /** Returns the assumptions about the given facts. */
+  public final List<Assumption> assumptionsAbout(Assumption.Fact... facts) {
+    List<Assumption.Fact> wanted = List.of(facts);
+    return assumptions().stream().filter(each -> wanted.contains(each.fact())).toList();
+  }
+
+  /**
+   * Returns a read-only, undirected JGraphT view of the node. An edge's weight is its {@link
+   * Link#cost}, so a shortest path is the route that moves data soonest.
+   */
+  public final org.jgrapht.Graph<Vertex, Link> graph() {
+    return TopologyGraph.of(this);
+  }
+
+  /** Returns a builder that starts from this node. */
+  public abstract Builder toBuilder();
+
+  /** Builds a {@link Topology}. It derives nothing: links and paths are taken as given. */
+  @AutoValue.Builder
+  public abstract static class Builder {
+    Builder() {}
+
+    /** Sets {@link Topology#hostName}; null for unknown. */
+    public abstract Builder hostName(@Nullable String name);
+
+    /** Sets {@link Topology#cpus}. */
+    public abstract Builder cpus(CpuLayout cpus);
+
+    /** Sets {@link Topology#memoryBytes}; null for unknown. */
+    public abstract Builder memoryBytes(@Nullable Long bytes);
+
+    /** Sets {@link Topology#numaNodes}, in any order. */
+    public abstract Builder numaNodes(List<NumaNode> nodes);
+
+    /** Sets {@link Topology#gpus}, in any order. */
+    public abstract Builder gpus(List<Gpu> gpus);
+
+    /** Sets {@link Topology#nics}, in any order. */
+    public abstract Builder nics(List<Nic> nics);
+
+    /** Sets {@link Topology#links}. */
+    public abstract Builder links(List<Link> links);
+
+    /** Sets {@link Topology#paths}, in any order. */
+    public abstract Builder paths(List<DevicePath> paths);
+
+    /** Sets {@link Topology#assumptions}. */
+    public abstract Builder assumptions(List<Assumption> assumptions);
+
+    /** Sets {@link Topology#diagnostics}. */
+    public abstract Builder diagnostics(List<Diagnostic> diagnostics);
+
+    abstract Topology autoBuild();
+
+    /**
+     * Returns the node.
+     *
+     * @throws IllegalArgumentException if an id or a pair is given twice, or a path, link or device
+     *     names something that the node lacks
+     */
+    public final Topology build() {
+      Topology given = autoBuild();
+      Topology topology =
+          numaNodes(sorted(given.numaNodes(), comparing(NumaNode::id)))
+              .gpus(sorted(given.gpus(), comparing(Gpu::id)))
+              .nics(sorted(given.nics(), comparing(Nic::id)))
+              .paths(sorted(given.paths(), comparing(DevicePath::a).thenComparing(DevicePath::b)))
+              .links(List.copyOf(given.links()))
+              .assumptions(List.copyOf(given.assumptions()))
+              .diagnostics(List.copyOf(given.diagnostics()))
+              .autoBuild();
+      topology.index.get().checkReferences(topology);
+      return topology;
+    }
+
+    private static <T> List<T> sorted(List<T> items, Comparator<T> order) {
+      return items.stream().sorted(order).toList();
+    }
+  }
+}
