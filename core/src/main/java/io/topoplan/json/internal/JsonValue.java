@@ -1,0 +1,185 @@
+package io.topoplan.json.internal;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonPointer;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.base.Ascii;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.PciAddress;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A place in a JSON document. Each way of reading it names the line and the field when it fails.
+ */
+public final class JsonValue {
+  /** Reads something from a value. It may also throw {@code IllegalArgumentException}. */
+  public interface Reader<T> {
+    T read(JsonValue value) throws InputException;
+  }
+
+  private final String source;
+  private final String text;
+  private final JsonNode node;
+  private final String pointer;
+
+  private JsonValue(String source, String text, JsonNode node, String pointer) {
+    this.source = source;
+    this.text = text;
+    this.node = node;
+    this.pointer = pointer;
+  }
+
+  public static JsonValue parse(String source, String text) throws InputException {
+    return new JsonValue(source, text, JsonDocuments.parse(source, text), "");
+  }
+
+  public String source() {
+    return source;
+  }
+
+  public JsonNode node() {
+    return node;
+  }
+
+  public JsonValue get(String field) {
+    return new JsonValue(source, text, node.path(field), pointer + "/" + field);
+  }
+
+  public boolean isPresent() {
+    return !node.isMissingNode() && !node.isNull();
+  }
+
+  /** Checks that this is the named document, and in a version that this release knows. */
+  public void checkSchema(String expected) throws InputException {
+    String schema = get("schema").string();
+    if (!schema.equals(expected)) {
+      boolean sameKind = schema.startsWith(expected.substring(0, expected.lastIndexOf('/') + 1));
+      throw get("schema")
+          .error(
+              "is "
+                  + Ascii.truncate(schema, 60, "...")
+                  + ", not "
+                  + expected
+                  + (sameKind ? "; a newer topoplan wrote it" : ""));
+    }
+  }
+
+  public <T> T as(Reader<T> reader) throws InputException {
+    try {
+      return reader.read(this);
+    } catch (IllegalArgumentException e) {
+      throw error(String.valueOf(e.getMessage()));
+    }
+  }
+
+  /** Returns null for a field that is null or absent. */
+  public <T> @Nullable T orNull(Reader<T> reader) throws InputException {
+    return isPresent() ? as(reader) : null;
+  }
+
+  public <T> Optional<T> optional(Reader<T> reader) throws InputException {
+    return Optional.ofNullable(orNull(reader));
+  }
+
+  /** Returns an array's elements; none for a field that is null or absent. */
+  public <T> List<T> list(Reader<T> reader) throws InputException {
+    expect(!isPresent() || node.isArray(), "an array");
+    List<T> items = new ArrayList<>();
+    for (int i = 0; i < node.size(); i++) {
+      items.add(new JsonValue(source, text, node.get(i), pointer + "/" + i).as(reader));
+    }
+    return items;
+  }
+
+  public String string() throws InputException {
+    expect(node.isTextual(), "a string");
+    return node.textValue();
+  }
+
+  /** Reads a whole number that is small enough to index an array with. */
+  public int index() throws InputException {
+    expect(
+        node.isInt() && node.intValue() >= 0 && node.intValue() < CpuSet.LIMIT,
+        "a whole number below " + CpuSet.LIMIT);
+    return node.intValue();
+  }
+
+  public long wholeNumber() throws InputException {
+    expect(
+        node.isIntegralNumber() && node.canConvertToLong() && node.longValue() >= 0,
+        "a whole number");
+    return node.longValue();
+  }
+
+  public double number() throws InputException {
+    expect(
+        node.isNumber() && node.doubleValue() >= 0 && Double.isFinite(node.doubleValue()),
+        "a number from 0 up");
+    return node.doubleValue();
+  }
+
+  public boolean bool() throws InputException {
+    expect(node.isBoolean(), "true or false");
+    return node.booleanValue();
+  }
+
+  public boolean bool(boolean ifAbsent) throws InputException {
+    return isPresent() ? bool() : ifAbsent;
+  }
+
+  public CpuSet cpus() throws InputException {
+    return as(value -> CpuSet.parse(value.string()));
+  }
+
+  public PciAddress pci() throws InputException {
+    return as(value -> PciAddress.parse(value.string()));
+  }
+
+  public <E extends Enum<E>> E constant(Class<E> type) throws InputException {
+    for (E constant : type.getEnumConstants()) {
+      if (JsonObject.spell(constant).equalsIgnoreCase(string())) {
+        return constant;
+      }
+    }
+    throw error(
+        "must be one of "
+            + Arrays.stream(type.getEnumConstants()).map(JsonObject::spell).collect(joining(", ")));
+  }
+
+  private void expect(boolean holds, String what) throws InputException {
+    if (!holds) {
+      throw error(node.isMissingNode() ? "is missing" : "must be " + what);
+    }
+  }
+
+  public InputException error(String problem) {
+    return new InputException(
+        source, line(), pointer.isEmpty() ? problem : pointer + ": " + problem);
+  }
+
+  /** The tree keeps no positions, so a failure reads the text again to find its line. */
+  private int line() {
+    JsonPointer target = JsonPointer.compile(pointer);
+    JsonPointer wanted = node.isMissingNode() && target.head() != null ? target.head() : target;
+    try (JsonParser parser = new JsonFactory().createParser(text)) {
+      while (parser.nextToken() != null) {
+        if (parser.getParsingContext().pathAsPointer().equals(wanted)) {
+          return parser.currentTokenLocation().getLineNr();
+        }
+      }
+      return 0;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

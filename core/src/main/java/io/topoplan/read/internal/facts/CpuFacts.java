@@ -1,0 +1,25 @@
+package io.topoplan.read.internal.facts;
+
+import io.topoplan.model.CpuSet;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What one source says about the CPUs. */
+public final class CpuFacts {
+  public CpuSet online = CpuSet.empty();
+
+  /** Whether {@link #online} is all of them, which also makes the NUMA nodes' lists whole. */
+  public boolean complete;
+
+  public CpuSet offline = CpuSet.empty();
+  public @Nullable CpuSet allowed;
+  public final Set<CpuSet> packages = new LinkedHashSet<>();
+  public final Set<CpuSet> cores = new LinkedHashSet<>();
+  public final Set<CpuSet> l3Caches = new LinkedHashSet<>();
+
+  // A summary such as plain lscpu gives counts in place of the groups.
+  public @Nullable Integer packageCount;
+  public @Nullable Integer threadsPerCore;
+  public @Nullable String architecture;
+}

@@ -1,0 +1,50 @@
+package io.topoplan.read.internal.facts;
+
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.PcieLink;
+import io.topoplan.model.Port;
+import io.topoplan.model.Vendor;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What one source says about one GPU or NIC. Two are equal only if they are the same object. */
+public final class DeviceFacts {
+  public final Facts origin;
+  public final int line;
+
+  /** The number that the source gives it: the driver's index, or a matrix's NIC column. */
+  public @Nullable Integer index;
+
+  public @Nullable PciAddress pci;
+  public @Nullable PciRoute route;
+  public @Nullable PcieLink pcieLink;
+  public @Nullable NumaId numaNode;
+  public @Nullable CpuSet cpus;
+  public boolean cpusComplete;
+
+  // GPUs only.
+  public @Nullable Vendor vendor;
+  public @Nullable String model;
+  public @Nullable String uuid;
+  public @Nullable DeviceMinor minor;
+  public @Nullable NumaId memoryNode;
+  public @Nullable Boolean migEnabled;
+  public @Nullable Double fabricGigabytesPerLink;
+  public boolean lost;
+
+  // NICs only. The first name is the one to show; any of them joins it to another source's NIC.
+  public final List<String> names = new ArrayList<>();
+  public final List<Port> ports = new ArrayList<>();
+  public @Nullable String bond;
+  public boolean rdma;
+  public boolean virtualFunction;
+
+  DeviceFacts(Facts origin, int line) {
+    this.origin = origin;
+    this.line = line;
+  }
+}

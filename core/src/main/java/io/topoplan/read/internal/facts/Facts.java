@@ -1,0 +1,86 @@
+package io.topoplan.read.internal.facts;
+
+import io.topoplan.input.InputException;
+import io.topoplan.model.Assumption;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.Vendor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** All that one source says. A reader fills it in; null and empty mean "does not say". */
+public final class Facts {
+  public final Format format;
+  public final String source;
+
+  /** The line where this part of the source starts, or 0 if it has no lines. */
+  public final int line;
+
+  public @Nullable String hostName;
+  public @Nullable Long memoryBytes;
+  public final CpuFacts cpus = new CpuFacts();
+  public final SortedMap<NumaId, NumaFacts> numaNodes = new TreeMap<>();
+  public final List<DeviceFacts> gpus = new ArrayList<>();
+  public final List<DeviceFacts> nics = new ArrayList<>();
+  public final List<PairFact> pairs = new ArrayList<>();
+  public final List<FabricLink> fabricLinks = new ArrayList<>();
+  public final List<Assumption> assumptions = new ArrayList<>();
+  public final List<Diagnostic> diagnostics = new ArrayList<>();
+
+  /** Whether the source saw the whole PCI bus, so that a GPU it lacks does not exist. */
+  public boolean showsWholeBus;
+
+  /** Whether the source lists every GPU that the driver offers, so that others are unusable. */
+  public boolean showsDriverView;
+
+  /** Whether the source would show NVLink or its like, so that silence means there is none. */
+  public boolean showsFabric;
+
+  public Facts(Format format, String source, int line) {
+    this.format = format;
+    this.source = source;
+    this.line = line;
+  }
+
+  public NumaFacts numaNode(NumaId id) {
+    return numaNodes.computeIfAbsent(id, unused -> new NumaFacts(line));
+  }
+
+  public DeviceFacts addGpu(Vendor vendor, int gpuLine) throws InputException {
+    DeviceFacts gpu = add(gpus, Limits.GPUS, "GPUs", gpuLine);
+    gpu.vendor = vendor;
+    return gpu;
+  }
+
+  public DeviceFacts addNic(int nicLine) throws InputException {
+    return add(nics, Limits.NICS, "NICs", nicLine);
+  }
+
+  private DeviceFacts add(List<DeviceFacts> devices, int limit, String what, int deviceLine)
+      throws InputException {
+    if (devices.size() >= limit) {
+      throw error(deviceLine, "has more than the limit of " + limit + " " + what);
+    }
+    DeviceFacts device = new DeviceFacts(this, deviceLine);
+    devices.add(device);
+    return device;
+  }
+
+  public void report(Diagnostic.Kind kind, String text) {
+    diagnostics.add(new Diagnostic(kind, text));
+  }
+
+  public InputException error(int errorLine, String problem) {
+    return new InputException(source, errorLine, problem);
+  }
+
+  /** Returns the refusal of two sources that disagree on something no machine can have twice. */
+  public InputException contradiction(int errorLine, String here, Facts other, String there) {
+    String place = other.source + (other.line > 0 ? ":" + other.line : "");
+    return error(
+        errorLine, here + ", but " + place + " " + there + "; these cannot be the same machine");
+  }
+}

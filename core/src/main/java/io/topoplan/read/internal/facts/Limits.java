@@ -1,0 +1,16 @@
+package io.topoplan.read.internal.facts;
+
+/** Sizes past which input is refused, each far above any real node. */
+public final class Limits {
+  public static final int GPUS = 256;
+  public static final int NICS = 1024;
+  public static final int NUMA_NODES = 1024;
+  public static final int LINES = 200_000;
+
+  /**
+   * Longer lines are no part of any format; they are skipped, so that no pattern crawls on them.
+   */
+  public static final int LINE_LENGTH = 50_000;
+
+  private Limits() {}
+}

@@ -1,0 +1,26 @@
+package io.topoplan.read.internal.facts;
+
+import io.topoplan.model.PcieLink;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The way from the CPU down to a device. Names mean something only among routes of one source.
+ *
+ * @param hostBridge the name of the root bus
+ * @param switches the switches on the way, outermost first
+ */
+public record PciRoute(String hostBridge, List<Switch> switches) {
+  /** A physical switch, with the link above it if that was read. */
+  public record Switch(String name, @Nullable PcieLink uplink) {}
+
+  /** Returns how many switches the two routes pass together. */
+  public int sharedSwitches(PciRoute other) {
+    int shared = 0;
+    while (shared < Math.min(switches.size(), other.switches.size())
+        && switches.get(shared).name().equals(other.switches.get(shared).name())) {
+      shared++;
+    }
+    return shared;
+  }
+}

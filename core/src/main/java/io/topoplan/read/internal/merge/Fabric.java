@@ -1,0 +1,222 @@
+package io.topoplan.read.internal.merge;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.topoplan.model.Assumption;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Link;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.read.internal.facts.FabricLink;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.PairFact;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The vendor's interconnect between the GPUs: its physical links, and the paths that they give. */
+final class Fabric {
+  /** Parallel links from a GPU. {@code peer} is set where the far end is a GPU. */
+  record Bundle(
+      JoinedDevice gpu,
+      FabricLink.End end,
+      @Nullable JoinedDevice peer,
+      Link.Kind kind,
+      int count) {}
+
+  /** What joins two GPUs. */
+  record Connection(Link.Kind kind, int count) {}
+
+  /** The most NVLinks that any GPU up to Blackwell has. */
+  private static final int MOST_LINKS = 18;
+
+  private final Devices devices;
+  private final StatedPairs stated;
+  private final Notes notes;
+  private final List<Bundle> bundles = new ArrayList<>();
+  private final Map<JoinedDevice, Map<JoinedDevice, Connection>> direct = new HashMap<>();
+  private final Map<JoinedDevice, Integer> toSwitch = new LinkedHashMap<>();
+  private final Map<JoinedDevice, Optional<Double>> nvlinkRates = new HashMap<>();
+
+  Fabric(List<Facts> sources, Devices devices, StatedPairs stated, Notes notes) {
+    this.devices = devices;
+    this.stated = stated;
+    this.notes = notes;
+    Facts physical = Merger.first(sources, facts -> facts.fabricLinks.isEmpty() ? null : facts);
+    if (physical != null) {
+      physical.fabricLinks.forEach(this::addRead);
+    }
+    String mismatch = firstMismatch();
+    if (mismatch != null) {
+      if (physical != null) {
+        notes.report(
+            Diagnostic.Kind.DISAGREEMENT,
+            "The links in "
+                + physical.source
+                + " do not give the matrix's path from "
+                + mismatch
+                + "; the matrix was used.");
+      }
+      useStatedPaths();
+    }
+    toSwitch.forEach(
+        (gpu, count) ->
+            bundles.add(new Bundle(gpu, FabricLink.End.SWITCH, null, Link.Kind.NVLINK, count)));
+    noteUnknowns();
+  }
+
+  List<Bundle> bundles() {
+    return bundles;
+  }
+
+  /** Behind a switch a pair has as many links as the poorer of the two. */
+  @Nullable Connection between(JoinedDevice a, JoinedDevice b) {
+    Connection own = direct.getOrDefault(a, Map.of()).get(b);
+    int switched = Math.min(toSwitch.getOrDefault(a, 0), toSwitch.getOrDefault(b, 0));
+    if (switched == 0) {
+      return own;
+    }
+    return new Connection(Link.Kind.NVLINK, switched + (own == null ? 0 : own.count()));
+  }
+
+  /** Returns the bandwidth of one link between these GPUs, if either one's generation is known. */
+  @Nullable Double perLink(Link.Kind kind, JoinedDevice a, JoinedDevice b) {
+    if (kind != Link.Kind.NVLINK) {
+      return null;
+    }
+    return Stream.of(a, b)
+        .flatMap(gpu -> nvlinkRates.computeIfAbsent(gpu, Fabric::nvlinkRate).stream())
+        .min(Double::compare)
+        .orElse(null);
+  }
+
+  private static Optional<Double> nvlinkRate(JoinedDevice gpu) {
+    return Optional.ofNullable(gpu.get(view -> view.fabricGigabytesPerLink))
+        .or(() -> Optional.ofNullable(gpu.get(view -> view.model)).map(Bandwidths::nvlinkOfModel));
+  }
+
+  private void addRead(FabricLink link) {
+    JoinedDevice gpu = devices.of(link.gpu());
+    JoinedDevice peer = devices.of(link.peer());
+    if (gpu == null) {
+      return;
+    }
+    switch (link.end()) {
+      case SWITCH -> toSwitch.merge(gpu, link.count(), Integer::sum);
+      case CPU -> bundles.add(new Bundle(gpu, link.end(), null, link.kind(), link.count()));
+      case GPU -> {
+        if (peer != null && peer != gpu) {
+          connect(gpu, peer, new Connection(link.kind(), link.count()));
+        }
+      }
+    }
+  }
+
+  private void connect(JoinedDevice a, JoinedDevice b, Connection connection) {
+    // Both ends report the same links.
+    if (direct.computeIfAbsent(a, unused -> new HashMap<>()).putIfAbsent(b, connection) == null) {
+      direct.computeIfAbsent(b, unused -> new HashMap<>()).put(a, connection);
+      bundles.add(new Bundle(a, FabricLink.End.GPU, b, connection.kind(), connection.count()));
+    }
+  }
+
+  private @Nullable Connection statedBetween(JoinedDevice a, JoinedDevice b) {
+    PairFact pair = stated.of(a, b).fabric();
+    return pair == null
+        ? null
+        : new Connection(Link.Kind.valueOf(requireNonNull(pair.pathClass()).name()), pair.links());
+  }
+
+  private @Nullable String firstMismatch() {
+    for (JoinedDevice a : devices.gpus) {
+      for (JoinedDevice b : devices.gpus) {
+        StatedPairs.Statement statement = stated.of(a, b);
+        if ((statement.fabric() != null || statement.deniesFabric())
+            && !Objects.equals(statedBetween(a, b), between(a, b))) {
+          return a.id() + " to " + b.id();
+        }
+      }
+    }
+    return null;
+  }
+
+  /** Replaces the links between GPUs by those that a matrix's cells stand for. */
+  private void useStatedPaths() {
+    bundles.removeIf(bundle -> bundle.end() == FabricLink.End.GPU);
+    direct.clear();
+    toSwitch.clear();
+    if (inferSwitch()) {
+      notes.assume(
+          Assumption.Fact.FABRIC_SWITCH,
+          "The GPUs are taken to meet at an NVSwitch: their NV# cells add up to more links than a"
+              + " GPU has.",
+          Notes.CAPTURE);
+      return;
+    }
+    for (JoinedDevice a : devices.gpus) {
+      for (JoinedDevice b : devices.gpus) {
+        Connection connection = statedBetween(a, b);
+        if (connection != null) {
+          connect(a, b, connection);
+        }
+      }
+    }
+  }
+
+  /** Equal cells do not prove a switch, as four GPUs at NV6 show; too many links in a row do. */
+  private boolean inferSwitch() {
+    boolean tooMany = false;
+    for (JoinedDevice a : devices.gpus) {
+      int total = 0;
+      for (JoinedDevice b : devices.gpus) {
+        Connection connection = statedBetween(a, b);
+        if (connection != null && connection.kind() == Link.Kind.NVLINK) {
+          toSwitch.merge(a, connection.count(), Math::max);
+          total += connection.count();
+        }
+      }
+      tooMany |= total > Math.max(MOST_LINKS, toSwitch.getOrDefault(a, 0));
+    }
+    if (!tooMany || firstMismatch() != null) {
+      toSwitch.clear();
+    }
+    return !toSwitch.isEmpty();
+  }
+
+  private void noteUnknowns() {
+    List<JoinedDevice> unseen =
+        devices.gpus.stream()
+            .filter(gpu -> !gpu.hidden && !gpu.anyView(view -> view.origin.showsFabric))
+            .toList();
+    if (devices.gpus.size() > 1 && !unseen.isEmpty() && bundles.isEmpty()) {
+      boolean amd = unseen.get(0).vendor() == Vendor.AMD;
+      notes.assume(
+          Assumption.Fact.FABRIC,
+          "Whether "
+              + (amd ? "XGMI" : "NVLink")
+              + " joins the GPUs is unknown; only PCIe is counted.",
+          amd ? "rocm-smi --showtopo" : "nvidia-smi topo -m");
+    }
+    for (Bundle bundle : bundles) {
+      if (perLink(bundle.kind(), bundle.gpu(), requireNonNullElse(bundle.peer(), bundle.gpu()))
+          == null) {
+        boolean nvlink = bundle.kind() == Link.Kind.NVLINK;
+        notes.assume(
+            Assumption.Fact.FABRIC_BANDWIDTH,
+            "One "
+                + (nvlink ? "NVLink" : bundle.kind() + " link")
+                + " is taken to carry "
+                + (int) Bandwidths.assumedPerLink(bundle.kind())
+                + " GB/s.",
+            nvlink ? "nvidia-smi nvlink --status" : "");
+      }
+    }
+  }
+}

@@ -1,0 +1,166 @@
+package io.topoplan.read.internal.merge;
+
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
+import io.topoplan.input.InputException;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/**
+ * Decides which GPU of one source is which GPU of another, and numbers them.
+ *
+ * <p>Sources with PCI addresses join by those. Sources with indexes alone, such as a matrix, join
+ * each other by index, and then join the addressed GPUs as a whole or not at all.
+ */
+final class GpuJoin {
+  private final List<Facts> sources;
+  private final Localities localities;
+  private final Notes notes;
+  private final SortedMap<PciAddress, JoinedDevice> addressed = new TreeMap<>();
+
+  GpuJoin(List<Facts> sources, Localities localities, Notes notes) {
+    this.sources =
+        sources.stream().filter(facts -> facts.showsWholeBus || !facts.gpus.isEmpty()).toList();
+    this.localities = localities;
+    this.notes = notes;
+  }
+
+  List<JoinedDevice> join() throws InputException {
+    List<Facts> indexOnly = new ArrayList<>();
+    for (Facts facts : sources) {
+      if (facts.gpus.stream().allMatch(gpu -> gpu.pci != null)) {
+        joinByAddress(facts);
+      } else {
+        indexOnly.add(facts);
+      }
+    }
+    checkAgainstWholeBus();
+    markHidden();
+    List<JoinedDevice> gpus = new ArrayList<>();
+    for (Vendor vendor : Vendor.values()) {
+      List<Facts> unjoined = new ArrayList<>();
+      for (Facts facts : indexOnly) {
+        if (facts.gpus.get(0).vendor == vendor && !joinByUuid(facts)) {
+          unjoined.add(facts);
+        }
+      }
+      List<JoinedDevice> onBus =
+          addressed.values().stream().filter(gpu -> gpu.vendor() == vendor).toList();
+      number(new IndexJoin(sources, localities, notes).join(unjoined, onBus), gpus);
+    }
+    for (JoinedDevice gpu : gpus) {
+      gpu.reportDisagreement("device minor", view -> view.minor, notes);
+      gpu.reportDisagreement("MIG mode", view -> view.migEnabled, notes);
+    }
+    reportHidden(gpus.stream().filter(gpu -> gpu.hidden).toList());
+    return gpus;
+  }
+
+  private void joinByAddress(Facts facts) throws InputException {
+    for (DeviceFacts view : facts.gpus) {
+      JoinedDevice gpu = addressed.get(requireNonNull(view.pci));
+      if (gpu == null) {
+        addressed.put(view.pci, new JoinedDevice(view));
+      } else if (gpu.viewFrom(facts) != null) {
+        throw facts.error(view.line, "two GPUs have the address " + view.pci);
+      } else {
+        addIfSame(gpu, view, "the GPU at " + view.pci);
+      }
+    }
+  }
+
+  /** Adds a view to a GPU, unless its UUID or its maker shows that it is another. */
+  static void addIfSame(JoinedDevice gpu, DeviceFacts view, String subject) throws InputException {
+    for (DeviceFacts other : gpu.views) {
+      if (view.uuid != null && other.uuid != null && !view.uuid.equalsIgnoreCase(other.uuid)) {
+        throw view.origin.contradiction(
+            view.line, subject + " is " + view.uuid, other.origin, "has " + other.uuid);
+      }
+      if (view.vendor != other.vendor) {
+        throw view.origin.contradiction(
+            view.line, subject + " is by " + view.vendor, other.origin, "has " + other.vendor);
+      }
+    }
+    gpu.add(view);
+  }
+
+  private void checkAgainstWholeBus() throws InputException {
+    for (Facts bus : sources) {
+      for (JoinedDevice gpu : addressed.values()) {
+        // A GPU that fell off the bus stays in the driver's list.
+        if (bus.showsWholeBus && gpu.viewFrom(bus) == null && !gpu.anyView(view -> view.lost)) {
+          DeviceFacts view = gpu.views.get(0);
+          throw view.origin.contradiction(
+              view.line, "there is a GPU at " + view.pci, bus, "has none there");
+        }
+      }
+    }
+  }
+
+  private void markHidden() {
+    for (Facts driver : sources) {
+      if (driver.showsDriverView && driver.gpus.stream().allMatch(gpu -> gpu.pci != null)) {
+        for (JoinedDevice gpu : addressed.values()) {
+          gpu.hidden =
+              gpu.vendor() == Vendor.NVIDIA && !gpu.anyView(view -> view.origin.showsDriverView);
+        }
+      }
+    }
+  }
+
+  private void reportHidden(List<JoinedDevice> hidden) {
+    if (!hidden.isEmpty()) {
+      notes.report(
+          Diagnostic.Kind.PARTIAL_VIEW,
+          "The driver does not offer "
+              + Notes.names(hidden)
+              + ", as inside a container or a job, so plans leave them out. GPUs are numbered here"
+              + " in the whole node's PCI order, not as nvidia-smi numbers them there.");
+    }
+  }
+
+  private boolean joinByUuid(Facts facts) {
+    List<JoinedDevice> matches = new ArrayList<>();
+    for (DeviceFacts view : facts.gpus) {
+      addressed.values().stream()
+          .filter(
+              gpu -> view.uuid != null && view.uuid.equalsIgnoreCase(gpu.get(each -> each.uuid)))
+          .findFirst()
+          .ifPresent(matches::add);
+    }
+    if (Set.copyOf(matches).size() != facts.gpus.size()) {
+      return false;
+    }
+    for (int i = 0; i < matches.size(); i++) {
+      matches.get(i).add(facts.gpus.get(i));
+    }
+    return true;
+  }
+
+  /**
+   * Keeps the indexes that the sources state if every GPU has its own, and else counts in PCI
+   * order. A second vendor's GPUs follow the first's, so that NVIDIA's keep their nvidia-smi
+   * numbers.
+   */
+  private static void number(List<JoinedDevice> ofVendor, List<JoinedDevice> numbered) {
+    int base = numbered.isEmpty() ? 0 : numbered.get(numbered.size() - 1).id().index() + 1;
+    List<Integer> stated =
+        ofVendor.stream().map(gpu -> gpu.get(view -> view.index)).filter(Objects::nonNull).toList();
+    boolean keep = Set.copyOf(stated).size() == ofVendor.size();
+    for (int i = 0; i < ofVendor.size(); i++) {
+      ofVendor.get(i).number(new GpuId(base + (keep ? stated.get(i) : i)));
+    }
+    ofVendor.stream().sorted(comparing(JoinedDevice::id)).forEach(numbered::add);
+  }
+}

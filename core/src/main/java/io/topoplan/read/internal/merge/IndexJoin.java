@@ -1,0 +1,181 @@
+package io.topoplan.read.internal.merge;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
+import io.topoplan.model.Assumption;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** Joins the sources that know one vendor's GPUs by index alone to those that know addresses. */
+final class IndexJoin {
+  private final List<Facts> sources;
+  private final Localities localities;
+  private final Notes notes;
+  private final SortedMap<Integer, JoinedDevice> indexed = new TreeMap<>();
+
+  IndexJoin(List<Facts> sources, Localities localities, Notes notes) {
+    this.sources = sources;
+    this.localities = localities;
+    this.notes = notes;
+  }
+
+  /** Returns all of the vendor's GPUs. {@code onBus} is in PCI order. */
+  List<JoinedDevice> join(List<Facts> indexOnly, List<JoinedDevice> onBus) throws InputException {
+    if (indexOnly.isEmpty()) {
+      return onBus;
+    }
+    Facts first = indexOnly.get(0);
+    for (Facts facts : indexOnly) {
+      joinByIndex(facts, first);
+    }
+    Map<Integer, JoinedDevice> byDriverIndex = byDriverIndex(onBus);
+    if (byDriverIndex.keySet().equals(indexed.keySet())) {
+      absorb(List.copyOf(byDriverIndex.values()));
+    } else if (onBus.size() == indexed.size()) {
+      joinInPciOrder(onBus, first);
+    } else if (onBus.size() > indexed.size()) {
+      indexOnly.forEach(facts -> reportPartial(facts.source, facts.gpus.size(), onBus.size()));
+    } else {
+      return withSomeAddresses(onBus, byDriverIndex, first);
+    }
+    return onBus;
+  }
+
+  private void joinByIndex(Facts facts, Facts first) throws InputException {
+    Set<Integer> own = new TreeSet<>();
+    for (DeviceFacts view : facts.gpus) {
+      if (view.index == null || view.index >= CpuSet.LIMIT / 4 || !own.add(view.index)) {
+        throw facts.error(
+            view.line, "this GPU has neither a PCI address nor a usable index of its own");
+      }
+    }
+    // People cut the long list of links short, but a table has every GPU.
+    boolean fits =
+        facts.format == Format.NVLINK_STATUS
+            ? indexed.keySet().containsAll(own)
+            : indexed.keySet().equals(own);
+    if (facts != first && !fits) {
+      throw facts.contradiction(
+          facts.line, "the GPUs are " + list(own), first, "has GPUs " + list(indexed.keySet()));
+    }
+    for (DeviceFacts view : facts.gpus) {
+      JoinedDevice gpu = indexed.putIfAbsent(requireNonNull(view.index), new JoinedDevice(view));
+      if (gpu != null) {
+        addIfNear(gpu, view, "");
+      }
+    }
+  }
+
+  private static CpuSet list(Set<Integer> indexes) {
+    return CpuSet.of(Ints.toArray(indexes));
+  }
+
+  private static Map<Integer, JoinedDevice> byDriverIndex(List<JoinedDevice> onBus) {
+    Map<Integer, JoinedDevice> gpus = new TreeMap<>();
+    for (JoinedDevice gpu : onBus) {
+      Integer index = gpu.get(view -> view.index);
+      if (index != null) {
+        gpus.put(index, gpu);
+      }
+    }
+    return gpus;
+  }
+
+  private void joinInPciOrder(List<JoinedDevice> onBus, Facts first) throws InputException {
+    absorb(onBus);
+    if (onBus.size() > 1) {
+      notes.assume(
+          Assumption.Fact.GPU_ORDER,
+          "The GPUs of " + first.source + " have no addresses, and are taken to be in PCI order.",
+          Notes.GPU_ADDRESSES);
+    }
+  }
+
+  /** Adds each indexed GPU's views to the addressed GPU in the same position. */
+  private void absorb(List<JoinedDevice> onBus) throws InputException {
+    Iterator<JoinedDevice> targets = onBus.iterator();
+    for (JoinedDevice gpu : indexed.values()) {
+      JoinedDevice target = targets.next();
+      for (DeviceFacts view : gpu.views) {
+        addIfNear(
+            target,
+            view,
+            " at " + target.pci() + " (`" + Notes.GPU_ADDRESSES + "` tells which GPU is where)");
+      }
+    }
+  }
+
+  private void addIfNear(JoinedDevice gpu, DeviceFacts view, String place) throws InputException {
+    for (DeviceFacts other : gpu.views) {
+      if (!localities.agree(view, other)) {
+        throw view.origin.contradiction(
+            view.line,
+            "GPU" + view.index + " is " + Localities.describe(view),
+            other.origin,
+            "has it " + Localities.describe(other) + place);
+      }
+    }
+    GpuJoin.addIfSame(gpu, view, "GPU" + view.index);
+  }
+
+  /** Here it is the addressed source that is partial, as NCCL's dump of one job is. */
+  private List<JoinedDevice> withSomeAddresses(
+      List<JoinedDevice> onBus, Map<Integer, JoinedDevice> byDriverIndex, Facts first)
+      throws InputException {
+    for (Facts bus : sources) {
+      // Ascend's ids do not follow the bus, so no reader counts NPUs there.
+      if (bus.showsWholeBus && first.gpus.get(0).vendor != Vendor.HUAWEI) {
+        throw first.contradiction(
+            first.line,
+            "there are " + indexed.size() + " GPUs",
+            bus,
+            "has " + onBus.size() + " of that make");
+      }
+    }
+    boolean sameNumbering =
+        byDriverIndex.size() == onBus.size()
+            && indexed.keySet().containsAll(byDriverIndex.keySet())
+            && onBus.stream().noneMatch(gpu -> gpu.anyView(view -> view.origin.showsDriverView));
+    if (!sameNumbering) {
+      reportPartial(onBus.get(0).views.get(0).origin.source, onBus.size(), indexed.size());
+      return List.copyOf(indexed.values());
+    }
+    for (Map.Entry<Integer, JoinedDevice> gpu : byDriverIndex.entrySet()) {
+      for (DeviceFacts view : gpu.getValue().views) {
+        addIfNear(requireNonNull(indexed.get(gpu.getKey())), view, "");
+      }
+      notes.assume(
+          Assumption.Fact.GPU_ORDER,
+          "All sources are taken to number the GPUs as " + first.source + " does.",
+          Notes.GPU_ADDRESSES);
+    }
+    return List.copyOf(indexed.values());
+  }
+
+  private void reportPartial(String source, int shown, int total) {
+    notes.report(
+        Diagnostic.Kind.PARTIAL_VIEW,
+        source
+            + " shows "
+            + shown
+            + " of the "
+            + total
+            + " GPUs, as from inside a container, and nothing says which. What it says of them was"
+            + " not used. Add the output of `"
+            + Notes.GPU_ADDRESSES
+            + "` from the same place.");
+  }
+}

@@ -1,0 +1,175 @@
+package io.topoplan.read.internal.merge;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.topoplan.model.Assumption;
+import io.topoplan.model.CpuLayout;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.NumaNode;
+import io.topoplan.model.PathClass;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Settles each device's NUMA node and near CPUs. */
+final class Localities {
+  private final CpuLayout layout;
+  private final Map<NumaId, CpuSet> nodeCpus = new TreeMap<>();
+  private final Notes notes;
+
+  Localities(CpuLayout layout, List<NumaNode> nodes, Notes notes) {
+    this.layout = layout;
+    this.notes = notes;
+    for (NumaNode node : nodes) {
+      node.cpus().filter(cpus -> !cpus.isEmpty()).ifPresent(cpus -> nodeCpus.put(node.id(), cpus));
+    }
+  }
+
+  /** Returns whether the machine is known to have one NUMA node with CPUs. */
+  boolean isOneNode() {
+    return layout.complete() && nodeCpus.size() == 1 && nodeCpus.containsValue(layout.online());
+  }
+
+  /** Returns whether two views could be of the same device. */
+  boolean agree(DeviceFacts one, DeviceFacts other) {
+    if (one.numaNode != null && other.numaNode != null) {
+      return one.numaNode.equals(other.numaNode);
+    }
+    CpuSet these = widest(one);
+    CpuSet those = widest(other);
+    return these.isEmpty() || those.isEmpty() || these.intersects(those);
+  }
+
+  static String describe(DeviceFacts view) {
+    return view.numaNode != null
+        ? "on NUMA node " + view.numaNode.index()
+        : "near CPUs " + view.cpus;
+  }
+
+  private CpuSet widest(DeviceFacts view) {
+    if (view.numaNode != null && nodeCpus.containsKey(view.numaNode)) {
+      return requireNonNull(nodeCpus.get(view.numaNode));
+    }
+    CpuSet listed = requireNonNullElse(view.cpus, CpuSet.empty());
+    return listed.union(
+        CpuSet.unionOf(nodeCpus.values().stream().filter(listed::intersects).toList()));
+  }
+
+  void locate(Devices devices, StatedPairs stated) {
+    devices.all.forEach(this::locateFromViews);
+    List<JoinedDevice> inferred = new ArrayList<>();
+    for (JoinedDevice nic : devices.nics) {
+      if (nic.numaNode == null
+          && !isTelling(nic.cpus)
+          && locateByNearestGpus(nic, devices.gpus, stated)) {
+        inferred.add(nic);
+      }
+    }
+    assume(
+        inferred,
+        Assumption.Fact.NIC_NUMA_NODE,
+        "Each of %s is taken to be on the NUMA node of its nearest GPUs.",
+        Notes.CAPTURE);
+    noteUnknowns(devices.gpus);
+  }
+
+  private void locateFromViews(JoinedDevice device) {
+    device.reportDisagreement("NUMA node", view -> view.numaNode, notes);
+    NumaId node = device.get(view -> view.numaNode);
+    CpuSet whole = device.get(view -> view.cpusComplete && isTelling(view.cpus) ? view.cpus : null);
+    CpuSet some = device.get(view -> isTelling(view.cpus) ? view.cpus : null);
+    CpuSet listed = whole != null ? whole : some;
+    List<NumaId> touched =
+        nodeCpus.keySet().stream()
+            .filter(
+                id ->
+                    isOneNode()
+                        || (listed != null && listed.intersects(requireNonNull(nodeCpus.get(id)))))
+            .toList();
+    // From a matrix alone, N/A stays unknown even if another row names a node for these CPUs.
+    if (node == null && touched.size() == 1 && (whole != null || layout.complete())) {
+      node = touched.get(0);
+    }
+    device.numaNode = node;
+    CpuSet ofNode = node == null ? null : nodeCpus.get(node);
+    if (whole != null && (ofNode == null || whole.intersects(ofNode))) {
+      settle(device, whole.intersection(layout.online()), true);
+    } else if (layout.complete() && ofNode != null) {
+      settle(device, ofNode, true);
+    } else if (layout.complete() && !touched.isEmpty()) {
+      settle(device, CpuSet.unionOf(touched.stream().map(nodeCpus::get).toList()), true);
+    } else {
+      CpuSet printed = device.get(view -> view.cpus);
+      settle(device, printed, layout.complete() && layout.online().equals(printed));
+    }
+  }
+
+  private static void settle(JoinedDevice device, @Nullable CpuSet cpus, boolean complete) {
+    device.cpus = cpus == null || cpus.isEmpty() ? null : cpus;
+    device.cpusComplete = complete && device.cpus != null;
+  }
+
+  /** The kernel lists every CPU for a device whose node it does not know. */
+  private boolean isTelling(@Nullable CpuSet cpus) {
+    return cpus != null
+        && cpus.intersects(layout.online())
+        && !(layout.complete() && cpus.containsAll(layout.online()));
+  }
+
+  private static boolean locateByNearestGpus(
+      JoinedDevice nic, List<JoinedDevice> gpus, StatedPairs stated) {
+    SortedMap<PathClass, List<JoinedDevice>> byClass = new TreeMap<>();
+    for (JoinedDevice gpu : gpus) {
+      PathClass pathClass = stated.of(gpu, nic).pcieClass();
+      if (pathClass != null && pathClass.isAtLeast(PathClass.NODE)) {
+        byClass.computeIfAbsent(pathClass, unused -> new ArrayList<>()).add(gpu);
+      }
+    }
+    List<JoinedDevice> nearest =
+        byClass.isEmpty() ? List.of() : requireNonNull(byClass.get(byClass.firstKey()));
+    if (nearest.isEmpty() || !nearest.stream().allMatch(gpu -> samePlace(gpu, nearest.get(0)))) {
+      return false;
+    }
+    nic.numaNode = nearest.get(0).numaNode;
+    nic.cpus = nearest.get(0).cpus;
+    return nic.numaNode != null || nic.cpus != null;
+  }
+
+  private static boolean samePlace(JoinedDevice one, JoinedDevice other) {
+    return Objects.equals(one.numaNode, other.numaNode)
+        && (one.numaNode != null || Objects.equals(one.cpus, other.cpus));
+  }
+
+  private void noteUnknowns(List<JoinedDevice> gpus) {
+    String cure = layout.complete() ? "nvidia-smi topo -m" : "lscpu -p";
+    assume(
+        gpus.stream().filter(gpu -> gpu.cpus == null).toList(),
+        Assumption.Fact.GPU_CPUS,
+        "Which CPUs are near %s is unknown.",
+        Notes.CAPTURE);
+    assume(
+        gpus.stream().filter(gpu -> gpu.cpus != null && !gpu.cpusComplete).toList(),
+        Assumption.Fact.GPU_CPUS,
+        "More CPUs may be near %s than are listed: a matrix can cut the list short, with no"
+            + " marker.",
+        "lscpu -p");
+    assume(
+        gpus.stream().filter(gpu -> gpu.numaNode == null).toList(),
+        Assumption.Fact.GPU_NUMA_NODE,
+        "The NUMA node of %s is unknown.",
+        cure);
+  }
+
+  private void assume(List<JoinedDevice> devices, Assumption.Fact fact, String text, String cure) {
+    if (!devices.isEmpty()) {
+      notes.assume(fact, text.replace("%s", Notes.names(devices)), cure);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package io.topoplan.read.internal.merge;
+
+import static java.util.Comparator.comparing;
+
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuLayout;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Link;
+import io.topoplan.model.NumaNode;
+import io.topoplan.model.Topology;
+import io.topoplan.read.internal.facts.Facts;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Joins what the sources say into one node. The order in which they are given does not matter. */
+public final class Merger {
+  private static final Comparator<Facts> PRECEDENCE =
+      comparing((Facts facts) -> facts.format)
+          .thenComparing(facts -> facts.source)
+          .thenComparingInt(facts -> facts.line);
+
+  private Merger() {}
+
+  /**
+   * Returns the node.
+   *
+   * @throws InputException if two sources cannot be the same machine
+   */
+  public static Topology merge(List<Facts> given) throws InputException {
+    List<Facts> sources = given.stream().sorted(PRECEDENCE).toList();
+    Notes notes = new Notes(sources);
+    CpuMerge cpuMerge = new CpuMerge(sources, notes);
+    List<NumaNode> nodes = NumaMerge.merge(sources, cpuMerge);
+    Localities localities = new Localities(cpuMerge.layout(), nodes, notes);
+
+    List<JoinedDevice> gpus = new GpuJoin(sources, localities, notes).join();
+    List<JoinedDevice> nics = NicJoin.join(sources, notes);
+    Devices devices = new Devices(sources, gpus, nics);
+    StatedPairs stated = new StatedPairs(sources, devices, notes);
+    localities.locate(devices, stated);
+
+    Fabric fabric = new Fabric(sources, devices, stated, notes);
+    List<DevicePath> paths = new PathTable(devices, stated, fabric, localities, notes).paths();
+    List<Link> links = new LinkGraph(nodes, devices).links(fabric);
+    CpuLayout cpus = new CpuGuesses(sources, nodes, notes).complete(cpuMerge.layout(), gpus);
+    return Topology.builder()
+        .hostName(first(sources, facts -> facts.hostName))
+        .memoryBytes(memoryBytes(sources, nodes))
+        .cpus(cpus)
+        .numaNodes(nodes)
+        .gpus(gpus.stream().map(JoinedDevice::toGpu).toList())
+        .nics(nics.stream().map(JoinedDevice::toNic).toList())
+        .paths(paths)
+        .links(links)
+        .assumptions(notes.assumptions())
+        .diagnostics(notes.diagnostics())
+        .build();
+  }
+
+  private static @Nullable Long memoryBytes(List<Facts> sources, List<NumaNode> nodes) {
+    Long stated = first(sources, facts -> facts.memoryBytes);
+    boolean summable =
+        sources.stream().anyMatch(facts -> facts.cpus.complete && !facts.numaNodes.isEmpty())
+            && nodes.stream().allMatch(node -> node.memoryBytes().isPresent());
+    if (stated != null || !summable) {
+      return stated;
+    }
+    return nodes.stream().mapToLong(node -> node.memoryBytes().orElseThrow()).sum();
+  }
+
+  /** Returns the fact from the first of the items that has it. */
+  static <S, T> @Nullable T first(List<S> items, Function<S, @Nullable T> fact) {
+    for (S item : items) {
+      T value = fact.apply(item);
+      if (value != null) {
+        return value;
+      }
+    }
+    return null;
+  }
+}

@@ -1,0 +1,109 @@
+package io.topoplan.read.internal.merge;
+
+import com.google.common.collect.Iterables;
+import io.topoplan.input.InputException;
+import io.topoplan.model.Assumption;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.NicId;
+import io.topoplan.model.PciAddress;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** Decides which NIC of one source is which of another, by PCI address and then by name. */
+final class NicJoin {
+  private NicJoin() {}
+
+  /** Returns the NICs in a matrix's column order, and then the others in PCI order. */
+  static List<JoinedDevice> join(List<Facts> sources, Notes notes) throws InputException {
+    SortedMap<PciAddress, JoinedDevice> addressed = new TreeMap<>();
+    for (Facts facts : sources) {
+      for (DeviceFacts view : facts.nics) {
+        JoinedDevice nic =
+            view.pci == null ? null : addressed.putIfAbsent(view.pci, new JoinedDevice(view));
+        if (nic != null) {
+          nic.add(view);
+        }
+      }
+    }
+    Set<JoinedDevice> ordered = new LinkedHashSet<>();
+    for (Facts facts : sources) {
+      for (DeviceFacts view : facts.nics) {
+        if (view.pci == null) {
+          joinByName(view, addressed.values(), ordered, notes);
+        }
+      }
+    }
+    ordered.addAll(addressed.values());
+    List<JoinedDevice> nics = List.copyOf(ordered);
+    for (int i = 0; i < nics.size(); i++) {
+      nics.get(i).number(new NicId(i));
+    }
+    noteUnknowns(nics, notes);
+    return nics;
+  }
+
+  private static void joinByName(
+      DeviceFacts view,
+      Collection<JoinedDevice> addressed,
+      Set<JoinedDevice> ordered,
+      Notes notes) {
+    if (view.names.isEmpty() && !addressed.isEmpty()) {
+      notes.report(
+          Diagnostic.Kind.NOTE,
+          "The NICs of "
+              + view.origin.source
+              + " have no names without its NIC Legend, so they could"
+              + " not be matched with the others and were not used.");
+      return;
+    }
+    for (JoinedDevice nic : Iterables.concat(ordered, addressed)) {
+      if (nic.viewFrom(view.origin) == null && nic.anyView(other -> same(view, other))) {
+        nic.add(view);
+        ordered.add(nic);
+        return;
+      }
+    }
+    ordered.add(new JoinedDevice(view));
+  }
+
+  private static boolean same(DeviceFacts view, DeviceFacts other) {
+    if (view.names.isEmpty() || other.names.isEmpty()) {
+      return other.pci == null
+          && Objects.equals(view.index, other.index)
+          && view.origin.nics.size() == other.origin.nics.size();
+    }
+    return !Collections.disjoint(view.names, other.names);
+  }
+
+  private static void noteUnknowns(List<JoinedDevice> nics, Notes notes) {
+    List<JoinedDevice> rdma = nics.stream().filter(nic -> nic.anyView(view -> view.rdma)).toList();
+    List<JoinedDevice> nameless =
+        rdma.stream().filter(nic -> nic.toNic().name().isEmpty()).toList();
+    if (!nameless.isEmpty()) {
+      notes.assume(
+          Assumption.Fact.NIC_NAMES,
+          "The names of " + Notes.names(nameless) + " are unknown: the NIC Legend is missing.",
+          "nvidia-smi topo -m");
+    }
+    List<JoinedDevice> unread =
+        rdma.stream()
+            .filter(nic -> nic.toNic().ports().stream().allMatch(port -> port.active().isEmpty()))
+            .toList();
+    if (!unread.isEmpty()) {
+      notes.assume(
+          Assumption.Fact.NIC_STATE,
+          "Whether the ports of "
+              + Notes.names(unread)
+              + " are up is unknown; they are taken to be.",
+          Notes.CAPTURE);
+    }
+  }
+}

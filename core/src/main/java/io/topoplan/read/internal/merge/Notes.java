@@ -1,0 +1,65 @@
+package io.topoplan.read.internal.merge;
+
+import static java.util.Comparator.comparing;
+
+import io.topoplan.model.Assumption;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.GpuId;
+import io.topoplan.read.internal.facts.Facts;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Collects what a merge assumed and noticed. */
+final class Notes {
+  static final String CAPTURE = "topoplan capture";
+  static final String GPU_ADDRESSES = "nvidia-smi --query-gpu=index,pci.bus_id --format=csv";
+
+  private final Set<Assumption> assumptions = new LinkedHashSet<>();
+  private final Set<Diagnostic> diagnostics = new LinkedHashSet<>();
+
+  Notes(List<Facts> sources) {
+    for (Facts facts : sources) {
+      assumptions.addAll(facts.assumptions);
+      diagnostics.addAll(facts.diagnostics);
+    }
+  }
+
+  void assume(Assumption.Fact fact, String text, String settledBy) {
+    assumptions.add(new Assumption(fact, text, settledBy));
+  }
+
+  void report(Diagnostic.Kind kind, String text) {
+    diagnostics.add(new Diagnostic(kind, text));
+  }
+
+  void disagreement(String subject, Object kept, Facts winner, Object dropped, Facts loser) {
+    report(
+        Diagnostic.Kind.DISAGREEMENT,
+        subject
+            + " is "
+            + kept
+            + " in "
+            + winner.source
+            + " and "
+            + dropped
+            + " in "
+            + loser.source
+            + "; the first was used.");
+  }
+
+  List<Assumption> assumptions() {
+    return assumptions.stream().sorted(comparing(Assumption::fact)).toList();
+  }
+
+  List<Diagnostic> diagnostics() {
+    return List.copyOf(diagnostics);
+  }
+
+  /** Names devices of one kind briefly, as in {@code GPU0-3,6}. */
+  static String names(List<JoinedDevice> devices) {
+    String prefix = devices.get(0).id() instanceof GpuId ? "GPU" : "NIC";
+    return prefix + CpuSet.of(devices.stream().mapToInt(device -> device.id().index()).toArray());
+  }
+}

@@ -1,0 +1,198 @@
+package io.topoplan.read.internal.merge;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.topoplan.model.Assumption;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.PcieLink;
+import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.PairFact;
+import io.topoplan.read.internal.facts.PciRoute;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Works out the path between each two devices: its class, bandwidth and health. */
+final class PathTable {
+  /** With more NICs, mostly virtual functions, paths among them are many and of use to nobody. */
+  private static final int MOST_NICS_PAIRED = 64;
+
+  private final Devices devices;
+  private final StatedPairs stated;
+  private final Fabric fabric;
+  private final Localities localities;
+  private final Notes notes;
+  private boolean treeDisagreed;
+
+  PathTable(
+      Devices devices, StatedPairs stated, Fabric fabric, Localities localities, Notes notes) {
+    this.devices = devices;
+    this.stated = stated;
+    this.fabric = fabric;
+    this.localities = localities;
+    this.notes = notes;
+  }
+
+  List<DevicePath> paths() {
+    List<DevicePath> paths = new ArrayList<>();
+    for (int i = 0; i < devices.all.size(); i++) {
+      JoinedDevice a = devices.all.get(i);
+      for (JoinedDevice b : devices.all.subList(i + 1, devices.all.size())) {
+        if (a.id() instanceof GpuId
+            || devices.nics.size() <= MOST_NICS_PAIRED
+            || stated.of(a, b).pcie() != null) {
+          paths.add(path(a, b));
+        }
+      }
+    }
+    if (!devices.gpus.isEmpty() && devices.gpus.stream().anyMatch(gpu -> gpu.pcieLink() == null)) {
+      notes.assume(
+          Assumption.Fact.PCIE_BANDWIDTH,
+          "PCIe links that were not read are taken to be generation 3 x16, 15.75 GB/s.",
+          Notes.CAPTURE);
+    }
+    return paths;
+  }
+
+  private DevicePath path(JoinedDevice a, JoinedDevice b) {
+    Facts tree =
+        Merger.first(
+            devices.trees,
+            facts ->
+                Devices.route(a, facts) != null && Devices.route(b, facts) != null ? facts : null);
+    PathClass pcieClass = pcieClass(a, b, tree);
+    Fabric.Connection connection = fabric.between(a, b);
+    DevicePath.Builder path =
+        connection != null
+            ? overFabric(a, b, connection)
+            : overPcie(a, b, pcieClass != null ? pcieClass : byLocality(a, b), tree);
+    return path.pcieClass(pcieClass).peerAccess(stated.of(a, b).peerAccess()).build();
+  }
+
+  private DevicePath.Builder overFabric(
+      JoinedDevice a, JoinedDevice b, Fabric.Connection connection) {
+    Double perLink = fabric.perLink(connection.kind(), a, b);
+    return DevicePath.builder(a.id(), b.id(), PathClass.valueOf(connection.kind().name()))
+        .links(connection.count())
+        .gigabytesPerSecond(
+            connection.count()
+                * requireNonNullElse(perLink, Bandwidths.assumedPerLink(connection.kind())))
+        .bandwidthAssumed(perLink == null);
+  }
+
+  private DevicePath.Builder overPcie(
+      JoinedDevice a, JoinedDevice b, PathClass pathClass, @Nullable Facts tree) {
+    DevicePath.Builder path = DevicePath.builder(a.id(), b.id(), pathClass);
+    if (pathClass == PathClass.UNKNOWN) {
+      return path;
+    }
+    List<PcieLink> hops = new ArrayList<>();
+    hops.add(requireNonNullElse(a.pcieLink(), Bandwidths.ASSUMED_PCIE));
+    hops.add(requireNonNullElse(b.pcieLink(), Bandwidths.ASSUMED_PCIE));
+    if (tree != null) {
+      PciRoute one = requireNonNull(Devices.route(a, tree));
+      PciRoute other = requireNonNull(Devices.route(b, tree));
+      for (PciRoute route : List.of(one, other)) {
+        route.switches().stream()
+            .skip(one.sharedSwitches(other))
+            .map(PciRoute.Switch::uplink)
+            .filter(Objects::nonNull)
+            .forEach(hops::add);
+      }
+    }
+    double now = hops.stream().mapToDouble(PcieLink::gigabytesPerSecond).min().orElseThrow();
+    int health =
+        hops.stream().mapToInt(hop -> 100 * hop.activeLanes() / hop.lanes()).min().orElseThrow();
+    boolean capped = pathClass == PathClass.SYS && now > Bandwidths.BETWEEN_NUMA_NODES;
+    return path.gigabytesPerSecond(capped ? Bandwidths.BETWEEN_NUMA_NODES : now)
+        .bandwidthAssumed(capped || a.pcieLink() == null || b.pcieLink() == null)
+        .healthPercent(health);
+  }
+
+  private @Nullable PathClass pcieClass(JoinedDevice a, JoinedDevice b, @Nullable Facts tree) {
+    PairFact pair = stated.of(a, b).pcie();
+    PathClass derived = tree == null ? null : byTree(a, b, tree);
+    if (pair == null) {
+      return derived;
+    }
+    // One line says it all: a tree that misleads does so for many pairs.
+    if (tree != null
+        && derived != null
+        && derived != pair.pathClass()
+        && !treeDisagreed
+        && tree.format != Format.NCCL_XML) {
+      treeDisagreed = true;
+      notes.disagreement(
+          "The path from " + a.id() + " to " + b.id(),
+          requireNonNull(pair.pathClass()),
+          pair.a().origin,
+          derived,
+          tree);
+    }
+    return pair.pathClass();
+  }
+
+  private PathClass byTree(JoinedDevice a, JoinedDevice b, Facts tree) {
+    PciRoute one = requireNonNull(Devices.route(a, tree));
+    PciRoute other = requireNonNull(Devices.route(b, tree));
+    int shared = one.sharedSwitches(other);
+    if (isOneCard(a.pci(), b.pci())) {
+      return PathClass.PIX;
+    }
+    if (shared > 0) {
+      return shared == one.switches().size() && shared == other.switches().size()
+          ? PathClass.PIX
+          : PathClass.PXB;
+    }
+    if (a.numaNode != null && b.numaNode != null && !a.numaNode.equals(b.numaNode)) {
+      return PathClass.SYS;
+    }
+    if (one.hostBridge().equals(other.hostBridge())) {
+      return PathClass.PHB;
+    }
+    if (localities.isOneNode() || (a.numaNode != null && b.numaNode != null)) {
+      return PathClass.NODE;
+    }
+    if (a.id() instanceof GpuId) {
+      notes.assume(
+          Assumption.Fact.PCIE_TREE,
+          "Devices on an unknown NUMA node are taken to be SYS from those under other host"
+              + " bridges.",
+          "nvidia-smi topo -m");
+    }
+    return PathClass.SYS;
+  }
+
+  private static boolean isOneCard(@Nullable PciAddress a, @Nullable PciAddress b) {
+    return a != null
+        && b != null
+        && a.domain() == b.domain()
+        && a.bus() == b.bus()
+        && a.device() == b.device();
+  }
+
+  /** With no tree, the NUMA nodes still give the worst that the path can be. */
+  private PathClass byLocality(JoinedDevice a, JoinedDevice b) {
+    boolean located = a.numaNode != null && b.numaNode != null;
+    if (a.id() instanceof GpuId) {
+      notes.assume(
+          Assumption.Fact.PCIE_TREE,
+          located
+              ? "With no PCI tree, devices on one NUMA node are taken to be NODE apart, and others"
+                  + " SYS."
+              : "Some paths are unknown, and count as the worst.",
+          Notes.CAPTURE);
+    }
+    if (!located) {
+      return PathClass.UNKNOWN;
+    }
+    return Objects.equals(a.numaNode, b.numaNode) ? PathClass.NODE : PathClass.SYS;
+  }
+}

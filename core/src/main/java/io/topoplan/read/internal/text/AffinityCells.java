@@ -1,0 +1,108 @@
+package io.topoplan.read.internal.text;
+
+import com.google.common.base.Splitter;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the columns at the end of a matrix's GPU rows, where any cell may be blank. */
+final class AffinityCells {
+  private static final String UNKNOWN = "N/A";
+
+  /** One node, or as on Grace the CPU's node and then ranges of GPU memory nodes. */
+  private static final Pattern NODE_CELL = Pattern.compile("(?i)N/A|\\d+|\\d+,\\d+-[\\d,-]+");
+
+  private final PastedText text;
+  private final Grid grid;
+  private final List<Grid.Row> gpuRows;
+
+  AffinityCells(PastedText text, Grid grid, List<Grid.Row> gpuRows) {
+    this.text = text;
+    this.grid = grid;
+    this.gpuRows = gpuRows;
+  }
+
+  void readInto(DeviceFacts gpu, Grid.Row row) throws InputException {
+    refuseIfCutShort(row);
+    List<String> values = aligned(row);
+    for (int i = 0; i < values.size(); i++) {
+      String value = values.get(i);
+      if (!value.equalsIgnoreCase(UNKNOWN)) {
+        Grid.Column column = grid.columns().get(i);
+        CpuSet list = ascendingList(row, column, value);
+        switch (column) {
+          case CPU_AFFINITY -> gpu.cpus = list;
+          case NUMA_AFFINITY -> gpu.numaNode = cpuNode(row, value);
+          case GPU_NUMA_ID -> gpu.memoryNode = row.line().numaId(Integer.toString(list.first()));
+        }
+      }
+    }
+  }
+
+  /** A cell such as {@code 0-1}, from a VM that hides its topology, names no one node. */
+  private static @Nullable NumaId cpuNode(Grid.Row row, String cell) throws InputException {
+    String first = Splitter.on(',').split(cell).iterator().next();
+    return first.contains("-") ? null : row.line().numaId(first);
+  }
+
+  /** Returns one value for each column. */
+  private List<String> aligned(Grid.Row row) throws InputException {
+    List<String> values = new ArrayList<>(row.values());
+    int missing = grid.columns().size() - values.size();
+    if (missing < 0) {
+      throw row.line()
+          .error(
+              row.label()
+                  + " has "
+                  + values.size()
+                  + " values after its cells, but the header has "
+                  + grid.columns().size()
+                  + " columns for them");
+    }
+    // The CPU list is blank when the caller may use none of the GPU's CPUs.
+    boolean cpusBlank = values.isEmpty() || NODE_CELL.matcher(values.get(0)).matches();
+    if (missing > 0
+        && !cpusBlank
+        && gpuRows.stream().anyMatch(other -> other.values().size() > values.size())) {
+      throw row.line().error(row.label() + " lacks values that other rows have; it is cut short");
+    }
+    values.addAll(cpusBlank ? 0 : values.size(), Collections.nCopies(missing, UNKNOWN));
+    return values;
+  }
+
+  private void refuseIfCutShort(Grid.Row row) throws InputException {
+    if (!text.stopsInside(row.line()) || gpuRows.size() < 2) {
+      return;
+    }
+    List<String> above = gpuRows.get(gpuRows.size() - 2).values();
+    String own = String.join(" ", row.values());
+    String other = String.join(" ", above);
+    if (row.values().size() < above.size() || (other.startsWith(own) && !other.equals(own))) {
+      throw row.line()
+          .error("the text ends inside the row of " + row.label() + "; it is cut short");
+    }
+  }
+
+  /** The driver sorts its lists, so {@code 0-23,4} is the stump of {@code 0-23,48-71}. */
+  private static CpuSet ascendingList(Grid.Row row, Grid.Column column, String cell)
+      throws InputException {
+    String heading = column.heading + " of " + row.label();
+    CpuSet all = row.line().cpuList(heading, cell);
+    CpuSet seen = CpuSet.empty();
+    for (String item : Splitter.on(',').split(cell)) {
+      CpuSet part = CpuSet.parse(item);
+      if (part.intersects(seen)) {
+        throw row.line()
+            .error(heading + ": " + Line.quote(cell) + " repeats itself; it is cut short");
+      }
+      seen = seen.union(part);
+    }
+    return all;
+  }
+}

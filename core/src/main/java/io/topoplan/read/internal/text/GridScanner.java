@@ -1,0 +1,253 @@
+package io.topoplan.read.internal.text;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
+import io.topoplan.input.InputException;
+import io.topoplan.read.internal.facts.Limits;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the square tables in a text.
+ *
+ * <p>Neither tabs nor character positions survive pasting, so this trusts neither. It finds a table
+ * by its first row, whose first cell is the diagonal's X, and reads cells by their vocabulary. The
+ * header is compared with the rows' labels with all blanks removed, which reads glued and wrapped
+ * headers alike.
+ */
+final class GridScanner {
+  /** The label of a GPU or NPU; its group is the index. */
+  static final String ACCELERATOR = "(?i:GPU|NPU|Phy-ID)(\\d{1,6})";
+
+  private static final String CELL =
+      "(?i:NV\\d{1,3}+|PIX|PXB|PHB|PSB|NODE|SYS|SOC|QPI|HCCS_SW|HCCS|SIO|XGMI|NA"
+          + "|OK|CNS|GNS|TNS|NS|DR|U|X)";
+  private static final String VALUE = "(?i:N/A)|[\\d,-]++";
+
+  private static final Pattern FIRST_ROW =
+      Pattern.compile("(?<![\\w-])(" + ACCELERATOR + ") ?[Xx](?= |$|" + CELL + ")");
+  private static final Pattern ROW_START =
+      Pattern.compile(
+          "(?<![\\w.-])([A-Za-z][\\w.-]{0,63}?)(?: |(?<=\\d)(?=[A-Z]))(?=" + CELL + ")");
+  private static final Pattern NEXT_CELL = Pattern.compile(" ?(" + CELL + ")");
+  private static final Pattern TABLE_CONTENT =
+      Pattern.compile("(?: |" + CELL + "|" + VALUE + ")++");
+  private static final Pattern HEADER =
+      Pattern.compile(ACCELERATOR + "(?: ?(?i:GPU|NPU|NIC)\\d.*| .*|)(?i:CPU ?Affinity)");
+  private static final Pattern NEXT_LABEL =
+      Pattern.compile("(?i:GPU|NPU|Phy-ID|NIC|mlx\\d_(?:bond_)?)\\d+|.{1,20}");
+
+  /** How far above the first row a header may start, with wrapping and blank lines. */
+  private static final int HEADER_REACH = 40;
+
+  private final List<Line> lines;
+  private int next;
+
+  private GridScanner(List<Line> lines) {
+    this.lines = lines;
+  }
+
+  static List<Grid> scan(PastedText text) throws InputException {
+    GridScanner scanner = new GridScanner(MarkdownTables.flatten(text.lines()));
+    List<Grid> grids = new ArrayList<>();
+    int floor = 0;
+    for (int row = scanner.firstRowFrom(0); row >= 0; row = scanner.firstRowFrom(floor)) {
+      grids.add(scanner.readGrid(floor, row));
+      floor = scanner.next;
+    }
+    if (grids.isEmpty()) {
+      scanner.refuseHeaderWithoutRows();
+    }
+    return grids;
+  }
+
+  private int firstRowFrom(int start) {
+    for (int i = start; i < lines.size(); i++) {
+      Matcher row = FIRST_ROW.matcher(lines.get(i).text());
+      if (row.find()) {
+        // Prose can say "GPU0 x 2"; a row goes on with cells, or stands under a header.
+        boolean tabular = isTableContent(lines.get(i).text().substring(row.end(1)));
+        boolean alone = lines.get(i).text().length() > row.end() && row.start() == 0;
+        if (headerStart(start, i, row.group(1)) >= 0 ? tabular || alone : tabular && alone) {
+          return i;
+        }
+      }
+    }
+    return -1;
+  }
+
+  private void refuseHeaderWithoutRows() throws InputException {
+    for (Line line : lines) {
+      if (Ascii.toUpperCase(line.text()).contains("AFFINITY")
+          && HEADER.matcher(line.text()).lookingAt()) {
+        throw line.error(
+            "the header of a matrix is not followed by its first row, with an X first");
+      }
+    }
+  }
+
+  private int headerStart(int floor, int firstRow, String firstLabel) {
+    for (int i = firstRow - 1; i >= Math.max(floor, firstRow - HEADER_REACH); i--) {
+      if (labelPosition(lines.get(i), firstLabel) >= 0) {
+        return i;
+      }
+    }
+    return -1;
+  }
+
+  private static int labelPosition(Line line, String label) {
+    return Ascii.toUpperCase(line.text()).lastIndexOf(Ascii.toUpperCase(label));
+  }
+
+  private Grid readGrid(int floor, int firstRow) throws InputException {
+    Matcher first = FIRST_ROW.matcher(lines.get(firstRow).text());
+    checkState(first.find());
+    int start = headerStart(floor, firstRow, first.group(1));
+    if (start < 0) {
+      throw lines.get(firstRow).error("the matrix has no header line above its first row");
+    }
+    Line header = lines.get(start);
+    StringBuilder joined = new StringBuilder(header.text().substring(firstLabel(header, first)));
+    lines.subList(start + 1, firstRow).forEach(line -> joined.append(line.text()));
+    String headings = joined.toString().replace(" ", "");
+
+    List<Grid.Row> rows = new ArrayList<>();
+    next = firstRow;
+    do {
+      Grid.Row row = readRow(headings, rows);
+      rows.add(row);
+      headings = headings.substring(row.label().length());
+    } while (!headings.isEmpty() && columnAt(headings) == null);
+    List<Grid.Column> columns = columns(header, headings);
+    refuseExtraRow(rows.size());
+    for (Grid.Row row : rows) {
+      checkLength(row, rows);
+    }
+    int end = firstRowFrom(next);
+    return new Grid(header, columns, rows, lines.subList(next, end < 0 ? lines.size() : end));
+  }
+
+  /** Finds GPU1 in a header that also has GPU10, and may have a prompt in front. */
+  private static int firstLabel(Line header, Matcher firstRow) {
+    Matcher label = Pattern.compile("(?i)" + firstRow.group(1) + "(?!\\d)").matcher(header.text());
+    return label.find() ? label.start() : labelPosition(header, firstRow.group(1));
+  }
+
+  private Grid.Row readRow(String headings, List<Grid.Row> above) throws InputException {
+    Matcher expected = NEXT_LABEL.matcher(headings);
+    String name = expected.lookingAt() ? expected.group() : headings;
+    skipBlankLines();
+    if (next == lines.size()) {
+      throw above
+          .get(above.size() - 1)
+          .line()
+          .error("the text ends here, but the header goes on to " + name + "; it is cut short");
+    }
+    Line line = lines.get(next++);
+    if (above.size() == Limits.GPUS + Limits.NICS) {
+      throw line.error("the matrix has more than the limit of " + above.size() + " rows");
+    }
+    for (Matcher start = ROW_START.matcher(line.text()); start.find(); ) {
+      if (startsWithLabel(headings, start.group(1))) {
+        StringBuilder content = new StringBuilder(line.text().substring(start.end()));
+        while (next < lines.size() && isTableContent(lines.get(next).text())) {
+          content.append(' ').append(lines.get(next++).text());
+        }
+        return split(line, start.group(1), content.toString());
+      }
+    }
+    throw line.error(
+        "the header has " + name + " next, but this is not its row: " + Line.quote(line.text()));
+  }
+
+  private static boolean startsWithLabel(String headings, String label) {
+    return headings.regionMatches(true, 0, label, 0, label.length())
+        && (headings.length() == label.length()
+            || !Character.isDigit(headings.charAt(label.length())));
+  }
+
+  private static boolean isTableContent(String text) {
+    return TABLE_CONTENT.matcher(text).matches();
+  }
+
+  private static Grid.Row split(Line line, String label, String content) throws InputException {
+    List<String> cells = new ArrayList<>();
+    Matcher cell = NEXT_CELL.matcher(content);
+    while (cell.lookingAt()) {
+      cells.add(Ascii.toUpperCase(cell.group(1)));
+      cell.region(cell.end(), content.length());
+    }
+    String rest = content.substring(cell.regionStart()).replace(", ", ",");
+    List<String> values = Splitter.on(' ').omitEmptyStrings().splitToList(rest);
+    for (String value : values) {
+      if (!value.equalsIgnoreCase("N/A") && Character.isLetter(value.charAt(0))) {
+        throw line.error(
+            label
+                + " has the unknown cell "
+                + Line.quote(value)
+                + " after "
+                + cells.size()
+                + " good ones");
+      }
+    }
+    return new Grid.Row(line, label, cells, values);
+  }
+
+  private static void checkLength(Grid.Row row, List<Grid.Row> rows) throws InputException {
+    if (row.cells().size() != rows.size()) {
+      throw row.line()
+          .error(
+              row.label()
+                  + " has "
+                  + row.cells().size()
+                  + " cells, but the header names "
+                  + rows.size()
+                  + " devices");
+    }
+  }
+
+  private static Grid.@Nullable Column columnAt(String headings) {
+    for (Grid.Column column : Grid.Column.values()) {
+      if (startsWithLabel(headings, column.heading.replace(" ", ""))) {
+        return column;
+      }
+    }
+    return null;
+  }
+
+  private static List<Grid.Column> columns(Line header, String headings) throws InputException {
+    List<Grid.Column> columns = new ArrayList<>();
+    for (String rest = headings; !rest.isEmpty(); ) {
+      Grid.Column column = columnAt(rest);
+      if (column == null || columns.contains(column)) {
+        throw header.error("the header ends in an unknown column: " + Line.quote(rest));
+      }
+      columns.add(column);
+      rest = rest.substring(column.heading.replace(" ", "").length());
+    }
+    return columns;
+  }
+
+  private void refuseExtraRow(int devices) throws InputException {
+    skipBlankLines();
+    if (next < lines.size()) {
+      Line line = lines.get(next);
+      Matcher start = ROW_START.matcher(line.text());
+      if (start.find() && isTableContent(line.text().substring(start.end()))) {
+        throw line.error(
+            start.group(1) + " has a row but no column: the header names " + devices + " devices");
+      }
+    }
+  }
+
+  private void skipBlankLines() {
+    while (next < lines.size() && lines.get(next).text().isEmpty()) {
+      next++;
+    }
+  }
+}

@@ -1,0 +1,56 @@
+package io.topoplan.read.internal.text;
+
+import com.google.common.base.Ascii;
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
+import io.topoplan.read.internal.facts.Limits;
+
+/**
+ * One line of a source.
+ *
+ * @param number its place in the source, from 1
+ * @param text its content, less what pasting added
+ */
+public record Line(String source, int number, String text) {
+  public Line withText(String newText) {
+    return new Line(source, number, newText);
+  }
+
+  public InputException error(String problem) {
+    return new InputException(source, number, problem);
+  }
+
+  /** Reads a CPU list that stands on this line under the given heading. */
+  public CpuSet cpuList(String heading, String list) throws InputException {
+    try {
+      return CpuSet.parse(list);
+    } catch (IllegalArgumentException e) {
+      throw error(heading + ": " + e.getMessage());
+    }
+  }
+
+  /** Reads a number from 0 up that stands on this line under the given heading. */
+  public int wholeNumber(String heading, String digits) throws InputException {
+    Integer value = Ints.tryParse(digits.strip());
+    if (value == null || value < 0) {
+      throw error(heading + ": " + quote(digits) + " is not a whole number that makes sense here");
+    }
+    return value;
+  }
+
+  /** Reads a NUMA node's number. */
+  public NumaId numaId(String digits) throws InputException {
+    int id = wholeNumber("NUMA node", digits);
+    if (id >= Limits.NUMA_NODES) {
+      throw error("NUMA node " + id + " is above the limit of " + (Limits.NUMA_NODES - 1));
+    }
+    return new NumaId(id);
+  }
+
+  /** Returns input as it should appear in a message. */
+  public static String quote(String input) {
+    return "'" + Ascii.truncate(input.strip(), 50, "...") + "'";
+  }
+}

@@ -1,0 +1,206 @@
+package io.topoplan.read.internal.text;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.read.internal.facts.CpuFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.NumaFacts;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the summary that plain {@code lscpu} prints, or any part of it. */
+final class LscpuReader {
+  private static final String TOTAL = "cpu(s)";
+  private static final String ONLINE = "on-line cpu(s) list";
+  private static final String OFFLINE = "off-line cpu(s) list";
+  private static final String THREADS = "thread(s) per core";
+  private static final String CORES = "core(s) per socket";
+  private static final String SOCKETS = "socket(s)";
+  private static final String NODES = "numa node(s)";
+  private static final String ARCHITECTURE = "architecture";
+  private static final Set<String> COUNTS = Set.of(THREADS, CORES, SOCKETS);
+  private static final Set<String> TOTALS = Set.of(TOTAL, ONLINE, OFFLINE, NODES);
+  private static final Pattern NODE_CPUS = Pattern.compile("numa node(\\d+) cpu\\(s\\)");
+  private static final CharMatcher LIST_CHARACTER = CharMatcher.anyOf("0123456789,-");
+
+  /** Each field's line, holding the value alone. */
+  private final Map<String, Line> fields = new LinkedHashMap<>();
+
+  /** Whether the counts are given once for each kind of core, as on big.LITTLE. */
+  private boolean hybrid;
+
+  private LscpuReader() {}
+
+  static List<Facts> read(PastedText text) throws InputException {
+    LscpuReader reader = new LscpuReader();
+    reader.collect(text.lines());
+    boolean found =
+        reader.fields.keySet().stream().anyMatch(NODE_CPUS.asMatchPredicate())
+            || reader.fields.containsKey(ONLINE)
+            || (reader.fields.containsKey(TOTAL) && reader.fields.containsKey(THREADS));
+    return found ? List.of(reader.facts(text)) : List.of();
+  }
+
+  private void collect(List<Line> lines) throws InputException {
+    for (int i = 0; i < lines.size(); i++) {
+      Line line = lines.get(i);
+      int colon = line.text().indexOf(':');
+      String key = Ascii.toLowerCase(line.text().substring(0, Math.max(0, colon)).strip());
+      if (key.equals(ARCHITECTURE)) {
+        fields.putIfAbsent(key, line.withText(line.text().substring(colon + 1).strip()));
+      } else if (COUNTS.contains(key) || TOTALS.contains(key) || NODE_CPUS.matcher(key).matches()) {
+        StringBuilder value = new StringBuilder(line.text().substring(colon + 1).strip());
+        // On a terminal, lscpu wraps long lists onto lines of their own.
+        while (value.indexOf(",") >= 0 && i + 1 < lines.size() && isList(lines.get(i + 1))) {
+          value.append(lines.get(++i).text());
+        }
+        put(key, line.withText(value.toString()));
+      }
+    }
+  }
+
+  private static boolean isList(Line line) {
+    return !line.text().isEmpty()
+        && !line.text().startsWith("--")
+        && LIST_CHARACTER.matchesAllOf(line.text());
+  }
+
+  private void put(String key, Line value) throws InputException {
+    Line earlier = fields.putIfAbsent(key, value);
+    if (earlier != null && !earlier.text().equals(value.text())) {
+      if (!COUNTS.contains(key)) {
+        throw value.error(
+            "lscpu has "
+                + Line.quote(value.text())
+                + " for '"
+                + key
+                + "' here, but "
+                + Line.quote(earlier.text())
+                + " on line "
+                + earlier.number());
+      }
+      hybrid = true;
+    }
+  }
+
+  private Facts facts(PastedText text) throws InputException {
+    Line first = fields.values().iterator().next();
+    Facts facts = new Facts(Format.LSCPU, first.source(), first.number());
+    CpuSet onNodes = readNodes(facts);
+    CpuFacts cpus = facts.cpus;
+    Integer total = count(TOTAL);
+    cpus.offline = list(OFFLINE);
+    cpus.online = list(ONLINE);
+    if (cpus.online.isEmpty()) {
+      cpus.online = onNodes.isEmpty() && total != null ? firstCpus(total) : onNodes;
+      cpus.online = cpus.online.minus(cpus.offline);
+    }
+    cpus.complete = !cpus.online.isEmpty();
+    if (total != null
+        && total != cpus.online.size()
+        && total != cpus.online.union(cpus.offline).size()) {
+      throw requireNonNull(fields.get(TOTAL))
+          .error(
+              "lscpu counts "
+                  + total
+                  + " CPUs, but lists "
+                  + cpus.online.size()
+                  + ": "
+                  + cpus.online);
+    }
+    checkNodes(text, facts, onNodes);
+    readCounts(facts);
+    return facts;
+  }
+
+  private CpuSet firstCpus(int total) throws InputException {
+    return requireNonNull(fields.get(TOTAL))
+        .cpuList("CPU(s)", total == 0 ? "" : "0-" + (total - 1));
+  }
+
+  private CpuSet readNodes(Facts facts) throws InputException {
+    CpuSet all = CpuSet.empty();
+    for (Map.Entry<String, Line> field : fields.entrySet()) {
+      Matcher key = NODE_CPUS.matcher(field.getKey());
+      if (key.matches()) {
+        Line line = field.getValue();
+        NumaFacts node = facts.numaNode(line.numaId(key.group(1)));
+        node.line = line.number();
+        node.cpus = line.cpuList("NUMA node" + key.group(1), line.text());
+        all = all.union(node.cpus);
+      }
+    }
+    return all;
+  }
+
+  private void checkNodes(PastedText text, Facts facts, CpuSet onNodes) throws InputException {
+    if (facts.numaNodes.isEmpty()) {
+      return;
+    }
+    int last = facts.numaNodes.values().stream().mapToInt(node -> node.line).max().orElseThrow();
+    Integer nodes = count(NODES);
+    if (nodes != null && nodes > facts.numaNodes.size()) {
+      throw facts.error(
+          last,
+          "lscpu counts "
+              + nodes
+              + " NUMA nodes, but lists "
+              + facts.numaNodes.size()
+              + "; it is cut short");
+    }
+    CpuSet homeless = facts.cpus.online.minus(onNodes);
+    if (!homeless.isEmpty() && last == text.lines().get(text.lines().size() - 1).number()) {
+      throw facts.error(last, "CPUs " + homeless + " are on no NUMA node; the text is cut short");
+    }
+  }
+
+  private void readCounts(Facts facts) throws InputException {
+    CpuFacts cpus = facts.cpus;
+    Line architecture = fields.get(ARCHITECTURE);
+    cpus.architecture = architecture == null ? null : Ascii.toLowerCase(architecture.text());
+    Integer sockets = count(SOCKETS);
+    Integer cores = count(CORES);
+    Integer threads = count(THREADS);
+    cpus.packageCount = sockets == null || sockets == 0 || hybrid ? null : sockets;
+    if (threads == null || threads == 0 || hybrid) {
+      return;
+    }
+    long present = cpus.online.union(cpus.offline).size();
+    long product = sockets == null || cores == null ? present : (long) sockets * cores * threads;
+    if (product == present || product == cpus.online.size()) {
+      cpus.threadsPerCore = threads;
+    } else {
+      facts.report(
+          Diagnostic.Kind.NOTE,
+          "In "
+              + facts.source
+              + ", sockets x cores x threads is "
+              + product
+              + ", not "
+              + present
+              + ", as on a CPU with two kinds of core. Its thread count was not used.");
+    }
+  }
+
+  private CpuSet list(String key) throws InputException {
+    Line field = fields.get(key);
+    return field == null ? CpuSet.empty() : field.cpuList(key, field.text());
+  }
+
+  /** On Arm, lscpu prints a dash for a count that the firmware does not give. */
+  private @Nullable Integer count(String key) throws InputException {
+    Line field = fields.get(key);
+    return field == null || field.text().equals("-") ? null : field.wholeNumber(key, field.text());
+  }
+}

@@ -1,0 +1,140 @@
+package io.topoplan.read.internal.text;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.NumaFacts;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Reads {@code lscpu -p} and {@code lscpu -e}, which have one row for each CPU. */
+final class LscpuTableReader {
+  private static final String DEFAULT_HEADER = "CPU,CORE,SOCKET,NODE,,L1D,L1I,L2,L3";
+  private static final Pattern DEFAULT_ROW = Pattern.compile("\\d+,\\d+,\\d+,\\d*,(,\\d*){4}");
+  private static final Pattern HEADING =
+      Pattern.compile(
+          "|CPU|CORE|SOCKET|CLUSTER|NODE|BOOK|DRAWER|CACHE|L\\d[DI]?|ONLINE|(MAX|MIN|SCAL)?MHZ%?"
+              + "|BOGOMIPS|POLARIZATION|ADDRESS|CONFIGURED");
+
+  private final Facts facts;
+  private final List<String> headings;
+  private final Splitter cells;
+  private final Map<String, CpuSet> cores = new LinkedHashMap<>();
+  private final Map<String, CpuSet> packages = new LinkedHashMap<>();
+  private final Map<String, CpuSet> l3Caches = new LinkedHashMap<>();
+
+  private LscpuTableReader(Line first, String header) {
+    facts = new Facts(Format.LSCPU_TABLE, first.source(), first.number());
+    cells = splitterFor(header);
+    headings = cells.splitToList(header);
+  }
+
+  /** Colons join the caches into one column. */
+  private static Splitter splitterFor(String header) {
+    return Splitter.on(CharMatcher.anyOf(header.contains(",") ? ",:" : " :"));
+  }
+
+  static List<Facts> read(PastedText text) throws InputException {
+    List<Facts> found = new ArrayList<>();
+    LscpuTableReader table = null;
+    for (Line line : text.lines()) {
+      String header = Ascii.toUpperCase(CharMatcher.anyOf("# ").trimLeadingFrom(line.text()));
+      boolean row = !line.text().isEmpty() && Character.isDigit(line.text().charAt(0));
+      if (table != null && !row && !line.text().isEmpty()) {
+        found.add(table.finish());
+        table = null;
+      }
+      if (table == null && isHeader(header)) {
+        table = new LscpuTableReader(line, header);
+      } else if (table == null && DEFAULT_ROW.matcher(line.text()).matches()) {
+        // People strip the comments with grep, and the header is one of them.
+        table = new LscpuTableReader(line, DEFAULT_HEADER);
+      }
+      if (table != null && row) {
+        table.readRow(line);
+      }
+    }
+    if (table != null) {
+      found.add(table.finish());
+    }
+    return found;
+  }
+
+  private static boolean isHeader(String text) {
+    if (!text.contains("CPU")) {
+      return false;
+    }
+    List<String> words = splitterFor(text).splitToList(text);
+    return words.contains("CPU")
+        && !Collections.disjoint(words, List.of("CORE", "SOCKET", "NODE"))
+        && words.stream().allMatch(HEADING.asMatchPredicate());
+  }
+
+  private void readRow(Line line) throws InputException {
+    List<String> values = cells.splitToList(line.text());
+    String number = value(values, "CPU");
+    CpuSet cpu = line.cpuList("CPU", Integer.toString(line.wholeNumber("CPU", number)));
+    if (facts.cpus.online.intersects(cpu) || facts.cpus.offline.intersects(cpu)) {
+      throw line.error("CPU " + number + " has two rows");
+    }
+    boolean blank =
+        values.size() > 3
+            && Stream.of("CORE", "SOCKET", "NODE").allMatch(key -> value(values, key).isEmpty());
+    if (blank || values.contains("no") || values.contains("N")) {
+      facts.cpus.offline = facts.cpus.offline.union(cpu);
+      return;
+    }
+    if (values.size() != headings.size()) {
+      throw line.error(
+          "the row has " + values.size() + " values, but the header has " + headings.size());
+    }
+    facts.cpus.online = facts.cpus.online.union(cpu);
+    String socket = id(line, values, "SOCKET");
+    add(packages, "", socket, cpu);
+    // With --physical, core ids start again on each socket.
+    add(cores, socket, id(line, values, "CORE"), cpu);
+    add(l3Caches, socket, id(line, values, "L3"), cpu);
+    if (!value(values, "NODE").isEmpty()) {
+      NumaFacts node = facts.numaNode(line.numaId(value(values, "NODE")));
+      node.cpus = node.cpus == null ? cpu : node.cpus.union(cpu);
+    }
+  }
+
+  private String id(Line line, List<String> values, String heading) throws InputException {
+    String value = value(values, heading);
+    return value.isEmpty() ? "" : Integer.toString(line.wholeNumber(heading, value));
+  }
+
+  private String value(List<String> values, String heading) {
+    int column = headings.indexOf(heading);
+    return column < 0 || column >= values.size() || values.get(column).equals("-")
+        ? ""
+        : values.get(column);
+  }
+
+  private static void add(Map<String, CpuSet> groups, String parent, String id, CpuSet cpu) {
+    if (!id.isEmpty()) {
+      groups.merge(parent + "/" + id, cpu, CpuSet::union);
+    }
+  }
+
+  private Facts finish() throws InputException {
+    if (facts.cpus.online.isEmpty()) {
+      throw facts.error(facts.line, "the header of an lscpu table has no rows under it");
+    }
+    facts.cpus.complete = true;
+    facts.cpus.packages.addAll(packages.values());
+    facts.cpus.cores.addAll(cores.values());
+    facts.cpus.l3Caches.addAll(l3Caches.values());
+    return facts;
+  }
+}

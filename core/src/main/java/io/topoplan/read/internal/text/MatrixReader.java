@@ -1,0 +1,208 @@
+package io.topoplan.read.internal.text;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.base.Ascii;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.NumaFacts;
+import io.topoplan.read.internal.facts.PairFact;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads {@code nvidia-smi topo -m}, and the tables of the same shape from other commands. */
+final class MatrixReader {
+  private static final Pattern ACCELERATOR = Pattern.compile(GridScanner.ACCELERATOR);
+  private static final Pattern NIC_LABEL = Pattern.compile("(?i)NIC\\d+");
+  private static final Pattern NIC_LEGEND = Pattern.compile("(?i)\\b(NIC\\d+) ?: ?([\\w.-]+)$");
+  private static final String DIAGONAL = "X";
+
+  private final Grid grid;
+  private final Facts facts;
+  private final List<DeviceFacts> devices = new ArrayList<>();
+
+  private MatrixReader(Grid grid, Format format) {
+    this.grid = grid;
+    this.facts = new Facts(format, grid.header().source(), grid.header().number());
+  }
+
+  static List<Facts> read(PastedText text) throws InputException {
+    List<Facts> found = new ArrayList<>();
+    for (Grid grid : GridScanner.scan(text)) {
+      boolean p2p = PeerAccessCells.fill(grid);
+      MatrixReader reader = new MatrixReader(grid, p2p ? Format.P2P_MATRIX : Format.MATRIX);
+      reader.readDevices(text);
+      reader.checkDiagonal();
+      if (p2p) {
+        PeerAccessCells.read(text, grid, reader.devices, reader.facts);
+      } else {
+        reader.readPaths();
+        reader.readNumaNodes();
+        reader.facts.showsFabric = !reader.isPcieOnly();
+      }
+      found.add(reader.facts);
+    }
+    return found;
+  }
+
+  private void readDevices(PastedText text) throws InputException {
+    List<Grid.Row> gpuRows =
+        grid.rows().stream().filter(row -> ACCELERATOR.matcher(row.label()).matches()).toList();
+    AffinityCells affinities = new AffinityCells(text, grid, gpuRows);
+    Map<String, String> nicNames = nicLegend(text);
+    Set<String> labels = new HashSet<>();
+    for (Grid.Row row : grid.rows()) {
+      String label = Ascii.toUpperCase(row.label());
+      if (!labels.add(label)) {
+        throw row.line().error(row.label() + " has two rows");
+      }
+      Matcher accelerator = ACCELERATOR.matcher(label);
+      DeviceFacts device;
+      if (accelerator.matches()) {
+        Vendor vendor = label.startsWith("GPU") ? Vendor.NVIDIA : Vendor.HUAWEI;
+        device = facts.addGpu(vendor, row.line().number());
+        device.index = Integer.parseInt(accelerator.group(1));
+        affinities.readInto(device, row);
+      } else {
+        device = facts.addNic(row.line().number());
+        device.index = facts.nics.size() - 1;
+        device.rdma = true;
+        String name = NIC_LABEL.matcher(label).matches() ? nicNames.get(label) : row.label();
+        if (name != null) {
+          device.names.add(name);
+        }
+      }
+      devices.add(device);
+    }
+  }
+
+  private Map<String, String> nicLegend(PastedText text) throws InputException {
+    Map<String, String> names = new HashMap<>();
+    for (Line line : grid.after()) {
+      Matcher entry = NIC_LEGEND.matcher(line.text());
+      if (entry.find() && !names.containsKey(Ascii.toUpperCase(entry.group(1)))) {
+        String name = entry.group(2);
+        if (text.stopsInside(line) && (names.containsValue(name) || name.endsWith("_"))) {
+          throw line.error(
+              "the text ends inside the name of " + entry.group(1) + "; it is cut short");
+        }
+        if (names.containsValue(name)) {
+          throw line.error("the NIC Legend has " + name + " twice");
+        }
+        names.put(Ascii.toUpperCase(entry.group(1)), name);
+      }
+    }
+    return names;
+  }
+
+  private void checkDiagonal() throws InputException {
+    for (int i = 0; i < devices.size(); i++) {
+      Grid.Row row = grid.rows().get(i);
+      if (row.cells().indexOf(DIAGONAL) != i || row.cells().lastIndexOf(DIAGONAL) != i) {
+        throw row.line().error(row.label() + " must have an X in its own column and in no other");
+      }
+    }
+  }
+
+  private void readPaths() throws InputException {
+    for (int i = 0; i < devices.size(); i++) {
+      Grid.Row row = grid.rows().get(i);
+      for (int j = 0; j < i; j++) {
+        Grid.Row mirror = grid.rows().get(j);
+        String cell = row.cells().get(j);
+        if (!cell.equals(mirror.cells().get(i))) {
+          throw row.line()
+              .error(
+                  "the matrix is asymmetric: "
+                      + row.label()
+                      + " to "
+                      + mirror.label()
+                      + " is "
+                      + cell
+                      + ", but "
+                      + mirror.label()
+                      + " to "
+                      + row.label()
+                      + " is "
+                      + mirror.cells().get(i)
+                      + " on line "
+                      + mirror.line().number());
+        }
+        readPath(row, cell, devices.get(j), devices.get(i));
+      }
+    }
+  }
+
+  private void readPath(Grid.Row row, String cell, DeviceFacts a, DeviceFacts b)
+      throws InputException {
+    PathClass pathClass =
+        switch (cell) {
+          case "PIX", "PSB" -> PathClass.PIX;
+          case "SYS", "SOC", "QPI" -> PathClass.SYS;
+          case "HCCS", "HCCS_SW" -> PathClass.HCCS;
+          case "PXB", "PHB", "NODE", "SIO", "XGMI" -> PathClass.valueOf(cell);
+          case "NA" -> PathClass.UNKNOWN;
+          default -> PathClass.NVLINK;
+        };
+    int links = pathClass.isFabric() ? 1 : 0;
+    if (pathClass == PathClass.NVLINK) {
+      links = cell.startsWith("NV") ? Integer.parseInt(cell.substring(2)) : 0;
+    }
+    if (pathClass.isFabric() && (links == 0 || a.vendor == null || b.vendor == null)) {
+      throw row.line().error(row.label() + " has the cell " + cell + ", which cannot stand there");
+    }
+    if (pathClass != PathClass.UNKNOWN) {
+      facts.pairs.add(PairFact.path(a, b, pathClass, links));
+    }
+  }
+
+  private void readNumaNodes() throws InputException {
+    for (DeviceFacts gpu : facts.gpus) {
+      CpuSet cpus = requireNonNullElse(gpu.cpus, CpuSet.empty());
+      facts.cpus.online = facts.cpus.online.union(cpus);
+      if (gpu.numaNode == null) {
+        continue;
+      }
+      NumaFacts own = facts.numaNode(gpu.numaNode);
+      own.line = gpu.line;
+      for (Map.Entry<NumaId, NumaFacts> entry : facts.numaNodes.entrySet()) {
+        NumaFacts other = entry.getValue();
+        if (other != own && other.cpus != null && other.cpus.intersects(cpus)) {
+          throw facts.error(
+              gpu.line,
+              "CPUs "
+                  + cpus.intersection(other.cpus)
+                  + " are on NUMA node "
+                  + gpu.numaNode.index()
+                  + " here, but on node "
+                  + entry.getKey().index()
+                  + " on line "
+                  + other.line);
+        }
+      }
+      if (gpu.cpus != null) {
+        own.cpus = own.cpus == null ? cpus : own.cpus.union(cpus);
+      }
+    }
+  }
+
+  /** {@code topo -mp} hides NVLink, and only its legend, which lacks NV#, gives that away. */
+  private boolean isPcieOnly() {
+    boolean fabric =
+        facts.pairs.stream().anyMatch(pair -> pair.links() > 0)
+            || grid.after().stream().anyMatch(line -> line.text().matches(".*(NV#|HCCS) ?=.*"));
+    return !fabric && grid.after().stream().anyMatch(line -> line.text().matches(".*NODE ?=.*"));
+  }
+}

@@ -1,0 +1,100 @@
+package io.topoplan.read.internal.text;
+
+import com.google.common.base.Splitter;
+import io.topoplan.input.InputException;
+import io.topoplan.model.NumaId;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.NumaFacts;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Reads {@code numactl -H}: each NUMA node's CPUs, memory and distances. */
+final class NumactlReader {
+  private static final Pattern AVAILABLE = Pattern.compile("(?i)available: (\\d+) nodes.*");
+  private static final Pattern CPUS = Pattern.compile("(?i)node (\\d+) cpus:(.*)");
+  private static final Pattern SIZE = Pattern.compile("(?i)node (\\d+) size: (.*) MB");
+  private static final Pattern DISTANCE_HEADER = Pattern.compile("(?i)node (\\d[\\d ]*)");
+  private static final Pattern DISTANCE_ROW = Pattern.compile("(\\d+): ?(\\d[\\d ]*)");
+  private static final Splitter WORDS = Splitter.on(' ').omitEmptyStrings();
+
+  private final Facts facts;
+  private @Nullable Integer available;
+  private List<String> distanceColumns = List.of();
+  private Line last;
+
+  private NumactlReader(Line first) {
+    facts = new Facts(Format.NUMACTL, first.source(), first.number());
+    last = first;
+  }
+
+  static List<Facts> read(PastedText text) throws InputException {
+    List<NumactlReader> readers = new ArrayList<>();
+    for (Line line : text.lines()) {
+      if (AVAILABLE.matcher(line.text()).matches()
+          || (readers.isEmpty() && CPUS.matcher(line.text()).matches())) {
+        readers.add(new NumactlReader(line));
+      }
+      if (!readers.isEmpty()) {
+        readers.get(readers.size() - 1).readLine(line);
+      }
+    }
+    List<Facts> found = new ArrayList<>();
+    for (NumactlReader reader : readers) {
+      found.add(reader.finish(text));
+    }
+    return found;
+  }
+
+  private void readLine(Line line) throws InputException {
+    Matcher match = AVAILABLE.matcher(line.text());
+    if (match.matches()) {
+      available = line.wholeNumber("available", match.group(1));
+    } else if (match.usePattern(CPUS).matches()) {
+      NumaFacts node = facts.numaNode(line.numaId(match.group(1)));
+      if (node.cpus != null) {
+        throw line.error("node " + match.group(1) + " has two CPU lists");
+      }
+      node.line = line.number();
+      node.cpus = line.cpuList("cpus", String.join(",", WORDS.split(match.group(2))));
+      facts.cpus.online = facts.cpus.online.union(node.cpus);
+      last = line;
+    } else if (match.usePattern(SIZE).matches()) {
+      long mebibytes = line.wholeNumber("size", match.group(2));
+      facts.numaNode(line.numaId(match.group(1))).memoryBytes = mebibytes << 20;
+      last = line;
+    } else if (match.usePattern(DISTANCE_HEADER).matches()) {
+      distanceColumns = WORDS.splitToList(match.group(1));
+    } else if (!distanceColumns.isEmpty() && match.usePattern(DISTANCE_ROW).matches()) {
+      readDistances(line, line.numaId(match.group(1)), WORDS.splitToList(match.group(2)));
+    } else if (!line.text().isEmpty()) {
+      distanceColumns = List.of();
+    }
+  }
+
+  private void readDistances(Line line, NumaId from, List<String> values) throws InputException {
+    if (values.size() != distanceColumns.size()) {
+      throw line.error(
+          "the row has " + values.size() + " distances for " + distanceColumns.size() + " nodes");
+    }
+    for (int i = 0; i < values.size(); i++) {
+      int distance = line.wholeNumber("distance", values.get(i));
+      facts.numaNode(from).distances.put(line.numaId(distanceColumns.get(i)), distance);
+    }
+  }
+
+  private Facts finish(PastedText text) throws InputException {
+    long listed = facts.numaNodes.values().stream().filter(node -> node.cpus != null).count();
+    if (available != null && listed != available) {
+      throw last.error("numactl counts " + available + " nodes, but lists the CPUs of " + listed);
+    }
+    if (text.stopsInside(last) && CPUS.matcher(last.text()).matches()) {
+      throw last.error("the text ends inside a CPU list; it is cut short");
+    }
+    facts.cpus.complete = !facts.cpus.online.isEmpty();
+    return facts;
+  }
+}

@@ -1,0 +1,53 @@
+package io.topoplan.read.internal.text;
+
+import io.topoplan.model.Diagnostic;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.PairFact;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/** Reads the cells of {@code nvidia-smi topo -p2p r}. */
+final class PeerAccessCells {
+  private static final Set<String> REFUSALS = Set.of("CNS", "GNS", "TNS", "NS", "DR");
+  private static final Set<String> OTHERS = Set.of("OK", "U", "X");
+
+  /** The tables for NVLink, atomics and PCIe alone look the same, but answer other questions. */
+  private static final Pattern OTHER_CAPABILITY = Pattern.compile("-p2p ?[nap]\\b");
+
+  private PeerAccessCells() {}
+
+  /** Returns whether such cells, and no others, fill the table. */
+  static boolean fill(Grid grid) {
+    return grid.columns().isEmpty()
+        && grid.rows().stream()
+            .flatMap(row -> row.cells().stream())
+            .allMatch(cell -> REFUSALS.contains(cell) || OTHERS.contains(cell));
+  }
+
+  static void read(PastedText text, Grid grid, List<DeviceFacts> gpus, Facts facts) {
+    int header = grid.header().number();
+    if (text.lines().subList(Math.max(0, header - 3), header).stream()
+        .anyMatch(line -> OTHER_CAPABILITY.matcher(line.text()).find())) {
+      facts.report(
+          Diagnostic.Kind.NOTE,
+          "The table at "
+              + facts.source
+              + ":"
+              + header
+              + " was not used: only `nvidia-smi topo -p2p r` and `w` tell peer access.");
+      return;
+    }
+    for (int i = 0; i < gpus.size(); i++) {
+      for (int j = 0; j < i; j++) {
+        String there = grid.rows().get(i).cells().get(j);
+        String back = grid.rows().get(j).cells().get(i);
+        boolean refused = REFUSALS.contains(there) || REFUSALS.contains(back);
+        if (refused || (there.equals("OK") && back.equals("OK"))) {
+          facts.pairs.add(PairFact.peerAccess(gpus.get(j), gpus.get(i), !refused));
+        }
+      }
+    }
+  }
+}
