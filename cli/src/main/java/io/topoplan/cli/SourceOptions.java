@@ -1,0 +1,35 @@
+package io.topoplan.cli;
+
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Topology;
+import io.topoplan.read.TopologyReader;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import picocli.CommandLine.Parameters;
+
+/** The arguments that say which node to read. */
+final class SourceOptions {
+  private static final String STDIN = "-";
+
+  @Parameters(
+      paramLabel = "SOURCE",
+      arity = "1..*",
+      description =
+          "A file, or - for standard input, recognised by its content. Several describe one node"
+              + " together.")
+  List<String> names = new ArrayList<>();
+
+  Topology read(Terminal terminal) throws InputException {
+    List<Source> sources = new ArrayList<>();
+    for (String name : new LinkedHashSet<>(names)) {
+      sources.add(
+          name.equals(STDIN)
+              ? Source.read("standard input", terminal.in())
+              : Source.read(Path.of(name)));
+    }
+    return TopologyReader.read(sources);
+  }
+}

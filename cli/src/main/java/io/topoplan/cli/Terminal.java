@@ -1,0 +1,33 @@
+package io.topoplan.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.topoplan.render.TextReports;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintWriter;
+import java.util.Map;
+
+/** The streams of one run. Results go to {@code out}, and everything else to {@code err}. */
+record Terminal(InputStream in, OutputStream out, PrintWriter err, boolean colour) {
+  static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
+    return isTerminal
+        && environment.getOrDefault("NO_COLOR", "").isEmpty()
+        && !"dumb".equals(environment.get("TERM"));
+  }
+
+  TextReports reports() {
+    return colour ? TextReports.coloured() : TextReports.plain();
+  }
+
+  void print(String result) throws IOException {
+    out.write(result.getBytes(UTF_8));
+    out.flush();
+  }
+
+  /** Writes one line to stderr. */
+  void tell(String message) {
+    err.println("topoplan: " + message.replaceAll("\\p{Cntrl}", " "));
+  }
+}

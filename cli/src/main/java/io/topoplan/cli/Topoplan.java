@@ -1,0 +1,113 @@
+package io.topoplan.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.topoplan.input.InputException;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+
+/** The top command, and the one place where failures become a line and an exit status. */
+@Command(
+    name = "topoplan",
+    description = "Reads a GPU node's topology and plans GPUs, cores, memory and NICs for a job.",
+    synopsisSubcommandLabel = "COMMAND",
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  nvidia-smi topo -m > topo.txt",
+      "  topoplan show topo.txt",
+      "  topoplan plan topo.txt --ranks 4",
+      "",
+      "Exit status: 0 done; 1 the job does not fit; 2 wrong usage or unreadable input."
+    })
+final class Topoplan {
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  boolean help;
+
+  @Option(names = "--version", versionHelp = true, description = "Show the version.")
+  boolean version;
+
+  @Option(
+      names = "--debug",
+      scope = ScopeType.INHERIT,
+      description = "Show a stack trace with an error.")
+  boolean debug;
+
+  private final Terminal terminal;
+
+  private Topoplan(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  static int run(Terminal terminal, String... args) {
+    Topoplan top = new Topoplan(terminal);
+    CommandLine commandLine = new CommandLine(top);
+    Map<String, Supplier<Object>> commands = commands(terminal);
+    // Reflecting on a command is most of the start-up time, so only the one asked for is built.
+    String asked = args.length > 0 && commands.containsKey(args[0]) ? args[0] : null;
+    commands.forEach(
+        (name, command) -> {
+          if (asked == null || asked.equals(name)) {
+            commandLine.addSubcommand(name, command.get());
+          }
+        });
+    Converters.register(commandLine);
+    commandLine
+        .getCommandSpec()
+        .version("topoplan " + Topoplan.class.getPackage().getImplementationVersion());
+    return commandLine
+        .setExpandAtFiles(false)
+        .setColorScheme(
+            CommandLine.Help.defaultColorScheme(
+                terminal.colour() ? CommandLine.Help.Ansi.ON : CommandLine.Help.Ansi.OFF))
+        .setUsageHelpWidth(100)
+        .setUsageHelpLongOptionsMaxWidth(26)
+        .setOut(new PrintWriter(new OutputStreamWriter(terminal.out(), UTF_8), true))
+        .setErr(terminal.err())
+        .setParameterExceptionHandler((failure, unused) -> top.wrongUsage(failure))
+        .setExecutionExceptionHandler((failure, command, parsed) -> top.failed(failure))
+        .execute(args);
+  }
+
+  private static Map<String, Supplier<Object>> commands(Terminal terminal) {
+    Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
+    commands.put("show", () -> new ShowCommand(terminal));
+    commands.put("plan", () -> new PlanCommand(terminal));
+    return commands;
+  }
+
+  private int wrongUsage(ParameterException failure) {
+    terminal.tell(String.valueOf(failure.getMessage()));
+    CommandLine.UnmatchedArgumentException.printSuggestions(failure, terminal.err());
+    terminal
+        .err()
+        .println("Try '" + failure.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
+    return ExitStatus.BAD_INPUT;
+  }
+
+  private int failed(Exception failure) {
+    if (failure instanceof InputException || failure instanceof IllegalArgumentException) {
+      terminal.tell(String.valueOf(failure.getMessage()));
+    } else if (failure instanceof IOException) {
+      terminal.tell("cannot write the result: " + failure.getMessage());
+    } else {
+      terminal.tell("internal error: " + failure + "; --debug shows where");
+    }
+    if (debug) {
+      failure.printStackTrace(terminal.err());
+    }
+    return ExitStatus.BAD_INPUT;
+  }
+}

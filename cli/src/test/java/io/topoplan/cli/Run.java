@@ -1,0 +1,44 @@
+package io.topoplan.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Path;
+
+/** One run of the command line, inside the test's own JVM. */
+record Run(int status, String out, String err) {
+  static final Path ROOT = Path.of(System.getProperty("topoplan.root"));
+
+  static String testdata(String name) {
+    return ROOT.resolve("testdata").resolve(name).toString();
+  }
+
+  static Run of(String... args) {
+    return withInput("", false, args);
+  }
+
+  static Run withInput(String input, boolean colour, String... args) {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    StringWriter err = new StringWriter();
+    Terminal terminal =
+        new Terminal(
+            new ByteArrayInputStream(input.getBytes(UTF_8)),
+            out,
+            new PrintWriter(err, true),
+            colour);
+    int status = Topoplan.run(terminal, args);
+    return new Run(status, out.toString(UTF_8), err.toString());
+  }
+
+  JsonNode json() throws IOException {
+    assertThat(status).as(err).isZero();
+    return new ObjectMapper().readTree(out);
+  }
+}

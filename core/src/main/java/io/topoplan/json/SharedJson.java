@@ -1,0 +1,108 @@
+package io.topoplan.json;
+
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
+import io.topoplan.json.internal.JsonObject;
+import io.topoplan.json.internal.JsonValue;
+import io.topoplan.model.Assumption;
+import io.topoplan.model.DeviceId;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Junction;
+import io.topoplan.model.NicId;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Vertex;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The values that both topologies and plans hold, in both directions. */
+final class SharedJson {
+  private static final Pattern VERTEX = Pattern.compile("([A-Z?]+)(\\d{1,4})");
+
+  private SharedJson() {}
+
+  static JsonObject write(DevicePath path) {
+    return new JsonObject()
+        .put("a", path.a())
+        .put("b", path.b())
+        .put("class", path.pathClass() == PathClass.UNKNOWN ? null : path.label())
+        .put("gigabytesPerSecond", path.gigabytesPerSecond())
+        .put("bandwidthAssumed", path.bandwidthAssumed())
+        .put("links", path.links())
+        .put("pcieClass", path.pcieClass().map(PathClass::name))
+        .put("healthPercent", path.healthPercent())
+        .put("peerAccess", path.peerAccess());
+  }
+
+  static DevicePath path(JsonValue json) throws InputException {
+    String label = json.get("class").optional(JsonValue::string).orElse("UNKNOWN");
+    Integer width = label.startsWith("NV") ? Ints.tryParse(label.substring(2)) : null;
+    PathClass pathClass =
+        width != null
+            ? PathClass.NVLINK
+            : json.get("class").optional(SharedJson::pathClass).orElse(PathClass.UNKNOWN);
+    int links =
+        width != null
+            ? width
+            : json.get("links").optional(JsonValue::index).orElse(pathClass.isFabric() ? 1 : 0);
+    return DevicePath.builder(device(json.get("a")), device(json.get("b")), pathClass)
+        .links(links)
+        .gigabytesPerSecond(json.get("gigabytesPerSecond").orNull(JsonValue::number))
+        .bandwidthAssumed(json.get("bandwidthAssumed").bool(false))
+        .pcieClass(json.get("pcieClass").orNull(SharedJson::pathClass))
+        .healthPercent(json.get("healthPercent").optional(JsonValue::index).orElse(100))
+        .peerAccess(json.get("peerAccess").orNull(JsonValue::bool))
+        .build();
+  }
+
+  private static PathClass pathClass(JsonValue json) throws InputException {
+    return json.constant(PathClass.class);
+  }
+
+  static JsonObject write(Assumption assumption) {
+    return new JsonObject()
+        .put("fact", assumption.fact())
+        .put("text", assumption.text())
+        .put("settledBy", Strings.emptyToNull(assumption.settledBy()));
+  }
+
+  static Assumption assumption(JsonValue json) throws InputException {
+    return new Assumption(
+        json.get("fact").constant(Assumption.Fact.class),
+        json.get("text").string(),
+        json.get("settledBy").optional(JsonValue::string).orElse(""));
+  }
+
+  static NumaId numaId(JsonValue json) throws InputException {
+    return new NumaId(json.index());
+  }
+
+  private static DeviceId device(JsonValue json) throws InputException {
+    if (vertex(json) instanceof DeviceId device) {
+      return device;
+    }
+    throw json.error("must be a GPU or a NIC");
+  }
+
+  static Vertex vertex(JsonValue json) throws InputException {
+    Matcher name = VERTEX.matcher(json.string());
+    if (name.matches()) {
+      int index = Integer.parseInt(name.group(2));
+      List<Vertex> candidates =
+          new ArrayList<>(List.of(new GpuId(index), new NicId(index), new NumaId(index)));
+      Arrays.stream(Junction.Kind.values())
+          .forEach(kind -> candidates.add(new Junction(kind, index)));
+      for (Vertex candidate : candidates) {
+        if (candidate.toString().equals(name.group())) {
+          return candidate;
+        }
+      }
+    }
+    throw json.error("must be the name of a vertex, such as GPU0");
+  }
+}

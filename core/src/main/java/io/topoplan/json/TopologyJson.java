@@ -1,0 +1,29 @@
+package io.topoplan.json;
+
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.internal.JsonValue;
+import io.topoplan.model.Topology;
+
+/** A topology as JSON, in the schema {@code topoplan/topology/1}. Nothing is lost either way. */
+public final class TopologyJson {
+  static final String SCHEMA = "topoplan/topology/1";
+
+  private TopologyJson() {}
+
+  /** Returns the document. The same topology always gives the same text. */
+  public static String write(Topology topology) {
+    return TopologyWriter.write(topology).toDocument();
+  }
+
+  /**
+   * Reads a document. Fields that this release does not know are ignored.
+   *
+   * @throws InputException if it is not a topology, or contradicts itself
+   */
+  public static Topology read(Source source) throws InputException {
+    JsonValue document = JsonValue.parse(source.name(), source.text());
+    document.checkSchema(SCHEMA);
+    return document.as(TopologyParser::read);
+  }
+}

@@ -1,0 +1,151 @@
+package io.topoplan.plan;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.auto.value.AutoValue;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.PathClass;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A job to plan on one node: its shape, and what is free. */
+@AutoValue
+public abstract class PlanRequest {
+  private static final int MOST_RANKS_PER_GPU = 64;
+
+  PlanRequest() {}
+
+  /** Returns a request for this many ranks, each with one GPU and an even share of the cores. */
+  public static PlanRequest of(int ranks) {
+    return builder().ranks(ranks).build();
+  }
+
+  /** Starts a request for one rank on each free GPU. */
+  public static Builder builder() {
+    return new AutoValue_PlanRequest.Builder()
+        .gpusPerRank(1)
+        .ranksPerGpu(1)
+        .goal(Goal.COLLECTIVE)
+        .requiredGpus(List.of())
+        .reservedCores(0)
+        .useSmt(true);
+  }
+
+  /** Returns the number of ranks; if empty, as many as the free GPUs can take. */
+  public abstract Optional<Integer> ranks();
+
+  /** Returns how many GPUs each rank drives. */
+  public abstract int gpusPerRank();
+
+  /** Returns how many ranks may share one GPU, at most 64. */
+  public abstract int ranksPerGpu();
+
+  /** Returns the physical cores for each rank; if empty, the most that all can have locally. */
+  public abstract Optional<Integer> coresPerRank();
+
+  /** Returns what to optimise. */
+  public abstract Goal goal();
+
+  /** Returns the GPUs to choose from; if empty, every usable one. */
+  public abstract Optional<List<GpuId>> freeGpus();
+
+  /** Returns the GPUs that the job must get. */
+  public abstract List<GpuId> requiredGpus();
+
+  /** Returns the worst acceptable class of path; see {@link GpuRequest#floor}. */
+  public abstract Optional<PathClass> floor();
+
+  /** Returns the only CPUs that ranks may get; if empty, all that are allowed. */
+  public abstract Optional<CpuSet> freeCpus();
+
+  /** Returns how many cores of each NUMA node, the lowest, are kept for the system. */
+  public abstract int reservedCores();
+
+  /** Returns whether ranks get every thread of their cores, or only the first. */
+  public abstract boolean useSmt();
+
+  /** Returns a builder that starts from this request. */
+  public abstract Builder toBuilder();
+
+  /** Builds a {@link PlanRequest}. Where a setter takes null, null means the default. */
+  @AutoValue.Builder
+  public abstract static class Builder {
+    Builder() {}
+
+    /** Sets {@link PlanRequest#ranks}. */
+    public abstract Builder ranks(@Nullable Integer ranks);
+
+    /** Sets {@link PlanRequest#gpusPerRank}. */
+    public abstract Builder gpusPerRank(int gpus);
+
+    /** Sets {@link PlanRequest#ranksPerGpu}. */
+    public abstract Builder ranksPerGpu(int ranks);
+
+    /** Sets {@link PlanRequest#coresPerRank}. */
+    public abstract Builder coresPerRank(@Nullable Integer cores);
+
+    /** Sets {@link PlanRequest#goal}. */
+    public abstract Builder goal(Goal goal);
+
+    abstract Builder freeGpus(List<GpuId> gpus);
+
+    /** Sets {@link PlanRequest#freeGpus}. */
+    public final Builder freeGpus(Collection<GpuId> gpus) {
+      return freeGpus(List.copyOf(gpus));
+    }
+
+    abstract Builder requiredGpus(List<GpuId> gpus);
+
+    /** Sets {@link PlanRequest#requiredGpus}. */
+    public final Builder requiredGpus(Collection<GpuId> gpus) {
+      return requiredGpus(List.copyOf(gpus));
+    }
+
+    /** Sets {@link PlanRequest#floor}. */
+    public abstract Builder floor(@Nullable PathClass floor);
+
+    /** Sets {@link PlanRequest#freeCpus}. */
+    public abstract Builder freeCpus(@Nullable CpuSet cpus);
+
+    /** Sets {@link PlanRequest#reservedCores}. */
+    public abstract Builder reservedCores(int cores);
+
+    /** Sets {@link PlanRequest#useSmt}. */
+    public abstract Builder useSmt(boolean use);
+
+    abstract PlanRequest autoBuild();
+
+    /**
+     * Returns the request.
+     *
+     * @throws IllegalArgumentException if its numbers make no sense on any node
+     */
+    public final PlanRequest build() {
+      PlanRequest request = autoBuild();
+      checkPositive("ranks", request.ranks().orElse(1));
+      checkPositive("GPUs per rank", request.gpusPerRank());
+      checkPositive("ranks per GPU", request.ranksPerGpu());
+      checkPositive("cores per rank", request.coresPerRank().orElse(1));
+      checkArgument(
+          request.reservedCores() >= 0,
+          "reserved cores must not be negative: %s",
+          request.reservedCores());
+      checkArgument(
+          request.ranksPerGpu() <= MOST_RANKS_PER_GPU,
+          "ranks per GPU must be at most %s: %s",
+          MOST_RANKS_PER_GPU,
+          request.ranksPerGpu());
+      checkArgument(
+          request.gpusPerRank() == 1 || request.ranksPerGpu() == 1,
+          "a job has several GPUs per rank or several ranks per GPU, not both");
+      return request;
+    }
+
+    private static void checkPositive(String what, int number) {
+      checkArgument(number > 0, "the number of %s must be positive: %s", what, number);
+    }
+  }
+}

@@ -1,0 +1,78 @@
+package io.topoplan.plan;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import io.topoplan.model.Topology;
+
+/**
+ * Plans jobs on one kind of node.
+ *
+ * <pre>{@code
+ * Planner planner = Planner.of(topology);
+ * Placement placement = planner.plan(PlanRequest.builder().ranks(4).freeGpus(free).build());
+ * if (placement instanceof Plan plan) { ... }
+ * }</pre>
+ *
+ * <p>A planner is immutable and safe to share between threads. It remembers no allocation: what is
+ * free arrives with each request. The same request always gives the same answer.
+ *
+ * <p>The choice of GPUs is exact for up to 16 free GPUs, and for any number whose paths all weigh
+ * the same, as behind NVSwitch. Otherwise the search stops after a fixed number of steps and,
+ * unless it had finished, the answer says that it is not proved.
+ */
+public final class Planner {
+  private static final long DEFAULT_STEPS = 500_000;
+
+  private final GpuTable gpus;
+  private final CoreMap cores;
+  private final GpuChooser chooser;
+
+  private Planner(GpuTable gpus, CoreMap cores, long steps) {
+    this.gpus = gpus;
+    this.cores = cores;
+    this.chooser = new GpuChooser(gpus, cores, steps);
+  }
+
+  /** Returns a planner with the {@linkplain PathWeights#standard standard weights}. */
+  public static Planner of(Topology topology) {
+    return of(topology, PathWeights.standard());
+  }
+
+  /** Returns a planner with your own weights, which are all read during this call. */
+  public static Planner of(Topology topology, PathWeights weights) {
+    GpuTable gpus = new GpuTable(topology, weights);
+    return new Planner(gpus, new CoreMap(gpus), DEFAULT_STEPS);
+  }
+
+  /** Returns a planner whose inexact searches stop after this many steps, not after 500,000. */
+  public Planner withStepBudget(long steps) {
+    checkArgument(steps > 0, "the step budget must be positive: %s", steps);
+    return new Planner(gpus, cores, steps);
+  }
+
+  /** Returns the node that this planner plans for. */
+  public Topology topology() {
+    return gpus.topology;
+  }
+
+  /**
+   * Chooses GPUs.
+   *
+   * @throws IllegalArgumentException if the request names a GPU or CPU that the node lacks, or
+   *     requires more GPUs than it asks for
+   */
+  public Selection chooseGpus(GpuRequest request) {
+    return chooser.choose(request);
+  }
+
+  /**
+   * Chooses GPUs, orders the ranks along their ring, and gives each its cores, memory nodes and
+   * NICs.
+   *
+   * @throws IllegalArgumentException if the request names a GPU or CPU that the node lacks, or
+   *     requires more GPUs than it needs
+   */
+  public Placement plan(PlanRequest request) {
+    return new NodePlanner(gpus, cores, chooser, request).plan();
+  }
+}

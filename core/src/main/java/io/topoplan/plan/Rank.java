@@ -1,0 +1,92 @@
+package io.topoplan.plan;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.auto.value.AutoValue;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.NumaId;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** What one process of the job gets. */
+@AutoValue
+public abstract class Rank {
+  Rank() {}
+
+  /** Starts an unbound rank with no devices, whose local rank is its rank. */
+  public static Builder builder(int rank) {
+    return new AutoValue_Rank.Builder()
+        .rank(rank)
+        .localRank(rank)
+        .gpus(List.of())
+        .numaNodes(List.of())
+        .nics(List.of());
+  }
+
+  /** Returns the rank in the whole job. */
+  public abstract int rank();
+
+  /** Returns the name of its host, if that is known. */
+  public abstract Optional<String> node();
+
+  /** Returns its rank among those on its host. */
+  public abstract int localRank();
+
+  /** Returns its GPUs, in ring order. */
+  public abstract List<GpuId> gpus();
+
+  /** Returns its CPUs; empty if it is left unbound. */
+  public abstract Optional<CpuSet> cpus();
+
+  /** Returns the NUMA nodes that its memory should come from, where they are known. */
+  public abstract List<NumaId> numaNodes();
+
+  /**
+   * Returns the {@linkplain io.topoplan.model.Nic#label labels} of its NICs, one for each GPU at
+   * most.
+   */
+  public abstract List<String> nics();
+
+  /** Returns a builder that starts from this rank. */
+  public abstract Builder toBuilder();
+
+  /** Builds a {@link Rank}. */
+  @AutoValue.Builder
+  public abstract static class Builder {
+    Builder() {}
+
+    abstract Builder rank(int rank);
+
+    /** Sets {@link Rank#node}; null for unknown. */
+    public abstract Builder node(@Nullable String host);
+
+    /** Sets {@link Rank#localRank}. */
+    public abstract Builder localRank(int localRank);
+
+    /** Sets {@link Rank#gpus}. */
+    public abstract Builder gpus(List<GpuId> gpus);
+
+    /** Sets {@link Rank#cpus}; null for unbound. */
+    public abstract Builder cpus(@Nullable CpuSet cpus);
+
+    /** Sets {@link Rank#numaNodes}. */
+    public abstract Builder numaNodes(List<NumaId> nodes);
+
+    /** Sets {@link Rank#nics}. */
+    public abstract Builder nics(List<String> nics);
+
+    abstract Rank autoBuild();
+
+    /** Returns the rank. */
+    public final Rank build() {
+      Rank given = autoBuild();
+      checkArgument(given.rank() >= 0 && given.localRank() >= 0, "a rank must not be negative");
+      return gpus(List.copyOf(given.gpus()))
+          .numaNodes(List.copyOf(given.numaNodes()))
+          .nics(List.copyOf(given.nics()))
+          .autoBuild();
+    }
+  }
+}

@@ -1,0 +1,141 @@
+package io.topoplan.plan;
+
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.DevicePath;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Puts a plan's decisions into sentences. */
+final class Reasons {
+  private final GpuTable gpus;
+  private final PlanRequest request;
+  private final List<Rank> ranks;
+  private final CpuAssignment cpus;
+  private final List<String> reasons = new ArrayList<>();
+
+  Reasons(GpuTable gpus, PlanRequest request, List<Rank> ranks, CpuAssignment cpus) {
+    this.gpus = gpus;
+    this.request = request;
+    this.ranks = ranks;
+    this.cpus = cpus;
+  }
+
+  List<String> of(GpuChoice choice, GpuChoice first, int free) {
+    reasons.add(Words.gpus(choice.gpus()) + ": " + whyThese(choice, free) + ".");
+    if (!choice.optimal()) {
+      reasons.add(
+          "The search reached its step budget, so this choice is not proved to be the best.");
+    }
+    choice.weakestLink().ifPresent(link -> compare(link, choice, first));
+    explainOrder(choice);
+    explainCpus();
+    if (!gpus.nics.isEmpty()) {
+      reasons.add("Each GPU has its nearest NIC; NICs that are as near share the load.");
+    } else if (!gpus.topology.nics().isEmpty()) {
+      reasons.add("No NIC is given: every port is down.");
+    }
+    return reasons;
+  }
+
+  private String whyThese(GpuChoice choice, int free) {
+    int count = choice.gpus().size();
+    if (count == free) {
+      return count == 1 ? "the only free GPU" : "all that are free";
+    }
+    String among =
+        "of the "
+            + free
+            + " free GPUs"
+            + (request.requiredGpus().isEmpty()
+                ? ""
+                : ", and including " + Words.gpus(request.requiredGpus()))
+            + ", ";
+    if (count == 1) {
+      return among
+          + "the best for free cores, then for a near NIC, then for what it leaves to later jobs";
+    }
+    return among
+        + switch (request.goal()) {
+          case COLLECTIVE ->
+              "the set whose ring has the best weakest link, then the highest sum of pair weights ("
+                  + choice.weightSum()
+                  + ")";
+          case PAIRWISE ->
+              "the set with the highest sum of pair weights (" + choice.weightSum() + ")";
+          case HOST_BANDWIDTH ->
+              "the set that shares the fewest PCIe uplinks, then the fewest NUMA nodes";
+        };
+  }
+
+  private void compare(DevicePath weakest, GpuChoice choice, GpuChoice first) {
+    String baseline = "just taking the first " + first.gpus().size() + " free GPUs";
+    DevicePath other = first.weakestLink().orElseThrow();
+    String comparison;
+    if (first.gpus().equals(choice.gpus())) {
+      comparison = "these are also the first " + first.gpus().size() + " free GPUs";
+    } else if (other.label().equals(weakest.label())) {
+      comparison =
+          baseline
+              + " ("
+              + Words.list(first.gpus())
+              + ") gives "
+              + other.label()
+              + " too, with a pair sum of "
+              + first.weightSum();
+    } else {
+      comparison = baseline + " (" + Words.list(first.gpus()) + ") gives " + Words.link(other);
+    }
+    reasons.add("The weakest link is " + Words.link(weakest) + "; " + comparison + ".");
+  }
+
+  private void explainOrder(GpuChoice choice) {
+    if (choice.gpus().size() < 3 || ranks.size() == 1) {
+      return;
+    }
+    if (choice.ring().equals(choice.gpus())) {
+      reasons.add("Ranks keep index order, which is as good a ring as any.");
+    } else if (choice.gpus().size() == gpus.size) {
+      reasons.add(
+          "Ranks keep index order: the job has the whole node, and NCCL builds its own rings.");
+    } else {
+      reasons.add(
+          "Ranks follow the ring "
+              + choice.ring().stream()
+                  .map(gpu -> String.valueOf(gpu.index()))
+                  .collect(joining(" > "))
+              + ".");
+    }
+  }
+
+  private void explainCpus() {
+    CpuSet bound = CpuSet.unionOf(ranks.stream().flatMap(rank -> rank.cpus().stream()).toList());
+    if (bound.isEmpty()) {
+      reasons.add("No source tells which CPUs are near these GPUs, so the ranks are left unbound.");
+      return;
+    }
+    if (cpus.sharing() != CpuAssignment.Sharing.NOTHING) {
+      reasons.add("There are fewer free cores than ranks, so single CPUs are dealt out.");
+      return;
+    }
+    boolean coresKnown = CpuSet.unionOf(gpus.topology.cpus().cores()).containsAll(bound);
+    boolean located =
+        ranks.stream().allMatch(rank -> rank.cpus().isEmpty() || !cpus.near(rank.rank()).isEmpty());
+    boolean local = located && ranks.stream().noneMatch(rank -> cpus.isRemote(rank.rank()));
+    reasons.add(
+        "Each "
+            + (ranks.stream().allMatch(rank -> rank.cpus().isPresent()) ? "" : "bound ")
+            + "rank has "
+            + Words.count(cpus.share(), coresKnown ? "core" : "CPU")
+            + " of its own"
+            + (local ? " near its GPU" + (request.gpusPerRank() > 1 ? "s" : "") : "")
+            + (request.coresPerRank().isPresent() ? ", as asked" : ", the most that all can have")
+            + (request.useSmt() || !coresKnown ? "." : ", without SMT siblings."));
+    if (!coresKnown) {
+      reasons.add(
+          "The ranks' CPUs are disjoint, but ranks may share cores: SMT siblings are unknown. Add"
+              + " the output of `lscpu -p`.");
+    }
+  }
+}

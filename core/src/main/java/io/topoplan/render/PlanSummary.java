@@ -1,0 +1,32 @@
+package io.topoplan.render;
+
+import io.topoplan.model.CpuSet;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import java.util.List;
+
+/** The text of {@code topoplan plan}. */
+final class PlanSummary {
+  private PlanSummary() {}
+
+  static String write(Plan plan, Page page) {
+    page.title(Phrases.headline(plan));
+    page.table(
+        List.of("Rank", "Node", "GPU", "CPUs", "NUMA", "NIC"),
+        plan.ranks().stream().map(PlanSummary::row).toList());
+    page.section("Why", plan.reasons());
+    page.section("Compromises", Phrases.compromises(plan));
+    Phrases.assumptions(plan.assumptions()).forEach(page::section);
+    return page.toString();
+  }
+
+  static List<String> row(Rank rank) {
+    return List.of(
+        String.valueOf(rank.rank()),
+        Phrases.text(rank.node()),
+        Phrases.indexes(rank.gpus()),
+        rank.cpus().map(CpuSet::toString).orElse("unbound"),
+        Phrases.indexes(rank.numaNodes()),
+        String.join(",", rank.nics()));
+  }
+}

@@ -1,0 +1,38 @@
+package io.topoplan.render;
+
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
+
+/** Reports for a terminal or a log. */
+public final class TextReports {
+  private final boolean colour;
+
+  private TextReports(boolean colour) {
+    this.colour = colour;
+  }
+
+  /** Returns reports in plain text. */
+  public static TextReports plain() {
+    return new TextReports(false);
+  }
+
+  /** Returns the same reports with ANSI colours. */
+  public static TextReports coloured() {
+    return new TextReports(true);
+  }
+
+  /** Returns a summary: what is linked to what, what is near each GPU, and what is unknown. */
+  public String summary(Topology topology) {
+    return new TopologySummary(topology, new Page(colour)).write();
+  }
+
+  /** Returns the paths in the form of {@code nvidia-smi topo -m}, which can be read back. */
+  public String matrix(Topology topology) {
+    return MatrixText.write(topology);
+  }
+
+  /** Returns a table of the ranks, with the plan's reasons, compromises and assumptions. */
+  public String plan(Plan plan) {
+    return PlanSummary.write(plan, new Page(colour));
+  }
+}

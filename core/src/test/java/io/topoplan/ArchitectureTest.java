@@ -1,0 +1,106 @@
+package io.topoplan;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaMethod;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class ArchitectureTest {
+  private static final JavaClasses CORE =
+      new ClassFileImporter()
+          .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+          .importPackages("io.topoplan");
+
+  private static final Map<String, String> MAY_USE =
+      Map.of(
+          "input", "",
+          "model", "",
+          "plan", "model",
+          "json", "input model plan",
+          "read", "input model json",
+          "render", "model plan");
+
+  @Test
+  void dependenciesPointOneWay() {
+    for (JavaClass from : CORE) {
+      assertThat(MAY_USE).containsKey(layer(from));
+      List<String> allowed = List.of((layer(from) + " " + MAY_USE.get(layer(from))).split(" "));
+      from.getDirectDependenciesFromSelf().stream()
+          .filter(
+              dependency -> dependency.getTargetClass().getPackageName().startsWith("io.topoplan"))
+          .forEach(
+              dependency ->
+                  assertThat(layer(dependency.getTargetClass()))
+                      .as(dependency.getDescription())
+                      .isIn(allowed));
+    }
+  }
+
+  private static String layer(JavaClass type) {
+    return type.getPackageName().split("\\.")[2];
+  }
+
+  @Test
+  void packagesHaveNoCycles() {
+    slices().matching("io.topoplan.(**)").should().beFreeOfCycles().check(CORE);
+  }
+
+  @Test
+  void onlyTheHostPackageTouchesTheProcess() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("io.topoplan.host..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("com.sun.jna..")
+        .orShould()
+        .dependOnClassesThat()
+        .belongToAnyOf(Thread.class, ProcessBuilder.class, Runtime.class)
+        .orShould()
+        .callMethod(System.class, "getenv", String.class)
+        .check(CORE);
+  }
+
+  @Test
+  void theLibraryNeitherPrintsNorExits() {
+    noClasses()
+        .should()
+        .accessField(System.class, "out")
+        .orShould()
+        .accessField(System.class, "err")
+        .orShould()
+        .callMethod(System.class, "exit", int.class)
+        .check(CORE);
+  }
+
+  @Test
+  void publicSignaturesShowOnlyJdkAndTopoplanTypesAndTheGraph() {
+    List<JavaMethod> api =
+        CORE.stream()
+            .filter(
+                type ->
+                    type.getModifiers().contains(JavaModifier.PUBLIC)
+                        && !type.getPackageName().contains("internal"))
+            .flatMap(type -> type.getMethods().stream())
+            .filter(method -> method.getModifiers().contains(JavaModifier.PUBLIC))
+            .toList();
+
+    assertThat(
+            api.stream()
+                .flatMap(method -> method.getAllInvolvedRawTypes().stream())
+                .filter(type -> !type.isPrimitive())
+                .map(JavaClass::getName))
+        .isNotEmpty()
+        .allMatch(
+            name -> name.matches("java\\..*|io\\.topoplan\\.\\w+\\.[\\w$]+|org\\.jgrapht\\.Graph"));
+  }
+}
