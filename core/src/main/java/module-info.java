@@ -12,11 +12,14 @@ module io.topoplan.core {
   requires com.google.common;
   requires com.sun.jna;
   requires java.xml;
+  requires org.apache.commons.compress;
 
+  exports io.topoplan.host;
   exports io.topoplan.input;
   exports io.topoplan.json;
   exports io.topoplan.model;
   exports io.topoplan.plan;
   exports io.topoplan.read;
   exports io.topoplan.render;
+  exports io.topoplan.slurm;
 }

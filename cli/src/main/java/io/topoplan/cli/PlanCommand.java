@@ -1,5 +1,7 @@
 package io.topoplan.cli;
 
+import io.topoplan.render.Pictures;
+
 import io.topoplan.input.InputException;
 import io.topoplan.json.PlanJson;
 import io.topoplan.model.Diagnostic;
@@ -28,14 +30,12 @@ import picocli.CommandLine.Option;
     })
 final class PlanCommand implements Callable<Integer> {
   enum Format {
-    TEXT,
-    JSON
-  }
+    TEXT, JSON, SVG, HTML }
 
   @Mixin SourceOptions sources;
   @Mixin JobOptions job;
 
-  @Option(names = "--format", paramLabel = "FORMAT", description = "text (default) or json.")
+  @Option(names = "--format", paramLabel = "FORMAT", description = "text (default), json, svg or html.")
   Format format = Format.TEXT;
 
   private final Terminal terminal;
@@ -48,9 +48,7 @@ final class PlanCommand implements Callable<Integer> {
   public Integer call() throws InputException, IOException {
     PlanRequest request = job.request();
     Topology topology = sources.read(terminal);
-    topology.diagnostics().stream()
-        .filter(diagnostic -> diagnostic.kind() != Diagnostic.Kind.NOTE)
-        .forEach(diagnostic -> terminal.tell("warning: " + diagnostic.text()));
+    terminal.warnOf(topology);
     Placement placement = Planner.of(topology).plan(request);
     if (placement instanceof Refusal refusal) {
       terminal.tell("does not fit: " + refusal.message() + hint(refusal, request));
@@ -61,6 +59,8 @@ final class PlanCommand implements Callable<Integer> {
         switch (format) {
           case TEXT -> terminal.reports().plan(plan);
           case JSON -> PlanJson.write(plan);
+case SVG -> Pictures.svg(topology, plan);
+case HTML -> Pictures.html(topology, plan);
         });
     return ExitStatus.DONE;
   }

@@ -1,5 +1,7 @@
 package io.topoplan.cli;
 
+import picocli.CommandLine.Mixin;
+
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
@@ -16,13 +18,21 @@ final class SourceOptions {
 
   @Parameters(
       paramLabel = "SOURCE",
-      arity = "1..*",
-      description =
-          "A file, or - for standard input, recognised by its content. Several describe one node"
-              + " together.")
+      description = "A file, folder or archive, or - for standard input, recognised by its content. Several describe one node together. Default: this machine.")
   List<String> names = new ArrayList<>();
 
+  @Mixin HostOptions host;
+
+  void checkNone(String option) {
+    if (!names.isEmpty()) {
+      throw new IllegalArgumentException("give either " + option + " or a SOURCE, not both");
+    }
+  }
+
   Topology read(Terminal terminal) throws InputException {
+    if (names.isEmpty()) {
+      return host.host().topology();
+    }
     List<Source> sources = new ArrayList<>();
     for (String name : new LinkedHashSet<>(names)) {
       sources.add(

@@ -1,5 +1,8 @@
 package io.topoplan.cli;
 
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Topology;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.render.TextReports;
@@ -24,6 +27,13 @@ record Terminal(InputStream in, OutputStream out, PrintWriter err, boolean colou
   void print(String result) throws IOException {
     out.write(result.getBytes(UTF_8));
     out.flush();
+  }
+
+  /** Passes on what went wrong in reading a node, for a result that will not show it. */
+  void warnOf(Topology topology) {
+    topology.diagnostics().stream()
+        .filter(diagnostic -> diagnostic.kind() != Diagnostic.Kind.NOTE)
+        .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
   }
 
   /** Writes one line to stderr. */

@@ -85,7 +85,8 @@ final class Topoplan {
     Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
     commands.put("show", () -> new ShowCommand(terminal));
     commands.put("plan", () -> new PlanCommand(terminal));
-    return commands;
+    commands.put("capture", () -> new CaptureCommand(terminal));
+ return commands;
   }
 
   private int wrongUsage(ParameterException failure) {
@@ -98,7 +99,7 @@ final class Topoplan {
   }
 
   private int failed(Exception failure) {
-    if (failure instanceof InputException || failure instanceof IllegalArgumentException) {
+    if (failure instanceof InputException || failure instanceof IllegalArgumentException || failure instanceof OutputFiles.Failure) {
       terminal.tell(String.valueOf(failure.getMessage()));
     } else if (failure instanceof IOException) {
       terminal.tell("cannot write the result: " + failure.getMessage());

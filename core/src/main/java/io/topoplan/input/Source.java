@@ -1,5 +1,8 @@
 package io.topoplan.input;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+
 import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -12,7 +15,7 @@ import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** The bytes of one input, with the name that messages call it by. */
+/** One input, with the name that messages call it by: some bytes, or a folder. */
 public final class Source {
   /** The most bytes that one input may have. The largest real ones have about one megabyte. */
   private static final int MAX_BYTES = 16 << 20;
@@ -20,22 +23,28 @@ public final class Source {
   private final String name;
   private final byte[] bytes;
 
-  private Source(String name, byte[] bytes) {
+  private final @Nullable Path folder;
+
+  private Source(String name, byte[] bytes, @Nullable Path folder) {
     this.name = name;
     this.bytes = bytes;
+    this.folder = folder;
   }
 
   /** Returns text that is already in memory, such as a command's output. */
   public static Source of(String name, String text) {
-    return new Source(name, text.getBytes(UTF_8));
+    return new Source(name, text.getBytes(UTF_8), null);
   }
 
   /**
-   * Reads a file.
+   * Reads a file, or stands for a folder, whose files are read when they are needed.
    *
    * @throws InputException if it cannot be read, or has more than 16 MiB
    */
   public static Source read(Path file) throws InputException {
+    if (Files.isDirectory(file)) {
+      return new Source(file.toString(), new byte[0], file);
+    }
     try (InputStream stream = Files.newInputStream(file)) {
       return read(file.toString(), stream);
     } catch (IOException e) {
@@ -54,7 +63,7 @@ public final class Source {
       if (bytes.length > MAX_BYTES) {
         throw new InputException(name, "is larger than the limit of " + (MAX_BYTES >> 20) + " MiB");
       }
-      return new Source(name, bytes);
+      return new Source(name, bytes, null);
     } catch (IOException e) {
       throw new InputException(name, e);
     }
@@ -65,7 +74,12 @@ public final class Source {
     return name;
   }
 
-  /** Returns a new stream over the bytes. */
+  /** Returns the folder, if this source is one. */
+  public Optional<Path> folder() {
+    return Optional.ofNullable(folder);
+  }
+
+  /** Returns a new stream over the bytes; a folder has none. */
   public InputStream open() {
     return new ByteArrayInputStream(bytes);
   }
@@ -77,6 +91,9 @@ public final class Source {
    * @throws InputException if they are not text
    */
   public String text() throws InputException {
+    if (folder != null) {
+      throw new InputException(name, "is a folder, not a file");
+    }
     String text = new String(bytes, charset());
     int nul = text.indexOf('\0');
     if (nul >= 0) {

@@ -29,7 +29,12 @@ public record Link(
     /** From a host bridge to its NUMA node, inside the CPU. */
     HOST,
     /** Between NUMA nodes: UPI, xGMI or a CPU's own mesh. */
-    SMP
+    SMP;
+
+    /** Returns whether this is a GPU vendor's own interconnect. */
+    public boolean isFabric() {
+      return compareTo(PCIE) < 0;
+    }
   }
 
   /** Checks that the link has two ends and carries something. */

@@ -1,5 +1,7 @@
 package io.topoplan.read;
 
+import io.topoplan.read.internal.Sources;
+
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.Lists;
@@ -26,7 +28,7 @@ public final class TopologyReader {
   private TopologyReader() {}
 
   /**
-   * Reads the node that the files describe together.
+   * Reads the node that the files, folders and archives describe together.
    *
    * @throws InputException if one cannot be used, or two cannot be the same machine
    */
@@ -54,10 +56,6 @@ public final class TopologyReader {
    */
   public static Topology read(List<Source> sources) throws InputException {
     checkArgument(!sources.isEmpty(), "at least one source is needed");
-    List<Facts> facts = new ArrayList<>();
-    for (Source source : sources) {
-      facts.addAll(Recogniser.read(source));
-    }
-    return Merger.merge(facts);
+    return Sources.read(sources);
   }
 }

@@ -1,5 +1,7 @@
 package io.topoplan.render;
 
+import io.topoplan.model.Link;
+
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -69,6 +71,10 @@ final class Phrases {
         + ranges.get(2)
         + ",...,"
         + Iterables.getLast(ranges);
+  }
+
+  static String fabric(Link link) {
+    return link.kind() == Link.Kind.NVLINK ? "NV" + link.count() : link.kind() + (link.count() > 1 ? " x" + link.count() : "");
   }
 
   static String pcie(PcieLink link) {

@@ -1,5 +1,7 @@
 package io.topoplan.render;
 
+import com.google.common.base.CharMatcher;
+
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 
@@ -23,7 +25,12 @@ public final class TextReports {
 
   /** Returns a summary: what is linked to what, what is near each GPU, and what is unknown. */
   public String summary(Topology topology) {
-    return new TopologySummary(topology, new Page(colour)).write();
+    return new TopologySummary(topology, new TextPage(colour)).write();
+  }
+
+  /** Returns the summary's first line, which counts the node's GPUs, NICs, cores and memory. */
+  public String headline(Topology topology) {
+    return CharMatcher.javaIsoControl().replaceFrom(Phrases.headline(topology), '?');
   }
 
   /** Returns the paths in the form of {@code nvidia-smi topo -m}, which can be read back. */
@@ -33,6 +40,6 @@ public final class TextReports {
 
   /** Returns a table of the ranks, with the plan's reasons, compromises and assumptions. */
   public String plan(Plan plan) {
-    return PlanSummary.write(plan, new Page(colour));
+    return PlanSummary.write(plan, new TextPage(colour));
   }
 }

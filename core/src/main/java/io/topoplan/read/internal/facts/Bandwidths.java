@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** The one table of nominal bandwidths, in GB/s in one direction. See docs/cost-model.md. */
 public final class Bandwidths {
   /** Stands in for a PCIe link that was not read: the slowest in use in GPU servers. */
-  public static final PcieLink ASSUMED_PCIE = new PcieLink(3, 16, 16);
+  public static final Throughput ASSUMED_PCIE = Throughput.of(new PcieLink(3, 16, 16));
 
   /** One UPI link at 10.4 GT/s. No source tells the real figure. */
   public static final double BETWEEN_NUMA_NODES = 20.8;

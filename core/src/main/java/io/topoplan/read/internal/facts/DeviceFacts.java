@@ -22,6 +22,10 @@ public final class DeviceFacts {
   public @Nullable PciAddress pci;
   public @Nullable PciRoute route;
   public @Nullable PcieLink pcieLink;
+  
+  /** The link's bandwidth, from a source that does not tell generation from width. */
+  public @Nullable Throughput pcieThroughput;
+
   public @Nullable NumaId numaNode;
   public @Nullable CpuSet cpus;
   public boolean cpusComplete;

@@ -19,6 +19,9 @@ public final class Facts {
   /** The line where this part of the source starts, or 0 if it has no lines. */
   public final int line;
 
+  /** What notes call the source. Inside a capture it leaves out the archive's own name. */
+  public String label;
+
   public @Nullable String hostName;
   public @Nullable Long memoryBytes;
   public final CpuFacts cpus = new CpuFacts();
@@ -42,6 +45,7 @@ public final class Facts {
   public Facts(Format format, String source, int line) {
     this.format = format;
     this.source = source;
+ this.label = source;
     this.line = line;
   }
 

@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.facts;
 
+import java.util.stream.IntStream;
+
 import io.topoplan.model.PcieLink;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +14,15 @@ import org.jspecify.annotations.Nullable;
  */
 public record PciRoute(String hostBridge, List<Switch> switches) {
   /** A physical switch, with the link above it if that was read. */
-  public record Switch(String name, @Nullable PcieLink uplink) {}
+  public record Switch(String name, @Nullable Throughput uplink) {}
+
+  /**
+   * Returns the route through the given PCI bridges, outermost first. The first is the root port,
+   * and each switch then shows as two: its upstream port and a downstream port.
+   */
+  public static PciRoute throughBridges(String hostBridge, List<Switch> bridges) {
+    return new PciRoute(hostBridge, IntStream.range(0, bridges.size()).filter(i -> i % 2 == 1).mapToObj(bridges::get).toList());
+  }
 
   /** Returns how many switches the two routes pass together. */
   public int sharedSwitches(PciRoute other) {

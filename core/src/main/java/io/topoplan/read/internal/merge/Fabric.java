@@ -59,7 +59,7 @@ final class Fabric {
         notes.report(
             Diagnostic.Kind.DISAGREEMENT,
             "The links in "
-                + physical.source
+                + physical.label
                 + " do not give the matrix's path from "
                 + mismatch
                 + "; the matrix was used.");

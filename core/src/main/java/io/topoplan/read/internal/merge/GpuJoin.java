@@ -112,8 +112,7 @@ final class GpuJoin {
     for (Facts driver : sources) {
       if (driver.showsDriverView && driver.gpus.stream().allMatch(gpu -> gpu.pci != null)) {
         for (JoinedDevice gpu : addressed.values()) {
-          gpu.hidden =
-              gpu.vendor() == Vendor.NVIDIA && !gpu.anyView(view -> view.origin.showsDriverView);
+          gpu.hidden |= gpu.vendor() == Vendor.NVIDIA && gpu.viewFrom(driver) == null;
         }
       }
     }

@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.merge;
 
+import io.topoplan.read.internal.facts.Limits;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.primitives.Ints;
@@ -47,7 +49,7 @@ final class IndexJoin {
     } else if (onBus.size() == indexed.size()) {
       joinInPciOrder(onBus, first);
     } else if (onBus.size() > indexed.size()) {
-      indexOnly.forEach(facts -> reportPartial(facts.source, facts.gpus.size(), onBus.size()));
+      indexOnly.forEach(facts -> reportPartial(facts.label, facts.gpus.size(), onBus.size()));
     } else {
       return withSomeAddresses(onBus, byDriverIndex, first);
     }
@@ -57,7 +59,7 @@ final class IndexJoin {
   private void joinByIndex(Facts facts, Facts first) throws InputException {
     Set<Integer> own = new TreeSet<>();
     for (DeviceFacts view : facts.gpus) {
-      if (view.index == null || view.index >= CpuSet.LIMIT / 4 || !own.add(view.index)) {
+      if (view.index == null || view.index >= Limits.GPU_INDEX || !own.add(view.index)) {
         throw facts.error(
             view.line, "this GPU has neither a PCI address nor a usable index of its own");
       }
@@ -99,7 +101,7 @@ final class IndexJoin {
     if (onBus.size() > 1) {
       notes.assume(
           Assumption.Fact.GPU_ORDER,
-          "The GPUs of " + first.source + " have no addresses, and are taken to be in PCI order.",
+          "The GPUs of " + first.label + " have no addresses, and are taken to be in PCI order.",
           Notes.GPU_ADDRESSES);
     }
   }
@@ -150,7 +152,7 @@ final class IndexJoin {
             && indexed.keySet().containsAll(byDriverIndex.keySet())
             && onBus.stream().noneMatch(gpu -> gpu.anyView(view -> view.origin.showsDriverView));
     if (!sameNumbering) {
-      reportPartial(onBus.get(0).views.get(0).origin.source, onBus.size(), indexed.size());
+      reportPartial(onBus.get(0).views.get(0).origin.label, onBus.size(), indexed.size());
       return List.copyOf(indexed.values());
     }
     for (Map.Entry<Integer, JoinedDevice> gpu : byDriverIndex.entrySet()) {
@@ -159,7 +161,7 @@ final class IndexJoin {
       }
       notes.assume(
           Assumption.Fact.GPU_ORDER,
-          "All sources are taken to number the GPUs as " + first.source + " does.",
+          "All sources are taken to number the GPUs as " + first.label + " does.",
           Notes.GPU_ADDRESSES);
     }
     return List.copyOf(indexed.values());

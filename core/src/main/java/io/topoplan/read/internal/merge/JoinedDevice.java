@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.merge;
 
+import io.topoplan.read.internal.facts.Throughput;
+
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -85,6 +87,11 @@ final class JoinedDevice {
 
   @Nullable PcieLink pcieLink() {
     return get(view -> view.pcieLink);
+  }
+
+  @Nullable Throughput pcieThroughput() {
+    PcieLink link = pcieLink();
+    return link != null ? Throughput.of(link) : get(view -> view.pcieThroughput);
   }
 
   Vendor vendor() {

@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.merge;
 
+import io.topoplan.read.internal.facts.Throughput;
+
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -11,7 +13,6 @@ import io.topoplan.model.Junction;
 import io.topoplan.model.Link;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.NumaNode;
-import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vertex;
 import io.topoplan.read.internal.facts.Bandwidths;
 import io.topoplan.read.internal.facts.Facts;
@@ -104,7 +105,7 @@ final class LinkGraph {
         above = next;
       }
     }
-    attach(pcie(device.id(), above, device.pcieLink()));
+    attach(pcie(device.id(), above, device.pcieThroughput()));
   }
 
   private void attach(Link upward) {
@@ -113,7 +114,7 @@ final class LinkGraph {
     }
   }
 
-  private static Link pcie(Vertex below, Vertex above, @Nullable PcieLink link) {
+  private static Link pcie(Vertex below, Vertex above, @Nullable Throughput link) {
     double bandwidth = requireNonNullElse(link, Bandwidths.ASSUMED_PCIE).gigabytesPerSecond();
     return new Link(below, above, Link.Kind.PCIE, 1, bandwidth, link == null);
   }

@@ -157,8 +157,7 @@ final class Localities {
     assume(
         gpus.stream().filter(gpu -> gpu.cpus != null && !gpu.cpusComplete).toList(),
         Assumption.Fact.GPU_CPUS,
-        "More CPUs may be near %s than are listed: a matrix can cut the list short, with no"
-            + " marker.",
+        "More CPUs may be near %s than are listed: a source can cut the list short, with no marker.",
         "lscpu -p");
     assume(
         gpus.stream().filter(gpu -> gpu.numaNode == null).toList(),

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class Merger {
   private static final Comparator<Facts> PRECEDENCE =
       comparing((Facts facts) -> facts.format)
-          .thenComparing(facts -> facts.source)
+          .thenComparing(facts -> facts.label).thenComparing(facts -> facts.source)
           .thenComparingInt(facts -> facts.line);
 
   private Merger() {}

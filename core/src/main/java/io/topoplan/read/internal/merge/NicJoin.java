@@ -59,7 +59,7 @@ final class NicJoin {
       notes.report(
           Diagnostic.Kind.NOTE,
           "The NICs of "
-              + view.origin.source
+              + view.origin.label
               + " have no names without its NIC Legend, so they could"
               + " not be matched with the others and were not used.");
       return;

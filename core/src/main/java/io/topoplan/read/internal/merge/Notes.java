@@ -41,11 +41,11 @@ final class Notes {
             + " is "
             + kept
             + " in "
-            + winner.source
+            + winner.label
             + " and "
             + dropped
             + " in "
-            + loser.source
+            + loser.label
             + "; the first was used.");
   }
 

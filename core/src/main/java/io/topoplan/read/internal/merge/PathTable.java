@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.merge;
 
+import io.topoplan.read.internal.facts.Throughput;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -8,7 +10,6 @@ import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.PciAddress;
-import io.topoplan.model.PcieLink;
 import io.topoplan.read.internal.facts.Bandwidths;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -52,7 +53,7 @@ final class PathTable {
         }
       }
     }
-    if (!devices.gpus.isEmpty() && devices.gpus.stream().anyMatch(gpu -> gpu.pcieLink() == null)) {
+    if (!devices.gpus.isEmpty() && devices.gpus.stream().anyMatch(gpu -> gpu.pcieThroughput() == null)) {
       notes.assume(
           Assumption.Fact.PCIE_BANDWIDTH,
           "PCIe links that were not read are taken to be generation 3 x16, 15.75 GB/s.",
@@ -93,9 +94,9 @@ final class PathTable {
     if (pathClass == PathClass.UNKNOWN) {
       return path;
     }
-    List<PcieLink> hops = new ArrayList<>();
-    hops.add(requireNonNullElse(a.pcieLink(), Bandwidths.ASSUMED_PCIE));
-    hops.add(requireNonNullElse(b.pcieLink(), Bandwidths.ASSUMED_PCIE));
+    List<Throughput> hops = new ArrayList<>();
+    hops.add(requireNonNullElse(a.pcieThroughput(), Bandwidths.ASSUMED_PCIE));
+    hops.add(requireNonNullElse(b.pcieThroughput(), Bandwidths.ASSUMED_PCIE));
     if (tree != null) {
       PciRoute one = requireNonNull(Devices.route(a, tree));
       PciRoute other = requireNonNull(Devices.route(b, tree));
@@ -107,12 +108,12 @@ final class PathTable {
             .forEach(hops::add);
       }
     }
-    double now = hops.stream().mapToDouble(PcieLink::gigabytesPerSecond).min().orElseThrow();
+    double now = hops.stream().mapToDouble(Throughput::gigabytesPerSecond).min().orElseThrow();
     int health =
-        hops.stream().mapToInt(hop -> 100 * hop.activeLanes() / hop.lanes()).min().orElseThrow();
+        hops.stream().mapToInt(Throughput::healthPercent).min().orElseThrow();
     boolean capped = pathClass == PathClass.SYS && now > Bandwidths.BETWEEN_NUMA_NODES;
     return path.gigabytesPerSecond(capped ? Bandwidths.BETWEEN_NUMA_NODES : now)
-        .bandwidthAssumed(capped || a.pcieLink() == null || b.pcieLink() == null)
+        .bandwidthAssumed(capped || a.pcieThroughput() == null || b.pcieThroughput() == null)
         .healthPercent(health);
   }
 

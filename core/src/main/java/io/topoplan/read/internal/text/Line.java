@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.text;
 
+import io.topoplan.model.PciAddress;
+
 import com.google.common.base.Ascii;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
@@ -47,6 +49,23 @@ public record Line(String source, int number, String text) {
       throw error("NUMA node " + id + " is above the limit of " + (Limits.NUMA_NODES - 1));
     }
     return new NumaId(id);
+  }
+
+  /** Reads a GPU's index or device minor. */
+  public int gpuIndex(String digits) throws InputException {
+    int index = wholeNumber("GPU number", digits);
+    if (index >= Limits.GPU_INDEX) {
+      throw error("GPU number " + index + " is above the limit of " + (Limits.GPU_INDEX - 1));
+    }
+    return index;
+  }
+
+  public PciAddress pciAddress(String address) throws InputException {
+    try {
+      return PciAddress.parse(address);
+    } catch (IllegalArgumentException e) {
+      throw error(String.valueOf(e.getMessage()));
+    }
   }
 
   /** Returns input as it should appear in a message. */

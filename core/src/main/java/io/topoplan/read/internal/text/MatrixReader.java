@@ -73,7 +73,7 @@ final class MatrixReader {
       if (accelerator.matches()) {
         Vendor vendor = label.startsWith("GPU") ? Vendor.NVIDIA : Vendor.HUAWEI;
         device = facts.addGpu(vendor, row.line().number());
-        device.index = Integer.parseInt(accelerator.group(1));
+        device.index = row.line().gpuIndex(accelerator.group(1));
         affinities.readInto(device, row);
       } else {
         device = facts.addNic(row.line().number());

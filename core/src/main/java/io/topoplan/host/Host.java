@@ -1,0 +1,62 @@
+package io.topoplan.host;
+
+import java.time.Duration;
+import io.topoplan.input.InputException;
+import java.nio.file.Path;
+import com.google.common.base.Strings;
+import io.topoplan.model.Topology;
+import static com.google.common.base.Preconditions.checkArgument;
+
+/**
+ * The machine that this runs on. Reading it needs no root, and changes nothing.
+ *
+ * <p>sysfs and procfs give the CPUs and the PCI tree. NVML gives NVIDIA's GPUs; failing that {@code
+ * nvidia-smi} does, and failing that sysfs alone. A diagnostic says which it was.
+ *
+ * <p>Each call into the driver and each child process has a time limit. To keep to it, they run on
+ * a daemon thread, which stays behind only if the driver never returns. On JDK 24 and later, start
+ * the JVM with {@code --enable-native-access} to avoid a warning from JNA.
+ */
+public final class Host {
+  private final Path root;
+  private final String nvmlLibrary;
+  private final String searchPath;
+  private final Duration timeLimit;
+
+  Host(Path root, String nvmlLibrary, String searchPath, Duration timeLimit) {
+    this.root = root;
+    this.nvmlLibrary = nvmlLibrary;
+    this.searchPath = searchPath;
+    this.timeLimit = timeLimit;
+  }
+
+  /** Returns this machine, with a time limit of 30 seconds for each step. */
+  public static Host local() {
+    return new Host(Path.of("/"), "libnvidia-ml.so.1", Strings.nullToEmpty(System.getenv("PATH")), Duration.ofSeconds(30));
+  }
+
+  /** Returns the same machine with another time limit. */
+  public Host withTimeLimit(Duration limit) {
+    checkArgument(!limit.isNegative() && !limit.isZero(), "the time limit must be positive");
+    return new Host(root, nvmlLibrary, searchPath, limit);
+  }
+
+  /**
+   * Collects the machine's raw sources. Trouble with the driver is noted in them, and not thrown.
+   *
+   * @throws InputException if sysfs cannot be read, as on a system other than Linux
+   */
+  public Capture capture() throws InputException {
+    TimeLimit limit = new TimeLimit(timeLimit);
+    return new Collector(root, limit, new Tools(searchPath, limit)).collect(nvmlLibrary);
+  }
+
+  /**
+   * Reads the machine. This is {@code capture().topology()}.
+   *
+   * @throws InputException if sysfs cannot be read
+   */
+  public Topology topology() throws InputException {
+    return capture().topology();
+  }
+}

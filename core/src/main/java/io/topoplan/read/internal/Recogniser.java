@@ -1,0 +1,87 @@
+package io.topoplan.read.internal;
+
+import io.topoplan.read.internal.tree.Archives;
+import java.util.ArrayList;
+import io.topoplan.read.internal.tree.DiskTree;
+import io.topoplan.read.internal.facts.Facts;
+import java.io.IOException;
+import io.topoplan.input.InputException;
+import java.io.InputStream;
+import io.topoplan.json.internal.JsonValue;
+import java.util.List;
+import io.topoplan.read.internal.text.LscpuJsonReader;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import io.topoplan.input.Source;
+import io.topoplan.read.internal.text.TextReaders;
+import io.topoplan.json.TopologyJson;
+import io.topoplan.read.internal.xml.XmlReaders;
+import static java.util.Objects.requireNonNullElse;
+
+/** Tells by its content what kind of source something is, and hands it to that kind's reader. */
+final class Recogniser {
+  private static final Pattern JSON_START = Pattern.compile("\\s*+\\{");
+  private static final Pattern TOPOLOGY_SCHEMA = Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/topology/");
+
+  private Recogniser() {}
+
+  /** Returns the source's facts, or nothing if it is of no known kind. */
+  static List<Facts> read(Source source) throws InputException {
+    if (source.folder().isPresent()) {
+      return Bundles.read(source.name(), new DiskTree(source.folder().get()), true);
+    }
+    try {
+      InputStream unpacked = Archives.decompressed(source);
+      InputStream stream = requireNonNullElse(unpacked, source.open());
+      if (Archives.isTar(stream)) {
+        return Bundles.read(source.name(), Archives.read(source.name(), stream), false);
+      }
+      return readText(unpacked == null ? source : Source.read(source.name(), unpacked));
+    } catch (IOException e) {
+      throw new InputException(source.name(), e);
+    }
+  }
+
+  static List<Facts> readText(Source source) throws InputException {
+    String text = source.text();
+    if (JSON_START.matcher(text).lookingAt()) {
+      return readJson(source, text);
+    }
+    List<Facts> found = new ArrayList<>(text.indexOf('<') < 0 ? List.of() : XmlReaders.read(source.name(), text));
+    // A bug report may quote one of each, but a file that is all XML has nothing else to find.
+    if (found.isEmpty() || !text.stripTrailing().endsWith(">") || !text.stripLeading().startsWith("<")) {
+      found.addAll(TextReaders.read(source.name(), text));
+    }
+    return found;
+  }
+
+  private static List<Facts> readJson(Source source, String text) throws InputException {
+    JsonValue json = JsonValue.parse(source.name(), text);
+    String schema = json.node().path("schema").asText();
+    if (schema.startsWith("topoplan/nvml/")) {
+      return List.of(NvmlReportReader.read(json));
+    }
+    if (schema.startsWith("topoplan/")) {
+      return List.of(StoredTopology.asFacts(source.name(), TopologyJson.read(source)));
+    }
+    return LscpuJsonReader.read(source.name(), text, json.node());
+  }
+
+  static boolean isTopologyJson(Source source) {
+    String text = textOrNull(source);
+    return text != null && JSON_START.matcher(text).lookingAt() && TOPOLOGY_SCHEMA.matcher(text).find();
+  }
+
+  static boolean isEmpty(Source source) {
+    String text = textOrNull(source);
+    return text != null && text.isBlank();
+  }
+
+  private static @Nullable String textOrNull(Source source) {
+    try {
+      return source.text();
+    } catch (InputException notText) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,55 @@
+package io.topoplan.read.internal;
+
+import java.util.ArrayList;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.input.InputException;
+import java.util.List;
+import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.input.Source;
+import io.topoplan.model.Topology;
+import io.topoplan.json.TopologyJson;
+
+/** Reads the sources of one node and merges them. */
+public final class Sources {
+  private Sources() {}
+
+  public static Topology read(List<Source> sources) throws InputException {
+    if (sources.size() == 1 && Recogniser.isTopologyJson(sources.get(0))) {
+      // Merging would derive again what the document already has, perhaps differently.
+      return TopologyJson.read(sources.get(0));
+    }
+    List<Facts> facts = new ArrayList<>();
+    List<Source> empty = new ArrayList<>();
+    for (Source source : sources) {
+      if (Recogniser.isEmpty(source)) {
+        empty.add(source);
+      } else {
+        facts.addAll(recognised(source));
+      }
+    }
+    for (Source source : empty) {
+      // Beside a source of GPUs, nothing at all is what `nvlink --status` prints for a PCIe card.
+      if (facts.stream().allMatch(each -> each.gpus.isEmpty())) {
+        throw new InputException(source.name(), 1, "is empty");
+      }
+      Facts nothing = new Facts(Format.NVLINK_STATUS, source.name(), 0);
+      nothing.report(Diagnostic.Kind.DISAGREEMENT, source.name() + " is empty. That is right only for `nvidia-smi nvlink --status` on GPUs without NVLink.");
+      facts.add(nothing);
+    }
+    return Merger.merge(facts);
+  }
+
+  private static List<Facts> recognised(Source source) throws InputException {
+    List<Facts> found = Recogniser.read(source);
+    if (found.isEmpty()) {
+      throw new InputException(
+          source.name(),
+          source.folder().isPresent() ? 0 : 1,
+          "holds no topology: expected the output of nvidia-smi, lscpu (in English), numactl, lstopo or"
+              + " `topoplan capture`, or another source that docs/sources.md lists");
+    }
+    return found;
+  }
+}

@@ -1,0 +1,166 @@
+package io.topoplan.read.internal;
+
+import java.util.ArrayList;
+import io.topoplan.model.Assumption;
+import io.topoplan.read.internal.facts.CpuFacts;
+import io.topoplan.model.CpuLayout;
+import io.topoplan.model.Device;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.model.DevicePath;
+import io.topoplan.read.internal.facts.FabricLink;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import java.util.HashMap;
+import io.topoplan.input.InputException;
+import io.topoplan.model.Junction;
+import io.topoplan.model.Link;
+import java.util.List;
+import java.util.Map;
+import io.topoplan.model.Nic;
+import org.jspecify.annotations.Nullable;
+import io.topoplan.read.internal.facts.NumaFacts;
+import io.topoplan.model.NumaNode;
+import io.topoplan.read.internal.facts.PairFact;
+import io.topoplan.model.PathClass;
+import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.read.internal.facts.Throughput;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vertex;
+import static java.util.Objects.requireNonNull;
+
+/** Turns a stored topology back into facts, less all that it assumed, to merge with other sources. */
+final class StoredTopology {
+  private final Topology topology;
+  private final Facts facts;
+  private final Map<Vertex, DeviceFacts> devices = new HashMap<>();
+
+  /** Each vertex's link towards the CPU. */
+  private final Map<Vertex, Link> uplinks = new HashMap<>();
+
+  private StoredTopology(String source, Topology topology) {
+    this.topology = topology;
+    this.facts = new Facts(Format.TOPOLOGY_JSON, source, 0);
+    topology.links().stream().filter(link -> link.kind() == Link.Kind.PCIE).forEach(link -> uplinks.put(link.a(), link));
+  }
+
+  static Facts asFacts(String source, Topology topology) throws InputException {
+    StoredTopology stored = new StoredTopology(source, topology);
+    stored.copyCpus();
+    for (Gpu gpu : topology.gpus()) {
+      stored.copy(gpu);
+    }
+    for (Nic nic : topology.nics()) {
+      stored.copy(nic);
+    }
+    topology.paths().forEach(stored::copy);
+    if (!stored.assumes(Assumption.Fact.FABRIC_SWITCH)) {
+      topology.links().forEach(stored::copy);
+    }
+    stored.facts.showsFabric = !stored.assumes(Assumption.Fact.FABRIC);
+    stored.facts.hostName = topology.hostName().orElse(null);
+    stored.facts.memoryBytes = topology.memoryBytes().orElse(null);
+    stored.facts.diagnostics.addAll(topology.diagnostics());
+    stored.facts.assumptions.addAll(topology.assumptionsAbout(Assumption.Fact.GPU_ORDER));
+    return stored.facts;
+  }
+
+  private boolean assumes(Assumption.Fact fact) {
+    return !topology.assumptionsAbout(fact).isEmpty();
+  }
+
+  private void copyCpus() {
+    CpuLayout layout = topology.cpus();
+    CpuFacts cpus = facts.cpus;
+    cpus.online = layout.online();
+    cpus.complete = layout.complete();
+    cpus.offline = layout.offline();
+    cpus.allowed = layout.allowed().orElse(null);
+    cpus.threadsPerCore = layout.threadsPerCore().orElse(null);
+    cpus.packageCount = layout.packages().isEmpty() || !layout.complete() ? null : layout.packages().size();
+    cpus.l3Caches.addAll(layout.l3Caches());
+    cpus.cores.addAll(assumes(Assumption.Fact.SMT_SIBLINGS) ? List.of() : layout.cores());
+    cpus.packages.addAll(assumes(Assumption.Fact.PACKAGES) ? List.of() : layout.packages());
+    for (NumaNode node : topology.numaNodes()) {
+      NumaFacts copy = facts.numaNode(node.id());
+      copy.cpus = node.cpus().orElse(null);
+      copy.memoryBytes = node.memoryBytes().orElse(null);
+      copy.distances.putAll(node.distances());
+    }
+  }
+
+  private void copy(Gpu gpu) throws InputException {
+    DeviceFacts copy = place(gpu, facts.addGpu(gpu.vendor(), 0));
+    copy.cpusComplete = gpu.cpusComplete();
+    copy.model = gpu.model().orElse(null);
+    copy.uuid = gpu.uuid().orElse(null);
+    copy.minor = gpu.minor().orElse(null);
+    copy.memoryNode = gpu.memoryNode().orElse(null);
+    copy.migEnabled = gpu.migEnabled().orElse(null);
+    copy.lost = !gpu.usable();
+  }
+
+  private void copy(Nic nic) throws InputException {
+    DeviceFacts copy = place(nic, facts.addNic(0));
+    if (nic.pci().isEmpty()) {
+      copy.numaNode = null;
+      copy.cpus = null;
+    }
+    copy.cpusComplete = topology.cpus().complete();
+    nic.name().ifPresent(copy.names::add);
+    copy.ports.addAll(nic.ports());
+    copy.bond = nic.bond().orElse(null);
+    copy.rdma = nic.rdma();
+    copy.virtualFunction = nic.virtualFunction();
+  }
+
+  private DeviceFacts place(Device device, DeviceFacts copy) {
+    devices.put(device.id(), copy);
+    copy.index = device.id().index();
+    copy.pci = device.pci().orElse(null);
+    copy.pcieLink = device.pcieLink().orElse(null);
+    copy.numaNode = device.numaNode().orElse(null);
+    copy.cpus = device.cpus().orElse(null);
+    List<PciRoute.Switch> switches = new ArrayList<>();
+    Link link = uplinks.get(device.id());
+    copy.pcieThroughput = throughput(link);
+    while (link != null && link.b() instanceof Junction above && switches.size() < uplinks.size()) {
+      if (above.kind() == Junction.Kind.HOST_BRIDGE) {
+        copy.route = new PciRoute(above.toString(), switches);
+        break;
+      }
+      link = uplinks.get(above);
+      switches.add(0, new PciRoute.Switch(above.toString(), throughput(link)));
+    }
+    return copy;
+  }
+
+  private static @Nullable Throughput throughput(@Nullable Link link) {
+    return link == null || link.bandwidthAssumed() ? null : new Throughput(link.gigabytesPerSecond(), 100);
+  }
+
+  private void copy(DevicePath path) {
+    DeviceFacts a = requireNonNull(devices.get(path.a()));
+    DeviceFacts b = requireNonNull(devices.get(path.b()));
+    if (path.pathClass().isFabric()) {
+      facts.pairs.add(PairFact.path(a, b, path.pathClass(), path.links()));
+      if (!path.bandwidthAssumed() && path.gigabytesPerSecond().orElse(0.0) > 0) {
+        a.fabricGigabytesPerLink = path.gigabytesPerSecond().orElseThrow() / path.links();
+        b.fabricGigabytesPerLink = a.fabricGigabytesPerLink;
+      }
+    }
+    boolean classWasRead = !path.pathClass().isFabric() && path.pathClass() != PathClass.UNKNOWN && !assumes(Assumption.Fact.PCIE_TREE);
+    facts.pairs.add(new PairFact(a, b, path.pcieClass().orElse(classWasRead ? path.pathClass() : null), 0, path.peerAccess().orElse(null)));
+  }
+
+  private void copy(Link link) {
+    DeviceFacts gpu = devices.get(link.a());
+    if (gpu == null || !link.kind().isFabric()) {
+      return;
+    }
+    boolean toSwitch = link.b() instanceof Junction junction && junction.kind() == Junction.Kind.FABRIC_SWITCH;
+    FabricLink.End end = link.b() instanceof GpuId ? FabricLink.End.GPU : toSwitch ? FabricLink.End.SWITCH : FabricLink.End.CPU;
+    facts.fabricLinks.add(new FabricLink(gpu, end, devices.get(link.b()), link.kind(), link.count()));
+  }
+}

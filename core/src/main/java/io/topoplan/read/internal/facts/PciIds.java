@@ -1,0 +1,74 @@
+package io.topoplan.read.internal.facts;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.primitives.Ints;
+import java.util.List;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.PcieLink;
+import com.google.common.base.Strings;
+import io.topoplan.model.Vendor;
+import static java.util.Objects.requireNonNullElse;
+
+/** What PCI's numbers mean, for the readers that see a bus. */
+public final class PciIds {
+  private static final Pattern TRANSFER_RATE = Pattern.compile("(\\d{1,3})(?:\\.\\d+)? GT/s.*");
+  private static final List<Integer> GIGATRANSFERS = List.of(2, 5, 8, 16, 32, 64, 128);
+
+  private PciIds() {}
+
+  /** Reads an id in hex, with or without 0x; anything else is 0, which means nothing here. */
+  public static int hex(@Nullable String id) {
+    return id == null ? 0 : requireNonNullElse(Ints.tryParse(id.strip().replace("0x", ""), 16), 0);
+  }
+
+  /** Takes the class and subclass, as in 0x0302. */
+  public static boolean isAccelerator(int deviceClass) {
+    return deviceClass >> 8 == 0x03 || deviceClass == 0x1200;
+  }
+
+  /** Old InfiniBand adapters call themselves a serial bus. */
+  public static boolean isNic(int deviceClass) {
+    return deviceClass >> 8 == 0x02 || deviceClass == 0x0c06;
+  }
+
+  /** Returns the maker of GPUs with this vendor id. Any other display is a BMC's or a VM's. */
+  public static @Nullable Vendor gpuVendor(int vendorId) {
+    return switch (vendorId) {
+      case 0x10de -> Vendor.NVIDIA;
+      case 0x1002 -> Vendor.AMD;
+      default -> null;
+    };
+  }
+
+  /** Reads a speed such as {@code 16.0 GT/s PCIe}; 0 if it is unknown. */
+  public static int generation(@Nullable String speed) {
+    Matcher rate = TRANSFER_RATE.matcher(Strings.nullToEmpty(speed).strip());
+    return rate.matches() ? GIGATRANSFERS.indexOf(Integer.valueOf(rate.group(1))) + 1 : 0;
+  }
+
+  /** Reads a link's width or generation as a number; 0 if it is unknown. */
+  public static int number(@Nullable String text) {
+    String digits = CharMatcher.anyOf("x ").trimFrom(Strings.nullToEmpty(text));
+    int number = requireNonNullElse(Ints.tryParse(digits), 0);
+    return number >= 1 && number <= 32 ? number : 0;
+  }
+
+  /** Returns the link, or null where a VM or an old kernel does not tell. 0 stands for unknown. */
+  public static @Nullable PcieLink link(int generation, int lanes, int activeLanes) {
+    if (generation < 1 || generation > GIGATRANSFERS.size() || lanes < 1 || lanes > 32) {
+      return null;
+    }
+    return new PcieLink(generation, lanes, activeLanes < 1 ? lanes : Math.min(lanes, activeLanes));
+  }
+
+  public static @Nullable PciAddress addressOrNull(@Nullable String text) {
+    try {
+      return text == null || text.indexOf('.') < 0 ? null : PciAddress.parse(text);
+    } catch (IllegalArgumentException e) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,57 @@
+package io.topoplan.read.internal.sysfs;
+
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.tree.FileTree;
+import io.topoplan.input.InputException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import java.util.Set;
+import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
+
+/** Finds the CPUs that the reading process's cgroup allows, under cgroup v1 or v2. */
+public final class Cgroups {
+  public static final String MOUNTS = "proc/mounts";
+
+  private static final Pattern UNIFIED_PATH = Pattern.compile("(?m)^0::(/.*)");
+  private static final Splitter FIELDS = Splitter.on(' ');
+
+  private Cgroups() {}
+
+  /** Returns whether a line of the mount table is about cgroups. No other is needed, or captured. */
+  public static boolean isCgroupMount(String line) {
+    List<String> fields = FIELDS.splitToList(line);
+    return fields.size() >= 4 && Set.of("cgroup", "cgroup2", "cpuset").contains(fields.get(2));
+  }
+
+  static @Nullable CpuSet allowedCpus(Sysfs sysfs) throws InputException {
+    String cpuset = sysfs.tree().text("proc/self/cpuset");
+    String unified = sysfs.find("proc/self/cgroup", UNIFIED_PATH);
+    for (String line : Strings.nullToEmpty(sysfs.tree().text(MOUNTS)).lines().filter(Cgroups::isCgroupMount).toList()) {
+      List<String> fields = FIELDS.splitToList(line);
+      boolean version2 = fields.get(2).equals("cgroup2");
+      String group = version2 && unified != null ? unified : cpuset;
+      if (group != null && (version2 || fields.get(3).contains("cpuset") || fields.get(2).equals("cpuset"))) {
+        CpuSet cpus = nearest(sysfs, fields.get(1), group, version2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
+        if (cpus != null) {
+          return cpus;
+        }
+      }
+    }
+    return null;
+  }
+
+  /** A group without the controller has its parent's CPUs, and a container sees its own as the root. */
+  private static @Nullable CpuSet nearest(Sysfs sysfs, String mount, String group, String file) throws InputException {
+    for (String at = group; ; at = FileTree.parent(at)) {
+      CpuSet cpus = sysfs.list(mount + at + "/" + file);
+      if (cpus != null && !cpus.isEmpty()) {
+        return cpus;
+      }
+      if (at.isEmpty()) {
+        return null;
+      }
+    }
+  }
+}

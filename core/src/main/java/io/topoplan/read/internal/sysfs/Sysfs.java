@@ -1,0 +1,65 @@
+package io.topoplan.read.internal.sysfs;
+
+import io.topoplan.read.internal.facts.CpuMasks;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.tree.FileTree;
+import java.util.function.Function;
+import io.topoplan.input.InputException;
+import com.google.common.primitives.Ints;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import com.google.common.base.Strings;
+
+/** Typed reads of the kernel's one-value files. A file that is absent gives null. */
+record Sysfs(String source, FileTree tree) {
+  /** Reads the first of the files that exists. Names ending in "list" hold lists; others, masks. */
+  @Nullable CpuSet cpus(String folder, String... names) throws InputException {
+    for (String name : names) {
+      CpuSet cpus = parse(folder + "/" + name, name.endsWith("list") ? CpuSet::parse : CpuMasks::parse);
+      if (cpus != null) {
+        return cpus;
+      }
+    }
+    return null;
+  }
+
+  @Nullable CpuSet list(String path) throws InputException {
+    return parse(path, CpuSet::parse);
+  }
+
+  private @Nullable CpuSet parse(String path, Function<String, CpuSet> parser) throws InputException {
+    String text = tree.text(path);
+    try {
+      return text == null ? null : parser.apply(text);
+    } catch (IllegalArgumentException e) {
+      throw new InputException(source + "/" + path, 1, String.valueOf(e.getMessage()));
+    }
+  }
+
+  @Nullable Integer number(String path) {
+    return Ints.tryParse(Strings.nullToEmpty(tree.text(path)));
+  }
+
+  /** Returns the first group of the pattern's first match in a file. */
+  @Nullable String find(String path, Pattern pattern) {
+    Matcher match = pattern.matcher(Strings.nullToEmpty(tree.text(path)));
+    return match.find() ? match.group(1) : null;
+  }
+
+  /** Returns N for each entry of a folder that is named {@code prefix} and N, ascending. */
+  int[] numbered(String folder, String prefix, int limit) throws InputException {
+    int[] numbers =
+        tree.list(folder).stream()
+            .filter(name -> name.startsWith(prefix))
+            .map(name -> Ints.tryParse(name.substring(prefix.length())))
+            .filter(number -> number != null && number >= 0)
+            .mapToInt(Integer::intValue)
+            .sorted()
+            .toArray();
+    if (numbers.length > 0 && numbers[numbers.length - 1] >= limit) {
+      throw new InputException(source + "/" + folder, prefix + numbers[numbers.length - 1] + " is above the limit of " + (limit - 1));
+    }
+    return numbers;
+  }
+}

@@ -1,0 +1,102 @@
+package io.topoplan.read.internal.sysfs;
+
+import java.util.ArrayList;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.tree.FileTree;
+import io.topoplan.input.InputException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import io.topoplan.model.NumaId;
+import java.util.regex.Pattern;
+import io.topoplan.model.PciAddress;
+import io.topoplan.read.internal.facts.PciIds;
+import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.model.PcieLink;
+import io.topoplan.read.internal.facts.Throughput;
+import io.topoplan.model.Vendor;
+
+/** Reads the GPUs and NICs on the PCI bus, with their places on the tree. */
+final class SysfsDevices {
+  private static final String DEVICES = "sys/bus/pci/devices";
+  private static final Pattern ROOT_BUS = Pattern.compile("pci\\p{XDigit}{4,8}:\\p{XDigit}{2}");
+
+  private final Sysfs sysfs;
+  private final FileTree tree;
+  private final Facts facts;
+
+  SysfsDevices(Sysfs sysfs, Facts facts) {
+    this.sysfs = sysfs;
+    this.tree = sysfs.tree();
+    this.facts = facts;
+  }
+
+  void read() throws InputException {
+    for (String name : tree.list(DEVICES)) {
+      PciAddress address = PciIds.addressOrNull(name);
+      String folder = address == null ? null : tree.resolve(DEVICES + "/" + name);
+      if (folder != null) {
+        facts.showsWholeBus = true;
+        DeviceFacts device = newDevice(folder, name);
+        if (device != null) {
+          device.pci = address;
+          locate(device, folder);
+        }
+      }
+    }
+    if (!facts.showsWholeBus) {
+      facts.report(Diagnostic.Kind.NOTE, "sysfs shows no PCI devices here, and so no GPU or NIC.");
+    }
+  }
+
+  private @Nullable DeviceFacts newDevice(String folder, String name) throws InputException {
+    int deviceClass = PciIds.hex(tree.text(folder + "/class")) >> 8;
+    if (PciIds.isNic(deviceClass)) {
+      DeviceFacts nic = facts.addNic(0);
+      SysfsPorts.read(sysfs, folder, nic);
+      return nic;
+    }
+    if (!PciIds.isAccelerator(deviceClass)) {
+      return null;
+    }
+    Vendor vendor = tree.exists(SysfsReader.DRIVER_GPUS + "/" + name) ? Vendor.NVIDIA : PciIds.gpuVendor(PciIds.hex(tree.text(folder + "/vendor")));
+    return vendor == null ? null : facts.addGpu(vendor, 0);
+  }
+
+  private void locate(DeviceFacts device, String folder) throws InputException {
+    Integer node = sysfs.number(folder + "/numa_node");
+    if (node != null && node >= 0 && facts.numaNodes.containsKey(new NumaId(node))) {
+      device.numaNode = new NumaId(node);
+    }
+    device.cpus = sysfs.cpus(folder, "local_cpulist", "local_cpus");
+    device.cpusComplete = true;
+    device.pcieLink = link(folder);
+
+    String rootBus = null;
+    List<PciRoute.Switch> bridges = new ArrayList<>();
+    for (String above = FileTree.parent(folder); rootBus == null && !above.isEmpty(); above = FileTree.parent(above)) {
+      String name = FileTree.name(above);
+      if (ROOT_BUS.matcher(name).matches()) {
+        rootBus = name;
+      } else if (PciIds.addressOrNull(name) != null) {
+        PcieLink uplink = link(above);
+        bridges.add(0, new PciRoute.Switch(name, uplink == null ? null : Throughput.of(uplink)));
+      }
+    }
+    device.route = rootBus == null ? null : PciRoute.throughBridges(rootBus, bridges);
+  }
+
+  /** The current speed is no guide, since it falls when idle; the lower of the two ends' best is. */
+  private @Nullable PcieLink link(String folder) {
+    String port = FileTree.parent(folder);
+    return PciIds.link(
+        lower(PciIds.generation(tree.text(folder + "/max_link_speed")), PciIds.generation(tree.text(port + "/max_link_speed"))),
+        lower(PciIds.number(tree.text(folder + "/max_link_width")), PciIds.number(tree.text(port + "/max_link_width"))),
+        PciIds.number(tree.text(folder + "/current_link_width")));
+  }
+
+  private static int lower(int own, int ofPort) {
+    return ofPort == 0 ? own : Math.min(own, ofPort);
+  }
+}

@@ -1,0 +1,76 @@
+package io.topoplan.read.internal.sysfs;
+
+import java.util.ArrayList;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.tree.FileTree;
+import io.topoplan.input.InputException;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import io.topoplan.model.Port;
+
+/** Reads a NIC's names and ports from the RDMA devices and network interfaces in its folder. */
+final class SysfsPorts {
+  private static final Pattern RATE = Pattern.compile("^(\\d{1,6}(?:\\.\\d+)?) Gb/sec");
+
+  /** udev can name an interface after its MAC address, which a capture must not hold. */
+  private static final Pattern NAMED_BY_ADDRESS = Pattern.compile("(en|wl|ww|ib)x\\p{XDigit}{12,}");
+
+  private static final int ARPHRD_INFINIBAND = 32;
+
+  private SysfsPorts() {}
+
+  static void read(Sysfs sysfs, String folder, DeviceFacts nic) throws InputException {
+    FileTree tree = sysfs.tree();
+    nic.virtualFunction = tree.exists(folder + "/physfn");
+    // A multi-plane adapter also has a device for subnet management, which carries no traffic.
+    for (String name : tree.list(folder + "/infiniband")) {
+      String device = folder + "/infiniband/" + name;
+      if (!name.startsWith("smi") && tree.exists(device)) {
+        nic.names.add(name);
+        for (int port : sysfs.numbered(device + "/ports", "", 256)) {
+          nic.ports.add(rdmaPort(sysfs, device + "/ports/" + port, name, port));
+        }
+      }
+    }
+    boolean verbs = !nic.names.isEmpty();
+    nic.rdma = verbs || tree.exists(folder + "/cxi");
+    for (String device : interfaces(tree, folder)) {
+      nic.names.add(FileTree.name(device));
+      if (!verbs) {
+        nic.ports.add(interfacePort(sysfs, device));
+      }
+      String master = tree.exists(device + "/bonding_slave") ? tree.resolve(device + "/master") : null;
+      nic.bond = master != null ? FileTree.name(master) : nic.bond;
+    }
+  }
+
+  private static List<String> interfaces(FileTree tree, String folder) {
+    List<String> holders = new ArrayList<>(List.of(folder + "/net"));
+    tree.list(folder).stream().filter(name -> name.startsWith("virtio")).forEach(name -> holders.add(folder + "/" + name + "/net"));
+    return holders.stream()
+        .flatMap(holder -> tree.list(holder).stream().filter(NAMED_BY_ADDRESS.asMatchPredicate().negate()).map(name -> holder + "/" + name))
+        .filter(tree::exists)
+        .toList();
+  }
+
+  private static Port rdmaPort(Sysfs sysfs, String folder, String device, int number) {
+    return new Port(
+        device,
+        number,
+        Optional.ofNullable(sysfs.tree().text(folder + "/link_layer"))
+            .filter(layer -> !layer.equals("Unknown"))
+            .map(layer -> layer.equals("Ethernet") ? Port.LinkLayer.ETHERNET : Port.LinkLayer.INFINIBAND),
+        Optional.ofNullable(sysfs.tree().text(folder + "/state")).map(state -> state.contains("ACTIVE")),
+        Optional.ofNullable(sysfs.find(folder + "/rate", RATE)).map(Double::valueOf));
+  }
+
+  private static Port interfacePort(Sysfs sysfs, String folder) {
+    return new Port(
+        FileTree.name(folder),
+        1,
+        Optional.ofNullable(sysfs.number(folder + "/type")).map(type -> type == ARPHRD_INFINIBAND ? Port.LinkLayer.INFINIBAND : Port.LinkLayer.ETHERNET),
+        Optional.ofNullable(sysfs.tree().text(folder + "/operstate")).filter(state -> !state.equals("unknown")).map("up"::equals),
+        Optional.ofNullable(sysfs.number(folder + "/speed")).filter(megabits -> megabits > 0).map(megabits -> megabits / 1000.0));
+  }
+}

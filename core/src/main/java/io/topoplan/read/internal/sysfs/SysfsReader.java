@@ -1,0 +1,69 @@
+package io.topoplan.read.internal.sysfs;
+
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.tree.FileTree;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.text.GpuInformationReader;
+import io.topoplan.input.InputException;
+import java.util.List;
+import io.topoplan.model.NumaId;
+import io.topoplan.read.internal.text.PastedText;
+import java.util.regex.Pattern;
+import io.topoplan.model.PciAddress;
+import io.topoplan.read.internal.facts.PciIds;
+import com.google.common.base.Strings;
+import io.topoplan.model.Vendor;
+
+/** Reads a tree that has {@code sys/} and perhaps {@code proc/}. */
+public final class SysfsReader {
+  public static final String DRIVER_GPUS = "proc/driver/nvidia/gpus";
+
+  private static final Pattern MEMORY_NODE = Pattern.compile("Node:\\s+(\\d{1,3})\\b");
+
+  private SysfsReader() {}
+
+  public static boolean recognises(FileTree tree) {
+    return tree.exists("sys/devices/system") || tree.exists("sys/bus/pci");
+  }
+
+  public static List<Facts> read(String source, FileTree tree) throws InputException {
+    Sysfs sysfs = new Sysfs(source, tree);
+    Facts facts = new Facts(Format.SYSFS, source, 0);
+    facts.label = "sysfs";
+    facts.hostName = Strings.emptyToNull(tree.text("proc/sys/kernel/hostname"));
+    SysfsCpus.read(sysfs, facts);
+    facts.cpus.allowed = Cgroups.allowedCpus(sysfs);
+    new SysfsDevices(sysfs, facts).read();
+    Facts driver = readDriver(sysfs);
+    return driver.gpus.isEmpty() ? List.of(facts) : List.of(facts, driver);
+  }
+
+  /** The driver's folder has the device minors, and in a container only the container's GPUs. */
+  private static Facts readDriver(Sysfs sysfs) throws InputException {
+    Facts driver = new Facts(Format.DRIVER_QUERY, sysfs.source() + "/" + DRIVER_GPUS, 0);
+    driver.label = "/" + DRIVER_GPUS;
+    driver.showsDriverView = true;
+    for (String name : sysfs.tree().list(DRIVER_GPUS)) {
+      String folder = DRIVER_GPUS + "/" + name;
+      PciAddress address = PciIds.addressOrNull(name);
+      if (address == null || !sysfs.tree().exists(folder)) {
+        continue;
+      }
+      DeviceFacts gpu = driver.addGpu(Vendor.NVIDIA, 0);
+      gpu.pci = address;
+      String node = sysfs.find(folder + "/numa_status", MEMORY_NODE);
+      gpu.memoryNode = node == null ? null : new NumaId(Integer.parseInt(node));
+      String file = folder + "/information";
+      String text = Strings.nullToEmpty(sysfs.tree().text(file));
+      for (Facts information : GpuInformationReader.read(PastedText.of(sysfs.source() + "/" + file, text))) {
+        DeviceFacts read = information.gpus.get(0);
+        gpu.model = read.model;
+        gpu.uuid = read.uuid;
+        gpu.minor = read.minor;
+        gpu.lost = read.lost;
+      }
+    }
+    return driver;
+  }
+}

@@ -1,0 +1,57 @@
+package io.topoplan.read.internal.text;
+
+import java.util.ArrayList;
+import com.google.common.base.Ascii;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.model.DeviceMinor;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import java.util.HashMap;
+import io.topoplan.input.InputException;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+import io.topoplan.model.Vendor;
+
+/** Reads {@code /proc/driver/nvidia/gpus/ADDRESS/information}, one or many run together. */
+public final class GpuInformationReader {
+  private static final Pattern FIELD = Pattern.compile("(?i)(?:^|:)(Model|GPU UUID|Bus Location|Device Minor|GPU Excluded): ?(.*)");
+  private static final String ADDRESS = "bus location";
+
+  private GpuInformationReader() {}
+
+  public static List<Facts> read(PastedText text) throws InputException {
+    List<Map<String, Line>> blocks = new ArrayList<>();
+    for (Line line : text.lines()) {
+      Matcher field = FIELD.matcher(line.text());
+      if (field.find()) {
+        String key = Ascii.toLowerCase(field.group(1));
+        if (blocks.isEmpty() || blocks.get(blocks.size() - 1).containsKey(key)) {
+          blocks.add(new HashMap<>());
+        }
+        blocks.get(blocks.size() - 1).put(key, line.withText(field.group(2)));
+      }
+    }
+    Facts facts = new Facts(Format.DRIVER_QUERY, text.source(), 0);
+    for (Map<String, Line> block : blocks) {
+      Line address = block.get(ADDRESS);
+      if (address != null) {
+        DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, address.number());
+        gpu.pci = address.pciAddress(address.text());
+        gpu.model = known(block.get("model"));
+        gpu.uuid = known(block.get("gpu uuid"));
+        gpu.lost = "Yes".equalsIgnoreCase(known(block.get("gpu excluded")));
+        Line minor = block.get("device minor");
+        gpu.minor = minor == null ? null : new DeviceMinor(minor.gpuIndex(minor.text()));
+      }
+    }
+    return facts.gpus.isEmpty() ? List.of() : List.of(facts);
+  }
+
+  /** Until a GPU has been initialised once, the driver prints question marks. */
+  private static @Nullable String known(@Nullable Line value) {
+    return value == null || value.text().contains("??") || value.text().equals("Unknown") ? null : value.text();
+  }
+}

@@ -1,0 +1,161 @@
+package io.topoplan.read.internal.tree;
+
+import java.io.BufferedInputStream;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
+import java.io.IOException;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import io.topoplan.input.InputException;
+import java.io.InputStream;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.io.OutputStream;
+import io.topoplan.input.Source;
+import com.google.common.base.Splitter;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import java.io.FilterInputStream;
+import java.nio.file.attribute.FileTime;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
+import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
+import org.apache.commons.compress.archivers.tar.TarConstants;
+import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
+
+/** Reads tar archives into memory, within limits, and writes them. Nothing is unpacked to disk. */
+public final class Archives {
+  private static final int MOST_ENTRIES = 200_000;
+  private static final int MOST_PATH_LENGTH = 1024;
+  private static final long MOST_UNPACKED = 256L << 20;
+  private static final long MOST_KEPT = 64L << 20;
+  private static final int MOST_HEADER_BYTES = 1 << 20;
+  private static final int TAR_MAGIC_END = 262;
+
+  private Archives() {}
+
+  /** Returns the bytes of a source, with gzip or bzip2 undone, or null if it is not compressed. */
+  public static @Nullable InputStream decompressed(Source source) throws IOException {
+    byte[] magic = source.open().readNBytes(4);
+    if (magic.length == 4 && magic[0] == 0x1f && magic[1] == (byte) 0x8b) {
+      return new BufferedInputStream(new GZIPInputStream(source.open()));
+    }
+    if (new String(magic, ISO_8859_1).matches("BZh[1-9]")) {
+      return new BufferedInputStream(new BZip2CompressorInputStream(source.open(), true));
+    }
+    return null;
+  }
+
+  /** Looks at the start of a stream that supports {@code mark}, and leaves it where it was. */
+  public static boolean isTar(InputStream stream) throws IOException {
+    stream.mark(TAR_MAGIC_END);
+    byte[] start = stream.readNBytes(TAR_MAGIC_END);
+    stream.reset();
+    return start.length == TAR_MAGIC_END && new String(start, ISO_8859_1).endsWith("\0ustar");
+  }
+
+  public static MemoryTree read(String source, InputStream stream) throws IOException, InputException {
+    MemoryTree tree = new MemoryTree();
+    Metered metered = new Metered(stream);
+    long kept = 0;
+    int entries = 0;
+    try (TarArchiveInputStream tar = new TarArchiveInputStream(metered, UTF_8.name())) {
+      for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
+        kept += entry.getRealSize() + entry.getName().length() + entry.getLinkName().length();
+        checkLimit(source, ++entries > MOST_ENTRIES || tree.size() > MOST_ENTRIES, MOST_ENTRIES + " entries");
+        checkLimit(source, Math.max(entry.getName().length(), entry.getLinkName().length()) > MOST_PATH_LENGTH, MOST_PATH_LENGTH + " characters in a path");
+        checkLimit(source, kept < 0 || kept > MOST_KEPT || metered.total > MOST_UNPACKED, (MOST_KEPT >> 20) + " MiB of unpacked files");
+        metered.allowance = entry.getSize() + MOST_HEADER_BYTES;
+        add(tree, entry, tar);
+      }
+      // The checksum of a compressed stream is at its very end.
+      metered.transferTo(OutputStream.nullOutputStream());
+    } catch (IllegalArgumentException | IllegalStateException e) {
+      throw new IOException("the archive is damaged: " + e.getMessage(), e);
+    }
+    return tree;
+  }
+
+  private static void checkLimit(String source, boolean passed, String limit) throws InputException {
+    if (passed) {
+      throw new InputException(source, "the archive is past the limit of " + limit);
+    }
+  }
+
+  private static void add(MemoryTree tree, TarArchiveEntry entry, InputStream content) throws IOException {
+    String path = inside(entry.getName());
+    if (entry.isDirectory()) {
+      tree.addFolder(path);
+    } else if (entry.isSymbolicLink()) {
+      tree.addLink(path, entry.getLinkName());
+    } else if (entry.isLink()) {
+      tree.addFile(path, requireNonNullElse(tree.bytes(inside(entry.getLinkName())), new byte[0]));
+    } else {
+      tree.addFile(path, content.readAllBytes());
+    }
+  }
+
+  private static String inside(String name) {
+    return Splitter.on('/').omitEmptyStrings().splitToStream(name).filter(part -> !part.equals(".") && !part.equals("..")).collect(joining("/"));
+  }
+
+  /** Writes a tar.gz with no owner and no time, so that the same tree gives the same bytes. */
+  public static void write(MemoryTree tree, OutputStream out) throws IOException {
+    GZIPOutputStream gzip = new GZIPOutputStream(out);
+    TarArchiveOutputStream tar = new TarArchiveOutputStream(gzip, UTF_8.name());
+    tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
+    for (Map.Entry<String, FileTree.Type> item : tree.types.tailMap("\0").entrySet()) {
+      String path = item.getKey();
+      FileTree.Type type = item.getValue();
+      TarArchiveEntry entry =
+          type == FileTree.Type.LINK ? new TarArchiveEntry(path, TarConstants.LF_SYMLINK) : new TarArchiveEntry(type == FileTree.Type.FOLDER ? path + "/" : path);
+      byte[] content = type == FileTree.Type.FILE ? tree.content(path) : new byte[0];
+      entry.setLinkName(type == FileTree.Type.LINK ? tree.linkTarget(path) : "");
+      entry.setSize(content.length);
+      entry.setModTime(FileTime.fromMillis(0));
+      tar.putArchiveEntry(entry);
+      tar.write(content);
+      tar.closeArchiveEntry();
+    }
+    tar.finish();
+    gzip.finish();
+    out.flush();
+  }
+
+  /** Stops a header from being any length: the tar reader holds a long name in memory. */
+  private static final class Metered extends FilterInputStream {
+    long total;
+    long allowance = MOST_HEADER_BYTES;
+
+    Metered(InputStream in) {
+      super(in);
+    }
+
+    @Override
+    public int read() throws IOException {
+      count(1);
+      return super.read();
+    }
+
+    @Override
+    public int read(byte[] buffer, int offset, int length) throws IOException {
+      int read = super.read(buffer, offset, length);
+      count(Math.max(0, read));
+      return read;
+    }
+
+    @Override
+    public long skip(long bytes) throws IOException {
+      return Math.max(0, read(new byte[(int) Math.min(bytes, 8192)]));
+    }
+
+    private void count(int bytes) throws IOException {
+      total += bytes;
+      allowance -= bytes;
+      if (allowance < 0) {
+        throw new IOException("the archive has a header or a tail past the limit of 1 MiB");
+      }
+    }
+  }
+}

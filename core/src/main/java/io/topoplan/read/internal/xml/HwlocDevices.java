@@ -1,0 +1,157 @@
+package io.topoplan.read.internal.xml;
+
+import java.util.ArrayList;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.model.Diagnostic;
+import com.google.common.primitives.Doubles;
+import io.topoplan.read.internal.facts.Facts;
+import java.util.HashMap;
+import io.topoplan.input.InputException;
+import com.google.common.primitives.Ints;
+import com.google.common.collect.Iterables;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import io.topoplan.read.internal.facts.PciIds;
+import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.model.Port;
+import io.topoplan.read.internal.facts.Throughput;
+import io.topoplan.model.Vendor;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+/** Reads the PCI tree of an hwloc topology: its GPUs and NICs, and the bridges above them. */
+final class HwlocDevices {
+  private static final Pattern PCI_TYPE = Pattern.compile("(\\p{XDigit}{4}) \\[(\\p{XDigit}{4}):.*");
+  private static final Pattern PORT_STATE = Pattern.compile("Port(\\d{1,3})State");
+  private static final String PORT_ACTIVE = "4";
+
+  /** hwloc records the speed of the moment, and an idle GPU's link drops to this or less. */
+  private static final double IDLE_GIGABYTES_PER_SECOND = 4;
+
+  private final Facts facts;
+  private final boolean typesAreMasks;
+  private final Map<String, DeviceFacts> gpusByObject = new HashMap<>();
+
+  HwlocDevices(Facts facts, boolean typesAreMasks) {
+    this.facts = facts;
+    this.typesAreMasks = typesAreMasks;
+  }
+
+  /** Returns the GPU that an object stands for, by the number that distance tables use for it. */
+  @Nullable DeviceFacts gpu(String objectIndex) {
+    return gpusByObject.get(objectIndex);
+  }
+
+  /** Reads a host bridge, or a device that an export without bridges put straight under the CPUs. */
+  void read(Element top, CpuSet near) throws InputException {
+    facts.showsWholeBus = true;
+    if (top.get("bridge_type").startsWith("0-")) {
+      String bus = top.get("bridge_pci").replaceFirst("-.*", "");
+      for (Element child : top.children("object")) {
+        visit(child, near, bus, List.of());
+      }
+    } else {
+      visit(top, near, null, List.of());
+    }
+  }
+
+  private void visit(Element object, CpuSet near, @Nullable String hostBridge, List<PciRoute.Switch> bridges) throws InputException {
+    if (object.get("type").equals("Bridge")) {
+      List<PciRoute.Switch> deeper = new ArrayList<>(bridges);
+      deeper.add(new PciRoute.Switch(object.get("pci_busid"), speed(object, IDLE_GIGABYTES_PER_SECOND)));
+      for (Element child : object.children("object")) {
+        visit(child, near, hostBridge, deeper);
+      }
+      return;
+    }
+    Matcher type = PCI_TYPE.matcher(object.get("pci_type"));
+    if (!type.matches()) {
+      return;
+    }
+    int deviceClass = PciIds.hex(type.group(1));
+    Vendor vendor = PciIds.gpuVendor(PciIds.hex(type.group(2)));
+    DeviceFacts device;
+    if (PciIds.isAccelerator(deviceClass) && vendor != null) {
+      device = readGpu(object, vendor);
+    } else if (PciIds.isNic(deviceClass)) {
+      device = readNic(object);
+    } else {
+      return;
+    }
+    device.pci = object.place().pciAddress(object.get("pci_busid"));
+    device.cpus = near;
+    device.route = hostBridge == null ? null : PciRoute.throughBridges(hostBridge, bridges);
+  }
+
+  private static @Nullable Throughput speed(Element object, double above) {
+    Double speed = Doubles.tryParse(object.get("pci_link_speed"));
+    return speed == null || !(speed > above + 0.01 && speed < 1000) ? null : new Throughput(Math.round(speed * 100) / 100.0, 100);
+  }
+
+  private DeviceFacts readGpu(Element object, Vendor vendor) throws InputException {
+    DeviceFacts gpu = facts.addGpu(vendor, object.line);
+    gpu.pcieThroughput = speed(object, IDLE_GIGABYTES_PER_SECOND);
+    gpusByObject.put(object.get("gp_index"), gpu);
+    for (Element device : object.children("object")) {
+      gpusByObject.put(device.get("gp_index"), gpu);
+      gpu.model = gpu.model != null ? gpu.model : HwlocReader.info(device, "GPUModel");
+      gpu.uuid = gpu.uuid != null ? gpu.uuid : HwlocReader.info(device, "NVIDIAUUID");
+    }
+    return gpu;
+  }
+
+  private DeviceFacts readNic(Element object) throws InputException {
+    DeviceFacts nic = facts.addNic(object.line);
+    nic.pcieThroughput = speed(object, 0);
+    List<String> interfaces = new ArrayList<>();
+    for (Element device : object.children("object")) {
+      int type = requireNonNullElse(Ints.tryParse(device.get("osdev_type")), 0);
+      nic.rdma |= device.get("subtype").equals("Slingshot");
+      if (typesAreMasks ? (type & 32) != 0 : type == 3) {
+        nic.rdma = true;
+        nic.names.add(device.get("name"));
+        readPorts(device, nic);
+      } else if (typesAreMasks ? (type & 16) != 0 : type == 2) {
+        interfaces.add(device.get("name"));
+      }
+    }
+    nic.names.addAll(interfaces);
+    return nic;
+  }
+
+  private static void readPorts(Element device, DeviceFacts nic) {
+    for (Element info : device.children("info")) {
+      Matcher port = PORT_STATE.matcher(info.get("name"));
+      if (port.matches()) {
+        nic.ports.add(new Port(device.get("name"), Integer.parseInt(port.group(1)), Optional.empty(), Optional.of(info.get("value").equals(PORT_ACTIVE)), Optional.empty()));
+      }
+    }
+  }
+
+  /** Finishes the devices once the CPUs and NUMA nodes are read. */
+  void locate() {
+    for (DeviceFacts device : Iterables.concat(facts.gpus, facts.nics)) {
+      CpuSet near = requireNonNull(device.cpus).intersection(facts.cpus.online);
+      device.cpus = near.isEmpty() ? null : near;
+      device.cpusComplete = facts.cpus.complete;
+      facts.numaNodes.forEach(
+          (id, node) -> {
+            if (!near.isEmpty() && requireNonNull(node.cpus).containsAll(near)) {
+              device.numaNode = id;
+            }
+          });
+    }
+    // Files are published with their UUIDs blanked, and then they are all equal.
+    if (facts.gpus.stream().map(gpu -> gpu.uuid).distinct().count() < facts.gpus.size()) {
+      facts.gpus.forEach(gpu -> gpu.uuid = null);
+    }
+    if (!facts.showsWholeBus) {
+      facts.report(Diagnostic.Kind.NOTE, "The hwloc topology was exported without I/O, so it shows no GPU or NIC.");
+    }
+  }
+}

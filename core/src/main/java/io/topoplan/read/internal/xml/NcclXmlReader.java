@@ -1,0 +1,168 @@
+package io.topoplan.read.internal.xml;
+
+import java.util.ArrayList;
+import io.topoplan.read.internal.facts.Bandwidths;
+import java.util.Comparator;
+import com.google.common.collect.Comparators;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.read.internal.facts.FabricLink;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.input.InputException;
+import com.google.common.primitives.Ints;
+import io.topoplan.model.Link;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import io.topoplan.model.NumaId;
+import java.util.Objects;
+import java.util.Optional;
+import io.topoplan.model.PciAddress;
+import io.topoplan.read.internal.facts.PciIds;
+import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.model.PcieLink;
+import io.topoplan.model.Port;
+import java.util.Set;
+import io.topoplan.read.internal.facts.Throughput;
+import io.topoplan.model.Vendor;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Comparator.comparing;
+
+/** Reads NCCL's and RCCL's topology XML: a dump of one job's devices, or a cloud vendor's hints. */
+final class NcclXmlReader {
+  private static final int NVSWITCH_CLASS = 0x068000;
+  private static final int POWER_CPU_CLASS = 0x068001;
+
+  private final Facts facts;
+  private final Map<DeviceFacts, Element> gpuElements = new LinkedHashMap<>();
+
+  private NcclXmlReader(Element root) {
+    facts = new Facts(Format.NCCL_XML, root.source, root.line);
+  }
+
+  static Facts read(Element root) throws InputException {
+    NcclXmlReader reader = new NcclXmlReader(root);
+    if (root.children("cpu").isEmpty()) {
+      throw root.place().error("NCCL's topology has no cpu element");
+    }
+    for (Element cpu : root.children("cpu")) {
+      reader.readNode(cpu);
+    }
+    reader.facts.showsFabric = !reader.gpuElements.isEmpty();
+    for (Map.Entry<DeviceFacts, Element> gpu : reader.gpuElements.entrySet()) {
+      reader.readLinks(gpu.getKey(), gpu.getValue());
+    }
+    reader.dropIndexesOutOfPciOrder();
+    if (reader.facts.gpus.isEmpty()) {
+      reader.facts.report(Diagnostic.Kind.NOTE, "The NCCL topology does not say which of its devices are GPUs.");
+    }
+    return reader.facts;
+  }
+
+  private void readNode(Element cpu) throws InputException {
+    String number = cpu.get("numaid");
+    NumaId node = number.isEmpty() || number.startsWith("-") ? null : cpu.place().numaId(number);
+    CpuSet mask = cpu.mask("affinity");
+    CpuSet cpus = mask.isEmpty() ? null : mask;
+    facts.cpus.online = facts.cpus.online.union(mask);
+    if (node != null) {
+      facts.numaNode(node).line = cpu.line;
+      facts.numaNode(node).cpus = cpus;
+    }
+    List<DeviceFacts> devices = new ArrayList<>();
+    for (Element pci : cpu.children("pci")) {
+      // The format has no host bridges, but devices on one bus are certainly under one.
+      String bus = pci.get("busid").replaceFirst(":[^:]*$", "");
+      boolean invented = bus.startsWith("ffff");
+      readDevice(pci, new PciRoute(number + "/" + (invented ? pci.get("busid") : bus), List.of()), devices);
+    }
+    for (DeviceFacts device : devices) {
+      device.numaNode = node;
+      device.cpus = cpus;
+      device.cpusComplete = cpus != null;
+    }
+  }
+
+  private void readDevice(Element pci, PciRoute route, List<DeviceFacts> devices) throws InputException {
+    int lanes = PciIds.number(pci.get("link_width"));
+    PcieLink link = PciIds.link(PciIds.generation(pci.get("link_speed")), lanes, lanes);
+    DeviceFacts device = newDevice(pci);
+    if (device != null) {
+      device.pci = pci.place().pciAddress(pci.get("busid"));
+      device.pcieLink = link;
+      device.route = route;
+      devices.add(device);
+    }
+    List<PciRoute.Switch> deeper = new ArrayList<>(route.switches());
+    deeper.add(new PciRoute.Switch(route.hostBridge() + "/" + pci.get("busid"), link == null ? null : Throughput.of(link)));
+    for (Element child : pci.children("pci")) {
+      readDevice(child, new PciRoute(route.hostBridge(), deeper), devices);
+    }
+  }
+
+  private @Nullable DeviceFacts newDevice(Element pci) throws InputException {
+    int deviceClass = PciIds.hex(pci.get("class")) >> 8;
+    List<Element> gpus = pci.children("gpu");
+    Vendor vendor = PciIds.gpuVendor(PciIds.hex(pci.get("vendor")));
+    if (!gpus.isEmpty() || (PciIds.isAccelerator(deviceClass) && (vendor != null || pci.get("vendor").isEmpty()))) {
+      DeviceFacts gpu = facts.addGpu(requireNonNullElse(vendor, Vendor.NVIDIA), pci.line);
+      if (!gpus.isEmpty()) {
+        Element element = gpus.get(0);
+        gpu.index = element.get("dev").matches("\\d{1,3}") ? Integer.valueOf(element.get("dev")) : null;
+        gpu.fabricGigabytesPerLink = Bandwidths.nvlinkOfCapability(requireNonNullElse(Ints.tryParse(element.get("sm")), 0));
+        gpuElements.put(gpu, element);
+      }
+      return gpu;
+    }
+    if (pci.children("nic").isEmpty() && !PciIds.isNic(deviceClass)) {
+      return null;
+    }
+    DeviceFacts nic = facts.addNic(pci.line);
+    pci.children("nic").stream().flatMap(element -> element.children("net").stream()).forEach(net -> readPort(nic, net));
+    return nic;
+  }
+
+  /** NCCL lists only ports that are up, and gives a socket the port number 0. */
+  private static void readPort(DeviceFacts nic, Element net) {
+    String name = net.get("name");
+    if (!name.isEmpty()) {
+      int number = PciIds.number(net.get("port"));
+      Optional<Double> rate = Optional.ofNullable(Ints.tryParse(net.get("speed"))).filter(speed -> speed > 0).map(speed -> speed / 1000.0);
+      nic.names.add(name);
+      nic.rdma |= number > 0;
+      nic.ports.add(new Port(name, Math.max(1, number), Optional.empty(), Optional.of(true), rate));
+    }
+  }
+
+  private void readLinks(DeviceFacts gpu, Element element) throws InputException {
+    for (Element link : element.children) {
+      int count = PciIds.number(link.get("count"));
+      if (count == 0 || !Set.of("nvlink", "xgmi", "c2c").contains(link.name)) {
+        continue;
+      }
+      PciAddress target = PciIds.addressOrNull(link.get("target"));
+      int targetClass = PciIds.hex(link.get("tclass"));
+      DeviceFacts peer = facts.gpus.stream().filter(other -> Objects.equals(other.pci, target)).findFirst().orElse(null);
+      if (peer == gpu) {
+        facts.showsFabric = false;
+        facts.report(Diagnostic.Kind.NOTE, "The NCCL topology has NVLinks from a GPU to itself, which say nothing.");
+      } else if (peer != null) {
+        facts.fabricLinks.add(FabricLink.toGpu(gpu, peer, link.name.equals("xgmi") ? Link.Kind.XGMI : Link.Kind.NVLINK, count));
+      } else if (targetClass == NVSWITCH_CLASS || targetClass == POWER_CPU_CLASS) {
+        facts.fabricLinks.add(FabricLink.nvlinkTo(gpu, targetClass == NVSWITCH_CLASS ? FabricLink.End.SWITCH : FabricLink.End.CPU, count));
+      }
+    }
+  }
+
+  /** {@code dev} is the driver's index in NCCL's dumps, but not in every file. */
+  private void dropIndexesOutOfPciOrder() {
+    List<Integer> indexes = facts.gpus.stream().sorted(comparing(gpu -> requireNonNull(gpu.pci))).map(gpu -> gpu.index).filter(Objects::nonNull).toList();
+    if (!Comparators.isInStrictOrder(indexes, Comparator.naturalOrder())) {
+      facts.gpus.forEach(gpu -> gpu.index = null);
+    }
+  }
+}

@@ -1,0 +1,70 @@
+package io.topoplan.read.internal.xml;
+
+import com.google.common.base.CharMatcher;
+import io.topoplan.input.InputException;
+import java.io.StringReader;
+
+import javax.xml.stream.Location;
+import javax.xml.stream.XMLInputFactory;
+import javax.xml.stream.XMLStreamConstants;
+import javax.xml.stream.XMLStreamException;
+import javax.xml.stream.XMLStreamReader;
+
+/** Parses XML into elements, within limits. It loads no DTD and expands no entity. */
+final class XmlParser {
+  private static final int MOST_DEPTH = 100;
+  private static final int MOST_ELEMENTS = 300_000;
+
+  private final String source;
+  private final int linesAbove;
+  private final XMLStreamReader xml;
+  private int elements;
+
+  private XmlParser(String source, int linesAbove, XMLStreamReader xml) {
+    this.source = source;
+    this.linesAbove = linesAbove;
+    this.xml = xml;
+  }
+
+  /** Returns the root of the document that starts at {@code start}. What follows it is not read. */
+  static Element parse(String source, String text, int start) throws InputException {
+    int linesAbove = CharMatcher.is('\n').countIn(text.substring(0, start));
+    XMLInputFactory factory = XMLInputFactory.newDefaultFactory();
+    factory.setProperty(XMLInputFactory.SUPPORT_DTD, false);
+    factory.setProperty(XMLInputFactory.IS_SUPPORTING_EXTERNAL_ENTITIES, false);
+    factory.setProperty(XMLInputFactory.IS_NAMESPACE_AWARE, false);
+    try {
+      XMLStreamReader xml = factory.createXMLStreamReader(new StringReader(text.substring(start)));
+      while (!xml.isStartElement()) {
+        xml.next();
+      }
+      return new XmlParser(source, linesAbove, xml).element(1);
+    } catch (XMLStreamException e) {
+      Location at = e.getLocation();
+      String cause = String.valueOf(e.getMessage()).replaceFirst("(?s).*Message: ", "");
+      throw new InputException(source, at == null ? 0 : linesAbove + at.getLineNumber(), "is not valid XML: " + cause);
+    }
+  }
+
+  private Element element(int depth) throws XMLStreamException, InputException {
+    Element element = new Element(source, linesAbove + xml.getLocation().getLineNumber(), xml.getLocalName());
+    if (depth > MOST_DEPTH || ++elements > MOST_ELEMENTS) {
+      throw element.place().error("is past the limit of " + (depth > MOST_DEPTH ? MOST_DEPTH + " levels" : MOST_ELEMENTS + " elements"));
+    }
+    for (int i = 0; i < xml.getAttributeCount(); i++) {
+      element.attributes.put(xml.getAttributeLocalName(i), xml.getAttributeValue(i));
+    }
+    StringBuilder text = new StringBuilder();
+    for (int event = xml.next(); event != XMLStreamConstants.END_ELEMENT; event = xml.next()) {
+      if (event == XMLStreamConstants.START_ELEMENT) {
+        element.children.add(element(depth + 1));
+      } else if (event == XMLStreamConstants.CHARACTERS) {
+        text.append(xml.getTextCharacters(), xml.getTextStart(), xml.getTextLength());
+      } else if (event == XMLStreamConstants.ENTITY_REFERENCE) {
+        throw element.place().error("uses the entity '" + xml.getLocalName() + "'; entities are not loaded");
+      }
+    }
+    element.text = text.toString().strip();
+    return element;
+  }
+}

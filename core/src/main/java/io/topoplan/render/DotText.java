@@ -1,0 +1,45 @@
+package io.topoplan.render;
+
+import com.google.common.base.CharMatcher;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Link;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vertex;
+
+/** The graph in Graphviz's language: one edge for each link, as wide as it is fast. */
+final class DotText {
+  private DotText() {}
+
+  static String write(Topology topology) {
+    StringBuilder dot = new StringBuilder("graph topology {\n  rankdir=BT;\n");
+    dot.append("  node [shape=box, style=\"rounded,filled\", fontname=sans, fontsize=11, fillcolor=\"#f5f7fa\"];\n");
+    dot.append("  edge [fontname=sans, fontsize=9, color=\"" + Palette.LINE + "\"];\n");
+    topology.gpus().forEach(gpu -> vertex(dot, gpu.id(), Phrases.text(gpu.pci()), Palette.GPU));
+    topology.nics().forEach(nic -> vertex(dot, nic.id(), Phrases.text(nic.name()), Palette.NIC));
+    topology.numaNodes().forEach(node -> vertex(dot, node.id(), Phrases.text(node.cpus().map(Phrases::brief)), Palette.NUMA));
+    for (Link link : topology.links()) {
+      boolean fabric = link.kind().isFabric();
+      dot.append("  " + quote(link.a().toString()) + " -- " + quote(link.b().toString()) + " [");
+      dot.append("tooltip=" + quote(link.kind() + ", " + Phrases.decimal(link.gigabytesPerSecond()) + " GB/s"));
+      if (fabric) {
+        dot.append(", label=" + quote(Phrases.fabric(link)) + ", color=" + quote(Palette.FABRIC));
+        dot.append(", penwidth=" + Phrases.decimal(Palette.strokeWidth(link.count())));
+      }
+      // Links within one tier would otherwise stack its vertices.
+      if (link.kind() == Link.Kind.SMP || (fabric && link.b() instanceof GpuId)) {
+        dot.append(", constraint=false");
+      }
+      dot.append("];\n");
+    }
+    return dot.append("}\n").toString();
+  }
+
+  private static void vertex(StringBuilder dot, Vertex vertex, String detail, String fill) {
+    String label = quote(vertex + (detail.isEmpty() ? "" : "\n" + CharMatcher.javaIsoControl().removeFrom(detail)));
+    dot.append("  " + quote(vertex.toString()) + " [label=" + label + ", fillcolor=" + quote(fill) + "];\n");
+  }
+
+  private static String quote(String text) {
+    return '"' + text.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n") + '"';
+  }
+}

@@ -1,0 +1,119 @@
+package io.topoplan.render;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+
+/** Lays out headings, tables and wrapped lists of text, with or without colour. */
+final class TextPage implements Page {
+  private static final int WIDTH = 100;
+  private static final String BOLD = "1";
+  private static final String GREEN = "32";
+  private static final String YELLOW = "33";
+  private static final Pattern PATH_LABEL = Pattern.compile("\\b(?:(NV\\d+|XGMI|HCCS|SIO)|SYS)\\b");
+
+  private final StringBuilder text = new StringBuilder();
+  private final boolean colour;
+
+  TextPage(boolean colour) {
+    this.colour = colour;
+  }
+
+  @Override public void title(String title) {
+    separate();
+    line(paint(BOLD, printable(title)));
+  }
+
+  @Override public void table(List<String> headings, List<List<String>> rows) {
+    if (rows.isEmpty()) {
+      return;
+    }
+    int[] widths = new int[headings.size()];
+    for (int column = 0; column < widths.length; column++) {
+      for (List<String> row : rows) {
+        if (!row.get(column).isEmpty()) {
+          widths[column] =
+              Ints.max(widths[column], row.get(column).length(), headings.get(column).length());
+        }
+      }
+    }
+    separate();
+    line(paint(BOLD, tableRow(headings, widths)));
+    rows.forEach(row -> line(highlight(tableRow(row, widths))));
+  }
+
+  private static String tableRow(List<String> cells, int[] widths) {
+    StringJoiner row = new StringJoiner("  ");
+    for (int column = 0; column < widths.length; column++) {
+      if (widths[column] > 0) {
+        row.add(
+            Strings.padEnd(
+                cells.get(column).isEmpty() ? "-" : cells.get(column), widths[column], ' '));
+      }
+    }
+    return printable(row.toString()).stripTrailing();
+  }
+
+  @Override public void section(String heading, List<String> items) {
+    if (items.isEmpty()) {
+      return;
+    }
+    title(heading);
+    for (String item : items) {
+      StringBuilder line = new StringBuilder("  -");
+      for (String word : words(printable(item))) {
+        if (line.length() > 3 && line.length() + 1 + word.length() > WIDTH) {
+          line(highlight(line.toString()));
+          line = new StringBuilder("   ");
+        }
+        line.append(' ').append(word);
+      }
+      line(highlight(line.toString()));
+    }
+  }
+
+  /** A command in backticks counts as one word, so that it can be copied from one line. */
+  private static List<String> words(String text) {
+    return Pattern.compile("(?:`[^`]*+`|[^ ])++")
+        .matcher(text)
+        .results()
+        .map(MatchResult::group)
+        .toList();
+  }
+
+  private String highlight(String line) {
+    return colour
+        ? PATH_LABEL
+            .matcher(line)
+            .replaceAll(label -> paint(label.group(1) != null ? GREEN : YELLOW, label.group()))
+        : line;
+  }
+
+  private String paint(String code, String words) {
+    return colour ? "\033[" + code + "m" + words + "\033[0m" : words;
+  }
+
+  /** Names come from other people's files, and must not steer the terminal. */
+  private static String printable(String words) {
+    return CharMatcher.javaIsoControl().replaceFrom(words, '?');
+  }
+
+  private void separate() {
+    if (!text.isEmpty()) {
+      text.append('\n');
+    }
+  }
+
+  private void line(String line) {
+    text.append(line).append('\n');
+  }
+
+  @Override
+  public String toString() {
+    return text.toString();
+  }
+}

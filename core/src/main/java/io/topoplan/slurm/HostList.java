@@ -1,0 +1,121 @@
+package io.topoplan.slurm;
+
+import java.util.ArrayList;
+import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.SortedMap;
+import java.util.SortedSet;
+import com.google.common.base.Splitter;
+import java.util.StringJoiner;
+import com.google.common.base.Strings;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Comparator.comparingInt;
+
+/** Slurm's way to write many host names: {@code gpu[01-16,20],login}. */
+public final class HostList {
+  /** The most names that one list may expand to. */
+  private static final int MOST_NAMES = 100_000;
+
+  private static final Pattern VALID_NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,63}");
+  private static final Pattern ITEM = Pattern.compile("(?:[^,\\s\\[\\]]++|\\[[^\\[\\]]*+])++");
+  private static final Pattern RANGE = Pattern.compile("(\\d{1,18})(?:-(\\d{1,18}))?");
+  private static final Pattern NUMBERED = Pattern.compile("(.*?)(\\d{1,18})");
+
+  private HostList() {}
+
+  /**
+   * Returns the names in the order written. Device files such as {@code /dev/nvidia[0-3]} expand too.
+   *
+   * @throws IllegalArgumentException if the list is malformed, or has over 100,000 names
+   */
+  public static List<String> expand(String list) {
+    checkArgument(ITEM.matcher(list).replaceAll("").matches("[,\\s]*"), "the brackets in '%s' do not match", brief(list));
+    List<String> names = new ArrayList<>();
+    for (Matcher item = ITEM.matcher(list); item.find(); ) {
+      checkArgument(CharMatcher.is('[').countIn(item.group()) <= 8, "'%s' has too many brackets", brief(item.group()));
+      expand("", item.group(), names);
+    }
+    return List.copyOf(names);
+  }
+
+  private static void expand(String done, String rest, List<String> names) {
+    int open = rest.indexOf('[');
+    if (open < 0) {
+      checkArgument(names.size() < MOST_NAMES, "a host list may have at most %s names", MOST_NAMES);
+      checkArgument(done.length() + rest.length() <= 1024, "the name '%s' is too long", brief(done + rest));
+      names.add(done + rest);
+      return;
+    }
+    int close = rest.indexOf(']');
+    for (String part : Splitter.on(',').trimResults().split(rest.substring(open + 1, close))) {
+      Matcher range = RANGE.matcher(part);
+      checkArgument(range.matches(), "'%s' in a host list is not a number or a range", brief(part));
+      long first = Long.parseLong(range.group(1));
+      long last = range.group(2) == null ? first : Long.parseLong(range.group(2));
+      checkArgument(first <= last, "the range '%s' in a host list runs backwards", part);
+      for (long number = first; number <= last; number++) {
+        expand(done + rest.substring(0, open) + padded(number, range.group(1).length()), rest.substring(close + 1), names);
+      }
+    }
+  }
+
+  /** Returns a list of these names, sorted, with runs of final numbers folded into ranges. */
+  public static String collapse(Collection<String> names) {
+    SortedMap<String, SortedSet<String>> numbersByPrefix = new TreeMap<>();
+    SortedSet<String> items = new TreeSet<>();
+    for (String name : names) {
+      Matcher numbered = NUMBERED.matcher(name);
+      if (numbered.matches()) {
+        numbersByPrefix
+            .computeIfAbsent(numbered.group(1), unused -> new TreeSet<>(comparingInt(String::length).thenComparing(Comparator.naturalOrder())))
+            .add(numbered.group(2));
+      } else {
+        items.add(name);
+      }
+    }
+    numbersByPrefix.forEach((prefix, numbers) -> items.add(prefix + (numbers.size() == 1 ? numbers.first() : ranges(List.copyOf(numbers)))));
+    return String.join(",", items);
+  }
+
+  private static String ranges(List<String> numbers) {
+    StringJoiner ranges = new StringJoiner(",", "[", "]");
+    for (int start = 0; start < numbers.size(); ) {
+      String first = numbers.get(start);
+      int end = start + 1;
+      while (end < numbers.size() && numbers.get(end).equals(padded(Long.parseLong(first) + end - start, first.length()))) {
+        end++;
+      }
+      ranges.add(end == start + 1 ? first : first + "-" + numbers.get(end - 1));
+      start = end;
+    }
+    return ranges.toString();
+  }
+
+  /**
+   * Returns the name if Slurm can take it for one node, and it cannot add a key or a line to a file.
+   *
+   * @throws IllegalArgumentException otherwise
+   */
+  public static String checkName(String name) {
+    checkArgument(
+        VALID_NAME.matcher(name).matches() && !name.equalsIgnoreCase("DEFAULT") && !name.equalsIgnoreCase("ALL"),
+        "'%s' cannot be a name in Slurm: use up to 64 letters, digits, '.', '_' and '-', and not DEFAULT or ALL",
+        brief(name));
+    return name;
+  }
+
+  private static String padded(long number, int width) {
+    return Strings.padStart(Long.toString(number), width, '0');
+  }
+
+  private static String brief(String text) {
+    return Ascii.truncate(CharMatcher.javaIsoControl().replaceFrom(text, '?'), 70, "...");
+  }
+}
