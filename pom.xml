@@ -25,6 +25,11 @@
     <topoplan.corpus>${topoplan.root}/../shared/corpus</topoplan.corpus>
     <!-- Each names a JUnit tag to leave out. The profile of the same name lets it run. -->
     <without.corpus>corpus</without.corpus>
+    <without.native>native</without.native>
+    <without.browser>browser</without.browser>
+    <without.vm>vm</without.vm>
+    <without.slurm>slurm</without.slurm>
+    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm}</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -139,7 +144,6 @@
         <configuration>
           <useModulePath>false</useModulePath>
           <argLine>--enable-native-access=ALL-UNNAMED</argLine>
-          <excludedGroups>${without.corpus}</excludedGroups>
           <systemPropertyVariables>
             <topoplan.root>${topoplan.root}</topoplan.root>
             <topoplan.corpus>${topoplan.corpus}</topoplan.corpus>
@@ -154,6 +158,30 @@
       <id>corpus</id>
       <properties>
         <without.corpus>nothing</without.corpus>
+      </properties>
+    </profile>
+    <profile>
+      <id>native</id>
+      <properties>
+        <without.native>nothing</without.native>
+      </properties>
+    </profile>
+    <profile>
+      <id>browser</id>
+      <properties>
+        <without.browser>nothing</without.browser>
+      </properties>
+    </profile>
+    <profile>
+      <id>vm</id>
+      <properties>
+        <without.vm>nothing</without.vm>
+      </properties>
+    </profile>
+    <profile>
+      <id>slurm</id>
+      <properties>
+        <without.slurm>nothing</without.slurm>
       </properties>
     </profile>
     <profile>

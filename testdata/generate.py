@@ -86,3 +86,7 @@ write("pcie-half-nvlink",
       lambda a, b: 6 if b < 4 else 0, (2, 1, 32, 2))
 write("rtx2080ti-bridged", [(0, 0), (0, 0)], [], lambda a, b: 2, (1, 1, 8, 2))
 write("k80-two-boards", [(0, 0, i // 2) for i in range(4)], [], lambda a, b: 0, (1, 1, 6, 2))
+write("h100-18-nics",
+      [(i // 4, i, 0) for i in range(8)],
+      mlx([(i // 8, i // 2, 0) for i in range(16)] + [(0, 8), (1, 9)]),
+      lambda a, b: 18, (2, 1, 48, 2))

@@ -157,8 +157,9 @@ final class GpuJoin {
     List<Integer> stated =
         ofVendor.stream().map(gpu -> gpu.get(view -> view.index)).filter(Objects::nonNull).toList();
     boolean keep = Set.copyOf(stated).size() == ofVendor.size();
+    int offset = keep && stated.stream().allMatch(index -> index >= base) ? 0 : base;
     for (int i = 0; i < ofVendor.size(); i++) {
-      ofVendor.get(i).number(new GpuId(base + (keep ? stated.get(i) : i)));
+      ofVendor.get(i).number(new GpuId(offset + (keep ? stated.get(i) : i)));
     }
     ofVendor.stream().sorted(comparing(JoinedDevice::id)).forEach(numbered::add);
   }

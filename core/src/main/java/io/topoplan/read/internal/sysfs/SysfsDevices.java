@@ -69,7 +69,7 @@ final class SysfsDevices {
     if (node != null && node >= 0 && facts.numaNodes.containsKey(new NumaId(node))) {
       device.numaNode = new NumaId(node);
     }
-    device.cpus = sysfs.cpus(folder, "local_cpulist", "local_cpus");
+    device.cpus = sysfs.cpus(folder, "local_cpus", "local_cpulist");
     device.cpusComplete = true;
     device.pcieLink = link(folder);
 

@@ -30,6 +30,9 @@ final class HwlocDevices {
   private static final Pattern PORT_STATE = Pattern.compile("Port(\\d{1,3})State");
   private static final String PORT_ACTIVE = "4";
 
+  /** The vendor of Slingshot NICs, which do RDMA but are not verbs devices. */
+  private static final int CRAY = 0x17db;
+
   /** hwloc records the speed of the moment, and an idle GPU's link drops to this or less. */
   private static final double IDLE_GIGABYTES_PER_SECOND = 4;
 
@@ -80,6 +83,7 @@ final class HwlocDevices {
       device = readGpu(object, vendor);
     } else if (PciIds.isNic(deviceClass)) {
       device = readNic(object);
+ device.rdma |= PciIds.hex(type.group(2)) == CRAY;
     } else {
       return;
     }
@@ -111,7 +115,7 @@ final class HwlocDevices {
     List<String> interfaces = new ArrayList<>();
     for (Element device : object.children("object")) {
       int type = requireNonNullElse(Ints.tryParse(device.get("osdev_type")), 0);
-      nic.rdma |= device.get("subtype").equals("Slingshot");
+      
       if (typesAreMasks ? (type & 32) != 0 : type == 3) {
         nic.rdma = true;
         nic.names.add(device.get("name"));

@@ -1,0 +1,49 @@
+package io.topoplan.cli;
+
+import java.nio.file.Files;
+import java.io.IOException;
+import com.google.common.collect.Lists;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Does what the README says, with the built jars, and checks the output that it shows. */
+class ReadmeIT {
+  private static String block(String language) throws IOException {
+    Matcher block = Pattern.compile("(?s)```" + language + "\n(.*?)```").matcher(Files.readString(Run.ROOT.resolve("README.md")));
+    assertThat(block.find()).isTrue();
+    return block.group(1);
+  }
+
+  private static Run java(String... arguments) throws Exception {
+    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    return Shell.run(Run.ROOT, Map.of(), Lists.asList(java, arguments).toArray(String[]::new));
+  }
+
+  @Test
+  void theFirstCommandPrintsWhatIsShown() throws Exception {
+    String[] commandAndOutput = block("console").split("\n", 2);
+
+    Run run = java(commandAndOutput[0].replace("$ cli/topoplan", "-jar cli/target/topoplan-cli.jar").split(" "));
+
+    assertThat(run.out()).startsWith(commandAndOutput[1].replace("...\n", ""));
+  }
+
+  @Test
+  void theExampleCompilesAndRuns(@TempDir Path folder) throws Exception {
+    Path source = Files.writeString(folder.resolve("Example.java"), block("java"));
+
+    assertThat(java("-cp", "cli/target/lib/*", source.toString()).out()).isEqualTo(block("text"));
+  }
+
+  @Test
+  void thePictureIsCurrent() {
+    Run run = Run.of("plan", Run.testdata("machines/dgx1-v100.txt"), "--ranks", "4", "--free-gpus", "0,1,2,4,5", "--format", "svg");
+
+    assertThat(Run.ROOT.resolve("docs/plan.svg")).hasContent(run.out());
+  }
+}

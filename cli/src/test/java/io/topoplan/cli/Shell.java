@@ -1,0 +1,53 @@
+package io.topoplan.cli;
+
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.Map;
+import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.attribute.PosixFilePermissions;
+
+/** Runs real programs for the tests that let another program be the judge. */
+final class Shell {
+  static final Path RIGS = Run.ROOT.resolve(".ci/rigs");
+
+  private Shell() {}
+
+  /** Returns how the command ended, with both its streams as {@code out}. */
+  static Run run(Path folder, Map<String, String> environment, String... command) throws IOException, InterruptedException {
+    Path log = Files.createTempFile("topoplan-test", ".log");
+    try {
+      ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).redirectOutput(log.toFile());
+      builder.environment().putAll(environment);
+      Process process = builder.start();
+      process.getOutputStream().close();
+      boolean ended = process.waitFor(15, TimeUnit.MINUTES);
+      process.destroyForcibly();
+      String output = new String(Files.readAllBytes(log), UTF_8);
+      assertThat(ended).as(output).isTrue();
+      return new Run(process.exitValue(), output, "");
+    } finally {
+      Files.delete(log);
+    }
+  }
+
+  /** Runs a script as root on the emulated two-socket machine, with topoplan on its path. */
+  static void inVm(Path folder, String siblings, String script) throws IOException, InterruptedException {
+    Path target = Run.ROOT.resolve("cli/target");
+    Path java = Path.of(System.getProperty("java.home"));
+    Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
+ Path bin = Files.createDirectories(folder.resolve("bin"));
+    Files.writeString(bin.resolve("topoplan"), "#!/bin/sh\nexec '" + java + "/bin/java' -XX:TieredStopAtLevel=1 -XX:+UseSerialGC  -jar '" + target + "/topoplan-cli.jar' \"$@\"\n");
+    assertThat(bin.resolve("topoplan").toFile().setExecutable(true, false)).isTrue();
+    Files.copy(RIGS.resolve("slurm-in-vm.sh"), folder.resolve("slurm-in-vm.sh"));
+    Files.writeString(folder.resolve("test.sh"), "set -eux\nexport PATH=$PWD/bin:$PATH\n" + script);
+    String shared = target + (java.startsWith("/usr") ? "" : ":" + java);
+
+    Run run = run(folder, Map.of("NUMA_VM_SIBLINGS", siblings, "NUMA_VM_RO", shared), RIGS.resolve("numa-vm.sh").toString(), folder.toString(), "bash", "test.sh");
+
+    assertThat(run.status()).as(run.out()).isZero();
+  }
+}

@@ -1,0 +1,87 @@
+package io.topoplan.json;
+
+import org.junit.jupiter.params.provider.CsvSource;
+import io.topoplan.Fixtures;
+import java.io.IOException;
+import io.topoplan.input.InputException;
+import java.util.stream.IntStream;
+import com.fasterxml.jackson.databind.JsonNode;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.nio.file.Path;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Planner;
+import io.topoplan.input.Source;
+import org.junit.jupiter.api.Test;
+import io.topoplan.model.Topology;
+import org.junit.jupiter.params.provider.ValueSource;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+class StoredFormatsTest {
+  private static final Path FROZEN = Fixtures.TESTDATA.resolve("frozen");
+
+  /** Later releases may add fields, but must keep every one that a frozen sample has. */
+  private static void assertKeeps(JsonNode frozen, JsonNode rewritten) {
+    if (frozen.isObject()) {
+      frozen.forEachEntry((name, value) -> assertKeeps(value, rewritten.path(name)));
+    } else if (frozen.isArray()) {
+      assertThat(rewritten).hasSameSizeAs(frozen);
+      IntStream.range(0, frozen.size()).forEach(i -> assertKeeps(frozen.get(i), rewritten.get(i)));
+    } else {
+      assertThat(rewritten).isEqualTo(frozen);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"topology-1-matrix.json", "topology-1-sysfs.json"})
+  void aFrozenTopologyOpensWhole(String name) throws IOException {
+    Path file = FROZEN.resolve(name);
+
+    assertKeeps(Fixtures.json(Fixtures.text(file)), Fixtures.json(TopologyJson.write(Fixtures.read(file))));
+  }
+
+  @Test
+  void aFrozenPlanOpensWhole() throws Exception {
+    Path file = FROZEN.resolve("plan-1.json");
+
+    assertKeeps(Fixtures.json(Fixtures.text(file)), Fixtures.json(PlanJson.write(PlanJson.read(Source.read(file)))));
+  }
+
+  @Test
+  void aFrozenCaptureOpensWhole() throws IOException {
+    Topology node = Fixtures.read(FROZEN.resolve("capture-1.tar.gz"));
+
+    assertKeeps(Fixtures.json(Fixtures.text(FROZEN.resolve("capture-1.json"))), Fixtures.json(TopologyJson.write(node)));
+  }
+
+  @Test
+  void aPlanRoundTrips() throws InputException {
+    Plan plan = Planner.of(Fixtures.matrix("dgx1-v100")).plan(PlanRequest.builder().ranks(3).coresPerRank(12).build()).planOrThrow();
+
+    assertThat(PlanJson.read(Source.of("plan.json", PlanJson.write(plan)))).isEqualTo(plan);
+  }
+
+  @Test
+  void pathsHaveEachPairWithAGpuOnce() throws IOException {
+    JsonNode json = Fixtures.json(TopologyJson.write(Fixtures.matrix("dgx1-v100")));
+
+    assertThat(json.get("paths")).hasSize(8 * 7 / 2 + 8 * 4);
+    assertThat(json.at("/gpus/0").toString()).contains("\"pci\":null", "\"cpus\":\"0-19,40-59\"", "\"cpusComplete\":false");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "topology/1|topology/2|a.txt:2: /schema: is topoplan/topology/2, not topoplan/topology/1; a newer topoplan wrote it",
+        "\"index\": 1|\"index\": \"one\"|a.txt:19: /gpus/1/index: must be a whole number",
+        "\"class\": \"NV2\"|\"class\": \"fast\"|a.txt:23: /paths/0/class: must be one of",
+        "\"index\": 1|\"index\": 0|a.txt:1: GPU0 is given twice"
+      })
+  void aFaultNamesItsLineAndField(String good, String bad, String message) {
+    String json = TopologyJson.write(Fixtures.matrix("rtx2080ti-bridged")).replace(good, bad);
+
+    assertThatThrownBy(() -> Fixtures.parse(json)).hasMessageStartingWith(message);
+  }
+}
