@@ -1,5 +1,12 @@
 package io.topoplan.cli;
 
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import io.topoplan.slurm.SlurmOptions;
+import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.SocketLayout;
+
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.model.CpuSet;
@@ -18,10 +25,18 @@ final class Converters {
   /** GPU indexes in the syntax of a CPU list. It is one value, so picocli must not see a list. */
   record GpuList(List<GpuId> ids) {}
 
-  private Converters() {}
+  /** An amount of memory. */
+ record Size(long bytes) {}
+
+ private Converters() {}
 
   static void register(CommandLine commandLine) {
     commandLine.registerConverter(CpuSet.class, Converters::list);
+    commandLine.registerConverter(SocketLayout.class, text -> parse(SocketLayout::parse, text));
+    commandLine.registerConverter(SlurmVersion.class, text -> parse(SlurmVersion::parse, text));
+    commandLine.registerConverter(Size.class, Converters::size);
+    registerEnum(commandLine, SlurmOptions.Links.class);
+    registerEnum(commandLine, SlurmOptions.AutoDetect.class);
     commandLine.registerConverter(
         GpuList.class, text -> new GpuList(GpuId.listOf(list(text).stream().toArray())));
     commandLine.registerConverter(
@@ -45,9 +60,23 @@ final class Converters {
     }
   }
 
+  /** As in Slurm, the units are powers of two and a bare number is in M. */
+  private static Size size(String text) {
+    Matcher size = Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,3})?) ?(?:([MGT])(?:i?B)?)?").matcher(text);
+    if (!size.matches()) {
+      throw new TypeConversionException("'" + text + "' is not a size such as 512G");
+    }
+    int unit = size.group(2) == null ? 0 : "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT));
+    return new Size((long) (Double.parseDouble(size.group(1)) * (1L << (20 + 10 * unit))));
+  }
+
   private static CpuSet list(String text) {
+    return parse(CpuSet::parse, text);
+  }
+
+  private static <T> T parse(Function<String, T> parser, String text) {
     try {
-      return CpuSet.parse(text);
+      return parser.apply(text);
     } catch (IllegalArgumentException e) {
       throw new TypeConversionException(e.getMessage());
     }

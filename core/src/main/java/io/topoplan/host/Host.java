@@ -1,5 +1,9 @@
 package io.topoplan.host;
 
+import java.io.File;
+import java.util.Optional;
+import io.topoplan.slurm.SlurmVersion;
+
 import java.time.Duration;
 import io.topoplan.input.InputException;
 import java.nio.file.Path;
@@ -58,5 +62,16 @@ public final class Host {
    */
   public Topology topology() throws InputException {
     return capture().topology();
+  }
+
+  /** Returns the release of the Slurm that is installed here, if there is one. */
+  public Optional<SlurmVersion> slurmVersion() {
+    Tools tools = new Tools(searchPath + File.pathSeparator + root.resolve("usr/sbin"), new TimeLimit(timeLimit));
+    Optional<Path> program = tools.find("slurmd").or(() -> tools.find("slurmctld")).or(() -> tools.find("sinfo"));
+    try {
+      return program.isEmpty() ? Optional.empty() : Optional.of(SlurmVersion.parse(tools.run(program.get(), "-V").text()));
+    } catch (TimeLimit.Failure | IllegalArgumentException unusable) {
+      return Optional.empty();
+    }
   }
 }

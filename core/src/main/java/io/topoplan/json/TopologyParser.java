@@ -78,7 +78,7 @@ final class TopologyParser {
         .complete(json.get("cpusComplete").bool(!packages.isEmpty()))
         .offline(json.get("offlineCpus").optional(JsonValue::cpus).orElse(CpuSet.empty()))
         .allowed(json.get("allowedCpus").orNull(JsonValue::cpus))
-        .threadsPerCore(json.get("threadsPerCore").orNull(JsonValue::index))
+        .packageCount(json.get("packageCount").orNull(JsonValue::index)).threadsPerCore(json.get("threadsPerCore").orNull(JsonValue::index))
         .packages(packages)
         .cores(cores)
         .l3Caches(json.get("l3Caches").list(JsonValue::cpus))

@@ -39,7 +39,7 @@ final class TopologyWriter {
         .put("cpusComplete", cpus.complete())
         .put("offlineCpus", cpus.offline())
         .put("allowedCpus", cpus.allowed())
-        .put("threadsPerCore", cpus.threadsPerCore())
+        .put("packageCount", cpus.packageCount()).put("threadsPerCore", cpus.threadsPerCore())
         .put("packages", cpus.packages(), socket -> socket(socket, cpus))
         .put("coresOutsidePackages", looseCores)
         .put("l3Caches", cpus.l3Caches())

@@ -48,6 +48,9 @@ public abstract class CpuLayout {
   /** Returns the CPUs that share each L3 cache. */
   public abstract List<CpuSet> l3Caches();
 
+  /** Returns how many packages there are, which can be known when {@link #packages} is not. */
+  public abstract Optional<Integer> packageCount();
+
   /** Returns the most threads that a core has, which can be known when {@link #cores} is not. */
   public abstract Optional<Integer> threadsPerCore();
 
@@ -87,6 +90,9 @@ public abstract class CpuLayout {
     public abstract Builder l3Caches(List<CpuSet> caches);
 
     abstract List<CpuSet> l3Caches();
+
+    /** Sets {@link CpuLayout#packageCount}; null for unknown. */
+    public abstract Builder packageCount(@Nullable Integer count);
 
     /** Sets {@link CpuLayout#threadsPerCore}; null for unknown. */
     public abstract Builder threadsPerCore(@Nullable Integer threads);

@@ -57,6 +57,11 @@ public abstract class Gpu implements Device {
   /** Returns false if the GPU is on the bus but the driver has lost it or hides it from us. */
   public abstract boolean usable();
 
+  /** Returns the device file that grants access to this GPU alone, if its minor is known. */
+  public final Optional<String> deviceFile() {
+    return minor().map(vendor()::deviceFile);
+  }
+
   /** Returns a builder that starts from this GPU. */
   public abstract Builder toBuilder();
 

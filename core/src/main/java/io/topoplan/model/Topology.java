@@ -1,5 +1,12 @@
 package io.topoplan.model;
 
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import static java.util.Comparator.comparingInt;
+
 import static java.util.Comparator.comparing;
 
 import com.google.auto.value.AutoValue;
@@ -106,6 +113,22 @@ public abstract class Topology {
 
   private static List<Nic> preferring(List<Nic> nics, Predicate<Nic> better) {
     return nics.stream().anyMatch(better) ? nics.stream().filter(better).toList() : nics;
+  }
+
+  /**
+   * Returns the cores in hwloc's logical order, by which Slurm and Open MPI count them: package by
+   * package, within that by NUMA node and L3 cache, and each level by its lowest CPU.
+   */
+  public final List<CpuSet> coresInLogicalOrder() {
+    List<CpuSet> groups = new ArrayList<>(cpus().packages());
+    numaNodes().forEach(node -> node.cpus().ifPresent(groups::add));
+    groups.addAll(cpus().l3Caches());
+    groups.sort(comparingInt(group -> -group.size()));
+    Map<CpuSet, int[]> places = new HashMap<>();
+    for (CpuSet core : cpus().cores()) {
+      places.put(core, Stream.concat(groups.stream().filter(core::intersects).distinct(), Stream.of(core)).mapToInt(CpuSet::first).toArray());
+    }
+    return cpus().cores().stream().sorted(comparing(places::get, Arrays::compare)).toList();
   }
 
   /** Returns the assumptions about the given facts. */

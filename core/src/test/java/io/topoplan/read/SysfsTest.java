@@ -116,7 +116,7 @@ class SysfsTest {
 
     Topology node = sysfs.read();
 
-    assertThat(node.diagnostics()).map(Diagnostic::kind).containsExactly(Diagnostic.Kind.PARTIAL_VIEW, Diagnostic.Kind.PARTIAL_VIEW);
+    assertThat(node.diagnostics()).map(Diagnostic::kind).containsExactly(Diagnostic.Kind.CONFINED, Diagnostic.Kind.PARTIAL_VIEW);
     assertThat(Planner.of(node).plan(PlanRequest.builder().build()).planOrThrow().ranks()).map(rank -> rank.gpus() + " " + rank.cpus().orElseThrow()).containsExactly("[GPU3] 4-5,12-13");
     assertThat(node.gpus().get(3).minor()).contains(new DeviceMinor(1));
   }

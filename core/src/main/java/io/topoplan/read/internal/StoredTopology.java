@@ -78,7 +78,7 @@ final class StoredTopology {
     cpus.offline = layout.offline();
     cpus.allowed = layout.allowed().orElse(null);
     cpus.threadsPerCore = layout.threadsPerCore().orElse(null);
-    cpus.packageCount = layout.packages().isEmpty() || !layout.complete() ? null : layout.packages().size();
+    cpus.packageCount = layout.packageCount().filter(count -> count > 0).orElse(null);
     cpus.l3Caches.addAll(layout.l3Caches());
     cpus.cores.addAll(assumes(Assumption.Fact.SMT_SIBLINGS) ? List.of() : layout.cores());
     cpus.packages.addAll(assumes(Assumption.Fact.PACKAGES) ? List.of() : layout.packages());

@@ -123,7 +123,7 @@ final class CpuGuesses {
   }
 
   private List<CpuSet> packages(CpuLayout read) {
-    Integer count = Merger.first(sources, facts -> facts.cpus.packageCount);
+    Integer count = read.packageCount().orElse(null);
     if (count != null && count == 1 && read.complete()) {
       return List.of(read.online());
     }

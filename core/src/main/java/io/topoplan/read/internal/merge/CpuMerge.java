@@ -67,7 +67,8 @@ final class CpuMerge {
         .allowed(allowed(online))
         .cores(cores)
         .packages(packages)
-        .l3Caches(l3Caches(online))
+        .packageCount(authority != null && !packages.isEmpty() ? Integer.valueOf(packages.size()) : Merger.first(sources, facts -> facts.cpus.packageCount))
+.l3Caches(l3Caches(online))
         .threadsPerCore(
             threads != null ? threads : Merger.first(sources, facts -> facts.cpus.threadsPerCore))
         .build();
@@ -175,7 +176,7 @@ final class CpuMerge {
       if (facts.cpus.allowed != null && !facts.cpus.allowed.containsAll(online)) {
         CpuSet allowed = facts.cpus.allowed.intersection(online);
         notes.report(
-            Diagnostic.Kind.PARTIAL_VIEW,
+            Diagnostic.Kind.CONFINED,
             "The node was read from inside a cgroup that allows only CPUs "
                 + allowed
                 + " of "

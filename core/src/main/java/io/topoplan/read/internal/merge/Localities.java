@@ -24,7 +24,10 @@ final class Localities {
   private final Map<NumaId, CpuSet> nodeCpus = new TreeMap<>();
   private final Notes notes;
 
-  Localities(CpuLayout layout, List<NumaNode> nodes, Notes notes) {
+  private final boolean nodesAreWhole;
+
+ Localities(CpuLayout layout, List<NumaNode> nodes, boolean nodesAreWhole, Notes notes) {
+ this.nodesAreWhole = nodesAreWhole;
     this.layout = layout;
     this.notes = notes;
     for (NumaNode node : nodes) {
@@ -94,16 +97,16 @@ final class Localities {
                         || (listed != null && listed.intersects(requireNonNull(nodeCpus.get(id)))))
             .toList();
     // From a matrix alone, N/A stays unknown even if another row names a node for these CPUs.
-    if (node == null && touched.size() == 1 && (whole != null || layout.complete())) {
+    if (node == null && touched.size() == 1 && (whole != null || nodesAreWhole)) {
       node = touched.get(0);
     }
     device.numaNode = node;
     CpuSet ofNode = node == null ? null : nodeCpus.get(node);
     if (whole != null && (ofNode == null || whole.intersects(ofNode))) {
       settle(device, whole.intersection(layout.online()), true);
-    } else if (layout.complete() && ofNode != null) {
+    } else if (nodesAreWhole && ofNode != null) {
       settle(device, ofNode, true);
-    } else if (layout.complete() && !touched.isEmpty()) {
+    } else if (nodesAreWhole && !touched.isEmpty()) {
       settle(device, CpuSet.unionOf(touched.stream().map(nodeCpus::get).toList()), true);
     } else {
       CpuSet printed = device.get(view -> view.cpus);
@@ -148,7 +151,7 @@ final class Localities {
   }
 
   private void noteUnknowns(List<JoinedDevice> gpus) {
-    String cure = layout.complete() ? "nvidia-smi topo -m" : "lscpu -p";
+    String cure = nodesAreWhole ? "nvidia-smi topo -m" : "lscpu -p";
     assume(
         gpus.stream().filter(gpu -> gpu.cpus == null).toList(),
         Assumption.Fact.GPU_CPUS,

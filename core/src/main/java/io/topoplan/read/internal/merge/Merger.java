@@ -33,7 +33,7 @@ public final class Merger {
     Notes notes = new Notes(sources);
     CpuMerge cpuMerge = new CpuMerge(sources, notes);
     List<NumaNode> nodes = NumaMerge.merge(sources, cpuMerge);
-    Localities localities = new Localities(cpuMerge.layout(), nodes, notes);
+    Localities localities = new Localities(cpuMerge.layout(), nodes, nodesAreWhole(sources), notes);
 
     List<JoinedDevice> gpus = new GpuJoin(sources, localities, notes).join();
     List<JoinedDevice> nics = NicJoin.join(sources, notes);
@@ -59,10 +59,14 @@ public final class Merger {
         .build();
   }
 
+  /** A count of CPUs, as from {@code slurmd -C}, does not complete a matrix's NUMA nodes. */
+  private static boolean nodesAreWhole(List<Facts> sources) {
+    return sources.stream().anyMatch(facts -> facts.cpus.complete && !facts.numaNodes.isEmpty());
+  }
+
   private static @Nullable Long memoryBytes(List<Facts> sources, List<NumaNode> nodes) {
     Long stated = first(sources, facts -> facts.memoryBytes);
-    boolean summable =
-        sources.stream().anyMatch(facts -> facts.cpus.complete && !facts.numaNodes.isEmpty())
+    boolean summable = nodesAreWhole(sources)
             && nodes.stream().allMatch(node -> node.memoryBytes().isPresent());
     if (stated != null || !summable) {
       return stated;

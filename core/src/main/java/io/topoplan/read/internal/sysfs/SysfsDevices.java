@@ -1,5 +1,9 @@
 package io.topoplan.read.internal.sysfs;
 
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.DeviceMinor;
+import com.google.common.base.Strings;
+
 import java.util.ArrayList;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.model.Diagnostic;
@@ -61,7 +65,16 @@ final class SysfsDevices {
       return null;
     }
     Vendor vendor = tree.exists(SysfsReader.DRIVER_GPUS + "/" + name) ? Vendor.NVIDIA : PciIds.gpuVendor(PciIds.hex(tree.text(folder + "/vendor")));
-    return vendor == null ? null : facts.addGpu(vendor, 0);
+    DeviceFacts gpu = vendor == null ? null : facts.addGpu(vendor, 0);
+    if (gpu != null && vendor == Vendor.AMD) {
+      gpu.model = Strings.emptyToNull(tree.text(folder + "/product_name"));
+      for (int minor : sysfs.numbered(folder + "/drm", "renderD", CpuSet.LIMIT)) {
+        if (gpu.minor == null && tree.exists(folder + "/drm/renderD" + minor)) {
+          gpu.minor = new DeviceMinor(minor);
+        }
+      }
+    }
+    return gpu;
   }
 
   private void locate(DeviceFacts device, String folder) throws InputException {

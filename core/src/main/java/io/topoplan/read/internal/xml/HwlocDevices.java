@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.xml;
 
+import io.topoplan.model.DeviceMinor;
+
 import java.util.ArrayList;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.facts.DeviceFacts;
@@ -103,6 +105,9 @@ final class HwlocDevices {
     gpusByObject.put(object.get("gp_index"), gpu);
     for (Element device : object.children("object")) {
       gpusByObject.put(device.get("gp_index"), gpu);
+      if (vendor == Vendor.AMD && gpu.minor == null && device.get("name").matches("renderD\\d{1,4}")) {
+        gpu.minor = new DeviceMinor(Integer.parseInt(device.get("name").substring("renderD".length())));
+      }
       gpu.model = gpu.model != null ? gpu.model : HwlocReader.info(device, "GPUModel");
       gpu.uuid = gpu.uuid != null ? gpu.uuid : HwlocReader.info(device, "NVIDIAUUID");
     }

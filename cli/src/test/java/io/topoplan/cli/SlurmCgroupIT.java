@@ -1,0 +1,45 @@
+package io.topoplan.cli;
+
+import io.topoplan.model.CpuSet;
+import java.nio.file.Files;
+import java.util.List;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** A real kernel judges the generated files: each job's cpuset, and the device files that it may open. */
+@Tag("vm")
+class SlurmCgroupIT {
+  @Test
+  void eachJobIsConfinedBesideItsGpu(@TempDir Path folder) throws Exception {
+    Files.writeString(
+        folder.resolve("job.sh"),
+        """
+        open=
+        for i in 0 1 2 3; do [[ $( { : </dev/nvidia$i; } 2>&1) == *"not permitted"* ]] || open+=$i; done
+        echo "$open $(cat /sys/fs/cgroup$(sed 's/^0:://; s|/step_.*||' /proc/self/cgroup)/cpuset.cpus.effective)" >/tmp/job.$SLURM_JOB_ID
+        until files=(/tmp/job.*); [[ ${#files[@]} == 4 ]]; do sleep 1; done
+        """);
+
+    Shell.inVm(
+        folder,
+        "split",
+        """
+        topoplan slurm --assume-minors --out conf
+        cp conf/gres.conf .
+        # The guest has no systemd.
+        { cat conf/cgroup.conf; echo CgroupPlugin=cgroup/v2; echo IgnoreSystemd=yes; } >cgroup.conf
+        sed -n '/^ClusterName/,/^MpiDefault/p' slurm-in-vm.sh >slurm.conf
+        printf 'Include %s\\n' "$PWD/conf/cluster.conf" "$PWD/conf/nodes.conf" >>slurm.conf
+        bash slurm-in-vm.sh bash -c 'for i in 1 2 3 4; do timeout 300 srun --gres=gpu:1 bash job.sh & done; wait'
+        sort /tmp/job.* >jobs
+        """);
+
+    List<String[]> jobs = Files.readAllLines(folder.resolve("jobs")).stream().map(line -> line.split(" ")).toList();
+    assertThat(jobs).map(job -> job[0]).containsExactly("0", "1", "2", "3");
+    assertThat(CpuSet.parse(jobs.get(0)[1] + "," + jobs.get(1)[1])).hasToString("0-3,8-11");
+    assertThat(CpuSet.parse(jobs.get(2)[1] + "," + jobs.get(3)[1])).hasToString("4-7,12-15");
+  }
+}

@@ -1,0 +1,60 @@
+package io.topoplan.slurm;
+
+import io.topoplan.input.InputException;
+import java.util.List;
+import java.util.Optional;
+import java.nio.file.Path;
+import io.topoplan.input.Source;
+import java.util.stream.Stream;
+
+/**
+ * A parsed slurm.conf, gres.conf, cgroup.conf or topology.conf: lines of {@code Key=value}.
+ *
+ * <p>It follows {@code Include}, applies {@code NodeName=DEFAULT} and {@code PartitionName=DEFAULT},
+ * joins lines that end in a backslash, and ignores the letter case of keys. It does not judge keys.
+ */
+public final class ConfigFile {
+  private final List<ConfigLine> lines;
+
+  private ConfigFile(List<ConfigLine> lines) {
+    this.lines = List.copyOf(lines);
+  }
+
+  /**
+   * Reads a file and those that it includes, whose relative paths start at its folder.
+   *
+   * @throws InputException if one cannot be read, or has a line that is not keys and values
+   */
+  public static ConfigFile read(Path file) throws InputException {
+    return new ConfigFile(new ConfigParser(file).parse(Source.read(file)));
+  }
+
+  /**
+   * Reads a text that has no folder, and so can include nothing.
+   *
+   * @throws InputException if it has a line that is not keys and values
+   */
+  public static ConfigFile parse(Source source) throws InputException {
+    return new ConfigFile(new ConfigParser(null).parse(source));
+  }
+
+  /** Returns the lines in order, less comments, includes and defaults. */
+  public List<ConfigLine> lines() {
+    return lines;
+  }
+
+  /** Returns the last value of a setting, from a line that is about no node, partition or GRES. */
+  public Optional<String> setting(String key) {
+    return lines.stream()
+        .filter(line -> Stream.of("NodeName", "PartitionName", "Name").allMatch(subject -> line.get(subject).isEmpty()))
+        .flatMap(line -> line.get(key).stream())
+        .reduce((earlier, later) -> later);
+  }
+
+  /** Returns the lines whose {@code NodeName} has this host, and those of gres.conf that are for all. */
+  public List<ConfigLine> linesFor(String host) {
+    return lines.stream()
+        .filter(line -> line.get("NodeName").map(names -> HostList.expand(names).contains(host)).orElse(line.get("Name").isPresent()))
+        .toList();
+  }
+}

@@ -1,0 +1,122 @@
+package io.topoplan.slurm;
+
+import java.util.ArrayList;
+import com.google.common.base.Ascii;
+import java.util.Collections;
+import io.topoplan.model.CpuSet;
+import java.util.HashSet;
+import io.topoplan.input.InputException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import io.topoplan.model.Topology;
+import java.util.TreeMap;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Comparator.comparing;
+
+/**
+ * Generates Slurm's configuration for one node or a fleet.
+ *
+ * <pre>{@code
+ * SlurmConfig config =
+ *     SlurmConfigurator.of(SlurmOptions.builder().build())
+ *         .add(HostList.expand("gpu[01-16]"), topology)
+ *         .generate();
+ * }</pre>
+ *
+ * <p>It keeps a name and a number for each host, not its topology. It is not safe to share between
+ * threads.
+ */
+public final class SlurmConfigurator {
+  /** The kernel's total moves with its version and the firmware, and a node that falls short drains. */
+  private static final double OF_MEMORY_READ = 0.98;
+
+  /** The kernel never gets all that is installed. */
+  private static final double OF_MEMORY_INSTALLED = 0.95;
+
+  /** Like nodes differ by a few MiB; a missing DIMM is more than this. */
+  private static final double SAME_MEMORY = 1.01;
+
+  private final SlurmOptions options;
+  private final Map<NodeKind, SortedMap<Long, List<String>>> hostsByKindAndMemory = new LinkedHashMap<>();
+  private final Set<String> seen = new HashSet<>();
+  private boolean hasNamelessNode;
+
+  private SlurmConfigurator(SlurmOptions options) {
+    this.options = options;
+  }
+
+  /** Starts with no nodes. */
+  public static SlurmConfigurator of(SlurmOptions options) {
+    return new SlurmConfigurator(options);
+  }
+
+  /**
+   * Adds a node under its own short host name. One without a name must be the only node.
+   *
+   * @throws InputException if Slurm must not be configured from this view of it
+   */
+  public SlurmConfigurator add(Topology node) throws InputException {
+    return add(node.hostName().map(name -> name.matches("[\\d.]+") ? name : name.replaceFirst("\\..*", "")).stream().toList(), node);
+  }
+
+  /**
+   * Adds hosts that are all like this node.
+   *
+   * @throws InputException if a name is unsafe or taken, the view of the node is partial, or its CPUs
+   *     are too uneven for Slurm. Nothing is added then.
+   */
+  public SlurmConfigurator add(List<String> hosts, Topology node) throws InputException {
+    try {
+      hosts.forEach(HostList::checkName);
+      checkArgument(!hasNamelessNode && (!hosts.isEmpty() || seen.isEmpty()), "each of several nodes needs a name");
+      checkArgument(new HashSet<>(hosts).size() == hosts.size() && hosts.stream().noneMatch(seen::contains), "a host is named twice");
+      NodeKind kind = NodeKind.of(node, options);
+      long memory = realMemory(node);
+      checkArgument(memory == 0 || memory - (options.reservedMemoryBytes() >> 20) > kind.gpus(), "%s MiB of memory leave none for jobs", memory);
+      hostsByKindAndMemory.computeIfAbsent(kind, unused -> new TreeMap<>()).computeIfAbsent(memory, unused -> new ArrayList<>()).addAll(hosts);
+    } catch (IllegalArgumentException e) {
+      throw new InputException(hosts.isEmpty() ? "the node" : Ascii.truncate(HostList.collapse(hosts), 80, "..."), String.valueOf(e.getMessage()));
+    }
+    seen.addAll(hosts);
+    hasNamelessNode = hosts.isEmpty();
+    return this;
+  }
+
+  private long realMemory(Topology node) {
+    if (options.memoryBytes().isPresent()) {
+      return Math.max(1, (long) ((options.memoryBytes().get() >> 20) * OF_MEMORY_INSTALLED));
+    }
+    // On Grace and POWER9 the kernel's total includes the GPUs' memory, as nodes without CPUs.
+    long withoutCpus = node.numaNodes().stream().filter(numa -> numa.cpus().map(CpuSet::isEmpty).orElse(false)).mapToLong(numa -> numa.memoryBytes().orElse(0L)).sum();
+    return (long) (Math.max(0, (node.memoryBytes().orElse(0L) - withoutCpus) >> 20) * OF_MEMORY_READ);
+  }
+
+  /**
+   * Returns the files for the nodes that were added.
+   *
+   * @throws InputException if none of them has a GPU
+   */
+  public SlurmConfig generate() throws InputException {
+    if (hostsByKindAndMemory.keySet().stream().allMatch(kind -> kind.gpus() == 0)) {
+      throw new InputException("the sources", "show no GPU, so there is nothing to configure");
+    }
+    List<NodeGroup> groups = new ArrayList<>();
+    hostsByKindAndMemory.forEach(
+        (kind, byMemory) -> {
+          NodeGroup group = null;
+          for (Map.Entry<Long, List<String>> hosts : byMemory.entrySet()) {
+            if (group == null || hosts.getKey() > group.realMemory() * SAME_MEMORY) {
+              group = new NodeGroup(new ArrayList<>(), kind, hosts.getKey());
+              groups.add(group);
+            }
+            group.hosts().addAll(hosts.getValue());
+          }
+        });
+    groups.forEach(group -> Collections.sort(group.hosts()));
+    groups.sort(comparing(group -> group.hosts().isEmpty() ? "" : group.hosts().get(0)));
+    return new SlurmConfig(new ConfigFiles(groups, options).write(), ConfigWarnings.of(groups, options));
+  }
+}
