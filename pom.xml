@@ -29,7 +29,8 @@
     <without.browser>browser</without.browser>
     <without.vm>vm</without.vm>
     <without.slurm>slurm</without.slurm>
-    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm}</excludedGroups>
+    <without.shellcheck>shellcheck</without.shellcheck>
+    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.shellcheck}</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -189,6 +190,7 @@
       <id>lint</id>
       <properties>
         <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+        <without.shellcheck>nothing</without.shellcheck>
       </properties>
       <build>
         <plugins>

@@ -17,6 +17,7 @@ module io.topoplan.core {
   exports io.topoplan.host;
   exports io.topoplan.input;
   exports io.topoplan.json;
+  exports io.topoplan.launch;
   exports io.topoplan.model;
   exports io.topoplan.plan;
   exports io.topoplan.read;

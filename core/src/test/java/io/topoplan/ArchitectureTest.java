@@ -27,7 +27,7 @@ class ArchitectureTest {
           "plan", "model",
           "json", "input model plan",
           "read", "input model json",
-          "render", "model plan", "slurm", "input model", "host", "input model json read slurm");
+          "render", "model plan", "slurm", "input model", "launch", "input model plan slurm", "host", "input model json read slurm");
 
   @Test
   void dependenciesPointOneWay() {

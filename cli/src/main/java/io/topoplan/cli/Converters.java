@@ -1,5 +1,7 @@
 package io.topoplan.cli;
 
+import io.topoplan.launch.LaunchOptions;
+
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -44,8 +46,9 @@ final class Converters {
     commandLine.registerConverter(Integer.class, Converters::number);
     commandLine.registerConverter(int.class, Converters::number);
     registerEnum(commandLine, Goal.class);
+ registerEnum(commandLine, LaunchOptions.Memory.class);
     registerEnum(commandLine, ShowCommand.Format.class);
-    registerEnum(commandLine, PlanCommand.Format.class);
+    
   }
 
   private static <E extends Enum<E>> void registerEnum(CommandLine commandLine, Class<E> type) {

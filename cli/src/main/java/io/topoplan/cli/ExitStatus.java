@@ -6,5 +6,8 @@ final class ExitStatus {
   static final int DOES_NOT_FIT = 1;
   static final int BAD_INPUT = 2;
 
-  private ExitStatus() {}
+  /** Asks the launcher to run what was printed. It never leaves the launcher. */
+ static final int SCRIPT_FOLLOWS = 100;
+
+ private ExitStatus() {}
 }

@@ -1,5 +1,8 @@
 package io.topoplan.cli;
 
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
+
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
 
@@ -12,8 +15,8 @@ import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.util.Map;
 
-/** The streams of one run. Results go to {@code out}, and everything else to {@code err}. */
-record Terminal(InputStream in, OutputStream out, PrintWriter err, boolean colour) {
+/** The streams and environment of one run. Results go to {@code out}, and everything else to {@code err}. */
+record Terminal(InputStream in, OutputStream out, PrintWriter err, boolean colour, Map<String, String> environment) {
   static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
     return isTerminal
         && environment.getOrDefault("NO_COLOR", "").isEmpty()
@@ -34,6 +37,13 @@ record Terminal(InputStream in, OutputStream out, PrintWriter err, boolean colou
     topology.diagnostics().stream()
         .filter(diagnostic -> diagnostic.kind() != Diagnostic.Kind.NOTE)
         .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
+  }
+
+  /** Says why a job does not fit, and returns the exit status for that. */
+  int refuse(Refusal refusal, PlanRequest request) {
+    boolean couldShare = refusal.cause() == Refusal.Cause.TOO_FEW_GPUS && refusal.available() > 0 && request.gpusPerRank() == 1;
+    tell("does not fit: " + refusal.message() + (couldShare ? "; --ranks-per-gpu lets ranks share them" : ""));
+    return ExitStatus.DOES_NOT_FIT;
   }
 
   /** Writes one line to stderr. */

@@ -85,7 +85,8 @@ final class Topoplan {
     Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
     commands.put("show", () -> new ShowCommand(terminal));
     commands.put("plan", () -> new PlanCommand(terminal));
-    commands.put("slurm", () -> new SlurmCommand(terminal));
+    commands.put("run", () -> new RunCommand(terminal));
+ commands.put("slurm", () -> new SlurmCommand(terminal));
  commands.put("capture", () -> new CaptureCommand(terminal));
  return commands;
   }

@@ -1,5 +1,7 @@
 package io.topoplan.cli;
 
+import java.util.Map;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -31,8 +33,7 @@ record Run(int status, String out, String err) {
         new Terminal(
             new ByteArrayInputStream(input.getBytes(UTF_8)),
             out,
-            new PrintWriter(err, true),
-            colour);
+            new PrintWriter(err, true), colour, Map.of());
     int status = Topoplan.run(terminal, args);
     return new Run(status, out.toString(UTF_8), err.toString());
   }

@@ -36,15 +36,13 @@ final class Shell {
 
   /** Runs a script as root on the emulated two-socket machine, with topoplan on its path. */
   static void inVm(Path folder, String siblings, String script) throws IOException, InterruptedException {
-    Path target = Run.ROOT.resolve("cli/target");
+    
     Path java = Path.of(System.getProperty("java.home"));
     Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
- Path bin = Files.createDirectories(folder.resolve("bin"));
-    Files.writeString(bin.resolve("topoplan"), "#!/bin/sh\nexec '" + java + "/bin/java' -XX:TieredStopAtLevel=1 -XX:+UseSerialGC  -jar '" + target + "/topoplan-cli.jar' \"$@\"\n");
-    assertThat(bin.resolve("topoplan").toFile().setExecutable(true, false)).isTrue();
+ 
     Files.copy(RIGS.resolve("slurm-in-vm.sh"), folder.resolve("slurm-in-vm.sh"));
-    Files.writeString(folder.resolve("test.sh"), "set -eux\nexport PATH=$PWD/bin:$PATH\n" + script);
-    String shared = target + (java.startsWith("/usr") ? "" : ":" + java);
+    Files.writeString(folder.resolve("test.sh"), "set -eux\nexport JAVA_HOME='" + java + "' PATH='" + Run.ROOT + "/cli':$PATH\n" + script);
+    String shared = Run.ROOT + (java.startsWith("/usr") ? "" : ":" + java);
 
     Run run = run(folder, Map.of("NUMA_VM_SIBLINGS", siblings, "NUMA_VM_RO", shared), RIGS.resolve("numa-vm.sh").toString(), folder.toString(), "bash", "test.sh");
 

@@ -1,5 +1,8 @@
 package io.topoplan.model;
 
+import java.util.Collection;
+import static com.google.common.base.Preconditions.checkArgument;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -129,6 +132,24 @@ public abstract class Topology {
       places.put(core, Stream.concat(groups.stream().filter(core::intersects).distinct(), Stream.of(core)).mapToInt(CpuSet::first).toArray());
     }
     return cpus().cores().stream().sorted(comparing(places::get, Arrays::compare)).toList();
+  }
+
+  /**
+   * Returns this node with only the named NICs, so that plans use no others.
+   *
+   * @throws IllegalArgumentException if the node's NICs have names, and none has one of these
+   */
+  public final Topology withOnlyNics(Collection<String> names) {
+    List<String> known = nics().stream().flatMap(nic -> nic.name().stream()).toList();
+    for (String name : names) {
+      checkArgument(known.isEmpty() || known.contains(name), "the node has no NIC %s; it has %s", name, String.join(", ", known));
+    }
+    Predicate<Vertex> kept = vertex -> !(vertex instanceof NicId id) || nic(id).name().filter(names::contains).isPresent();
+    return toBuilder()
+        .nics(nics().stream().filter(nic -> kept.test(nic.id())).toList())
+        .paths(paths().stream().filter(path -> kept.test(path.a()) && kept.test(path.b())).toList())
+        .links(links().stream().filter(link -> kept.test(link.a()) && kept.test(link.b())).toList())
+        .build();
   }
 
   /** Returns the assumptions about the given facts. */

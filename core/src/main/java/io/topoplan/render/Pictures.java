@@ -19,7 +19,7 @@ public final class Pictures {
     return sheet(Phrases.headline(topology), topology, List.of());
   }
 
-  /** Returns the same with each rank coloured on its GPUs and cores. The plan must be for this node. */
+  /** Returns the same with each rank coloured on its GPUs and cores. Of several hosts, it shows the first. */
   public static String svg(Topology topology, Plan plan) {
     return sheet(Phrases.headline(plan), topology, plan.ranks());
   }
@@ -39,7 +39,7 @@ public final class Pictures {
   }
 
   private static List<Svg> figures(Topology topology, List<Rank> ranks) {
-    Svg node = new NodeDrawing(topology, new RankColours(ranks)).draw();
+    Svg node = new NodeDrawing(topology, new RankColours(ranks.stream().filter(rank -> rank.node().equals(ranks.get(0).node())).toList())).draw();
     boolean hasPaths = !topology.gpus().isEmpty() && topology.gpus().size() + topology.nics().size() > 1;
     return hasPaths ? List.of(node, HeatMap.draw(topology)) : List.of(node);
   }

@@ -116,17 +116,23 @@ final class ConfigFiles {
         """
 
         # With these defaults every GPU can run a job at once, each on cores beside it. DefCpuPerGPU
-        # counts threads. Remove Default=YES if the cluster has a default partition already.
+        # counts threads. DefMemPerCPU is for jobs without GPUs, but without it a GPU job too waits for
+        # a node with all its memory free. Remove Default=YES if the cluster has a default partition.
         """;
     String name = "PartitionName=" + options.partition();
     if (members.isEmpty()) {
-      return text + "# " + name + " Nodes=? Default=YES DefCpuPerGPU=? DefMemPerGPU=?\n";
+      return text + "# " + name + " Nodes=? Default=YES DefCpuPerGPU=? DefMemPerGPU=? DefMemPerCPU=?\n";
     }
     return text + name
         + " Nodes=" + HostList.collapse(members.stream().flatMap(group -> group.hosts().stream()).toList())
         + " Default=YES DefCpuPerGPU=" + members.stream().mapToInt(group -> group.kind().cpusPerGpu()).min().orElseThrow()
         + " DefMemPerGPU=" + members.stream().mapToLong(group -> (group.realMemory() - reservedMebibytes()) / group.kind().gpus()).min().orElseThrow()
+        + " DefMemPerCPU=" + members.stream().mapToLong(this::memoryPerCpu).min().orElseThrow()
         + "\n";
+  }
+
+  private long memoryPerCpu(NodeGroup group) {
+    return Math.max(1, (group.realMemory() - reservedMebibytes()) / requireNonNull(group.kind().layout()).cpus());
   }
 
   private String cluster() {

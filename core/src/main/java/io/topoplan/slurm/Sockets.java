@@ -22,7 +22,7 @@ import static java.util.Comparator.comparingInt;
 /** Works out the sockets that Slurm will see on a node, and which of them each GPU is on. */
 final class Sockets {
   /** A way in which firmware numbers CPUs: where a CPU is, and which is its core's first. */
-  private record Numbering(IntUnaryOperator socket, IntUnaryOperator firstSibling) {}
+  private record Numbering(IntUnaryOperator socket, IntUnaryOperator firstSibling, boolean interleaves) {}
 
   final @Nullable SocketLayout layout;
 
@@ -112,15 +112,18 @@ final class Sockets {
   private static Stream<Numbering> numberings(SocketLayout shape) {
     int threads = shape.threadsPerCore();
     return Stream.of(
-        new Numbering(cpu -> cpu % shape.cores() / shape.coresPerSocket(), cpu -> cpu % shape.cores()),
-        new Numbering(cpu -> cpu / threads / shape.coresPerSocket(), cpu -> cpu / threads * threads),
-        new Numbering(cpu -> cpu % shape.sockets(), cpu -> cpu % shape.cores()));
+        new Numbering(cpu -> cpu % shape.cores() / shape.coresPerSocket(), cpu -> cpu % shape.cores(), false),
+        new Numbering(cpu -> cpu / threads / shape.coresPerSocket(), cpu -> cpu / threads * threads, false),
+        new Numbering(cpu -> cpu % shape.sockets(), cpu -> cpu % shape.cores(), true));
   }
 
-  /** A list is on one socket, and since lists are cut at the end, has each of its cores' first CPU. */
+  /**
+   * A list is on one socket and, since lists are cut at the end, has each of its cores' first CPU.
+   * Only firmware that deals CPUs to the sockets in turn gives a list such as 0,2,4.
+   */
   private boolean fits(Numbering numbering) {
     return Stream.concat(nodeCpus().stream(), node.gpus().stream().flatMap(gpu -> gpu.cpus().stream()))
-        .allMatch(list -> list.stream().map(numbering.socket()).distinct().count() == 1 && list.stream().map(numbering.firstSibling()).allMatch(list::contains));
+        .allMatch(list -> (numbering.interleaves() || list.size() < 3 || list.contains(list.first() + 1)) && list.stream().map(numbering.socket()).distinct().count() == 1 && list.stream().map(numbering.firstSibling()).allMatch(list::contains));
   }
 
   private List<Integer> locate(IntUnaryOperator socketOfCpu) {

@@ -53,7 +53,7 @@ class SlurmConfiguratorTest {
     assertThat(values(config, "gres.conf", "Cores")).containsExactly("0-63", "0-63", "0-63", "0-63", "64-127", "64-127", "64-127", "64-127");
     assertThat(config.files().get("nodes.conf"))
         .contains("NodeName=gpu01 Sockets=2 CoresPerSocket=64 ThreadsPerCore=2 RealMemory=498073 CoreSpecCount=2 MemSpecLimit=8192 Gres=gpu:a100:8\n")
-        .contains("DefCpuPerGPU=30 DefMemPerGPU=61235\n");
+        .contains("DefCpuPerGPU=30 DefMemPerGPU=61235 DefMemPerCPU=1913\n");
     assertThat(config.warnings()).isEmpty();
   }
 

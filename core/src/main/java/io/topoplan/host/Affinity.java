@@ -1,0 +1,179 @@
+package io.topoplan.host;
+
+import java.util.BitSet;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.tree.DiskTree;
+import java.nio.file.Files;
+import java.util.HashSet;
+import java.io.IOException;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import java.util.List;
+import java.util.Optional;
+import java.nio.file.Path;
+import java.util.Set;
+import static com.google.common.base.Preconditions.checkState;
+
+import com.sun.jna.LastErrorException;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.NativeLong;
+import com.sun.jna.Platform;
+
+/**
+ * Binds threads and processes to CPUs, on Linux.
+ *
+ * <pre>{@code
+ * try (Affinity.Pin pin = Affinity.pinCurrentThread(rank.cpus().orElseThrow())) {
+ *   ...
+ * }
+ * }</pre>
+ *
+ * <p>The kernel silently drops CPUs that a cpuset does not allow, so every binding is read back. One
+ * that did not take is undone, and throws.
+ */
+public final class Affinity {
+  private static final int CALLING_THREAD = 0;
+  private static final int NO_SUCH_PROCESS = 3;
+  private static final int MOST_PASSES = 100;
+  private static final Set<String> LAUNCHER_DAEMONS = Set.of("slurmstepd", "orted", "orterun", "prted", "prterun", "mpirun", "mpirun.openmpi", "hydra_pmi_proxy", "pmi_proxy", "palsd");
+
+  /** A thread's binding, which closing gives up for the one before. Close it on the same thread. */
+  public static final class Pin implements AutoCloseable {
+    private final Thread thread = Thread.currentThread();
+    private final CpuSet before;
+
+    private Pin(CpuSet before) {
+      this.before = before;
+    }
+
+    @Override
+    public void close() throws IOException {
+      checkState(Thread.currentThread().equals(thread), "a pin must be closed by the thread that it pins");
+      set(CALLING_THREAD, before);
+    }
+  }
+
+  private Affinity() {}
+
+  /**
+   * Binds the calling thread alone, which must not be a virtual one. Threads that it starts inherit that.
+   *
+   * @throws IOException if it cannot have exactly these CPUs
+   */
+  public static Pin pinCurrentThread(CpuSet cpus) throws IOException {
+    return new Pin(bind(CALLING_THREAD, cpus));
+  }
+
+  /**
+   * Binds every thread of a process, also those that it starts meanwhile.
+   *
+   * @throws IOException if there is no such process, or a thread cannot have exactly these CPUs
+   */
+  public static void pinProcess(long pid, CpuSet cpus) throws IOException {
+    Set<String> done = new HashSet<>();
+    for (int pass = 0; pass < MOST_PASSES; pass++) {
+      List<String> threads = new DiskTree(Path.of("/")).list("proc/" + pid + "/task");
+      if (threads.isEmpty()) {
+        throw new IOException("there is no process " + pid);
+      }
+      boolean changed = false;
+      for (String thread : threads) {
+        changed |= done.add(thread) && bindIfAlive(Integer.parseInt(thread), cpus);
+      }
+      if (!changed) {
+        return;
+      }
+    }
+    throw new IOException("process " + pid + " keeps starting threads on other CPUs");
+  }
+
+  /**
+   * Starts a process that is bound before its first instruction.
+   *
+   * @throws IOException if it cannot have exactly these CPUs, or cannot be started
+   */
+  public static Process start(ProcessBuilder builder, CpuSet cpus) throws IOException {
+    Pin pin = pinCurrentThread(cpus);
+    try {
+      return builder.start();
+    } finally {
+      pin.close();
+    }
+  }
+
+  /**
+   * Returns the CPUs of a process's main thread.
+   *
+   * @throws IOException if there is no such process
+   */
+  public static CpuSet ofProcess(long pid) throws IOException {
+    return CpuSet.parse(status(pid, "Cpus_allowed_list"));
+  }
+
+  /** Returns the CPUs of the srun or MPI daemon that started this process, if one did. */
+  public static Optional<CpuSet> ofLauncher() {
+    try {
+      for (long pid = ProcessHandle.current().pid(); pid > 0; pid = Long.parseLong(status(pid, "PPid"))) {
+        if (LAUNCHER_DAEMONS.contains(status(pid, "Name"))) {
+          return Optional.of(ofProcess(pid));
+        }
+      }
+      return Optional.empty();
+    } catch (IOException hidden) {
+      return Optional.empty();
+    }
+  }
+
+  private static String status(long pid, String field) throws IOException {
+    return Files.readAllLines(Path.of("/proc/" + pid + "/status"), ISO_8859_1).stream()
+        .filter(line -> line.startsWith(field + ":"))
+        .map(line -> line.substring(field.length() + 1).strip())
+        .findFirst()
+        .orElseThrow(() -> new IOException("/proc/" + pid + "/status has no " + field));
+  }
+
+  /** Returns whether the thread had other CPUs before. */
+  private static boolean bindIfAlive(int thread, CpuSet cpus) throws IOException {
+    try {
+      return !bind(thread, cpus).equals(cpus);
+    } catch (IOException e) {
+      if (e.getCause() instanceof LastErrorException error && error.getErrorCode() == NO_SUCH_PROCESS) {
+        return false;
+      }
+      throw e;
+    }
+  }
+
+  /** Returns the CPUs that the thread had before. */
+  private static CpuSet bind(int thread, CpuSet cpus) throws IOException {
+    CpuSet before = get(thread);
+    set(thread, cpus);
+    CpuSet got = get(thread);
+    if (!got.equals(cpus)) {
+      set(thread, before);
+      throw new IOException("cannot bind to CPUs " + cpus + ": the kernel allows only " + got + " of them");
+    }
+    return before;
+  }
+
+  private static CpuSet get(int thread) throws IOException {
+    long[] mask = new long[CpuSet.LIMIT / Long.SIZE];
+    call("sched_getaffinity", thread, mask, "cannot read the CPUs of a thread");
+    return CpuSet.of(BitSet.valueOf(mask).stream().toArray());
+  }
+
+  private static void set(int thread, CpuSet cpus) throws IOException {
+    long[] mask = new long[CpuSet.LIMIT / Long.SIZE];
+    cpus.stream().forEach(cpu -> mask[cpu / Long.SIZE] |= 1L << (cpu % Long.SIZE));
+    call("sched_setaffinity", thread, mask, "cannot bind to CPUs " + cpus);
+  }
+
+  private static void call(String function, int thread, long[] mask, String failure) throws IOException {
+    try {
+      NativeLibrary.getInstance(Platform.C_LIBRARY_NAME)
+          .getFunction(function, com.sun.jna.Function.THROW_LAST_ERROR)
+          .invokeInt(new Object[] {thread, new NativeLong((long) mask.length * Long.BYTES), mask});
+    } catch (LastErrorException | LinkageError e) {
+      throw new IOException(failure + ": " + e.getMessage(), e);
+    }
+  }
+}

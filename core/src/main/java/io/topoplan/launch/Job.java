@@ -1,0 +1,169 @@
+package io.topoplan.launch;
+
+import java.util.ArrayList;
+import io.topoplan.model.CpuLayout;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.slurm.HostList;
+import com.google.common.collect.ImmutableMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import io.topoplan.model.NumaId;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import java.util.Set;
+import java.util.stream.Stream;
+import io.topoplan.model.Topology;
+import java.util.UUID;
+import io.topoplan.model.Vendor;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+/** A plan seen host by host, with each rank's environment. */
+final class Job {
+  static final String DEVICE = "TOPOPLAN_DEVICE";
+
+  private static final Pattern UUID = Pattern.compile("GPU-[\\p{XDigit}-]{36}");
+
+  final Topology topology;
+  final Plan plan;
+  final LaunchOptions options;
+  final Vendor vendor;
+  final NetworkPorts ports;
+
+  /** Each host's ranks. A host whose name is unknown is {@code localhost}. */
+  final Map<String, List<Rank>> hosts = new LinkedHashMap<>();
+
+  /** A UUID names a GPU of the one machine that was read, and none of its siblings. */
+  private final boolean onMachineRead;
+
+  Job(Topology topology, Plan plan, LaunchOptions options) {
+    this.topology = topology;
+    this.plan = plan;
+    this.options = options;
+    for (Rank rank : plan.ranks()) {
+      List<Rank> local = hosts.computeIfAbsent(HostList.checkName(rank.node().orElse("localhost")), unused -> new ArrayList<>());
+      checkArgument(rank.localRank() == local.size() && !rank.gpus().isEmpty(), "rank %s is out of order, or has no GPU", rank.rank());
+      local.add(rank);
+    }
+    Set<Vendor> vendors = plan.ranks().stream().flatMap(rank -> rank.gpus().stream()).map(gpu -> topology.gpu(gpu).vendor()).collect(toSet());
+    checkArgument(vendors.size() == 1, "one job can use only one maker's GPUs; choose them with --free-gpus");
+    this.vendor = vendors.iterator().next();
+    this.onMachineRead = plan.ranks().stream().allMatch(rank -> rank.node().equals(topology.hostName()));
+    this.ports = new NetworkPorts(topology, plan, options);
+  }
+
+  /** Returns what tells two hosts' plans apart. */
+  static List<Rank> shape(List<Rank> local) {
+    return local.stream().map(rank -> Rank.builder(rank.localRank()).gpus(rank.gpus()).cpus(rank.cpus().orElse(null)).numaNodes(rank.numaNodes()).nics(rank.nics()).build()).toList();
+  }
+
+  /** Returns one host's ranks, for a launcher that gives every host the same. */
+  List<Rank> ranksOfEachHost(String launcher) {
+    checkArgument(
+        hosts.values().stream().map(Job::shape).distinct().count() == 1,
+        "%s binds every host alike, but these hosts have different numbers of ranks; use the wrapper", launcher);
+    return hosts.values().iterator().next();
+  }
+
+  List<Rank> neighbours(Rank rank) {
+    return requireNonNull(hosts.get(rank.node().orElse("localhost")));
+  }
+
+  /** Returns the rank's CPUs, for a launcher that can do nothing without them. */
+  static CpuSet cpus(Rank rank) {
+    return rank.cpus().orElseThrow(() -> new IllegalArgumentException("rank " + rank.rank() + " is unbound, as no source tells its CPUs; add the output of `lscpu -p`, or use the wrapper"));
+  }
+
+  /** Returns the NUMA nodes to take memory from; none where the policy has nothing to say. */
+  List<NumaId> memoryNodes(Rank rank) {
+    return switch (options.memory()) {
+      case NONE -> List.of();
+      case BIND -> rank.numaNodes();
+      // Only one node can be preferred on older kernels. By default each thread prefers its own.
+      case PREFERRED -> rank.numaNodes().size() == 1 ? rank.numaNodes() : List.of();
+    };
+  }
+
+  /** Returns numactl's option for the rank's memory, or nothing. */
+  String memoryOption(Rank rank) {
+    String nodes = Sh.list(memoryNodes(rank));
+    return nodes.isEmpty() ? "" : (options.memory() == LaunchOptions.Memory.BIND ? "--membind=" : "--preferred=") + nodes;
+  }
+
+  /** Returns the cores in the order that hwloc counts them, which needs all of them known. */
+  List<CpuSet> logicalCores(String launcher) {
+    CpuLayout cpus = topology.cpus();
+    checkArgument(
+        cpus.complete() && !cpus.packages().isEmpty() && CpuSet.unionOf(cpus.cores()).equals(cpus.online()),
+        "%s counts cores across the whole node, and they are not all known; add the output of `lscpu -p`, or use the wrapper", launcher);
+    return topology.coresInLogicalOrder();
+  }
+
+  String visibilityVariable() {
+    return JobEnvironment.visibilityVariable(vendor);
+  }
+
+  List<GpuId> usableGpus() {
+    return topology.gpus().stream().filter(gpu -> gpu.usable() && gpu.vendor() == vendor).map(Gpu::id).toList();
+  }
+
+  /** Returns the GPUs that the rank is to see, in the order of their ordinals. */
+  List<GpuId> visibleGpus(Rank rank) {
+    Stream<GpuId> gpus = options.ownGpusOnly() ? rank.gpus().stream() : neighbours(rank).stream().flatMap(other -> other.gpus().stream()).distinct();
+    // Ascend's runtime takes its list in ascending order only.
+    return (vendor == Vendor.HUAWEI ? gpus.sorted() : gpus).toList();
+  }
+
+  Optional<String> uuid(GpuId gpu) {
+    return topology.gpu(gpu).uuid().filter(uuid -> onMachineRead && UUID.matcher(uuid).matches());
+  }
+
+  /** Returns the GPU's number for a process that can reach just the given GPUs. */
+  int ordinal(GpuId gpu, List<GpuId> reachable) {
+    // A source that lists only some GPUs, with gaps, still has the driver's numbers for them.
+    boolean all = reachable.size() == topology.gpus().size();
+    return all ? gpu.index() : reachable.indexOf(gpu);
+  }
+
+  /** Returns the variables that say which GPUs are whose. These replace any that are set. */
+  Map<String, String> gpuVariables(Rank rank, List<GpuId> reachable) {
+    Map<String, String> variables = new LinkedHashMap<>();
+    if (vendor == Vendor.NVIDIA) {
+      variables.put("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    }
+    List<GpuId> visible = visibleGpus(rank);
+    boolean byUuid = visible.stream().allMatch(gpu -> uuid(gpu).isPresent());
+    variables.put(visibilityVariable(), visible.stream().map(gpu -> byUuid ? uuid(gpu).orElseThrow() : String.valueOf(ordinal(gpu, reachable))).collect(joining(",")));
+    variables.put(DEVICE, ownDevices(rank));
+    return variables;
+  }
+
+  String ownDevices(Rank rank) {
+    List<GpuId> visible = visibleGpus(rank);
+    return rank.gpus().stream().map(gpu -> String.valueOf(visible.indexOf(gpu))).collect(joining(","));
+  }
+
+  /** Returns the variables that are only defaults: a value that the user set stays. */
+  Map<String, String> defaults(Rank rank) {
+    Map<String, String> variables = new LinkedHashMap<>();
+    rank.cpus().ifPresent(cpus -> variables.put("OMP_NUM_THREADS", String.valueOf(cores(cpus))));
+    variables.putAll(ports.variables(rank));
+    return variables;
+  }
+
+  private long cores(CpuSet cpus) {
+    List<CpuSet> known = topology.cpus().cores().stream().filter(cpus::intersects).toList();
+    return (long) known.size() + cpus.minus(CpuSet.unionOf(known)).size();
+  }
+
+  Map<String, String> environment(Rank rank, List<GpuId> reachable) {
+    return ImmutableMap.<String, String>builder().putAll(gpuVariables(rank, reachable)).putAll(defaults(rank)).buildOrThrow();
+  }
+}

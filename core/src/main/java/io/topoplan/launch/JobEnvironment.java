@@ -1,0 +1,119 @@
+package io.topoplan.launch;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import com.google.common.primitives.Ints;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import com.google.common.base.Splitter;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+
+/** What a launcher and a batch system tell a process through its environment. */
+final class JobEnvironment {
+  /** The GPUs that a process can open, as the driver numbers them, and those that it is to use. */
+  record Gpus(List<GpuId> reachable, List<GpuId> visible) {}
+
+  private static final Pattern TASKS = Pattern.compile("(\\d{1,6})(?:\\(x(\\d{1,6})\\))?");
+
+  private final Map<String, String> variables;
+  final Optional<LocalRank> launcher;
+
+  JobEnvironment(Map<String, String> variables) {
+    this.variables = variables;
+    // A batch script has SLURM_LOCALID too, but is no step.
+    this.launcher =
+        Arrays.stream(LocalRank.values()).filter(each -> has(each.rankVariable) && (each != LocalRank.SLURM || has(each.sizeVariable) || !get(each.rankVariable).equals("0"))).findFirst();
+  }
+
+  static String visibilityVariable(Vendor vendor) {
+    return switch (vendor) {
+      case NVIDIA -> "CUDA_VISIBLE_DEVICES";
+      case AMD -> "ROCR_VISIBLE_DEVICES";
+      case HUAWEI -> "ASCEND_RT_VISIBLE_DEVICES";
+    };
+  }
+
+  String get(String name) {
+    return variables.getOrDefault(name, "");
+  }
+
+  boolean has(String name) {
+    return !get(name).isEmpty();
+  }
+
+  private int number(String name) {
+    Integer value = Ints.tryParse(get(name));
+    if (value == null || value < 0) {
+      throw new IllegalArgumentException(name + " is '" + get(name) + "', not a whole number");
+    }
+    return value;
+  }
+
+  int localRank() {
+    return launcher.map(each -> number(each.rankVariable)).orElse(0);
+  }
+
+  Optional<Integer> localRanks() {
+    return launcher.filter(each -> has(each.sizeVariable)).map(each -> each == LocalRank.SLURM ? slurmTasks() : number(each.sizeVariable));
+  }
+
+  /** Reads this node's share from a list such as {@code 4(x2),3}. */
+  private int slurmTasks() {
+    int node = has("SLURM_NODEID") ? number("SLURM_NODEID") : 0;
+    for (Matcher run = TASKS.matcher(get(LocalRank.SLURM.sizeVariable)); run.find(); ) {
+      node -= run.group(2) == null ? 1 : Integer.parseInt(run.group(2));
+      if (node < 0) {
+        return Integer.parseInt(run.group(1));
+      }
+    }
+    throw new IllegalArgumentException(LocalRank.SLURM.sizeVariable + " has no entry for this node");
+  }
+
+  /** Returns whether srun gave each task GPUs of its own, so that no rank sees the whole job's. */
+  boolean gpusAreBoundPerTask() {
+    String binding = get("SLURM_GPU_BIND") + get("SLURM_TRES_BIND");
+    return launcher.equals(Optional.of(LocalRank.SLURM)) && !binding.contains("none") && (has("SLURM_GPUS_PER_TASK") || has("SLURM_GPU_BIND") || binding.contains("gpu"));
+  }
+
+  Gpus gpus(Topology node) {
+    List<Gpu> usable = node.gpus().stream().filter(Gpu::usable).toList();
+    Vendor vendor = usable.isEmpty() ? Vendor.NVIDIA : usable.get(0).vendor();
+    List<GpuId> reachable = usable.stream().filter(gpu -> gpu.vendor() == vendor).map(Gpu::id).toList();
+    String name = visibilityVariable(vendor);
+    String granted = has("SLURM_STEP_GPUS") ? get("SLURM_STEP_GPUS") : get("SLURM_JOB_GPUS");
+    // Slurm renumbered them. Where no driver was asked, only this tells which GPUs the cgroup allows.
+    if (granted.matches("\\d{1,4}(,\\d{1,4})*") && !granted.equals(get(name))) {
+      CpuSet indexes = CpuSet.parse(granted);
+      reachable = indexes.size() < reachable.size() ? reachable.stream().filter(gpu -> indexes.contains(gpu.index())).toList() : reachable;
+    }
+    if (!variables.containsKey(name)) {
+      return new Gpus(reachable, reachable);
+    }
+    List<GpuId> visible = new ArrayList<>();
+    for (String entry : Splitter.on(',').trimResults().omitEmptyStrings().split(get(name))) {
+      if (entry.equals("-1") || entry.equals("NoDevFiles")) {
+        break;
+      }
+      visible.add(find(entry, node, reachable).orElseThrow(() -> new IllegalArgumentException(name + " has '" + entry + "', which is no whole GPU that this job can use")));
+    }
+    return new Gpus(reachable, visible.stream().distinct().toList());
+  }
+
+  /** CUDA takes an ordinal, or as much of a UUID as tells it from the others. */
+  private static Optional<GpuId> find(String entry, Topology node, List<GpuId> reachable) {
+    Integer ordinal = Ints.tryParse(entry);
+    boolean all = reachable.size() == node.gpus().size();
+    List<GpuId> matches =
+        reachable.stream()
+            .filter(gpu -> ordinal != null ? ordinal == (all ? gpu.index() : reachable.indexOf(gpu)) : node.gpu(gpu).uuid().filter(uuid -> uuid.startsWith(entry)).isPresent())
+            .toList();
+    return matches.size() == 1 ? Optional.of(matches.get(0)) : Optional.empty();
+  }
+}

@@ -1,0 +1,68 @@
+package io.topoplan.launch;
+
+import java.util.List;
+import java.util.Map;
+import io.topoplan.plan.Plan;
+import io.topoplan.model.Topology;
+
+/**
+ * A plan, ready to be written for a launcher.
+ *
+ * <pre>{@code
+ * String script = Launch.of(topology, plan, LaunchOptions.builder().build()).write(Launcher.WRAPPER);
+ * }</pre>
+ */
+public final class Launch {
+  private final Job job;
+
+  private Launch(Job job) {
+    this.job = job;
+  }
+
+  /**
+   * Prepares a plan that was made for this node, or for hosts like it.
+   *
+   * @throws IllegalArgumentException if the job's GPUs are by several makers, or a name is unsafe
+   */
+  public static Launch of(Topology topology, Plan plan, LaunchOptions options) {
+    return new Launch(new Job(topology, plan, options));
+  }
+
+  /**
+   * Returns the script or file.
+   *
+   * @throws IllegalArgumentException if that launcher cannot express this plan, or needs facts that
+   *     were not read; the message says what to do instead
+   */
+  public String write(Launcher launcher) {
+    return switch (launcher) {
+      case WRAPPER -> RankScript.wrapper(job);
+      case SRUN, YHRUN -> new SlurmScripts(job, launcher == Launcher.YHRUN).step();
+      case SBATCH, YHBATCH -> new SlurmScripts(job, launcher == Launcher.YHBATCH).batch();
+      case OPENMPI -> new OpenMpiFiles(job).rankfile();
+      case HOSTFILE -> OpenMpiFiles.hostfile(job);
+      case MPIRUN, DONAU -> new OpenMpiFiles(job).script(launcher == Launcher.DONAU);
+      case MPICH -> MpichScript.write(job);
+      case NUMACTL -> new StandaloneScripts(job).numactl();
+      case CGROUP -> new StandaloneScripts(job).cgroup();
+      case SYSTEMD -> new StandaloneScripts(job).systemd();
+      case DOCKER -> new StandaloneScripts(job).docker();
+      case ENV -> new StandaloneScripts(job).environment();
+      case GROMACS -> new GromacsLines(job).write();
+    };
+  }
+
+  /**
+   * Returns the variables to set for a rank, whose process can reach every usable GPU of its node.
+   *
+   * @throws IndexOutOfBoundsException if the plan has no such rank
+   */
+  public Map<String, String> environment(int rank) {
+    return job.environment(job.plan.ranks().get(rank), job.usableGpus());
+  }
+
+  /** Returns what a user should know before launching, such as why no NIC is named. */
+  public List<String> notes() {
+    return job.ports.notes();
+  }
+}

@@ -1,0 +1,60 @@
+package io.topoplan.launch;
+
+import com.google.auto.value.AutoValue;
+import java.util.List;
+import static com.google.common.base.Preconditions.checkArgument;
+
+/** The choices in launching a plan. */
+@AutoValue
+public abstract class LaunchOptions {
+  /** Where a rank's memory may come from. */
+  public enum Memory {
+    /** From its own NUMA node while that has room. */
+    PREFERRED,
+    /** Only from its own NUMA nodes, even if it is then killed for want of memory. */
+    BIND,
+    /** As the kernel sees fit. */
+    NONE
+  }
+
+  LaunchOptions() {}
+
+  /** Starts from the defaults. */
+  public static Builder builder() {
+    return new AutoValue_LaunchOptions.Builder().memory(Memory.PREFERRED).ownGpusOnly(false).nics(List.of());
+  }
+
+  /** Returns the memory policy. */
+  public abstract Memory memory();
+
+  /** Returns whether each rank sees only its own GPUs, for programs that always use device 0. */
+  public abstract boolean ownGpusOnly();
+
+  /** Returns the RDMA devices to use, each a name or {@code name:port}; if none, those read as up. */
+  public abstract List<String> nics();
+
+  /** Builds {@link LaunchOptions}. */
+  @AutoValue.Builder
+  public abstract static class Builder {
+    Builder() {}
+
+    /** Sets {@link LaunchOptions#memory}. */
+    public abstract Builder memory(Memory policy);
+
+    /** Sets {@link LaunchOptions#ownGpusOnly}. */
+    public abstract Builder ownGpusOnly(boolean only);
+
+    /** Sets {@link LaunchOptions#nics}. */
+    public abstract Builder nics(List<String> nics);
+
+    abstract List<String> nics();
+
+    abstract LaunchOptions autoBuild();
+
+    /** Returns the options, after checking the NICs' names. */
+    public final LaunchOptions build() {
+      nics().forEach(nic -> checkArgument(NetworkPorts.PORT.matcher(nic).matches(), "'%s' is not a NIC such as mlx5_0 or mlx5_0:1", nic));
+      return nics(List.copyOf(nics())).autoBuild();
+    }
+  }
+}

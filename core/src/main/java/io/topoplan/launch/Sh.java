@@ -1,0 +1,64 @@
+package io.topoplan.launch;
+
+import java.util.function.Function;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import io.topoplan.plan.Rank;
+import io.topoplan.model.Vertex;
+import static java.util.stream.Collectors.joining;
+
+/** Pieces of POSIX shell. Scripts prefix their variables, since the command inherits any that clash. */
+final class Sh {
+  static final String FAIL =
+      """
+      topoplan_fail() {
+        printf 'topoplan: %s\\n' "$1" >&2
+        exit 2
+      }
+      """;
+
+  private static final Pattern PLAIN = Pattern.compile("[\\w/][\\w.,:/+=-]*");
+
+  private Sh() {}
+
+  /** Returns the start of a script, which refuses to run with too few arguments. */
+  static String start(String purpose, String usage, int arguments) {
+    return "#!/bin/sh\n" + preamble(purpose, usage, arguments);
+  }
+
+  static String preamble(String purpose, String usage, int arguments) {
+    return "# " + purpose.replace("\n", "\n# ") + "\n# Written by topoplan. Usage: " + usage + "\n" + FAIL
+        + "[ $# -ge " + arguments + " ] || topoplan_fail " + quote("usage: " + usage) + "\n";
+  }
+
+  static String quote(String word) {
+    return PLAIN.matcher(word).matches() ? word : "'" + word.replace("'", "'\\''") + "'";
+  }
+
+  static String list(List<? extends Vertex> vertices) {
+    return vertices.stream().map(vertex -> String.valueOf(vertex.index())).collect(joining(","));
+  }
+
+  /** Returns an export line for each variable, with the second kind yielding to a value that is set. */
+  static String exports(Map<String, String> fixed, Map<String, String> defaults) {
+    StringBuilder lines = new StringBuilder();
+    fixed.forEach((name, value) -> lines.append("export " + name + "=" + quote(value) + "\n"));
+    // No default has a character that is special between double quotes.
+    defaults.forEach((name, value) -> lines.append("export " + name + "=\"${" + name + "-" + value + "}\"\n"));
+    return lines.toString();
+  }
+
+  /** Returns a case over {@code $topoplan_rank}, with the given lines for each local rank. */
+  static String forEachRank(List<Rank> ranks, Function<Rank, String> lines, String otherwise) {
+    StringBuilder text = new StringBuilder("case $topoplan_rank in\n");
+    ranks.forEach(rank -> text.append("  " + rank.localRank() + ")\n").append((lines.apply(rank) + ";;").indent(4)));
+    String message = "\"local rank '$topoplan_rank' is beyond the plan, which has 0 to " + (ranks.size() - 1) + "\"";
+    return text.append("  *) " + otherwise + " " + message + " ;;\nesac\n").toString();
+  }
+
+  /** Returns lines that put a text in a variable, character for character. */
+  static String assign(String variable, String text) {
+    return variable + "=$(cat <<'TOPOPLAN_END'\n" + text + "TOPOPLAN_END\n)\n";
+  }
+}
