@@ -22,12 +22,24 @@ class ArchitectureTest {
 
   private static final Map<String, String> MAY_USE =
       Map.of(
-          "input", "",
-          "model", "",
-          "plan", "model",
-          "json", "input model plan",
-          "read", "input model json",
-          "render", "model plan", "slurm", "input model", "launch", "input model plan slurm", "host", "input model json read slurm");
+          "input",
+          "",
+          "model",
+          "",
+          "plan",
+          "model",
+          "json",
+          "input model plan",
+          "read",
+          "input model json",
+          "render",
+          "model plan",
+          "slurm",
+          "input model",
+          "launch",
+          "input model plan slurm",
+          "host",
+          "input model json read slurm");
 
   @Test
   void dependenciesPointOneWay() {

@@ -1,9 +1,9 @@
 package io.topoplan;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.Path;
 import io.topoplan.model.Topology;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** Writes the sysfs of a made-up node: two sockets, 16 CPUs, and whatever devices a test adds. */
 public final class PretendSysfs {
@@ -14,13 +14,17 @@ public final class PretendSysfs {
     file("proc/sys/kernel/hostname", "gpu01");
     file("sys/devices/system/cpu/online", "0-15");
     for (int cpu = 0; cpu < 16; cpu++) {
-      file("sys/devices/system/cpu/cpu" + cpu + "/topology/core_cpus_list", cpu % 8 + "," + (cpu % 8 + 8));
+      file(
+          "sys/devices/system/cpu/cpu" + cpu + "/topology/core_cpus_list",
+          cpu % 8 + "," + (cpu % 8 + 8));
       file("sys/devices/system/cpu/cpu" + cpu + "/topology/package_cpus_list", cpus(cpu % 8 / 4));
     }
     for (int node = 0; node < 2; node++) {
       file("sys/devices/system/node/node" + node + "/cpulist", cpus(node));
       file("sys/devices/system/node/node" + node + "/distance", node == 0 ? "10 21" : "21 10");
-      file("sys/devices/system/node/node" + node + "/meminfo", "Node " + node + " MemTotal: 1048576 kB");
+      file(
+          "sys/devices/system/node/node" + node + "/meminfo",
+          "Node " + node + " MemTotal: 1048576 kB");
     }
   }
 
@@ -37,7 +41,9 @@ public final class PretendSysfs {
     return this;
   }
 
-  /** Takes the root bus and each address below it, less their domain. Returns the device's folder. */
+  /**
+   * Takes the root bus and each address below it, less their domain. Returns the device's folder.
+   */
   public String gpu(String route, int node) throws IOException {
     return device(route, node, "0x030200", "0x10de");
   }
@@ -46,7 +52,8 @@ public final class PretendSysfs {
     return device(route, node, "0x020700", "0x15b3");
   }
 
-  private String device(String route, int node, String deviceClass, String vendor) throws IOException {
+  private String device(String route, int node, String deviceClass, String vendor)
+      throws IOException {
     String below = "devices/pci0000:" + route.replace("/", "/0000:");
     String folder = "sys/" + below;
     file(folder + "/class", deviceClass);

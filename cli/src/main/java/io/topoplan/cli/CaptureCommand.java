@@ -1,21 +1,23 @@
 package io.topoplan.cli;
 
-import java.io.ByteArrayOutputStream;
-import java.util.concurrent.Callable;
 import io.topoplan.host.Capture;
-import picocli.CommandLine.Command;
-import java.nio.file.Files;
-import java.io.IOException;
 import io.topoplan.input.InputException;
+import io.topoplan.model.Topology;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import java.nio.file.Path;
-import io.topoplan.model.Topology;
 
 /** {@code topoplan capture}. */
 @Command(
-    description = "Save this machine's raw sources as one small archive, to read anywhere. It needs no root, and leaves out serial numbers and MAC addresses.",
+    description =
+        "Save this machine's raw sources as one small archive, to read anywhere. It needs no root,"
+            + " and leaves out serial numbers and MAC addresses.",
     sortOptions = false,
     footerHeading = "%nExamples:%n",
     footer = {
@@ -27,7 +29,9 @@ final class CaptureCommand implements Callable<Integer> {
   @Option(
       names = "--out",
       paramLabel = "FILE",
-      description = "The archive; or a folder, to get HOST.tar.gz there; or - for standard output. Default: the current folder.")
+      description =
+          "The archive; or a folder, to get HOST.tar.gz there; or - for standard output. Default:"
+              + " the current folder.")
   String out = "./";
 
   @Option(names = "--force", description = "Replace the archive if it exists.")

@@ -1,24 +1,22 @@
 package io.topoplan.cli;
 
-import io.topoplan.launch.LaunchOptions;
-
-import java.util.function.Function;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import io.topoplan.slurm.SlurmOptions;
-import io.topoplan.slurm.SlurmVersion;
-import io.topoplan.slurm.SocketLayout;
-
 import static java.util.stream.Collectors.joining;
 
+import io.topoplan.launch.LaunchOptions;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.plan.Goal;
+import io.topoplan.slurm.SlurmOptions;
+import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.SocketLayout;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import picocli.CommandLine;
 import picocli.CommandLine.TypeConversionException;
 
@@ -28,9 +26,9 @@ final class Converters {
   record GpuList(List<GpuId> ids) {}
 
   /** An amount of memory. */
- record Size(long bytes) {}
+  record Size(long bytes) {}
 
- private Converters() {}
+  private Converters() {}
 
   static void register(CommandLine commandLine) {
     commandLine.registerConverter(CpuSet.class, Converters::list);
@@ -46,9 +44,8 @@ final class Converters {
     commandLine.registerConverter(Integer.class, Converters::number);
     commandLine.registerConverter(int.class, Converters::number);
     registerEnum(commandLine, Goal.class);
- registerEnum(commandLine, LaunchOptions.Memory.class);
+    registerEnum(commandLine, LaunchOptions.Memory.class);
     registerEnum(commandLine, ShowCommand.Format.class);
-    
   }
 
   private static <E extends Enum<E>> void registerEnum(CommandLine commandLine, Class<E> type) {
@@ -63,13 +60,18 @@ final class Converters {
     }
   }
 
-  /** As in Slurm, the units are powers of two and a bare number is in M. */
+  /**
+   * The units are powers of two. A bare number is in M, as in Slurm, unless it is so small that G
+   * may be meant.
+   */
   private static Size size(String text) {
-    Matcher size = Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,3})?) ?(?:([MGT])(?:i?B)?)?").matcher(text);
+    Matcher size =
+        Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,3})?) ?([MGT])(?:i?B)?")
+            .matcher(text.matches("\\d{4,}") ? text + "M" : text);
     if (!size.matches()) {
       throw new TypeConversionException("'" + text + "' is not a size such as 512G");
     }
-    int unit = size.group(2) == null ? 0 : "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT));
+    int unit = "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT));
     return new Size((long) (Double.parseDouble(size.group(1)) * (1L << (20 + 10 * unit))));
   }
 

@@ -7,7 +7,7 @@ final class ExitStatus {
   static final int BAD_INPUT = 2;
 
   /** Asks the launcher to run what was printed. It never leaves the launcher. */
- static final int SCRIPT_FOLLOWS = 100;
+  static final int SCRIPT_FOLLOWS = 100;
 
- private ExitStatus() {}
+  private ExitStatus() {}
 }

@@ -1,30 +1,53 @@
 package io.topoplan.cli;
 
-import io.topoplan.read.Fleet;
 import io.topoplan.input.InputException;
-import java.util.List;
-import java.nio.file.Path;
 import io.topoplan.model.Topology;
+import io.topoplan.read.Fleet;
+import java.nio.file.Path;
+import java.util.List;
 
-/** Reads a fleet's nodes one by one, and says how far it has come. */
+/** Reads a fleet's nodes one by one, says how far it has come, and names every node that fails. */
 final class FleetReading {
   private static final int NODES_PER_REPORT = 500;
+  private static final int MOST_FAILURES_SHOWN = 20;
 
   /** Takes one node, which bears its host's name. */
   interface Visitor {
     void visit(String host, Topology node) throws InputException;
   }
 
-  private FleetReading() {}
+  private final Path folder;
+  private int failures;
 
-  static void forEach(Path folder, Terminal terminal, Visitor visitor) throws InputException {
+  private FleetReading(Path folder) {
+    this.folder = folder;
+  }
+
+  static FleetReading forEach(Path folder, Terminal terminal, Visitor visitor)
+      throws InputException {
+    FleetReading reading = new FleetReading(folder);
     Fleet fleet = Fleet.in(folder);
     List<String> hosts = fleet.hosts();
     for (int done = 1; done <= hosts.size(); done++) {
-      visitor.visit(hosts.get(done - 1), fleet.read(hosts.get(done - 1)));
+      try {
+        visitor.visit(hosts.get(done - 1), fleet.read(hosts.get(done - 1)));
+      } catch (InputException e) {
+        if (++reading.failures <= MOST_FAILURES_SHOWN) {
+          terminal.tell(String.valueOf(e.getMessage()));
+        }
+      }
       if (done % NODES_PER_REPORT == 0) {
         terminal.tell("read " + done + " of " + hosts.size() + " nodes");
       }
+    }
+    return reading;
+  }
+
+  void orThrow() throws InputException {
+    if (failures > 0) {
+      throw new InputException(
+          folder.toString(),
+          failures + " of its nodes cannot be used; mend them, or move their sources away");
     }
   }
 }

@@ -20,7 +20,8 @@ public final class Main {
             System.in,
             new FileOutputStream(FileDescriptor.out),
             new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true),
-            Terminal.wantsColour(System.getenv(), CommandLine.Help.Ansi.AUTO.enabled()), System.getenv());
+            Terminal.wantsColour(System.getenv(), CommandLine.Help.Ansi.AUTO.enabled()),
+            System.getenv());
     System.exit(Topoplan.run(terminal, args));
   }
 }

@@ -1,21 +1,24 @@
 package io.topoplan.cli;
 
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
-import java.io.IOException;
 import java.nio.file.LinkOption;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.UUID;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
-/** Writes files so that each appears whole or not at all, and none is replaced unless that is asked. */
+/**
+ * Writes files so that each appears whole or not at all, and none is replaced unless that is asked.
+ */
 final class OutputFiles {
   /** Nothing was written. The message is complete. */
   static final class Failure extends IOException {
@@ -35,7 +38,8 @@ final class OutputFiles {
         throw new Failure(file + " is not a regular file", null);
       }
       if (!replace && Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
-        throw new Failure(file + " exists; nothing was written, and --force would replace it", null);
+        throw new Failure(
+            file + " exists; nothing was written, and --force would replace it", null);
       }
     }
     Map<Path, Path> drafts = new LinkedHashMap<>();
@@ -73,6 +77,8 @@ final class OutputFiles {
     if (failure instanceof FileAlreadyExistsException) {
       return failure.getMessage() + " is in the way";
     }
-    return failure instanceof FileSystemException system && system.getReason() != null ? system.getReason() : String.valueOf(failure.getMessage());
+    return failure instanceof FileSystemException system && system.getReason() != null
+        ? system.getReason()
+        : String.valueOf(failure.getMessage());
   }
 }

@@ -1,32 +1,32 @@
 package io.topoplan.cli;
 
-import java.util.Arrays;
-import io.topoplan.model.Assumption;
-import java.util.concurrent.Callable;
-import picocli.CommandLine.Command;
-import io.topoplan.launch.DonauAllocation;
-import io.topoplan.slurm.HostList;
-import java.io.IOException;
 import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.PlanJson;
+import io.topoplan.launch.DonauAllocation;
 import io.topoplan.launch.Launch;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.Launcher;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import picocli.CommandLine.Mixin;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
-import java.nio.file.Path;
-import io.topoplan.render.Pictures;
+import io.topoplan.model.Assumption;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
-import io.topoplan.json.PlanJson;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Refusal;
-import io.topoplan.input.Source;
-import io.topoplan.model.Topology;
+import io.topoplan.render.Pictures;
+import io.topoplan.slurm.HostList;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code topoplan plan}. */
 @Command(
@@ -46,14 +46,19 @@ final class PlanCommand implements Callable<Integer> {
   @Mixin SourceOptions sources;
   @Mixin JobOptions job;
 
-  @Option(names = "--nodes", paramLabel = "HOSTLIST", description = "Hosts that are all like the SOURCE. The job takes as few as it can.")
+  @Option(
+      names = "--nodes",
+      paramLabel = "HOSTLIST",
+      description = "Hosts that are all like the SOURCE. The job takes as few as it can.")
   @Nullable String nodes;
 
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
       description =
-          "text (default), json, svg or html. Or, to launch: wrapper, srun, sbatch, yhrun, yhbatch, openmpi, hostfile, mpirun, mpich, donau, numactl, cgroup, systemd, docker, gromacs or env.")
+          "text (default), json, svg or html. Or, to launch: wrapper, srun, sbatch, yhrun, yhbatch,"
+              + " openmpi, hostfile, mpirun, mpich, donau, numactl, cgroup, systemd, docker,"
+              + " gromacs or env.")
   String format = "text";
 
   @Mixin LaunchChoices launch;
@@ -81,8 +86,17 @@ final class PlanCommand implements Callable<Integer> {
       Launch prepared = Launch.of(topology, plan, options);
       String text = prepared.write(launcher);
       // A script has no place for these, and its user should see them.
-      plan.compromises().forEach(compromise -> terminal.tell("warning: " + compromise.rule() + ": " + compromise.text()));
-      plan.assumptions().stream().map(Assumption::settledBy).distinct().forEach(command -> terminal.tell("the plan rests on assumptions that `" + command + "` would settle"));
+      plan.compromises()
+          .forEach(
+              compromise ->
+                  terminal.tell("warning: " + compromise.rule() + ": " + compromise.text()));
+      plan.assumptions().stream()
+          .map(Assumption::settledBy)
+          .distinct()
+          .forEach(
+              command ->
+                  terminal.tell(
+                      "the plan rests on assumptions that `" + command + "` would settle"));
       prepared.notes().forEach(terminal::tell);
       terminal.print(text);
       return ExitStatus.DONE;
@@ -101,20 +115,28 @@ final class PlanCommand implements Callable<Integer> {
     return Arrays.stream(Launcher.values())
         .filter(launcher -> launcher.name().equalsIgnoreCase(name))
         .findFirst()
-        .orElseThrow(() -> new IllegalArgumentException("there is no format '" + name + "'; `topoplan plan --help` lists them"));
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "there is no format '" + name + "'; `topoplan plan --help` lists them"));
   }
 
-  private Placement place(Planner planner, PlanRequest request, @Nullable Launcher launcher) throws InputException {
+  private Placement place(Planner planner, PlanRequest request, @Nullable Launcher launcher)
+      throws InputException {
     if (nodes != null) {
-      return planner.plan(request, HostList.expand(nodes).stream().map(HostList::checkName).toList());
+      return planner.plan(
+          request, HostList.expand(nodes).stream().map(HostList::checkName).toList());
     }
     Map<String, String> environment = terminal.environment();
-    String allocation = environment.getOrDefault("CCS_ALLOC_FILE", environment.getOrDefault("CCSCHEDULER_ALLOC_FILE", ""));
+    String allocation =
+        environment.getOrDefault(
+            "CCS_ALLOC_FILE", environment.getOrDefault("CCSCHEDULER_ALLOC_FILE", ""));
     if (!allocation.isEmpty()) {
       return planner.plan(request, DonauAllocation.read(Source.read(Path.of(allocation))));
     }
     if (launcher == Launcher.DONAU) {
-      throw new IllegalArgumentException("CCS_ALLOC_FILE is not set; run this inside a Donau job, or give --nodes");
+      throw new IllegalArgumentException(
+          "CCS_ALLOC_FILE is not set; run this inside a Donau job, or give --nodes");
     }
     return planner.plan(request);
   }

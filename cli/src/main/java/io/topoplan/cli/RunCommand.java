@@ -1,29 +1,31 @@
 package io.topoplan.cli;
 
 import io.topoplan.host.Affinity;
-import java.util.concurrent.Callable;
-import picocli.CommandLine.Command;
-import picocli.CommandLine;
-import io.topoplan.model.Diagnostic;
-import java.io.IOException;
 import io.topoplan.input.InputException;
 import io.topoplan.launch.LaunchOptions;
-import java.util.List;
-import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
+import io.topoplan.launch.RunningRank;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
-import io.topoplan.launch.RunningRank;
-import picocli.CommandLine.Spec;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.stream.Stream;
-import io.topoplan.model.Topology;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
 
 /** {@code topoplan run}. */
 @Command(
-    description = "Plan within the CPUs and GPUs that this job really has, bind this rank, and become the command. Put it between the launcher and the program.",
+    description =
+        "Plan within the CPUs and GPUs that this job really has, bind this rank, and become the"
+            + " command. Put it between the launcher and the program.",
     sortOptions = false,
     customSynopsis = "topoplan run [OPTIONS] [SOURCE...] -- COMMAND...",
     footerHeading = "%nExamples:%n",
@@ -40,7 +42,9 @@ final class RunCommand implements Callable<Integer> {
   @Option(names = "--dry-run", description = "Print what this rank would get, and start nothing.")
   boolean dryRun;
 
-  @Option(names = "--report", description = "Print to stderr what this rank got, before the command starts.")
+  @Option(
+      names = "--report",
+      description = "Print to stderr what this rank got, before the command starts.")
   boolean report;
 
   @Spec CommandLine.Model.CommandSpec spec;
@@ -54,7 +58,10 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() throws InputException, IOException, InterruptedException {
     List<String> arguments = spec.commandLine().getParseResult().originalArgs();
-    List<String> command = arguments.subList(arguments.contains("--") ? arguments.indexOf("--") + 1 : arguments.size(), arguments.size());
+    List<String> command =
+        arguments.subList(
+            arguments.contains("--") ? arguments.indexOf("--") + 1 : arguments.size(),
+            arguments.size());
     if (command.isEmpty() && !dryRun) {
       throw new ParameterException(spec.commandLine(), "the command must follow --");
     }
@@ -63,8 +70,15 @@ final class RunCommand implements Callable<Integer> {
     PlanRequest request = job.request();
     LaunchOptions options = launch.options();
     Topology node = launch.narrow(sources.read(terminal));
-    node.diagnostics().stream().filter(diagnostic -> diagnostic.kind() == Diagnostic.Kind.FAULT).forEach(fault -> terminal.tell("warning: " + fault.text()));
-    RunningRank rank = RunningRank.of(node, terminal.environment(), Affinity.ofProcess(ProcessHandle.current().pid()), Affinity.ofLauncher());
+    node.diagnostics().stream()
+        .filter(diagnostic -> diagnostic.kind() == Diagnostic.Kind.FAULT)
+        .forEach(fault -> terminal.tell("warning: " + fault.text()));
+    RunningRank rank =
+        RunningRank.of(
+            node,
+            terminal.environment(),
+            Affinity.ofProcess(ProcessHandle.current().pid()),
+            Affinity.ofLauncher());
     Placement placement = rank.plan(request);
     if (placement instanceof Refusal refusal) {
       return terminal.refuse(refusal, request);
@@ -72,7 +86,10 @@ final class RunCommand implements Callable<Integer> {
     Plan plan = placement.planOrThrow();
     rank.notes(plan).forEach(terminal::tell);
     if (rank.localRank() == 0) {
-      plan.compromises().forEach(compromise -> terminal.tell("warning: " + compromise.rule() + ": " + compromise.text()));
+      plan.compromises()
+          .forEach(
+              compromise ->
+                  terminal.tell("warning: " + compromise.rule() + ": " + compromise.text()));
     }
     if (dryRun) {
       terminal.print(rank.describe(plan, options) + "\n");
@@ -87,8 +104,13 @@ final class RunCommand implements Callable<Integer> {
   }
 
   /** Started as a bare jar, there is no shell above to become the command. */
-  private static int runAsChild(String script, List<String> command) throws IOException, InterruptedException {
-    Process child = new ProcessBuilder(Stream.concat(Stream.of("sh", "-c", script, "topoplan"), command.stream()).toList()).inheritIO().start();
+  private static int runAsChild(String script, List<String> command)
+      throws IOException, InterruptedException {
+    Process child =
+        new ProcessBuilder(
+                Stream.concat(Stream.of("sh", "-c", script, "topoplan"), command.stream()).toList())
+            .inheritIO()
+            .start();
     Runtime.getRuntime().addShutdownHook(new Thread(child::destroy));
     return child.waitFor();
   }

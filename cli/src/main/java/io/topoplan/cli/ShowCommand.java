@@ -1,26 +1,27 @@
 package io.topoplan.cli;
 
-import java.util.ArrayList;
-import java.util.concurrent.Callable;
-import picocli.CommandLine.Command;
+import io.topoplan.input.InputException;
+import io.topoplan.json.TopologyJson;
+import io.topoplan.model.Topology;
+import io.topoplan.render.Pictures;
 import io.topoplan.slurm.HostList;
 import java.io.IOException;
-import io.topoplan.input.InputException;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import picocli.CommandLine.Mixin;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
-import java.nio.file.Path;
-import io.topoplan.render.Pictures;
 import java.util.StringJoiner;
-import io.topoplan.model.Topology;
-import io.topoplan.json.TopologyJson;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code topoplan show}. */
 @Command(
-    description = "Describe a node: what is linked to what, what is near each GPU, what is unknown.",
+    description =
+        "Describe a node: what is linked to what, what is near each GPU, what is unknown.",
     sortOptions = false,
     abbreviateSynopsis = true,
     footerHeading = "%nExamples:%n",
@@ -43,10 +44,17 @@ final class ShowCommand implements Callable<Integer> {
 
   @Mixin SourceOptions sources;
 
-  @Option(names = "--fleet", paramLabel = "DIR", description = "A folder with one source for each node, named after its host. Like nodes share a line.")
+  @Option(
+      names = "--fleet",
+      paramLabel = "DIR",
+      description =
+          "A folder with one source for each node, named after its host. Like nodes share a line.")
   @Nullable Path fleet;
 
-  @Option(names = "--format", paramLabel = "FORMAT", description = "text (default), json, matrix, dot, svg or html. For a fleet, text or json.")
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "text (default), json, matrix, dot, svg or html. For a fleet, text or json.")
   Format format = Format.TEXT;
 
   private final Terminal terminal;
@@ -81,25 +89,36 @@ final class ShowCommand implements Callable<Integer> {
   private void showFleet(Path folder) throws InputException, IOException {
     if (format == Format.JSON) {
       StringJoiner array = new StringJoiner(",\n", "[\n", "\n]\n");
-      FleetReading.forEach(folder, terminal, (host, node) -> array.add(TopologyJson.write(node).strip()));
+      FleetReading.forEach(
+              folder, terminal, (host, node) -> array.add(TopologyJson.write(node).strip()))
+          .orThrow();
       terminal.print(array.toString());
       return;
     }
     if (format != Format.TEXT) {
-      throw new IllegalArgumentException("a fleet is shown as text or json; for a picture, name one node's source");
+      throw new IllegalArgumentException(
+          "a fleet is shown as text or json; for a picture, name one node's source");
     }
     // Nodes with the same counts can still be wired differently, which their matrices show.
     Map<List<String>, List<String>> kinds = new LinkedHashMap<>();
-    FleetReading.forEach(
-        folder,
-        terminal,
-        (host, node) -> {
-          Topology nameless = node.toBuilder().hostName(null).build();
-          List<String> kind = List.of(terminal.reports().headline(nameless), terminal.reports().matrix(nameless));
-          kinds.computeIfAbsent(kind, unused -> new ArrayList<>()).add(host);
-        });
+    FleetReading reading =
+        FleetReading.forEach(
+            folder,
+            terminal,
+            (host, node) -> {
+              Topology nameless = node.toBuilder().hostName(null).build();
+              List<String> kind =
+                  List.of(
+                      terminal.reports().headline(nameless), terminal.reports().matrix(nameless));
+              kinds.computeIfAbsent(kind, unused -> new ArrayList<>()).add(host);
+            });
     for (Map.Entry<List<String>, List<String>> kind : kinds.entrySet()) {
-      terminal.print(HostList.collapse(kind.getValue()).replaceAll("\\p{Cntrl}", "?") + ": " + kind.getKey().get(0) + "\n");
+      terminal.print(
+          HostList.collapse(kind.getValue()).replaceAll("\\p{Cntrl}", "?")
+              + ": "
+              + kind.getKey().get(0)
+              + "\n");
     }
+    reading.orThrow();
   }
 }

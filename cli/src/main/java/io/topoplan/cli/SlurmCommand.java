@@ -1,31 +1,33 @@
 package io.topoplan.cli;
 
-import java.util.ArrayList;
-import java.util.concurrent.Callable;
-import picocli.CommandLine.Command;
-import java.nio.file.Files;
-import io.topoplan.slurm.HostList;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import picocli.CommandLine.Mixin;
-import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Option;
-import java.nio.file.Path;
-import io.topoplan.slurm.SlurmConfig;
-import io.topoplan.slurm.SlurmConfigurator;
-import io.topoplan.input.Source;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.github.difflib.DiffUtils;
 import com.github.difflib.UnifiedDiffUtils;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.SlurmConfig;
+import io.topoplan.slurm.SlurmConfigurator;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code topoplan slurm}. */
 @Command(
-    description = "Write gres.conf, node and partition lines and cgroup.conf, so that a job that asks only for GPUs gets the cores beside them and sees no other GPU.",
+    description =
+        "Write gres.conf, node and partition lines and cgroup.conf, so that a job that asks only"
+            + " for GPUs gets the cores beside them and sees no other GPU.",
     sortOptions = false,
     abbreviateSynopsis = true,
     footerHeading = "%nExamples:%n",
@@ -35,24 +37,35 @@ import com.github.difflib.UnifiedDiffUtils;
       "  topoplan slurm topo.txt --nodes 'gpu[01-16]' --layout 2x20x2 --memory 512G --assume-minors"
     })
 final class SlurmCommand implements Callable<Integer> {
-  private static final int MOST_REFUSALS_SHOWN = 20;
+
   private static final int DIFF_CONTEXT = 2;
 
   @Mixin SourceOptions sources;
 
-  @Option(names = "--nodes", paramLabel = "HOSTLIST", description = "The hosts that are all like the SOURCE. Default: its own name.")
+  @Option(
+      names = "--nodes",
+      paramLabel = "HOSTLIST",
+      description = "The hosts that are all like the SOURCE. Default: its own name.")
   @Nullable String nodes;
 
-  @Option(names = "--fleet", paramLabel = "DIR", description = "A folder with one source for each node, named after its host.")
+  @Option(
+      names = "--fleet",
+      paramLabel = "DIR",
+      description = "A folder with one source for each node, named after its host.")
   @Nullable Path fleet;
 
-  @Option(names = "--out", paramLabel = "DIR", description = "The folder to write to. Default: print.")
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "The folder to write to. Default: print.")
   @Nullable Path out;
 
   @Option(names = "--force", description = "Replace files that exist.")
   boolean force;
 
-  @Option(names = "--diff", description = "Show what would change in the folder, and write nothing.")
+  @Option(
+      names = "--diff",
+      description = "Show what would change in the folder, and write nothing.")
   boolean diff;
 
   @Mixin SlurmChoices choices;
@@ -83,7 +96,10 @@ final class SlurmCommand implements Callable<Integer> {
     SlurmConfig config = configurator.generate();
     config.warnings().forEach(warning -> terminal.tell("warning: " + warning));
     if (out == null) {
-      terminal.print(config.files().entrySet().stream().map(file -> "# ---- " + file.getKey() + " ----\n" + file.getValue()).collect(joining("\n")));
+      terminal.print(
+          config.files().entrySet().stream()
+              .map(file -> "# ---- " + file.getKey() + " ----\n" + file.getValue())
+              .collect(joining("\n")));
     } else if (diff) {
       printDiff(config, out);
     } else {
@@ -98,38 +114,35 @@ final class SlurmCommand implements Callable<Integer> {
     if (nodes != null) {
       throw new IllegalArgumentException("give either --fleet or --nodes, not both");
     }
-    List<String> refusals = new ArrayList<>();
-    FleetReading.forEach(
-        folder,
-        terminal,
-        (host, node) -> {
-          try {
-            configurator.add(List.of(host), node);
-          } catch (InputException e) {
-            refusals.add(String.valueOf(e.getMessage()));
-          }
-        });
-    if (!refusals.isEmpty()) {
-      refusals.stream().limit(MOST_REFUSALS_SHOWN).forEach(terminal::tell);
-      throw new InputException(folder.toString(), refusals.size() + " of its nodes cannot be configured; mend them, or move their sources away");
-    }
+    FleetReading.forEach(folder, terminal, (host, node) -> configurator.add(List.of(host), node))
+        .orThrow();
   }
 
   private void write(SlurmConfig config, Path folder) throws IOException {
     Map<Path, byte[]> files = new LinkedHashMap<>();
     config.files().forEach((name, text) -> files.put(folder.resolve(name), text.getBytes(UTF_8)));
     OutputFiles.write(files, force);
-    terminal.tell("wrote " + files.size() + " files; " + folder.resolve("README.txt") + " says where each goes");
+    terminal.tell(
+        "wrote "
+            + files.size()
+            + " files; "
+            + folder.resolve("README.txt")
+            + " says where each goes");
   }
 
   private void printDiff(SlurmConfig config, Path folder) throws InputException, IOException {
     List<String> changes = new ArrayList<>();
     for (Map.Entry<String, String> file : config.files().entrySet()) {
       Path path = folder.resolve(file.getKey());
-      List<String> before = Files.exists(path) ? Source.read(path).text().lines().toList() : List.of();
+      List<String> before =
+          Files.exists(path) ? Source.read(path).text().lines().toList() : List.of();
       changes.addAll(
           UnifiedDiffUtils.generateUnifiedDiff(
-              path.toString(), path.toString(), before, DiffUtils.diff(before, file.getValue().lines().toList()), DIFF_CONTEXT));
+              path.toString(),
+              path.toString(),
+              before,
+              DiffUtils.diff(before, file.getValue().lines().toList()),
+              DIFF_CONTEXT));
     }
     if (changes.isEmpty()) {
       terminal.tell("nothing would change");

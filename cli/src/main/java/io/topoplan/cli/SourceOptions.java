@@ -1,7 +1,5 @@
 package io.topoplan.cli;
 
-import picocli.CommandLine.Mixin;
-
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
@@ -10,6 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 /** The arguments that say which node to read. */
@@ -18,7 +17,9 @@ final class SourceOptions {
 
   @Parameters(
       paramLabel = "SOURCE",
-      description = "A file, folder or archive, or - for standard input, recognised by its content. Several describe one node together. Default: this machine.")
+      description =
+          "A file, folder or archive, or - for standard input, recognised by its content. Several"
+              + " describe one node together. Default: this machine.")
   List<String> names = new ArrayList<>();
 
   @Mixin HostOptions host;

@@ -1,13 +1,11 @@
 package io.topoplan.cli;
 
-import io.topoplan.plan.PlanRequest;
-import io.topoplan.plan.Refusal;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
 import io.topoplan.render.TextReports;
 import java.io.IOException;
 import java.io.InputStream;
@@ -15,8 +13,16 @@ import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.util.Map;
 
-/** The streams and environment of one run. Results go to {@code out}, and everything else to {@code err}. */
-record Terminal(InputStream in, OutputStream out, PrintWriter err, boolean colour, Map<String, String> environment) {
+/**
+ * The streams and environment of one run. Results go to {@code out}, and everything else to {@code
+ * err}.
+ */
+record Terminal(
+    InputStream in,
+    OutputStream out,
+    PrintWriter err,
+    boolean colour,
+    Map<String, String> environment) {
   static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
     return isTerminal
         && environment.getOrDefault("NO_COLOR", "").isEmpty()
@@ -41,8 +47,14 @@ record Terminal(InputStream in, OutputStream out, PrintWriter err, boolean colou
 
   /** Says why a job does not fit, and returns the exit status for that. */
   int refuse(Refusal refusal, PlanRequest request) {
-    boolean couldShare = refusal.cause() == Refusal.Cause.TOO_FEW_GPUS && refusal.available() > 0 && request.gpusPerRank() == 1;
-    tell("does not fit: " + refusal.message() + (couldShare ? "; --ranks-per-gpu lets ranks share them" : ""));
+    boolean couldShare =
+        refusal.cause() == Refusal.Cause.TOO_FEW_GPUS
+            && refusal.available() > 0
+            && request.gpusPerRank() == 1;
+    tell(
+        "does not fit: "
+            + refusal.message()
+            + (couldShare ? "; --ranks-per-gpu lets ranks share them" : ""));
     return ExitStatus.DOES_NOT_FIT;
   }
 

@@ -86,9 +86,9 @@ final class Topoplan {
     commands.put("show", () -> new ShowCommand(terminal));
     commands.put("plan", () -> new PlanCommand(terminal));
     commands.put("run", () -> new RunCommand(terminal));
- commands.put("slurm", () -> new SlurmCommand(terminal));
- commands.put("capture", () -> new CaptureCommand(terminal));
- return commands;
+    commands.put("slurm", () -> new SlurmCommand(terminal));
+    commands.put("capture", () -> new CaptureCommand(terminal));
+    return commands;
   }
 
   private int wrongUsage(ParameterException failure) {
@@ -101,7 +101,9 @@ final class Topoplan {
   }
 
   private int failed(Exception failure) {
-    if (failure instanceof InputException || failure instanceof IllegalArgumentException || failure instanceof OutputFiles.Failure) {
+    if (failure instanceof InputException
+        || failure instanceof IllegalArgumentException
+        || failure instanceof OutputFiles.Failure) {
       terminal.tell(String.valueOf(failure.getMessage()));
     } else if (failure instanceof IOException) {
       terminal.tell("cannot write the result: " + failure.getMessage());

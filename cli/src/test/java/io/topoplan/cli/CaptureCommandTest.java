@@ -1,14 +1,14 @@
 package io.topoplan.cli;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
 
 @EnabledOnOs(OS.LINUX)
 class CaptureCommandTest {
@@ -21,9 +21,13 @@ class CaptureCommandTest {
     Files.copy(archive, archive.resolveSibling("zz1.tar.gz"));
     Files.copy(archive, archive.resolveSibling("zz2.tar.gz"));
 
-    assertThat(Run.of("show", archive.toString(), "--format", "json").json()).isEqualTo(Run.of("show", "--format", "json").json());
-    assertThat(Run.of("show", "--fleet", archive.getParent().toString()).out()).hasLineCount(1).contains("zz[1-2]");
-    assertThat(Run.of("show", "--fleet", archive.getParent().toString(), "--format", "json").json()).hasSize(3);
+    assertThat(Run.of("show", archive.toString(), "--format", "json").json())
+        .isEqualTo(Run.of("show", "--format", "json").json());
+    assertThat(Run.of("show", "--fleet", archive.getParent().toString()).out())
+        .hasLineCount(1)
+        .contains("zz[1-2]");
+    assertThat(Run.of("show", "--fleet", archive.getParent().toString(), "--format", "json").json())
+        .hasSize(3);
   }
 
   @Test

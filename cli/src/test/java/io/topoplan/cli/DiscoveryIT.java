@@ -1,13 +1,14 @@
 package io.topoplan.cli;
 
-import java.nio.file.Files;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.nio.file.Path;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** A real kernel and real hwloc judge live discovery, on an emulated two-socket machine. */
 @Tag("vm")
@@ -25,8 +26,12 @@ class DiscoveryIT {
     String live = folder.resolve("live.json").toString();
     String lstopo = folder.resolve("lstopo.xml").toString();
 
-    assertThat(Run.of("show", folder.resolve("capture.tar.gz").toString(), "--format", "json").out()).isEqualTo(Files.readString(Path.of(live)));
-    assertThat(Run.of("show", lstopo, "--format", "matrix").out()).isEqualTo(Run.of("show", live, "--format", "matrix").out()).contains("PIX", "4-7,12-15");
+    assertThat(
+            Run.of("show", folder.resolve("capture.tar.gz").toString(), "--format", "json").out())
+        .isEqualTo(Files.readString(Path.of(live)));
+    assertThat(Run.of("show", lstopo, "--format", "matrix").out())
+        .isEqualTo(Run.of("show", live, "--format", "matrix").out())
+        .contains("PIX", "4-7,12-15");
     JsonNode kernel = Run.of("show", live, "--format", "json").json();
     JsonNode hwloc = Run.of("show", lstopo, "--format", "json").json();
     for (String field : List.of("packages", "l3Caches", "numaNodes", "numaDistances")) {

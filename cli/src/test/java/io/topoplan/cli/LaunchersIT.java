@@ -1,17 +1,18 @@
 package io.topoplan.cli;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Lists;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import java.io.IOException;
 import java.util.List;
-import com.google.common.collect.Lists;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Real launchers on a real kernel: each rank reports the CPUs and memory policy that it got. */
 @Tag("vm")
@@ -54,16 +55,43 @@ class LaunchersIT {
       """;
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', value = {"split|0-1,8-9|4-5,12-13|5-7,13-15|5,13|6,14|4,12", "adjacent|0-3|8-11|10-15|10-11|12-13|8-9"})
-  void everyRankGetsExactlyThePlansCpus(String siblings, String first, String second, String part, String fifthCore, String sixthCore, String fourthCore, @TempDir Path folder)
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "split|0-1,8-9|4-5,12-13|5-7,13-15|5,13|6,14|4,12",
+        "adjacent|0-3|8-11|10-15|10-11|12-13|8-9"
+      })
+  void everyRankGetsExactlyThePlansCpus(
+      String siblings,
+      String first,
+      String second,
+      String part,
+      String fifthCore,
+      String sixthCore,
+      String fourthCore,
+      @TempDir Path folder)
       throws Exception {
     String node = describeGuest(folder, siblings.equals("split"));
     for (String format : List.of("mpirun", "mpich", "wrapper", "numactl", "cgroup", "srun")) {
-      write(folder.resolve(format + ".sh"), node, "--free-gpus=1,2", "--cores-per-rank=2", "--format=" + format);
+      write(
+          folder.resolve(format + ".sh"),
+          node,
+          "--free-gpus=1,2",
+          "--cores-per-rank=2",
+          "--format=" + format);
     }
     Path confined = folder.resolve("confined.json");
-    Files.writeString(confined, Run.of("show", node, "--format=json").out().replace("\"allowedCpus\": null", "\"allowedCpus\": \"" + part + "\""));
-    write(folder.resolve("partial.sh"), confined.toString(), "--free-gpus=2,3", "--cores-per-rank=1", "--format=mpirun");
+    Files.writeString(
+        confined,
+        Run.of("show", node, "--format=json")
+            .out()
+            .replace("\"allowedCpus\": null", "\"allowedCpus\": \"" + part + "\""));
+    write(
+        folder.resolve("partial.sh"),
+        confined.toString(),
+        "--free-gpus=2,3",
+        "--cores-per-rank=1",
+        "--format=mpirun");
     Files.writeString(folder.resolve("probe.sh"), PROBE);
     Files.writeString(folder.resolve("in-slurm.sh"), IN_SLURM);
 
@@ -75,14 +103,26 @@ class LaunchersIT {
       expected.add(launcher + " 0 " + first + (prefers ? " prefer:0" : " default") + " 1,2");
       expected.add(launcher + " 1 " + second + (prefers ? " prefer:1" : " default") + " 1,2");
     }
-    Collections.addAll(expected, "partial 0 " + fifthCore + " prefer:1 2,3", "partial 1 " + sixthCore + " prefer:1 2,3");
-    Collections.addAll(expected, "run 0 " + fourthCore + " prefer:1 0,1", "run 1 " + fifthCore + " prefer:1 0,1");
-    assertThat(Files.readAllLines(folder.resolve("seen"))).containsExactlyInAnyOrderElementsOf(expected);
+    Collections.addAll(
+        expected,
+        "partial 0 " + fifthCore + " prefer:1 2,3",
+        "partial 1 " + sixthCore + " prefer:1 2,3");
+    Collections.addAll(
+        expected, "run 0 " + fourthCore + " prefer:1 0,1", "run 1 " + fifthCore + " prefer:1 0,1");
+    assertThat(Files.readAllLines(folder.resolve("seen")))
+        .containsExactlyInAnyOrderElementsOf(expected);
   }
 
   /** Plans are made outside the guest, where Java starts ten times as fast. */
   private static String describeGuest(Path folder, boolean split) throws IOException {
-    StringBuilder text = new StringBuilder("GPU0 GPU1 GPU2 GPU3 NUMA Affinity\nGPU0 X PIX SYS SYS 0\nGPU1 PIX X SYS SYS 0\nGPU2 SYS SYS X PIX 1\nGPU3 SYS SYS PIX X 1\n# CPU,Core,Socket,Node\n");
+    StringBuilder text =
+        new StringBuilder(
+            "GPU0 GPU1 GPU2 GPU3 NUMA Affinity\n"
+                + "GPU0 X PIX SYS SYS 0\n"
+                + "GPU1 PIX X SYS SYS 0\n"
+                + "GPU2 SYS SYS X PIX 1\n"
+                + "GPU3 SYS SYS PIX X 1\n"
+                + "# CPU,Core,Socket,Node\n");
     for (int cpu = 0; cpu < 16; cpu++) {
       int core = split ? cpu % 8 : cpu / 2;
       text.append(cpu + "," + core + "," + core / 4 + "," + core / 4 + "\n");

@@ -1,20 +1,23 @@
 package io.topoplan.cli;
 
-import java.nio.file.Files;
-import java.io.IOException;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.Lists;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.regex.Matcher;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Does what the README says, with the built jars, and checks the output that it shows. */
 class ReadmeIT {
   private static String block(String language) throws IOException {
-    Matcher block = Pattern.compile("(?s)```" + language + "\n(.*?)```").matcher(Files.readString(Run.ROOT.resolve("README.md")));
+    Matcher block =
+        Pattern.compile("(?s)```" + language + "\n(.*?)```")
+            .matcher(Files.readString(Run.ROOT.resolve("README.md")));
     assertThat(block.find()).isTrue();
     return block.group(1);
   }
@@ -28,7 +31,11 @@ class ReadmeIT {
   void theFirstCommandPrintsWhatIsShown() throws Exception {
     String[] commandAndOutput = block("console").split("\n", 2);
 
-    Run run = java(commandAndOutput[0].replace("$ cli/topoplan", "-jar cli/target/topoplan-cli.jar").split(" "));
+    Run run =
+        java(
+            commandAndOutput[0]
+                .replace("$ cli/topoplan", "-jar cli/target/topoplan-cli.jar")
+                .split(" "));
 
     assertThat(run.out()).startsWith(commandAndOutput[1].replace("...\n", ""));
   }
@@ -42,7 +49,16 @@ class ReadmeIT {
 
   @Test
   void thePictureIsCurrent() {
-    Run run = Run.of("plan", Run.testdata("machines/dgx1-v100.txt"), "--ranks", "4", "--free-gpus", "0,1,2,4,5", "--format", "svg");
+    Run run =
+        Run.of(
+            "plan",
+            Run.testdata("machines/dgx1-v100.txt"),
+            "--ranks",
+            "4",
+            "--free-gpus",
+            "0,1,2,4,5",
+            "--format",
+            "svg");
 
     assertThat(Run.ROOT.resolve("docs/plan.svg")).hasContent(run.out());
   }

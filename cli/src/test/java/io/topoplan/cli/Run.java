@@ -1,7 +1,5 @@
 package io.topoplan.cli;
 
-import java.util.Map;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,6 +11,7 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Path;
+import java.util.Map;
 
 /** One run of the command line, inside the test's own JVM. */
 record Run(int status, String out, String err) {
@@ -33,7 +32,9 @@ record Run(int status, String out, String err) {
         new Terminal(
             new ByteArrayInputStream(input.getBytes(UTF_8)),
             out,
-            new PrintWriter(err, true), colour, Map.of());
+            new PrintWriter(err, true),
+            colour,
+            Map.of());
     int status = Topoplan.run(terminal, args);
     return new Run(status, out.toString(UTF_8), err.toString());
   }

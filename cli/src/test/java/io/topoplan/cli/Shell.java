@@ -1,14 +1,14 @@
 package io.topoplan.cli;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.Map;
-import java.nio.file.Path;
-import java.util.concurrent.TimeUnit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
 
 /** Runs real programs for the tests that let another program be the judge. */
 final class Shell {
@@ -17,10 +17,15 @@ final class Shell {
   private Shell() {}
 
   /** Returns how the command ended, with both its streams as {@code out}. */
-  static Run run(Path folder, Map<String, String> environment, String... command) throws IOException, InterruptedException {
+  static Run run(Path folder, Map<String, String> environment, String... command)
+      throws IOException, InterruptedException {
     Path log = Files.createTempFile("topoplan-test", ".log");
     try {
-      ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).redirectOutput(log.toFile());
+      ProcessBuilder builder =
+          new ProcessBuilder(command)
+              .directory(folder.toFile())
+              .redirectErrorStream(true)
+              .redirectOutput(log.toFile());
       builder.environment().putAll(environment);
       Process process = builder.start();
       process.getOutputStream().close();
@@ -35,16 +40,26 @@ final class Shell {
   }
 
   /** Runs a script as root on the emulated two-socket machine, with topoplan on its path. */
-  static void inVm(Path folder, String siblings, String script) throws IOException, InterruptedException {
-    
+  static void inVm(Path folder, String siblings, String script)
+      throws IOException, InterruptedException {
+
     Path java = Path.of(System.getProperty("java.home"));
     Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
- 
+
     Files.copy(RIGS.resolve("slurm-in-vm.sh"), folder.resolve("slurm-in-vm.sh"));
-    Files.writeString(folder.resolve("test.sh"), "set -eux\nexport JAVA_HOME='" + java + "' PATH='" + Run.ROOT + "/cli':$PATH\n" + script);
+    Files.writeString(
+        folder.resolve("test.sh"),
+        "set -eux\nexport JAVA_HOME='" + java + "' PATH='" + Run.ROOT + "/cli':$PATH\n" + script);
     String shared = Run.ROOT + (java.startsWith("/usr") ? "" : ":" + java);
 
-    Run run = run(folder, Map.of("NUMA_VM_SIBLINGS", siblings, "NUMA_VM_RO", shared), RIGS.resolve("numa-vm.sh").toString(), folder.toString(), "bash", "test.sh");
+    Run run =
+        run(
+            folder,
+            Map.of("NUMA_VM_SIBLINGS", siblings, "NUMA_VM_RO", shared),
+            RIGS.resolve("numa-vm.sh").toString(),
+            folder.toString(),
+            "bash",
+            "test.sh");
 
     assertThat(run.status()).as(run.out()).isZero();
   }

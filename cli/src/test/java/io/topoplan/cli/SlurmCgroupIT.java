@@ -1,15 +1,19 @@
 package io.topoplan.cli;
 
-import io.topoplan.model.CpuSet;
-import java.nio.file.Files;
-import java.util.List;
-import java.nio.file.Path;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 
-/** A real kernel judges the generated files: each job's cpuset, and the device files that it may open. */
+import io.topoplan.model.CpuSet;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * A real kernel judges the generated files: each job's cpuset, and the device files that it may
+ * open.
+ */
 @Tag("vm")
 class SlurmCgroupIT {
   @Test
@@ -37,7 +41,8 @@ class SlurmCgroupIT {
         sort /tmp/job.* >jobs
         """);
 
-    List<String[]> jobs = Files.readAllLines(folder.resolve("jobs")).stream().map(line -> line.split(" ")).toList();
+    List<String[]> jobs =
+        Files.readAllLines(folder.resolve("jobs")).stream().map(line -> line.split(" ")).toList();
     assertThat(jobs).map(job -> job[0]).containsExactly("0", "1", "2", "3");
     assertThat(CpuSet.parse(jobs.get(0)[1] + "," + jobs.get(1)[1])).hasToString("0-3,8-11");
     assertThat(CpuSet.parse(jobs.get(2)[1] + "," + jobs.get(3)[1])).hasToString("4-7,12-15");

@@ -1,28 +1,39 @@
 package io.topoplan.cli;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import com.google.common.collect.Lists;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Lists;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SlurmCommandTest {
   @TempDir Path folder;
 
   private Run slurm(String... more) {
-    List<String> args = Lists.newArrayList("slurm", Run.testdata("machines/qemu-2s4c2t-4gpu.tar.gz"), "--slurm-version", "24.11", "--assume-minors");
+    List<String> args =
+        Lists.newArrayList(
+            "slurm",
+            Run.testdata("machines/qemu-2s4c2t-4gpu.tar.gz"),
+            "--slurm-version",
+            "24.11",
+            "--assume-minors");
     args.addAll(List.of(more));
     return Run.of(args.toArray(String[]::new));
   }
 
   @Test
   void printsWithoutOut() {
-    assertThat(slurm("--nodes", "gpu[01-16]", "--memory", "1.5T").out()).contains("NodeName=gpu[01-16] Name=gpu File=/dev/nvidia3 Cores=4-7", "RealMemory=1494220", "ConstrainDevices=yes");
+    assertThat(slurm("--nodes", "gpu[01-16]", "--memory", "1.5G").out())
+        .contains(
+            "NodeName=gpu[01-16] Name=gpu File=/dev/nvidia3 Cores=4-7",
+            "RealMemory=1459",
+            "ConstrainDevices=yes");
   }
 
   @Test
@@ -40,7 +51,8 @@ class SlurmCommandTest {
     slurm("--nodes", "a", "--out", folder.toString());
 
     assertThat(slurm("--nodes", "a", "--out", folder.toString(), "--diff").out()).isEmpty();
-    assertThat(slurm("--nodes", "b", "--out", folder.toString(), "--diff").out()).contains("\n-NodeName=a Sockets=2", "\n+NodeName=b Sockets=2");
+    assertThat(slurm("--nodes", "b", "--out", folder.toString(), "--diff").out())
+        .contains("\n-NodeName=a Sockets=2", "\n+NodeName=b Sockets=2");
     assertThat(folder.resolve("nodes.conf")).content().contains("NodeName=a");
   }
 
@@ -55,14 +67,16 @@ class SlurmCommandTest {
 
   @Test
   void aFleetWithABadNodeWritesNothing() throws IOException {
-    Files.copy(Path.of(Run.testdata("machines/qemu-2s4c2t-4gpu.tar.gz")), folder.resolve("n1.tar.gz"));
+    Files.copy(
+        Path.of(Run.testdata("machines/qemu-2s4c2t-4gpu.tar.gz")), folder.resolve("n1.tar.gz"));
     Files.copy(folder.resolve("n1.tar.gz"), folder.resolve("n2.tar.gz"));
-    assertThat(Run.of("slurm", "--fleet", folder.toString()).out()).contains("NodeName=n[1-2] Sockets=2");
+    assertThat(Run.of("slurm", "--fleet", folder.toString()).out())
+        .contains("NodeName=n[1-2] Sockets=2");
 
     Files.copy(folder.resolve("n1.tar.gz"), folder.resolve("n2 (copy).tar.gz"));
     Run run = Run.of("slurm", "--fleet", folder.toString());
 
     assertThat(run.out()).isEmpty();
-    assertThat(run.err()).contains("'n2 (copy)' cannot be a name", "1 of its nodes cannot be configured");
+    assertThat(run.err()).contains("'n2 (copy)' cannot be a name", "1 of its nodes cannot be used");
   }
 }

@@ -1,20 +1,21 @@
 package io.topoplan.cli;
 
-import java.util.ArrayList;
-import java.util.Collections;
-import io.topoplan.model.CpuSet;
-import java.nio.file.Files;
-import java.io.IOException;
-import com.google.common.collect.Iterables;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.util.Map;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import io.topoplan.model.CpuSet;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Real Slurm on a pretended node, configured from generated files. hwloc says where things are. */
 final class SlurmRig {
@@ -25,13 +26,14 @@ final class SlurmRig {
   private static final Pattern INDEXES = Pattern.compile("IDX:([\\d,-]+)");
 
   /** The rig has no cgroups; the virtual machine tests these. */
-  private static final Pattern NEEDS_CGROUPS = Pattern.compile("(TaskPlugin|ProctrackType|PrologFlags)=.*");
+  private static final Pattern NEEDS_CGROUPS =
+      Pattern.compile("(TaskPlugin|ProctrackType|PrologFlags)=.*");
 
   final Path folder;
   final Path xml;
   private final String release;
   private final List<String> sources = new ArrayList<>();
-  
+
   private final List<Integer> packages = new ArrayList<>();
 
   /** {@code release} is a version, or a version, = and the folder that slurm-unpack.sh made. */
@@ -46,17 +48,32 @@ final class SlurmRig {
     return List.of(System.getProperty("topoplan.slurm", "22.05").split(","));
   }
 
-  /** Makes a machine from hwloc's synthetic description, with a GPU on each of the given NUMA nodes. */
-  static SlurmRig synthetic(Path folder, String release, String description, List<Integer> nodes, List<Integer> minors) throws Exception {
+  /**
+   * Makes a machine from hwloc's synthetic description, with a GPU on each of the given NUMA nodes.
+   */
+  static SlurmRig synthetic(
+      Path folder, String release, String description, List<Integer> nodes, List<Integer> minors)
+      throws Exception {
     SlurmRig rig = new SlurmRig(folder, release, folder.resolve("machine.xml"));
     rig.shell("lstopo-no-graphics", "-i", description, rig.xml.toString());
     StringBuilder hints = new StringBuilder("<system version=\"1\">\n");
     StringBuilder driver = new StringBuilder();
     for (int gpu = 0; gpu < nodes.size(); gpu++) {
       String address = "0000:" + (10 + gpu) + ":00.0";
-      hints.append("<cpu numaid=\"" + nodes.get(gpu) + "\"><pci busid=\"" + address + "\" class=\"0x030200\"/></cpu>\n");
-      driver.append("Model: NVIDIA A100\nBus Location: " + address + "\nDevice Minor: " + minors.get(gpu) + "\n");
-      rig.packages.add(Integer.valueOf(rig.calc("--pi", "-I", "package", "numa:" + nodes.get(gpu))));
+      hints.append(
+          "<cpu numaid=\""
+              + nodes.get(gpu)
+              + "\"><pci busid=\""
+              + address
+              + "\" class=\"0x030200\"/></cpu>\n");
+      driver.append(
+          "Model: NVIDIA A100\nBus Location: "
+              + address
+              + "\nDevice Minor: "
+              + minors.get(gpu)
+              + "\n");
+      rig.packages.add(
+          Integer.valueOf(rig.calc("--pi", "-I", "package", "numa:" + nodes.get(gpu))));
     }
     rig.addSource("hints.xml", hints + "</system>\n");
     rig.addSource("information.txt", driver.toString());
@@ -67,7 +84,8 @@ final class SlurmRig {
   static SlurmRig real(Path folder, String release, Path xml) throws Exception {
     SlurmRig rig = new SlurmRig(folder, release, xml);
     for (JsonNode gpu : Run.of("show", xml.toString(), "--format", "json").json().get("gpus")) {
-      rig.packages.add(Integer.valueOf(rig.calc("-I", "package", "pci=" + gpu.get("pci").asText())));
+      rig.packages.add(
+          Integer.valueOf(rig.calc("-I", "package", "pci=" + gpu.get("pci").asText())));
     }
     return rig;
   }
@@ -83,7 +101,9 @@ final class SlurmRig {
   }
 
   String calc(String... arguments) throws Exception {
-    return shell(Stream.concat(Stream.of("hwloc-calc", "-i", xml.toString()), Stream.of(arguments)).toArray(String[]::new));
+    return shell(
+        Stream.concat(Stream.of("hwloc-calc", "-i", xml.toString()), Stream.of(arguments))
+            .toArray(String[]::new));
   }
 
   int gpus() {
@@ -95,7 +115,18 @@ final class SlurmRig {
   }
 
   SlurmRig generate(String... options) {
-    List<String> args = Lists.newArrayList("slurm", "--nodes", "gpu01", "--memory", "256G", "--slurm-version", release.split("=")[0], "--out", folder + "/conf", "--force");
+    List<String> args =
+        Lists.newArrayList(
+            "slurm",
+            "--nodes",
+            "gpu01",
+            "--memory",
+            "256G",
+            "--slurm-version",
+            release.split("=")[0],
+            "--out",
+            folder + "/conf",
+            "--force");
     args.addAll(sources);
     args.addAll(List.of(options));
     Run run = Run.of(args.toArray(String[]::new));
@@ -103,11 +134,22 @@ final class SlurmRig {
     return this;
   }
 
-  /** Starts Slurm with every generated setting on, and returns what the jobs that could start got. */
+  /**
+   * Starts Slurm with every generated setting on, and returns what the jobs that could start got.
+   */
   List<Job> submit(List<String> requests) throws Exception {
-    List<String> command = Lists.newArrayList(Shell.RIGS.resolve("slurm-rig.sh").toString(), "--xml", xml.toString(), "--gres", file("gres.conf").toString());
-    command.addAll(List.of("--file", file("job_submit.lua").toString(), "--set", "JobSubmitPlugins=lua"));
-    for (String line : Iterables.concat(Files.readAllLines(file("nodes.conf")), Files.readAllLines(file("cluster.conf")))) {
+    List<String> command =
+        Lists.newArrayList(
+            Shell.RIGS.resolve("slurm-rig.sh").toString(),
+            "--xml",
+            xml.toString(),
+            "--gres",
+            file("gres.conf").toString());
+    command.addAll(
+        List.of("--file", file("job_submit.lua").toString(), "--set", "JobSubmitPlugins=lua"));
+    for (String line :
+        Iterables.concat(
+            Files.readAllLines(file("nodes.conf")), Files.readAllLines(file("cluster.conf")))) {
       if (!line.isEmpty() && !line.startsWith("#") && !NEEDS_CGROUPS.matcher(line).matches()) {
         command.addAll(List.of(line.startsWith("NodeName=") ? "--node" : "--set", line));
       }
@@ -115,12 +157,27 @@ final class SlurmRig {
     if (release.contains("=")) {
       command.addAll(List.of("--root", release.split("=")[1]));
     }
-    String script = requests.stream().map(request -> "salloc --no-shell -I " + request).collect(joining("; ", "scontrol -V; ", "; scontrol -d show job"));
+    String script =
+        requests.stream()
+            .map(request -> "salloc --no-shell -I " + request)
+            .collect(joining("; ", "scontrol -V; ", "; scontrol -d show job"));
     command.addAll(List.of("--", "bash", "-c", script));
     String output = shell(command.toArray(String[]::new));
     assertThat(output).contains(" " + release.split("=")[0] + ".");
-    return ALLOCATION.matcher(output).results()
-        .map(job -> new Job(CpuSet.parse(job.group(1)), CpuSet.parse(INDEXES.matcher(job.group(2)).results().map(found -> found.group(1)).filter(list -> !list.isEmpty()).collect(joining(",")))))
+    return ALLOCATION
+        .matcher(output)
+        .results()
+        .map(
+            job ->
+                new Job(
+                    CpuSet.parse(job.group(1)),
+                    CpuSet.parse(
+                        INDEXES
+                            .matcher(job.group(2))
+                            .results()
+                            .map(found -> found.group(1))
+                            .filter(list -> !list.isEmpty())
+                            .collect(joining(",")))))
         .toList();
   }
 
@@ -128,10 +185,13 @@ final class SlurmRig {
   boolean isNear(Job job) throws Exception {
     List<String> arguments = Lists.newArrayList("-I", "package");
     job.threads().ranges().forEach(range -> arguments.add("pu:" + range));
-    return calc(arguments.toArray(String[]::new)).equals(String.valueOf(packages.get(job.gpus().first())));
+    return calc(arguments.toArray(String[]::new))
+        .equals(String.valueOf(packages.get(job.gpus().first())));
   }
 
-  /** Fills the node with one-GPU jobs, and returns how many have their cores on their GPU's package. */
+  /**
+   * Fills the node with one-GPU jobs, and returns how many have their cores on their GPU's package.
+   */
   int nearJobsOnAFullNode() throws Exception {
     List<Job> jobs = submit(Collections.nCopies(gpus(), "--gres=gpu:1"));
     assertThat(jobs).hasSize(gpus());

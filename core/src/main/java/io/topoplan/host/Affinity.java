@@ -1,22 +1,22 @@
 package io.topoplan.host;
 
-import java.util.BitSet;
-import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.tree.DiskTree;
-import java.nio.file.Files;
-import java.util.HashSet;
-import java.io.IOException;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.util.List;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.Set;
 import static com.google.common.base.Preconditions.checkState;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.sun.jna.LastErrorException;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.NativeLong;
 import com.sun.jna.Platform;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.tree.DiskTree;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.BitSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 
 /**
  * Binds threads and processes to CPUs, on Linux.
@@ -27,14 +27,25 @@ import com.sun.jna.Platform;
  * }
  * }</pre>
  *
- * <p>The kernel silently drops CPUs that a cpuset does not allow, so every binding is read back. One
- * that did not take is undone, and throws.
+ * <p>The kernel silently drops CPUs that a cpuset does not allow, so every binding is read back.
+ * One that did not take is undone, and throws.
  */
 public final class Affinity {
   private static final int CALLING_THREAD = 0;
   private static final int NO_SUCH_PROCESS = 3;
   private static final int MOST_PASSES = 100;
-  private static final Set<String> LAUNCHER_DAEMONS = Set.of("slurmstepd", "orted", "orterun", "prted", "prterun", "mpirun", "mpirun.openmpi", "hydra_pmi_proxy", "pmi_proxy", "palsd");
+  private static final Set<String> LAUNCHER_DAEMONS =
+      Set.of(
+          "slurmstepd",
+          "orted",
+          "orterun",
+          "prted",
+          "prterun",
+          "mpirun",
+          "mpirun.openmpi",
+          "hydra_pmi_proxy",
+          "pmi_proxy",
+          "palsd");
 
   /** A thread's binding, which closing gives up for the one before. Close it on the same thread. */
   public static final class Pin implements AutoCloseable {
@@ -47,7 +58,8 @@ public final class Affinity {
 
     @Override
     public void close() throws IOException {
-      checkState(Thread.currentThread().equals(thread), "a pin must be closed by the thread that it pins");
+      checkState(
+          Thread.currentThread().equals(thread), "a pin must be closed by the thread that it pins");
       set(CALLING_THREAD, before);
     }
   }
@@ -55,7 +67,8 @@ public final class Affinity {
   private Affinity() {}
 
   /**
-   * Binds the calling thread alone, which must not be a virtual one. Threads that it starts inherit that.
+   * Binds the calling thread alone, which must not be a virtual one. Threads that it starts inherit
+   * that.
    *
    * @throws IOException if it cannot have exactly these CPUs
    */
@@ -112,7 +125,9 @@ public final class Affinity {
   /** Returns the CPUs of the srun or MPI daemon that started this process, if one did. */
   public static Optional<CpuSet> ofLauncher() {
     try {
-      for (long pid = ProcessHandle.current().pid(); pid > 0; pid = Long.parseLong(status(pid, "PPid"))) {
+      for (long pid = ProcessHandle.current().pid();
+          pid > 0;
+          pid = Long.parseLong(status(pid, "PPid"))) {
         if (LAUNCHER_DAEMONS.contains(status(pid, "Name"))) {
           return Optional.of(ofProcess(pid));
         }
@@ -136,7 +151,8 @@ public final class Affinity {
     try {
       return !bind(thread, cpus).equals(cpus);
     } catch (IOException e) {
-      if (e.getCause() instanceof LastErrorException error && error.getErrorCode() == NO_SUCH_PROCESS) {
+      if (e.getCause() instanceof LastErrorException error
+          && error.getErrorCode() == NO_SUCH_PROCESS) {
         return false;
       }
       throw e;
@@ -150,7 +166,8 @@ public final class Affinity {
     CpuSet got = get(thread);
     if (!got.equals(cpus)) {
       set(thread, before);
-      throw new IOException("cannot bind to CPUs " + cpus + ": the kernel allows only " + got + " of them");
+      throw new IOException(
+          "cannot bind to CPUs " + cpus + ": the kernel allows only " + got + " of them");
     }
     return before;
   }
@@ -167,7 +184,8 @@ public final class Affinity {
     call("sched_setaffinity", thread, mask, "cannot bind to CPUs " + cpus);
   }
 
-  private static void call(String function, int thread, long[] mask, String failure) throws IOException {
+  private static void call(String function, int thread, long[] mask, String failure)
+      throws IOException {
     try {
       NativeLibrary.getInstance(Platform.C_LIBRARY_NAME)
           .getFunction(function, com.sun.jna.Function.THROW_LAST_ERROR)

@@ -1,17 +1,17 @@
 package io.topoplan.host;
 
-import io.topoplan.read.internal.tree.Archives;
-import io.topoplan.read.internal.Bundles;
-import java.io.IOException;
 import io.topoplan.input.InputException;
-import io.topoplan.read.internal.tree.MemoryTree;
-import io.topoplan.read.internal.merge.Merger;
-import java.io.OutputStream;
 import io.topoplan.model.Topology;
+import io.topoplan.read.internal.Bundles;
+import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.tree.Archives;
+import io.topoplan.read.internal.tree.MemoryTree;
+import java.io.IOException;
+import java.io.OutputStream;
 
 /**
- * A machine's raw sources, as an archive holds them. It has the host's name and the GPUs' UUIDs, but
- * no serial number and no MAC address.
+ * A machine's raw sources, as an archive holds them. It has the host's name and the GPUs' UUIDs,
+ * but no serial number and no MAC address.
  */
 public final class Capture {
   static final String SOURCE = "this machine";

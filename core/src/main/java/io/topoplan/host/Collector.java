@@ -1,29 +1,30 @@
 package io.topoplan.host;
 
-import java.util.ArrayList;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.base.Ascii;
-import io.topoplan.read.internal.Bundles;
-import io.topoplan.read.internal.sysfs.Cgroups;
-import io.topoplan.read.internal.facts.DeviceFacts;
-import io.topoplan.model.Diagnostic;
-import io.topoplan.read.internal.tree.DiskTree;
-import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.input.InputException;
 import io.topoplan.json.internal.JsonObject;
-import java.util.List;
-import io.topoplan.read.internal.tree.MemoryTree;
-import io.topoplan.read.internal.merge.Merger;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import java.util.function.Predicate;
-import io.topoplan.read.internal.tree.RecordingTree;
-import io.topoplan.read.internal.sysfs.SysfsReader;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.function.UnaryOperator;
+import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
-import static java.util.stream.Collectors.joining;
+import io.topoplan.read.internal.Bundles;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.sysfs.Cgroups;
+import io.topoplan.read.internal.sysfs.SysfsReader;
+import io.topoplan.read.internal.tree.DiskTree;
+import io.topoplan.read.internal.tree.MemoryTree;
+import io.topoplan.read.internal.tree.RecordingTree;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Makes a capture: asks each source in turn, and keeps what fits with the rest. */
 final class Collector {
@@ -31,7 +32,8 @@ final class Collector {
       "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current";
 
   /** The lines of {@code nvidia-smi -q -x} that give the minors. Others have serial numbers. */
-  private static final Pattern MINOR_XML = Pattern.compile("\\s*</?(nvidia_smi_log|attached_gpus|gpu|minor_number)[ >].*");
+  private static final Pattern MINOR_XML =
+      Pattern.compile("\\s*</?(nvidia_smi_log|attached_gpus|gpu|minor_number)[ >].*");
 
   private final Path root;
   private final TimeLimit limit;
@@ -54,7 +56,8 @@ final class Collector {
     String used = askNvidia(nvmlLibrary, /* minorsKnown= */ sysfs.size() > 1);
     if (used != null) {
       note("NVIDIA's GPUs were read through " + used + ".");
-    } else if (gpus.stream().anyMatch(gpu -> gpu.vendor == Vendor.NVIDIA) || !diagnostics.isEmpty()) {
+    } else if (gpus.stream().anyMatch(gpu -> gpu.vendor == Vendor.NVIDIA)
+        || !diagnostics.isEmpty()) {
       note("Neither NVML nor nvidia-smi could be used; the machine was read from sysfs alone.");
     } else {
       note("The machine was read from sysfs; it has no NVML or nvidia-smi.");
@@ -66,7 +69,10 @@ final class Collector {
     JsonObject manifest =
         new JsonObject()
             .put("schema", Bundles.CAPTURE_SCHEMA)
-            .put("diagnostics", diagnostics, each -> new JsonObject().put("kind", each.kind()).put("text", each.text()));
+            .put(
+                "diagnostics",
+                diagnostics,
+                each -> new JsonObject().put("kind", each.kind()).put("text", each.text()));
     files.addFile(Bundles.MANIFEST, manifest.toDocument().getBytes(UTF_8));
     return new Capture(files);
   }
@@ -74,7 +80,8 @@ final class Collector {
   private List<Facts> copySysfs() throws InputException {
     DiskTree disk = new DiskTree(root);
     if (!SysfsReader.recognises(disk)) {
-      throw new InputException(Capture.SOURCE, "has no /sys, so it cannot be read; name a SOURCE instead");
+      throw new InputException(
+          Capture.SOURCE, "has no /sys, so it cannot be read; name a SOURCE instead");
     }
     try {
       limit.call("/proc/driver/nvidia", this::touchDriverFiles);
@@ -82,18 +89,23 @@ final class Collector {
       disk.hide(SysfsReader.DRIVER_GPUS);
       fault(failure);
     }
-    return SysfsReader.read(Capture.SOURCE, new RecordingTree(disk, files, Collector::withoutOtherMounts));
+    return SysfsReader.read(
+        Capture.SOURCE, new RecordingTree(disk, files, Collector::withoutOtherMounts));
   }
 
   /** Reading these takes the driver's lock. */
   private long touchDriverFiles() {
     DiskTree disk = new DiskTree(root);
-    return disk.list(SysfsReader.DRIVER_GPUS).stream().filter(gpu -> disk.text(SysfsReader.DRIVER_GPUS + "/" + gpu + "/information") != null).count();
+    return disk.list(SysfsReader.DRIVER_GPUS).stream()
+        .filter(gpu -> disk.text(SysfsReader.DRIVER_GPUS + "/" + gpu + "/information") != null)
+        .count();
   }
 
   /** The mount table names file servers and users. */
   private static byte[] withoutOtherMounts(String path, byte[] content) {
-    return path.matches("proc/(.*/)?mounts") ? keepLines(new String(content, UTF_8), Cgroups::isCgroupMount).getBytes(UTF_8) : content;
+    return path.matches("proc/(.*/)?mounts")
+        ? keepLines(new String(content, UTF_8), Cgroups::isCgroupMount).getBytes(UTF_8)
+        : content;
   }
 
   private static String keepLines(String text, Predicate<String> keep) {
@@ -113,14 +125,20 @@ final class Collector {
       }
     }
     Path smi = tools.find("nvidia-smi").orElse(null);
-    if (smi == null || !ask(smi, "nvidia-smi-query.csv", UnaryOperator.identity(), GPU_QUERY, "--format=csv")) {
+    if (smi == null
+        || !ask(smi, "nvidia-smi-query.csv", UnaryOperator.identity(), GPU_QUERY, "--format=csv")) {
       return smi != null && askTopology(smi) ? "nvidia-smi" : null;
     }
     askTopology(smi);
     ask(smi, "nvidia-smi-nvlink.txt", UnaryOperator.identity(), "nvlink", "--status");
     ask(smi, "nvidia-smi-p2p.txt", UnaryOperator.identity(), "topo", "-p2p", "r");
     if (!minorsKnown) {
-      ask(smi, "nvidia-smi-minors.xml", text -> keepLines(text, MINOR_XML.asMatchPredicate()), "-q", "-x");
+      ask(
+          smi,
+          "nvidia-smi-minors.xml",
+          text -> keepLines(text, MINOR_XML.asMatchPredicate()),
+          "-q",
+          "-x");
     }
     return "nvidia-smi";
   }
@@ -131,13 +149,17 @@ final class Collector {
 
   private void askOther(String program, String... arguments) {
     driverHung = false;
-    if (tools.find(program).filter(path -> ask(path, program + ".txt", UnaryOperator.identity(), arguments)).isPresent()) {
+    if (tools
+        .find(program)
+        .filter(path -> ask(path, program + ".txt", UnaryOperator.identity(), arguments))
+        .isPresent()) {
       note("`" + program + " " + String.join(" ", arguments) + "` was read too.");
     }
   }
 
   /** Runs a program, and returns whether its output was kept. */
-  private boolean ask(Path program, String name, UnaryOperator<String> filter, String... arguments) {
+  private boolean ask(
+      Path program, String name, UnaryOperator<String> filter, String... arguments) {
     if (driverHung) {
       return false;
     }
@@ -146,8 +168,11 @@ final class Collector {
       // With one GPU lost, nvidia-smi fails but still lists the others.
       boolean partial = output.text().contains("pci.bus_id") && output.text().startsWith("index");
       if (output.status() != 0 && !partial) {
-        String cause = output.text().strip().lines().findFirst().orElse("exit status " + output.status());
-        report(Diagnostic.Kind.FAULT, program.getFileName() + " failed: " + Ascii.truncate(cause, 200, "..."));
+        String cause =
+            output.text().strip().lines().findFirst().orElse("exit status " + output.status());
+        report(
+            Diagnostic.Kind.FAULT,
+            program.getFileName() + " failed: " + Ascii.truncate(cause, 200, "..."));
         return false;
       }
       return keep(name, filter.apply(output.text()));

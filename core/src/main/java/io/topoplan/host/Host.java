@@ -1,15 +1,15 @@
 package io.topoplan.host;
 
-import java.io.File;
-import java.util.Optional;
-import io.topoplan.slurm.SlurmVersion;
-
-import java.time.Duration;
-import io.topoplan.input.InputException;
-import java.nio.file.Path;
-import com.google.common.base.Strings;
-import io.topoplan.model.Topology;
 import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.base.Strings;
+import io.topoplan.input.InputException;
+import io.topoplan.model.Topology;
+import io.topoplan.slurm.SlurmVersion;
+import java.io.File;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
 
 /**
  * The machine that this runs on. Reading it needs no root, and changes nothing.
@@ -36,7 +36,11 @@ public final class Host {
 
   /** Returns this machine, with a time limit of 30 seconds for each step. */
   public static Host local() {
-    return new Host(Path.of("/"), "libnvidia-ml.so.1", Strings.nullToEmpty(System.getenv("PATH")), Duration.ofSeconds(30));
+    return new Host(
+        Path.of("/"),
+        "libnvidia-ml.so.1",
+        Strings.nullToEmpty(System.getenv("PATH")),
+        Duration.ofSeconds(30));
   }
 
   /** Returns the same machine with another time limit. */
@@ -66,10 +70,15 @@ public final class Host {
 
   /** Returns the release of the Slurm that is installed here, if there is one. */
   public Optional<SlurmVersion> slurmVersion() {
-    Tools tools = new Tools(searchPath + File.pathSeparator + root.resolve("usr/sbin"), new TimeLimit(timeLimit));
-    Optional<Path> program = tools.find("slurmd").or(() -> tools.find("slurmctld")).or(() -> tools.find("sinfo"));
+    Tools tools =
+        new Tools(
+            searchPath + File.pathSeparator + root.resolve("usr/sbin"), new TimeLimit(timeLimit));
+    Optional<Path> program =
+        tools.find("slurmd").or(() -> tools.find("slurmctld")).or(() -> tools.find("sinfo"));
     try {
-      return program.isEmpty() ? Optional.empty() : Optional.of(SlurmVersion.parse(tools.run(program.get(), "-V").text()));
+      return program.isEmpty()
+          ? Optional.empty()
+          : Optional.of(SlurmVersion.parse(tools.run(program.get(), "-V").text()));
     } catch (TimeLimit.Failure | IllegalArgumentException unusable) {
       return Optional.empty();
     }

@@ -1,12 +1,5 @@
 package io.topoplan.host;
 
-import java.util.Arrays;
-import java.util.BitSet;
-import io.topoplan.model.CpuSet;
-import java.io.IOException;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.stream.Stream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.jna.Memory;
@@ -14,11 +7,19 @@ import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import com.sun.jna.ptr.IntByReference;
 import com.sun.jna.ptr.PointerByReference;
+import io.topoplan.model.CpuSet;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Calls NVML by name. Each getter returns null where the call fails, or an older driver lacks it.
  *
- * <p>Names carry their version suffix: nvml.h adds it by macro, and the plain symbol is the old ABI.
+ * <p>Names carry their version suffix: nvml.h adds it by macro, and the plain symbol is the old
+ * ABI.
  */
 final class Nvml {
   static final int SUCCESS = 0;
@@ -48,7 +49,9 @@ final class Nvml {
       if (String.valueOf(e.getMessage()).startsWith("Unable to load library '" + name)) {
         return Optional.empty();
       }
-      throw new IOException("JNA cannot start; it needs a folder that it may write to and run from (-Djna.tmpdir)", e);
+      throw new IOException(
+          "JNA cannot start; it needs a folder that it may write to and run from (-Djna.tmpdir)",
+          e);
     }
   }
 
@@ -72,7 +75,8 @@ final class Nvml {
   }
 
   private boolean callInto(String function, Object[] arguments, Object... outputs) {
-    return call(function, Stream.concat(Arrays.stream(arguments), Arrays.stream(outputs)).toArray());
+    return call(
+        function, Stream.concat(Arrays.stream(arguments), Arrays.stream(outputs)).toArray());
   }
 
   @Nullable Pointer device(int index) {
@@ -88,26 +92,34 @@ final class Nvml {
   int @Nullable [] twoNumbers(String function, Pointer device) {
     IntByReference first = new IntByReference();
     IntByReference second = new IntByReference();
-    return call(function, device, first, second) ? new int[] {first.getValue(), second.getValue()} : null;
+    return call(function, device, first, second)
+        ? new int[] {first.getValue(), second.getValue()}
+        : null;
   }
 
   @Nullable String text(String function, Object... arguments) {
     try (Memory text = zeroed(TEXT_BYTES + 1)) {
-      return callInto(function, arguments, text, TEXT_BYTES) ? text.getString(0, UTF_8.name()) : null;
+      return callInto(function, arguments, text, TEXT_BYTES)
+          ? text.getString(0, UTF_8.name())
+          : null;
     }
   }
 
   /** Returns the busId of an nvmlPciInfo_t. */
   @Nullable String busId(String function, Object... arguments) {
     try (Memory info = zeroed(PCI_INFO_BYTES + 1)) {
-      return callInto(function, arguments, info) ? info.getString(PCI_BUS_ID_OFFSET, UTF_8.name()) : null;
+      return callInto(function, arguments, info)
+          ? info.getString(PCI_BUS_ID_OFFSET, UTF_8.name())
+          : null;
     }
   }
 
   /** Returns a mask of CPUs or NUMA nodes. The scope, if the function has one, comes last. */
   @Nullable CpuSet mask(String function, Pointer device, Object... scope) {
     long[] words = new long[MASK_WORDS];
-    return callInto(function, new Object[] {device, MASK_WORDS, words}, scope) ? CpuSet.of(BitSet.valueOf(words).stream().toArray()) : null;
+    return callInto(function, new Object[] {device, MASK_WORDS, words}, scope)
+        ? CpuSet.of(BitSet.valueOf(words).stream().toArray())
+        : null;
   }
 
   /** Returns an unsigned int through nvmlDeviceGetFieldValues. */
@@ -115,7 +127,8 @@ final class Nvml {
     try (Memory field = zeroed(FIELD_BYTES)) {
       field.setInt(0, id);
       field.setInt(FIELD_SCOPE_OFFSET, scope);
-      return call("nvmlDeviceGetFieldValues", device, 1, field) && field.getInt(FIELD_STATUS_OFFSET) == SUCCESS
+      return call("nvmlDeviceGetFieldValues", device, 1, field)
+              && field.getInt(FIELD_STATUS_OFFSET) == SUCCESS
           ? Integer.toUnsignedLong(field.getInt(FIELD_VALUE_OFFSET))
           : null;
     }

@@ -1,18 +1,19 @@
 package io.topoplan.host;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import java.util.stream.IntStream;
+import com.sun.jna.Pointer;
 import io.topoplan.json.internal.JsonObject;
 import io.topoplan.read.internal.facts.Limits;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
-import com.sun.jna.Pointer;
-
-/** Writes down what NVML returns, uninterpreted, so that a capture holds it like any other source. */
+/**
+ * Writes down what NVML returns, uninterpreted, so that a capture holds it like any other source.
+ */
 final class NvmlReport {
   private static final int MOST_NVLINKS = 36;
   private static final int FIELD_NVLINK_STATE = 165;
@@ -49,18 +50,27 @@ final class NvmlReport {
     if (count == null) {
       throw new IOException(nvml.describe(nvml.lastStatus()));
     }
-    List<JsonObject> gpus = IntStream.range(0, (int) Math.min(count, Limits.GPUS + 1)).mapToObj(this::gpu).toList();
+    List<JsonObject> gpus =
+        IntStream.range(0, (int) Math.min(count, Limits.GPUS + 1)).mapToObj(this::gpu).toList();
     List<JsonObject> pairs = new ArrayList<>();
-    working.forEach((a, one) -> working.forEach((b, other) -> {
-      if (a < b) {
-        pairs.add(
-            new JsonObject()
-                .put("a", a)
-                .put("b", b)
-                .put("commonAncestor", nvml.number("nvmlDeviceGetTopologyCommonAncestor", one, other))
-                .put("p2pRead", nvml.number("nvmlDeviceGetP2PStatus", one, other, P2P_CAPABILITY_READ)));
-      }
-    }));
+    working.forEach(
+        (a, one) ->
+            working.forEach(
+                (b, other) -> {
+                  if (a < b) {
+                    pairs.add(
+                        new JsonObject()
+                            .put("a", a)
+                            .put("b", b)
+                            .put(
+                                "commonAncestor",
+                                nvml.number("nvmlDeviceGetTopologyCommonAncestor", one, other))
+                            .put(
+                                "p2pRead",
+                                nvml.number(
+                                    "nvmlDeviceGetP2PStatus", one, other, P2P_CAPABILITY_READ)));
+                  }
+                }));
     return new JsonObject()
         .put("schema", "topoplan/nvml/1")
         .put("driverVersion", nvml.text("nvmlSystemGetDriverVersion"))

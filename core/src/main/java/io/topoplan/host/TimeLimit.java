@@ -1,13 +1,14 @@
 package io.topoplan.host;
 
+import static java.util.Objects.requireNonNull;
+
 import java.math.BigDecimal;
-import java.util.concurrent.Callable;
 import java.time.Duration;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import static java.util.Objects.requireNonNull;
 
 /** Runs work that a hung driver can block for ever, and that no interrupt would then wake. */
 record TimeLimit(Duration duration) {
@@ -32,7 +33,12 @@ record TimeLimit(Duration duration) {
       return task.get(duration.toMillis(), TimeUnit.MILLISECONDS);
     } catch (TimeoutException e) {
       task.cancel(true);
-      throw new Failure(what + " did not answer within " + BigDecimal.valueOf(duration.toMillis(), 3).stripTrailingZeros().toPlainString() + " s", true);
+      throw new Failure(
+          what
+              + " did not answer within "
+              + BigDecimal.valueOf(duration.toMillis(), 3).stripTrailingZeros().toPlainString()
+              + " s",
+          true);
     } catch (InterruptedException e) {
       task.cancel(true);
       Thread.currentThread().interrupt();

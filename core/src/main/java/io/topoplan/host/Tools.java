@@ -1,14 +1,15 @@
 package io.topoplan.host;
 
-import java.io.File;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.util.Optional;
-import java.nio.file.Path;
-import com.google.common.base.Splitter;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
 
 /** Runs the vendors' programs, each within the time limit. */
 record Tools(String searchPath, TimeLimit limit) {
@@ -27,8 +28,13 @@ record Tools(String searchPath, TimeLimit limit) {
   }
 
   Output run(Path program, String... arguments) throws TimeLimit.Failure {
-    String name = "`" + String.join(" ", Lists.asList(program.getFileName().toString(), arguments)).replaceFirst("=.*", "") + "`";
-    ProcessBuilder builder = new ProcessBuilder(Lists.asList(program.toString(), arguments)).redirectErrorStream(true);
+    String name =
+        "`"
+            + String.join(" ", Lists.asList(program.getFileName().toString(), arguments))
+                .replaceFirst("=.*", "")
+            + "`";
+    ProcessBuilder builder =
+        new ProcessBuilder(Lists.asList(program.toString(), arguments)).redirectErrorStream(true);
     builder.environment().put("LC_ALL", "C");
     Process process;
     try {

@@ -1,4 +1,6 @@
-/** Everything that touches the machine that this runs on. Start at {@link io.topoplan.host.Host}. */
+/**
+ * Everything that touches the machine that this runs on. Start at {@link io.topoplan.host.Host}.
+ */
 @NullMarked
 package io.topoplan.host;
 

@@ -1,8 +1,5 @@
 package io.topoplan.input;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-
 import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -14,6 +11,8 @@ import java.io.InputStream;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** One input, with the name that messages call it by: some bytes, or a folder. */
 public final class Source {

@@ -3,7 +3,9 @@ package io.topoplan.launch;
 import io.topoplan.model.CpuSet;
 import java.util.Optional;
 
-/** The end of a rank's script: it binds the shell, reads the binding back, and becomes the command. */
+/**
+ * The end of a rank's script: it binds the shell, reads the binding back, and becomes the command.
+ */
 final class BindingScript {
   private static final String READ_BACK =
       """
@@ -53,7 +55,10 @@ final class BindingScript {
         topoplan_fail "local rank $topoplan_rank was bound to CPUs $topoplan_has, not to the plan's $topoplan_cpus; are those the job's?"
       """;
 
-  /** A bound rank takes memory from its own node first anyway, so a preference can do without numactl. */
+  /**
+   * A bound rank takes memory from its own node first anyway, so a preference can do without
+   * numactl.
+   */
   private static final String BECOME =
       """
       if [ -n "$topoplan_memory" ]; then
@@ -67,7 +72,11 @@ final class BindingScript {
 
   /** Returns the assignments that the other pieces read. */
   static String variables(Optional<CpuSet> cpus, String memoryOption) {
-    return "topoplan_cpus=" + Sh.quote(cpus.map(CpuSet::toString).orElse("")) + " topoplan_memory=" + Sh.quote(memoryOption) + "\n";
+    return "topoplan_cpus="
+        + Sh.quote(cpus.map(CpuSet::toString).orElse(""))
+        + " topoplan_memory="
+        + Sh.quote(memoryOption)
+        + "\n";
   }
 
   /** For the wrapper, which must find out whether the CPUs are the job's. */
@@ -77,7 +86,10 @@ final class BindingScript {
 
   /** For a plan made inside the job. The report, if any, is printed once the binding has taken. */
   static String bind(String report) {
-    return READ_BACK + BIND + (report.isEmpty() ? "" : "printf 'topoplan: %s\\n' " + Sh.quote(report) + " >&2\n") + BECOME;
+    return READ_BACK
+        + BIND
+        + (report.isEmpty() ? "" : "printf 'topoplan: %s\\n' " + Sh.quote(report) + " >&2\n")
+        + BECOME;
   }
 
   /** For a launcher that binds by itself, and may fail to without a word. */

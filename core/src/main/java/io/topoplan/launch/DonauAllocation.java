@@ -1,25 +1,26 @@
 package io.topoplan.launch;
 
-import io.topoplan.slurm.HostList;
 import com.google.common.collect.ImmutableMap;
-import io.topoplan.input.InputException;
 import com.google.common.math.IntMath;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.slurm.HostList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import io.topoplan.input.Source;
 
 /** Reads the file that Huawei's Donau scheduler names in {@code CCS_ALLOC_FILE}. */
 public final class DonauAllocation {
-  private static final Pattern ENTRY = Pattern.compile("\\s*(\\S+)\\s+\\d+\\s+(\\d{1,6})(?:\\s.*)?");
+  private static final Pattern ENTRY =
+      Pattern.compile("\\s*(\\S+)\\s+\\d+\\s+(\\d{1,6})(?:\\s.*)?");
 
   private DonauAllocation() {}
 
   /**
-   * Returns each host's number of tasks, in the file's order. Lines are {@code host cores tasks}, and
-   * others are skipped, as Donau's own example scripts do.
+   * Returns each host's number of tasks, in the file's order. Lines are {@code host cores tasks},
+   * and others are skipped, as Donau's own example scripts do.
    *
    * @throws InputException if no line is of that form, or a host's name is unsafe
    */
@@ -28,9 +29,14 @@ public final class DonauAllocation {
     List<String> lines = source.text().lines().toList();
     for (int i = 0; i < lines.size(); i++) {
       Matcher entry = ENTRY.matcher(lines.get(i));
-      if (entry.matches() && !entry.group(1).startsWith("#") && Integer.parseInt(entry.group(2)) > 0) {
+      if (entry.matches()
+          && !entry.group(1).startsWith("#")
+          && Integer.parseInt(entry.group(2)) > 0) {
         try {
-          tasks.merge(HostList.checkName(entry.group(1)), Integer.valueOf(entry.group(2)), IntMath::saturatedAdd);
+          tasks.merge(
+              HostList.checkName(entry.group(1)),
+              Integer.valueOf(entry.group(2)),
+              IntMath::saturatedAdd);
         } catch (IllegalArgumentException e) {
           throw new InputException(source.name(), i + 1, String.valueOf(e.getMessage()));
         }

@@ -1,29 +1,30 @@
 package io.topoplan.launch;
 
-import java.util.ArrayList;
-import io.topoplan.model.CpuLayout;
-import io.topoplan.model.CpuSet;
-import io.topoplan.model.Gpu;
-import io.topoplan.model.GpuId;
-import io.topoplan.slurm.HostList;
-import com.google.common.collect.ImmutableMap;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import io.topoplan.model.NumaId;
-import java.util.Optional;
-import java.util.regex.Pattern;
-import io.topoplan.plan.Plan;
-import io.topoplan.plan.Rank;
-import java.util.Set;
-import java.util.stream.Stream;
-import io.topoplan.model.Topology;
-import java.util.UUID;
-import io.topoplan.model.Vendor;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.ImmutableMap;
+import io.topoplan.model.CpuLayout;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import io.topoplan.slurm.HostList;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** A plan seen host by host, with each rank's environment. */
 final class Job {
@@ -48,27 +49,49 @@ final class Job {
     this.plan = plan;
     this.options = options;
     for (Rank rank : plan.ranks()) {
-      List<Rank> local = hosts.computeIfAbsent(HostList.checkName(rank.node().orElse("localhost")), unused -> new ArrayList<>());
-      checkArgument(rank.localRank() == local.size() && !rank.gpus().isEmpty(), "rank %s is out of order, or has no GPU", rank.rank());
+      List<Rank> local =
+          hosts.computeIfAbsent(
+              HostList.checkName(rank.node().orElse("localhost")), unused -> new ArrayList<>());
+      checkArgument(
+          rank.localRank() == local.size() && !rank.gpus().isEmpty(),
+          "rank %s is out of order, or has no GPU",
+          rank.rank());
       local.add(rank);
     }
-    Set<Vendor> vendors = plan.ranks().stream().flatMap(rank -> rank.gpus().stream()).map(gpu -> topology.gpu(gpu).vendor()).collect(toSet());
-    checkArgument(vendors.size() == 1, "one job can use only one maker's GPUs; choose them with --free-gpus");
+    Set<Vendor> vendors =
+        plan.ranks().stream()
+            .flatMap(rank -> rank.gpus().stream())
+            .map(gpu -> topology.gpu(gpu).vendor())
+            .collect(toSet());
+    checkArgument(
+        vendors.size() == 1, "one job can use only one maker's GPUs; choose them with --free-gpus");
     this.vendor = vendors.iterator().next();
-    this.onMachineRead = plan.ranks().stream().allMatch(rank -> rank.node().equals(topology.hostName()));
+    this.onMachineRead =
+        plan.ranks().stream().allMatch(rank -> rank.node().equals(topology.hostName()));
     this.ports = new NetworkPorts(topology, plan, options);
   }
 
   /** Returns what tells two hosts' plans apart. */
   static List<Rank> shape(List<Rank> local) {
-    return local.stream().map(rank -> Rank.builder(rank.localRank()).gpus(rank.gpus()).cpus(rank.cpus().orElse(null)).numaNodes(rank.numaNodes()).nics(rank.nics()).build()).toList();
+    return local.stream()
+        .map(
+            rank ->
+                Rank.builder(rank.localRank())
+                    .gpus(rank.gpus())
+                    .cpus(rank.cpus().orElse(null))
+                    .numaNodes(rank.numaNodes())
+                    .nics(rank.nics())
+                    .build())
+        .toList();
   }
 
   /** Returns one host's ranks, for a launcher that gives every host the same. */
   List<Rank> ranksOfEachHost(String launcher) {
     checkArgument(
         hosts.values().stream().map(Job::shape).distinct().count() == 1,
-        "%s binds every host alike, but these hosts have different numbers of ranks; use the wrapper", launcher);
+        "%s binds every host alike, but these hosts have different numbers of ranks; use the"
+            + " wrapper",
+        launcher);
     return hosts.values().iterator().next();
   }
 
@@ -78,7 +101,14 @@ final class Job {
 
   /** Returns the rank's CPUs, for a launcher that can do nothing without them. */
   static CpuSet cpus(Rank rank) {
-    return rank.cpus().orElseThrow(() -> new IllegalArgumentException("rank " + rank.rank() + " is unbound, as no source tells its CPUs; add the output of `lscpu -p`, or use the wrapper"));
+    return rank.cpus()
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "rank "
+                        + rank.rank()
+                        + " is unbound, as no source tells its CPUs; add the output of `lscpu -p`,"
+                        + " or use the wrapper"));
   }
 
   /** Returns the NUMA nodes to take memory from; none where the policy has nothing to say. */
@@ -94,15 +124,21 @@ final class Job {
   /** Returns numactl's option for the rank's memory, or nothing. */
   String memoryOption(Rank rank) {
     String nodes = Sh.list(memoryNodes(rank));
-    return nodes.isEmpty() ? "" : (options.memory() == LaunchOptions.Memory.BIND ? "--membind=" : "--preferred=") + nodes;
+    return nodes.isEmpty()
+        ? ""
+        : (options.memory() == LaunchOptions.Memory.BIND ? "--membind=" : "--preferred=") + nodes;
   }
 
   /** Returns the cores in the order that hwloc counts them, which needs all of them known. */
   List<CpuSet> logicalCores(String launcher) {
     CpuLayout cpus = topology.cpus();
     checkArgument(
-        cpus.complete() && !cpus.packages().isEmpty() && CpuSet.unionOf(cpus.cores()).equals(cpus.online()),
-        "%s counts cores across the whole node, and they are not all known; add the output of `lscpu -p`, or use the wrapper", launcher);
+        cpus.complete()
+            && !cpus.packages().isEmpty()
+            && CpuSet.unionOf(cpus.cores()).equals(cpus.online()),
+        "%s counts cores across the whole node, and they are not all known; add the output of"
+            + " `lscpu -p`, or use the wrapper",
+        launcher);
     return topology.coresInLogicalOrder();
   }
 
@@ -111,12 +147,18 @@ final class Job {
   }
 
   List<GpuId> usableGpus() {
-    return topology.gpus().stream().filter(gpu -> gpu.usable() && gpu.vendor() == vendor).map(Gpu::id).toList();
+    return topology.gpus().stream()
+        .filter(gpu -> gpu.usable() && gpu.vendor() == vendor)
+        .map(Gpu::id)
+        .toList();
   }
 
   /** Returns the GPUs that the rank is to see, in the order of their ordinals. */
   List<GpuId> visibleGpus(Rank rank) {
-    Stream<GpuId> gpus = options.ownGpusOnly() ? rank.gpus().stream() : neighbours(rank).stream().flatMap(other -> other.gpus().stream()).distinct();
+    Stream<GpuId> gpus =
+        options.ownGpusOnly()
+            ? rank.gpus().stream()
+            : neighbours(rank).stream().flatMap(other -> other.gpus().stream()).distinct();
     // Ascend's runtime takes its list in ascending order only.
     return (vendor == Vendor.HUAWEI ? gpus.sorted() : gpus).toList();
   }
@@ -140,14 +182,20 @@ final class Job {
     }
     List<GpuId> visible = visibleGpus(rank);
     boolean byUuid = visible.stream().allMatch(gpu -> uuid(gpu).isPresent());
-    variables.put(visibilityVariable(), visible.stream().map(gpu -> byUuid ? uuid(gpu).orElseThrow() : String.valueOf(ordinal(gpu, reachable))).collect(joining(",")));
+    variables.put(
+        visibilityVariable(),
+        visible.stream()
+            .map(gpu -> byUuid ? uuid(gpu).orElseThrow() : String.valueOf(ordinal(gpu, reachable)))
+            .collect(joining(",")));
     variables.put(DEVICE, ownDevices(rank));
     return variables;
   }
 
   String ownDevices(Rank rank) {
     List<GpuId> visible = visibleGpus(rank);
-    return rank.gpus().stream().map(gpu -> String.valueOf(visible.indexOf(gpu))).collect(joining(","));
+    return rank.gpus().stream()
+        .map(gpu -> String.valueOf(visible.indexOf(gpu)))
+        .collect(joining(","));
   }
 
   /** Returns the variables that are only defaults: a value that the user set stays. */
@@ -164,6 +212,9 @@ final class Job {
   }
 
   Map<String, String> environment(Rank rank, List<GpuId> reachable) {
-    return ImmutableMap.<String, String>builder().putAll(gpuVariables(rank, reachable)).putAll(defaults(rank)).buildOrThrow();
+    return ImmutableMap.<String, String>builder()
+        .putAll(gpuVariables(rank, reachable))
+        .putAll(defaults(rank))
+        .buildOrThrow();
   }
 }

@@ -1,19 +1,19 @@
 package io.topoplan.launch;
 
-import java.util.ArrayList;
-import java.util.Arrays;
+import com.google.common.base.Splitter;
+import com.google.common.primitives.Ints;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
-import com.google.common.primitives.Ints;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.Optional;
-import java.util.regex.Pattern;
-import com.google.common.base.Splitter;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** What a launcher and a batch system tell a process through its environment. */
 final class JobEnvironment {
@@ -29,7 +29,14 @@ final class JobEnvironment {
     this.variables = variables;
     // A batch script has SLURM_LOCALID too, but is no step.
     this.launcher =
-        Arrays.stream(LocalRank.values()).filter(each -> has(each.rankVariable) && (each != LocalRank.SLURM || has(each.sizeVariable) || !get(each.rankVariable).equals("0"))).findFirst();
+        Arrays.stream(LocalRank.values())
+            .filter(
+                each ->
+                    has(each.rankVariable)
+                        && (each != LocalRank.SLURM
+                            || has(each.sizeVariable)
+                            || !get(each.rankVariable).equals("0")))
+            .findFirst();
   }
 
   static String visibilityVariable(Vendor vendor) {
@@ -61,7 +68,9 @@ final class JobEnvironment {
   }
 
   Optional<Integer> localRanks() {
-    return launcher.filter(each -> has(each.sizeVariable)).map(each -> each == LocalRank.SLURM ? slurmTasks() : number(each.sizeVariable));
+    return launcher
+        .filter(each -> has(each.sizeVariable))
+        .map(each -> each == LocalRank.SLURM ? slurmTasks() : number(each.sizeVariable));
   }
 
   /** Reads this node's share from a list such as {@code 4(x2),3}. */
@@ -73,25 +82,33 @@ final class JobEnvironment {
         return Integer.parseInt(run.group(1));
       }
     }
-    throw new IllegalArgumentException(LocalRank.SLURM.sizeVariable + " has no entry for this node");
+    throw new IllegalArgumentException(
+        LocalRank.SLURM.sizeVariable + " has no entry for this node");
   }
 
   /** Returns whether srun gave each task GPUs of its own, so that no rank sees the whole job's. */
   boolean gpusAreBoundPerTask() {
     String binding = get("SLURM_GPU_BIND") + get("SLURM_TRES_BIND");
-    return launcher.equals(Optional.of(LocalRank.SLURM)) && !binding.contains("none") && (has("SLURM_GPUS_PER_TASK") || has("SLURM_GPU_BIND") || binding.contains("gpu"));
+    return launcher.equals(Optional.of(LocalRank.SLURM))
+        && !binding.contains("none")
+        && (has("SLURM_GPUS_PER_TASK") || has("SLURM_GPU_BIND") || binding.contains("gpu"));
   }
 
   Gpus gpus(Topology node) {
     List<Gpu> usable = node.gpus().stream().filter(Gpu::usable).toList();
     Vendor vendor = usable.isEmpty() ? Vendor.NVIDIA : usable.get(0).vendor();
-    List<GpuId> reachable = usable.stream().filter(gpu -> gpu.vendor() == vendor).map(Gpu::id).toList();
+    List<GpuId> reachable =
+        usable.stream().filter(gpu -> gpu.vendor() == vendor).map(Gpu::id).toList();
     String name = visibilityVariable(vendor);
     String granted = has("SLURM_STEP_GPUS") ? get("SLURM_STEP_GPUS") : get("SLURM_JOB_GPUS");
-    // Slurm renumbered them. Where no driver was asked, only this tells which GPUs the cgroup allows.
+    // Slurm renumbered them. Where no driver was asked, only this tells which GPUs the cgroup
+    // allows.
     if (granted.matches("\\d{1,4}(,\\d{1,4})*") && !granted.equals(get(name))) {
       CpuSet indexes = CpuSet.parse(granted);
-      reachable = indexes.size() < reachable.size() ? reachable.stream().filter(gpu -> indexes.contains(gpu.index())).toList() : reachable;
+      reachable =
+          indexes.size() < reachable.size()
+              ? reachable.stream().filter(gpu -> indexes.contains(gpu.index())).toList()
+              : reachable;
     }
     if (!variables.containsKey(name)) {
       return new Gpus(reachable, reachable);
@@ -101,7 +118,15 @@ final class JobEnvironment {
       if (entry.equals("-1") || entry.equals("NoDevFiles")) {
         break;
       }
-      visible.add(find(entry, node, reachable).orElseThrow(() -> new IllegalArgumentException(name + " has '" + entry + "', which is no whole GPU that this job can use")));
+      visible.add(
+          find(entry, node, reachable)
+              .orElseThrow(
+                  () ->
+                      new IllegalArgumentException(
+                          name
+                              + " has '"
+                              + entry
+                              + "', which is no whole GPU that this job can use")));
     }
     return new Gpus(reachable, visible.stream().distinct().toList());
   }
@@ -112,7 +137,11 @@ final class JobEnvironment {
     boolean all = reachable.size() == node.gpus().size();
     List<GpuId> matches =
         reachable.stream()
-            .filter(gpu -> ordinal != null ? ordinal == (all ? gpu.index() : reachable.indexOf(gpu)) : node.gpu(gpu).uuid().filter(uuid -> uuid.startsWith(entry)).isPresent())
+            .filter(
+                gpu ->
+                    ordinal != null
+                        ? ordinal == (all ? gpu.index() : reachable.indexOf(gpu))
+                        : node.gpu(gpu).uuid().filter(uuid -> uuid.startsWith(entry)).isPresent())
             .toList();
     return matches.size() == 1 ? Optional.of(matches.get(0)) : Optional.empty();
   }

@@ -1,9 +1,9 @@
 package io.topoplan.launch;
 
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
 import java.util.List;
 import java.util.Map;
-import io.topoplan.plan.Plan;
-import io.topoplan.model.Topology;
 
 /**
  * A plan, ready to be written for a launcher.

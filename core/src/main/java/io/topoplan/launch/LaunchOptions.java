@@ -1,8 +1,9 @@
 package io.topoplan.launch;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.auto.value.AutoValue;
 import java.util.List;
-import static com.google.common.base.Preconditions.checkArgument;
 
 /** The choices in launching a plan. */
 @AutoValue
@@ -21,7 +22,10 @@ public abstract class LaunchOptions {
 
   /** Starts from the defaults. */
   public static Builder builder() {
-    return new AutoValue_LaunchOptions.Builder().memory(Memory.PREFERRED).ownGpusOnly(false).nics(List.of());
+    return new AutoValue_LaunchOptions.Builder()
+        .memory(Memory.PREFERRED)
+        .ownGpusOnly(false)
+        .nics(List.of());
   }
 
   /** Returns the memory policy. */
@@ -30,7 +34,9 @@ public abstract class LaunchOptions {
   /** Returns whether each rank sees only its own GPUs, for programs that always use device 0. */
   public abstract boolean ownGpusOnly();
 
-  /** Returns the RDMA devices to use, each a name or {@code name:port}; if none, those read as up. */
+  /**
+   * Returns the RDMA devices to use, each a name or {@code name:port}; if none, those read as up.
+   */
   public abstract List<String> nics();
 
   /** Builds {@link LaunchOptions}. */
@@ -53,7 +59,13 @@ public abstract class LaunchOptions {
 
     /** Returns the options, after checking the NICs' names. */
     public final LaunchOptions build() {
-      nics().forEach(nic -> checkArgument(NetworkPorts.PORT.matcher(nic).matches(), "'%s' is not a NIC such as mlx5_0 or mlx5_0:1", nic));
+      nics()
+          .forEach(
+              nic ->
+                  checkArgument(
+                      NetworkPorts.PORT.matcher(nic).matches(),
+                      "'%s' is not a NIC such as mlx5_0 or mlx5_0:1",
+                      nic));
       return nics(List.copyOf(nics())).autoBuild();
     }
   }

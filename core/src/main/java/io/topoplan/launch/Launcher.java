@@ -2,7 +2,10 @@ package io.topoplan.launch;
 
 /** What a plan can be written for. See docs/launching.md for how each is run. */
 public enum Launcher {
-  /** A script to put between any launcher and the command. It binds the rank that it finds itself to be. */
+  /**
+   * A script to put between any launcher and the command. It binds the rank that it finds itself to
+   * be.
+   */
   WRAPPER,
   /** A script that runs srun inside an allocation. */
   SRUN,

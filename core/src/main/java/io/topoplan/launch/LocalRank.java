@@ -1,9 +1,12 @@
 package io.topoplan.launch;
 
-import java.util.Arrays;
 import static java.util.stream.Collectors.joining;
 
-/** The variables in which launchers tell a process its place on its host, innermost launcher first. */
+import java.util.Arrays;
+
+/**
+ * The variables in which launchers tell a process its place on its host, innermost launcher first.
+ */
 enum LocalRank {
   TORCHRUN("LOCAL_RANK", "LOCAL_WORLD_SIZE", false, ""),
   OPEN_MPI("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", true, "--bind-to none"),
@@ -29,6 +32,10 @@ enum LocalRank {
   }
 
   static String shellExpression(String otherwise) {
-    return Arrays.stream(values()).map(launcher -> "${" + launcher.rankVariable + ":-").collect(joining()) + otherwise + "}".repeat(values().length);
+    return Arrays.stream(values())
+            .map(launcher -> "${" + launcher.rankVariable + ":-")
+            .collect(joining())
+        + otherwise
+        + "}".repeat(values().length);
   }
 }

@@ -1,22 +1,23 @@
 package io.topoplan.launch;
 
-import java.util.ArrayList;
-import java.util.HashSet;
-import com.google.common.collect.ImmutableMap;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import io.topoplan.model.Nic;
-import java.util.regex.Pattern;
-import io.topoplan.plan.Plan;
-import io.topoplan.model.Port;
-import io.topoplan.plan.Rank;
-import java.util.Set;
-import java.util.stream.Stream;
-import io.topoplan.model.Topology;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.ImmutableMap;
+import io.topoplan.model.Nic;
+import io.topoplan.model.Port;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Decides which RDMA ports NCCL and UCX are told to use, if it is safe to tell them any. */
 final class NetworkPorts {
@@ -32,30 +33,57 @@ final class NetworkPorts {
   private final List<String> notes = new ArrayList<>();
 
   NetworkPorts(Topology topology, Plan plan, LaunchOptions options) {
-    options.nics().forEach(port -> ports.computeIfAbsent(port.replaceFirst(":.*", ""), unused -> new ArrayList<>()).add(port));
+    options
+        .nics()
+        .forEach(
+            port ->
+                ports
+                    .computeIfAbsent(port.replaceFirst(":.*", ""), unused -> new ArrayList<>())
+                    .add(port));
     if (ports.isEmpty()) {
-      Set<String> planned = plan.ranks().stream().flatMap(rank -> rank.nics().stream()).collect(toSet());
-      readActive(topology.nics().stream().filter(nic -> nic.rdma() && planned.contains(nic.label())).toList());
+      Set<String> planned =
+          plan.ranks().stream().flatMap(rank -> rank.nics().stream()).collect(toSet());
+      readActive(
+          topology.nics().stream()
+              .filter(nic -> nic.rdma() && planned.contains(nic.label()))
+              .toList());
     }
-    checkArgument(all().count() <= MOST_PORTS, "NCCL takes at most %s ports; name fewer with --nics", MOST_PORTS);
+    checkArgument(
+        all().count() <= MOST_PORTS,
+        "NCCL takes at most %s ports; name fewer with --nics",
+        MOST_PORTS);
   }
 
-  /** The nearest NIC may be down, or serve storage; link layer and rate are all that tell fabrics apart. */
+  /**
+   * The nearest NIC may be down, or serve storage; link layer and rate are all that tell fabrics
+   * apart.
+   */
   private void readActive(List<Nic> nics) {
     Set<List<Object>> fabrics = new HashSet<>();
     boolean allRead = true;
     for (Nic nic : nics) {
       // A Slingshot NIC does RDMA but has only an interface, which neither variable can name.
-      List<Port> active = nic.ports().stream().filter(port -> port.active().orElse(false) && !port.device().startsWith("hsi") && PORT.matcher(port.device()).matches()).toList();
-      allRead &= !active.isEmpty() && active.stream().allMatch(port -> port.linkLayer().isPresent());
+      List<Port> active =
+          nic.ports().stream()
+              .filter(
+                  port ->
+                      port.active().orElse(false)
+                          && !port.device().startsWith("hsi")
+                          && PORT.matcher(port.device()).matches())
+              .toList();
+      allRead &=
+          !active.isEmpty() && active.stream().allMatch(port -> port.linkLayer().isPresent());
       active.forEach(port -> fabrics.add(List.of(port.linkLayer(), port.gigabitsPerSecond())));
-      ports.put(nic.label(), active.stream().map(port -> port.device() + ":" + port.number()).toList());
+      ports.put(
+          nic.label(), active.stream().map(port -> port.device() + ":" + port.number()).toList());
     }
     if (!allRead || fabrics.size() > 1) {
       ports.clear();
       notes.add(
           "NCCL_IB_HCA and UCX_NET_DEVICES are not set: "
-              + (allRead ? "the nearest NICs differ in link layer or rate" : "the state and link layer of the nearest NICs were not read")
+              + (allRead
+                  ? "the nearest NICs differ in link layer or rate"
+                  : "the state and link layer of the nearest NICs were not read")
               + ". Name the fabric's NICs with --nics.");
     }
   }
@@ -68,11 +96,15 @@ final class NetworkPorts {
     if (ports.isEmpty()) {
       return Map.of();
     }
-    List<String> own = rank.nics().stream().flatMap(nic -> ports.getOrDefault(nic, List.of()).stream()).toList();
+    List<String> own =
+        rank.nics().stream().flatMap(nic -> ports.getOrDefault(nic, List.of()).stream()).toList();
     return ImmutableMap.of(
         // Without the leading =, mlx5_1 would also match mlx5_10.
         "NCCL_IB_HCA", all().collect(joining(",", "=", "")),
-        "UCX_NET_DEVICES", (own.isEmpty() ? all() : own.stream()).map(port -> port.contains(":") ? port : port + ":1").collect(joining(",")));
+        "UCX_NET_DEVICES",
+            (own.isEmpty() ? all() : own.stream())
+                .map(port -> port.contains(":") ? port : port + ":1")
+                .collect(joining(",")));
   }
 
   List<String> notes() {

@@ -1,20 +1,26 @@
 package io.topoplan.launch;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.function.Function;
-import io.topoplan.model.GpuId;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import io.topoplan.plan.Rank;
-import io.topoplan.model.Vendor;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-/** The script that each rank runs: it finds its local rank and its GPUs, and sets its environment. */
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Vendor;
+import io.topoplan.plan.Rank;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/**
+ * The script that each rank runs: it finds its local rank and its GPUs, and sets its environment.
+ */
 final class RankScript {
-  /** Under ConstrainDevices Slurm renumbers the job's GPUs from 0, and only its own variables do not. */
+  /**
+   * Under ConstrainDevices Slurm renumbers the job's GPUs from 0, and only its own variables do
+   * not.
+   */
   private static final String FIND_GPU =
       """
       topoplan_granted=${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-}} topoplan_visible=${@VISIBLE@-all} topoplan_devices=
@@ -49,34 +55,60 @@ final class RankScript {
   private RankScript() {}
 
   static String wrapper(Job job) {
-    String pinning = Arrays.stream(LocalRank.values()).filter(launcher -> launcher.pins).map(launcher -> "${" + launcher.rankVariable + ":-}").collect(joining());
+    String pinning =
+        Arrays.stream(LocalRank.values())
+            .filter(launcher -> launcher.pins)
+            .map(launcher -> "${" + launcher.rankVariable + ":-}")
+            .collect(joining());
     boolean alone = job.hosts.values().stream().allMatch(ranks -> ranks.size() == 1);
-    return Sh.start("Binds one rank to its CPUs and memory, sets its environment, and becomes its command.", "LAUNCHER ./THIS COMMAND...", 1)
+    return Sh.start(
+            "Binds one rank to its CPUs and memory, sets its environment, and becomes its command.",
+            "LAUNCHER ./THIS COMMAND...",
+            1)
         + "# The innermost launcher wins.\n"
         + ("topoplan_rank=" + LocalRank.shellExpression(alone ? "0" : "") + "\n")
-        + "[ -n \"$topoplan_rank\" ] || topoplan_fail 'no local rank; start this with srun, mpirun, mpiexec or torchrun, or set LOCAL_RANK'\n"
+        + "[ -n \"$topoplan_rank\" ] || topoplan_fail 'no local rank; start this with srun, mpirun,"
+        + " mpiexec or torchrun, or set LOCAL_RANK'\n"
         + ("topoplan_may_be_pinned=" + pinning + "\n")
         + body(job, job::memoryOption)
         + BindingScript.bindIfTheJobs();
   }
 
-  /** Returns lines that define {@code $topoplan_script}, for a launcher that binds the CPUs itself. */
+  /**
+   * Returns lines that define {@code $topoplan_script}, for a launcher that binds the CPUs itself.
+   */
   static String embedded(Job job, LocalRank launcher, Function<Rank, String> memoryOption) {
-    String script = Sh.FAIL + "topoplan_rank=$" + launcher.rankVariable + "\n" + body(job, memoryOption) + BindingScript.verify();
-    return "# Each rank runs this. It checks that the binding took, and sets the environment.\n" + Sh.assign("topoplan_script", script);
+    String script =
+        Sh.FAIL
+            + "topoplan_rank=$"
+            + launcher.rankVariable
+            + "\n"
+            + body(job, memoryOption)
+            + BindingScript.verify();
+    return "# Each rank runs this. It checks that the binding took, and sets the environment.\n"
+        + Sh.assign("topoplan_script", script);
   }
 
   private static String body(Job job, Function<Rank, String> memoryOption) {
     Map<List<Rank>, List<String>> hostsByShape = new LinkedHashMap<>();
-    job.hosts.forEach((host, ranks) -> hostsByShape.computeIfAbsent(Job.shape(ranks), unused -> new ArrayList<>()).add(host));
+    job.hosts.forEach(
+        (host, ranks) ->
+            hostsByShape.computeIfAbsent(Job.shape(ranks), unused -> new ArrayList<>()).add(host));
     StringBuilder text = new StringBuilder(FIND_GPU.replace("@VISIBLE@", job.visibilityVariable()));
     if (hostsByShape.size() == 1) {
       text.append(ofHost(job, job.hosts.values().iterator().next(), memoryOption));
     } else {
-      text.append("read -r topoplan_host </proc/sys/kernel/hostname\ncase ${SLURMD_NODENAME:-$topoplan_host} in\n");
+      text.append(
+          "read -r topoplan_host </proc/sys/kernel/hostname\n"
+              + "case ${SLURMD_NODENAME:-$topoplan_host} in\n");
       for (List<String> hosts : hostsByShape.values()) {
-        text.append(hosts.stream().map(host -> host + " | " + host + ".*").collect(joining(" | ", "  ", ")\n")));
-        text.append((ofHost(job, requireNonNull(job.hosts.get(hosts.get(0))), memoryOption) + ";;").indent(4));
+        text.append(
+            hosts.stream()
+                .map(host -> host + " | " + host + ".*")
+                .collect(joining(" | ", "  ", ")\n")));
+        text.append(
+            (ofHost(job, requireNonNull(job.hosts.get(hosts.get(0))), memoryOption) + ";;")
+                .indent(4));
       }
       text.append("  *) topoplan_fail \"the plan has no ranks on $topoplan_host\" ;;\nesac\n");
     }
@@ -98,7 +130,15 @@ final class RankScript {
     List<GpuId> visible = job.visibleGpus(rank);
     boolean byUuid = visible.stream().allMatch(gpu -> job.uuid(gpu).isPresent());
     return visible.stream()
-        .map(gpu -> "topoplan_add_gpu " + gpu.index() + " " + job.ordinal(gpu, job.usableGpus()) + " " + Sh.quote(byUuid ? job.uuid(gpu).orElseThrow() : "") + "\n")
+        .map(
+            gpu ->
+                "topoplan_add_gpu "
+                    + gpu.index()
+                    + " "
+                    + job.ordinal(gpu, job.usableGpus())
+                    + " "
+                    + Sh.quote(byUuid ? job.uuid(gpu).orElseThrow() : "")
+                    + "\n")
         .collect(joining());
   }
 }

@@ -1,22 +1,23 @@
 package io.topoplan.launch;
 
-import java.util.Collections;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.stream.Collectors.joining;
+
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
-import java.util.stream.IntStream;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Rank;
 import io.topoplan.plan.Refusal;
-import io.topoplan.model.Topology;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.stream.Collectors.joining;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
  * One process of a job that has started, about to bind itself.
@@ -32,18 +33,23 @@ public final class RunningRank {
   private final CpuSet ownCpus;
   private final boolean pinned;
 
-  private RunningRank(Topology node, JobEnvironment environment, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
+  private RunningRank(
+      Topology node, JobEnvironment environment, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
     this.node = node;
     this.environment = environment;
     this.gpus = environment.gpus(node);
     this.ownCpus = ownCpus;
-    CpuSet ofJob = launcherCpus.orElse(node.cpus().online()).intersection(node.cpus().allowed().orElse(node.cpus().online()));
+    CpuSet ofJob =
+        launcherCpus
+            .orElse(node.cpus().online())
+            .intersection(node.cpus().allowed().orElse(node.cpus().online()));
     // torchrun pins nothing, so whatever is narrowed for its workers is narrowed for all alike.
     this.pinned =
         environment.launcher.filter(launcher -> launcher.pins).isPresent()
             && environment.localRanks().orElse(2) > 1
             && !ownCpus.containsAll(ofJob)
-            && !(environment.launcher.get() == LocalRank.SLURM && environment.get("SLURM_CPU_BIND_TYPE").contains("none"));
+            && !(environment.launcher.get() == LocalRank.SLURM
+                && environment.get("SLURM_CPU_BIND_TYPE").contains("none"));
   }
 
   /**
@@ -54,8 +60,13 @@ public final class RunningRank {
    * @param launcherCpus those of the launcher's daemon that started it, if one did
    * @throws IllegalArgumentException if a launcher's or a GPU runtime's variable makes no sense
    */
-  public static RunningRank of(Topology node, Map<String, String> environment, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
-    return new RunningRank(node, new JobEnvironment(Map.copyOf(environment)), ownCpus, launcherCpus);
+  public static RunningRank of(
+      Topology node,
+      Map<String, String> environment,
+      CpuSet ownCpus,
+      Optional<CpuSet> launcherCpus) {
+    return new RunningRank(
+        node, new JobEnvironment(Map.copyOf(environment)), ownCpus, launcherCpus);
   }
 
   /** Returns the rank among those on this host; 0 with no launcher. */
@@ -64,28 +75,50 @@ public final class RunningRank {
   }
 
   /**
-   * Plans this host's ranks. The launcher's count of them overrides the request's, and the request's
-   * free GPUs and CPUs can only narrow the job's.
+   * Plans this host's ranks. The launcher's count of them overrides the request's, and the
+   * request's free GPUs and CPUs can only narrow the job's.
    *
-   * @throws IllegalArgumentException if the number of local ranks is unknown, or this one is beyond it
+   * @throws IllegalArgumentException if the number of local ranks is unknown, or this one is beyond
+   *     it
    */
   public Placement plan(PlanRequest request) {
-    int ranks = environment.localRanks().or(request::ranks).orElse(environment.launcher.isEmpty() ? 1 : Math.max(1, gpus.visible().size() * request.ranksPerGpu() / request.gpusPerRank()));
-    checkArgument(localRank() < ranks, "local rank %s is beyond the plan, which has 0 to %s", localRank(), ranks - 1);
-    List<GpuId> free = gpus.visible().stream().filter(gpu -> request.freeGpus().map(given -> given.contains(gpu)).orElse(true)).toList();
+    int ranks =
+        environment
+            .localRanks()
+            .or(request::ranks)
+            .orElse(
+                environment.launcher.isEmpty()
+                    ? 1
+                    : Math.max(
+                        1, gpus.visible().size() * request.ranksPerGpu() / request.gpusPerRank()));
+    checkArgument(
+        localRank() < ranks,
+        "local rank %s is beyond the plan, which has 0 to %s",
+        localRank(),
+        ranks - 1);
+    List<GpuId> free =
+        gpus.visible().stream()
+            .filter(gpu -> request.freeGpus().map(given -> given.contains(gpu)).orElse(true))
+            .toList();
     if (gpusAreOwn()) {
       return keepingCpus(Collections.nCopies(ranks, free), request);
     }
     CpuSet cpus = node.cpus().complete() ? ownCpus.intersection(node.cpus().online()) : ownCpus;
     PlanRequest.Builder local = request.toBuilder().ranks(ranks).freeGpus(free);
     if (!pinned) {
-      return Planner.of(node).plan(local.freeCpus(cpus.intersection(request.freeCpus().orElse(cpus))).build());
+      return Planner.of(node)
+          .plan(local.freeCpus(cpus.intersection(request.freeCpus().orElse(cpus))).build());
     }
     Placement fits = Planner.of(node).plan(local.coresPerRank(null).build());
     int each = request.gpusPerRank();
     return fits instanceof Refusal
         ? fits
-        : keepingCpus(IntStream.range(0, ranks).map(rank -> rank / request.ranksPerGpu() * each).mapToObj(first -> free.subList(first, first + each)).toList(), request);
+        : keepingCpus(
+            IntStream.range(0, ranks)
+                .map(rank -> rank / request.ranksPerGpu() * each)
+                .mapToObj(first -> free.subList(first, first + each))
+                .toList(),
+            request);
   }
 
   private boolean gpusAreOwn() {
@@ -94,10 +127,18 @@ public final class RunningRank {
 
   private Placement keepingCpus(List<List<GpuId>> gpusByRank, PlanRequest request) {
     if (gpusByRank.get(0).isEmpty()) {
-      return new Refusal(Refusal.Cause.TOO_FEW_GPUS, request.gpusPerRank(), 0, "Slurm gave this task no GPU");
+      return new Refusal(
+          Refusal.Cause.TOO_FEW_GPUS, request.gpusPerRank(), 0, "Slurm gave this task no GPU");
     }
     List<Rank> ranks =
-        IntStream.range(0, gpusByRank.size()).mapToObj(rank -> Rank.builder(rank).node(node.hostName().orElse(null)).gpus(gpusByRank.get(rank)).build()).toList();
+        IntStream.range(0, gpusByRank.size())
+            .mapToObj(
+                rank ->
+                    Rank.builder(rank)
+                        .node(node.hostName().orElse(null))
+                        .gpus(gpusByRank.get(rank))
+                        .build())
+            .toList();
     return Plan.builder(ranks).reasons(notes(ranks.get(localRank()))).build();
   }
 
@@ -108,15 +149,27 @@ public final class RunningRank {
 
   private List<String> notes(Rank rank) {
     if (gpusAreOwn()) {
-      return List.of("Slurm gave each task its own GPUs, so local rank " + localRank() + " is left as it is; use --gres or --gpus-per-node to let topoplan place it.");
+      return List.of(
+          "Slurm gave each task its own GPUs, so local rank "
+              + localRank()
+              + " is left as it is; use --gres or --gpus-per-node to let topoplan place it.");
     }
     if (!pinned) {
       return List.of();
     }
-    boolean far = rank.gpus().stream().allMatch(gpu -> node.gpu(gpu).cpus().filter(near -> !near.intersects(ownCpus)).isPresent());
+    boolean far =
+        rank.gpus().stream()
+            .allMatch(
+                gpu -> node.gpu(gpu).cpus().filter(near -> !near.intersects(ownCpus)).isPresent());
     return List.of(
-        "The launcher already pinned local rank " + localRank() + " to CPUs " + ownCpus + (far ? ", far from its GPU" : "")
-            + ", and that is kept. Launch with " + environment.launcher.orElseThrow().howNotToPin + " to let topoplan bind it.");
+        "The launcher already pinned local rank "
+            + localRank()
+            + " to CPUs "
+            + ownCpus
+            + (far ? ", far from its GPU" : "")
+            + ", and that is kept. Launch with "
+            + environment.launcher.orElseThrow().howNotToPin
+            + " to let topoplan bind it.");
   }
 
   /** Returns one line on what this rank gets from a plan that {@link #plan} made. */
@@ -126,9 +179,18 @@ public final class RunningRank {
     Map<String, String> variables = new LinkedHashMap<>(job.defaults(rank));
     variables.replaceAll((name, value) -> environment.has(name) ? environment.get(name) : value);
     variables.putAll(gpuVariables(job, rank));
-    return "local rank " + localRank() + " of " + plan.ranks().size() + ": GPU " + Sh.list(rank.gpus()) + ", CPUs " + rank.cpus().orElse(ownCpus)
+    return "local rank "
+        + localRank()
+        + " of "
+        + plan.ranks().size()
+        + ": GPU "
+        + Sh.list(rank.gpus())
+        + ", CPUs "
+        + rank.cpus().orElse(ownCpus)
         + (job.memoryOption(rank).isEmpty() ? "" : ", memory " + job.memoryOption(rank))
-        + variables.entrySet().stream().map(variable -> " " + variable.getKey() + "=" + variable.getValue()).collect(joining("", ";", ""));
+        + variables.entrySet().stream()
+            .map(variable -> " " + variable.getKey() + "=" + variable.getValue())
+            .collect(joining("", ";", ""));
   }
 
   private Map<String, String> gpuVariables(Job job, Rank rank) {
@@ -136,8 +198,9 @@ public final class RunningRank {
   }
 
   /**
-   * Returns POSIX shell lines that bind the shell that runs them, fail if the kernel cut the binding
-   * down, and exec {@code "$@"}. With {@code report}, they first print {@link #describe} to stderr.
+   * Returns POSIX shell lines that bind the shell that runs them, fail if the kernel cut the
+   * binding down, and exec {@code "$@"}. With {@code report}, they first print {@link #describe} to
+   * stderr.
    */
   public String script(Plan plan, LaunchOptions options, boolean report) {
     Job job = new Job(node, plan, options);

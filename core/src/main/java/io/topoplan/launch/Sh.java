@@ -1,14 +1,17 @@
 package io.topoplan.launch;
 
-import java.util.function.Function;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Pattern;
-import io.topoplan.plan.Rank;
-import io.topoplan.model.Vertex;
 import static java.util.stream.Collectors.joining;
 
-/** Pieces of POSIX shell. Scripts prefix their variables, since the command inherits any that clash. */
+import io.topoplan.model.Vertex;
+import io.topoplan.plan.Rank;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+
+/**
+ * Pieces of POSIX shell. Scripts prefix their variables, since the command inherits any that clash.
+ */
 final class Sh {
   static final String FAIL =
       """
@@ -28,8 +31,17 @@ final class Sh {
   }
 
   static String preamble(String purpose, String usage, int arguments) {
-    return "# " + purpose.replace("\n", "\n# ") + "\n# Written by topoplan. Usage: " + usage + "\n" + FAIL
-        + "[ $# -ge " + arguments + " ] || topoplan_fail " + quote("usage: " + usage) + "\n";
+    return "# "
+        + purpose.replace("\n", "\n# ")
+        + "\n# Written by topoplan. Usage: "
+        + usage
+        + "\n"
+        + FAIL
+        + "[ $# -ge "
+        + arguments
+        + " ] || topoplan_fail "
+        + quote("usage: " + usage)
+        + "\n";
   }
 
   static String quote(String word) {
@@ -40,20 +52,29 @@ final class Sh {
     return vertices.stream().map(vertex -> String.valueOf(vertex.index())).collect(joining(","));
   }
 
-  /** Returns an export line for each variable, with the second kind yielding to a value that is set. */
+  /**
+   * Returns an export line for each variable, with the second kind yielding to a value that is set.
+   */
   static String exports(Map<String, String> fixed, Map<String, String> defaults) {
     StringBuilder lines = new StringBuilder();
     fixed.forEach((name, value) -> lines.append("export " + name + "=" + quote(value) + "\n"));
     // No default has a character that is special between double quotes.
-    defaults.forEach((name, value) -> lines.append("export " + name + "=\"${" + name + "-" + value + "}\"\n"));
+    defaults.forEach(
+        (name, value) -> lines.append("export " + name + "=\"${" + name + "-" + value + "}\"\n"));
     return lines.toString();
   }
 
   /** Returns a case over {@code $topoplan_rank}, with the given lines for each local rank. */
   static String forEachRank(List<Rank> ranks, Function<Rank, String> lines, String otherwise) {
     StringBuilder text = new StringBuilder("case $topoplan_rank in\n");
-    ranks.forEach(rank -> text.append("  " + rank.localRank() + ")\n").append((lines.apply(rank) + ";;").indent(4)));
-    String message = "\"local rank '$topoplan_rank' is beyond the plan, which has 0 to " + (ranks.size() - 1) + "\"";
+    ranks.forEach(
+        rank ->
+            text.append("  " + rank.localRank() + ")\n")
+                .append((lines.apply(rank) + ";;").indent(4)));
+    String message =
+        "\"local rank '$topoplan_rank' is beyond the plan, which has 0 to "
+            + (ranks.size() - 1)
+            + "\"";
     return text.append("  *) " + otherwise + " " + message + " ;;\nesac\n").toString();
   }
 

@@ -1,12 +1,13 @@
 package io.topoplan.launch;
 
-import java.util.ArrayList;
-import java.math.BigInteger;
-import io.topoplan.slurm.HostList;
-import java.util.stream.IntStream;
-import java.util.List;
-import io.topoplan.plan.Rank;
 import static java.util.stream.Collectors.joining;
+
+import io.topoplan.plan.Rank;
+import io.topoplan.slurm.HostList;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Scripts for srun and sbatch. Slurm takes masks of Linux CPUs, one for each local task. */
 final class SlurmScripts {
@@ -21,25 +22,46 @@ final class SlurmScripts {
   }
 
   String step() {
-    return Sh.start("Starts the job as a step. Run it in an allocation that has the plan's CPUs and GPUs.", "sh THIS COMMAND...", 1)
-        + "[ -n \"${SLURM_JOB_ID:-}\" ] || topoplan_fail 'run this inside an allocation, such as salloc --exclusive --gres=gpu:" + job.topology.gpus().size() + "'\n"
+    return Sh.start(
+            "Starts the job as a step. Run it in an allocation that has the plan's CPUs and GPUs.",
+            "sh THIS COMMAND...",
+            1)
+        + "[ -n \"${SLURM_JOB_ID:-}\" ] || topoplan_fail 'run this inside an allocation, such as"
+        + " salloc --exclusive --gres=gpu:"
+        + job.topology.gpus().size()
+        + "'\n"
         + launch();
   }
 
   String batch() {
     List<String> options = new ArrayList<>(placement(/* namesOneHost= */ true));
     options.addAll(List.of("--exclusive", "--mem=0", "--gres=gpu:" + job.topology.gpus().size()));
-    return options.stream().map(option -> "#SBATCH " + option + "\n").collect(joining("", "#!/bin/sh\n", ""))
-        + Sh.preamble("The plan names CPUs and GPUs outright, so the job asks for whole nodes.", (tianhe ? "yhbatch" : "sbatch") + " THIS COMMAND...", 1)
+    return options.stream()
+            .map(option -> "#SBATCH " + option + "\n")
+            .collect(joining("", "#!/bin/sh\n", ""))
+        + Sh.preamble(
+            "The plan names CPUs and GPUs outright, so the job asks for whole nodes.",
+            (tianhe ? "yhbatch" : "sbatch") + " THIS COMMAND...",
+            1)
         + launch();
   }
 
   private List<String> placement(boolean namesOneHost) {
-    List<String> options = new ArrayList<>(List.of("--nodes=" + job.hosts.size(), "--ntasks=" + job.plan.ranks().size(), "--ntasks-per-node=" + ranks.size()));
+    List<String> options =
+        new ArrayList<>(
+            List.of(
+                "--nodes=" + job.hosts.size(),
+                "--ntasks=" + job.plan.ranks().size(),
+                "--ntasks-per-node=" + ranks.size()));
     if (job.hosts.size() > 1) {
       options.add("--nodelist=" + HostList.collapse(job.hosts.keySet()));
     } else if (namesOneHost) {
-      ranks.get(0).node().ifPresent(host -> options.add("--nodelist=" + host.replaceFirst("(?<=[^\\d.])(\\d*)\\..*", "$1")));
+      ranks
+          .get(0)
+          .node()
+          .ifPresent(
+              host ->
+                  options.add("--nodelist=" + host.replaceFirst("(?<=[^\\d.])(\\d*)\\..*", "$1")));
     }
     return options;
   }
@@ -49,20 +71,41 @@ final class SlurmScripts {
     String bind = tianhe ? "_bind=" : "-bind=";
     List<String> options = new ArrayList<>(placement(/* namesOneHost= */ false));
     options.add(tianhe ? "--distribution=block" : "--distribution=block --whole");
-    options.add("--cpu" + bind + ranks.stream().map(rank -> mask(Job.cpus(rank).stream())).collect(joining(",", "mask_cpu:", "")));
-    boolean ownPolicy = !tianhe && ranks.stream().allMatch(rank -> job.memoryNodes(rank).size() == 1);
+    options.add(
+        "--cpu"
+            + bind
+            + ranks.stream()
+                .map(rank -> mask(Job.cpus(rank).stream()))
+                .collect(joining(",", "mask_cpu:", "")));
+    boolean ownPolicy =
+        !tianhe && ranks.stream().allMatch(rank -> job.memoryNodes(rank).size() == 1);
     if (ownPolicy) {
       String prefer = job.options.memory() == LaunchOptions.Memory.PREFERRED ? "prefer," : "";
-      options.add("--mem" + bind + prefer + ranks.stream().map(rank -> Sh.list(rank.numaNodes())).collect(joining(",", "map_mem:", "")));
+      options.add(
+          "--mem"
+              + bind
+              + prefer
+              + ranks.stream()
+                  .map(rank -> Sh.list(rank.numaNodes()))
+                  .collect(joining(",", "map_mem:", "")));
     }
-    return RankScript.embedded(job, LocalRank.SLURM, rank -> ownPolicy ? "" : job.memoryOption(rank))
-        + "# A count of CPUs for each task would shrink the step, and Slurm would then refuse the masks.\n"
+    return RankScript.embedded(
+            job, LocalRank.SLURM, rank -> ownPolicy ? "" : job.memoryOption(rank))
+        + "# A count of CPUs for each task would shrink the step, and Slurm would then refuse the"
+        + " masks.\n"
         + "unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK\n"
-        + ("exec " + (tianhe ? "yhrun " : "srun ") + options.stream().map(option -> option.contains("[") ? Sh.quote(option) : option).collect(joining(" ")))
+        + ("exec "
+            + (tianhe ? "yhrun " : "srun ")
+            + options.stream()
+                .map(option -> option.contains("[") ? Sh.quote(option) : option)
+                .collect(joining(" ")))
         + " \\\n  sh -c \"$topoplan_script\" topoplan \"$@\"\n";
   }
 
   private static String mask(IntStream cpus) {
-    return "0x" + cpus.mapToObj(BigInteger.ONE::shiftLeft).reduce(BigInteger.ZERO, BigInteger::or).toString(16);
+    return "0x"
+        + cpus.mapToObj(BigInteger.ONE::shiftLeft)
+            .reduce(BigInteger.ZERO, BigInteger::or)
+            .toString(16);
   }
 }

@@ -1,19 +1,23 @@
 package io.topoplan.launch;
 
-import java.util.ArrayList;
-import java.util.function.Function;
-import io.topoplan.model.GpuId;
-import java.util.List;
-import io.topoplan.model.Nic;
-import io.topoplan.plan.Rank;
-import java.util.stream.Stream;
-import io.topoplan.model.Vendor;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.stream.Collectors.joining;
 
-/** Scripts for machines with no launcher. Each starts the one rank that its first argument names. */
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Nic;
+import io.topoplan.model.Vendor;
+import io.topoplan.plan.Rank;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * Scripts for machines with no launcher. Each starts the one rank that its first argument names.
+ */
 final class StandaloneScripts {
-  private static final String NO_PREFERENCE = "\nA cpuset cannot prefer memory, only bind it; --memory-policy none leaves it free.";
+  private static final String NO_PREFERENCE =
+      "\nA cpuset cannot prefer memory, only bind it; --memory-policy none leaves it free.";
 
   private final Job job;
   private final List<Rank> ranks;
@@ -24,7 +28,9 @@ final class StandaloneScripts {
   }
 
   private String script(String purpose, String arguments, Function<Rank, String> lines) {
-    return Sh.start(purpose, "sh THIS RANK " + arguments, 2) + "topoplan_rank=$1\nshift\n" + Sh.forEachRank(ranks, lines, "topoplan_fail");
+    return Sh.start(purpose, "sh THIS RANK " + arguments, 2)
+        + "topoplan_rank=$1\nshift\n"
+        + Sh.forEachRank(ranks, lines, "topoplan_fail");
   }
 
   private String exports(Rank rank, List<GpuId> reachable) {
@@ -39,14 +45,27 @@ final class StandaloneScripts {
     return script(
         "Starts one rank under numactl, which refuses CPUs that are not the job's.",
         "COMMAND...",
-        rank -> exports(rank, job.usableGpus()) + ("exec numactl --physcpubind=" + Job.cpus(rank) + " " + job.memoryOption(rank)).strip() + " -- \"$@\"\n");
+        rank ->
+            exports(rank, job.usableGpus())
+                + ("exec numactl --physcpubind=" + Job.cpus(rank) + " " + job.memoryOption(rank))
+                    .strip()
+                + " -- \"$@\"\n");
   }
 
   String cgroup() {
     return script(
-            "Starts one rank in a cgroup v2 cpuset of its own, under TOPOPLAN_CGROUP. Needs the right\nto write there, as root has." + NO_PREFERENCE,
+            "Starts one rank in a cgroup v2 cpuset of its own, under TOPOPLAN_CGROUP. Needs the"
+                + " right\n"
+                + "to write there, as root has."
+                + NO_PREFERENCE,
             "COMMAND...",
-            rank -> "topoplan_cpus=" + Job.cpus(rank) + " topoplan_nodes=" + Sh.quote(memoryNodes(rank)) + "\n" + exports(rank, job.usableGpus()))
+            rank ->
+                "topoplan_cpus="
+                    + Job.cpus(rank)
+                    + " topoplan_nodes="
+                    + Sh.quote(memoryNodes(rank))
+                    + "\n"
+                    + exports(rank, job.usableGpus()))
         + """
         topoplan_parent=${TOPOPLAN_CGROUP:-/sys/fs/cgroup/topoplan}
         topoplan_group=$topoplan_parent/rank$topoplan_rank
@@ -67,9 +86,13 @@ final class StandaloneScripts {
   }
 
   String systemd() {
-    boolean devices = job.vendor != Vendor.HUAWEI && job.usableGpus().stream().allMatch(gpu -> job.topology.gpu(gpu).minor().isPresent());
+    boolean devices =
+        job.vendor != Vendor.HUAWEI
+            && job.usableGpus().stream().allMatch(gpu -> job.topology.gpu(gpu).minor().isPresent());
     return script(
-        "Starts one rank in a systemd scope." + NO_PREFERENCE + (devices ? "" : "\nDeviceAllow is left out, since the device minors were not read."),
+        "Starts one rank in a systemd scope."
+            + NO_PREFERENCE
+            + (devices ? "" : "\nDeviceAllow is left out, since the device minors were not read."),
         "COMMAND...",
         rank -> {
           List<String> properties = new ArrayList<>(List.of("AllowedCPUs=" + Job.cpus(rank)));
@@ -81,14 +104,28 @@ final class StandaloneScripts {
             deviceFiles(rank).forEach(file -> properties.add("DeviceAllow=" + file + " rw"));
           }
           return exports(rank, devices ? confinedTo(rank) : job.usableGpus())
-              + properties.stream().map(property -> "-p " + Sh.quote(property)).collect(joining(" \\\n  ", "exec systemd-run --scope --quiet \\\n  ", " -- \"$@\"\n"));
+              + properties.stream()
+                  .map(property -> "-p " + Sh.quote(property))
+                  .collect(
+                      joining(
+                          " \\\n  ", "exec systemd-run --scope --quiet \\\n  ", " -- \"$@\"\n"));
         });
   }
 
   private Stream<String> deviceFiles(Rank rank) {
-    Stream<String> shared = job.vendor == Vendor.AMD ? Stream.of("/dev/kfd") : Stream.of("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools");
-    Stream<String> rdma = job.topology.nics().stream().anyMatch(Nic::rdma) ? Stream.of("char-infiniband_verbs", "/dev/infiniband/rdma_cm") : Stream.empty();
-    return Stream.of(confinedTo(rank).stream().map(gpu -> job.topology.gpu(gpu).deviceFile().orElseThrow()), shared, rdma).flatMap(files -> files);
+    Stream<String> shared =
+        job.vendor == Vendor.AMD
+            ? Stream.of("/dev/kfd")
+            : Stream.of("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools");
+    Stream<String> rdma =
+        job.topology.nics().stream().anyMatch(Nic::rdma)
+            ? Stream.of("char-infiniband_verbs", "/dev/infiniband/rdma_cm")
+            : Stream.empty();
+    return Stream.of(
+            confinedTo(rank).stream().map(gpu -> job.topology.gpu(gpu).deviceFile().orElseThrow()),
+            shared,
+            rdma)
+        .flatMap(files -> files);
   }
 
   /** Where a process can open only these GPUs, the driver numbers them from 0 in PCI order. */
@@ -97,22 +134,41 @@ final class StandaloneScripts {
   }
 
   String docker() {
-    checkArgument(job.vendor == Vendor.NVIDIA, "docker's --gpus is for NVIDIA's GPUs; use the cgroup script's CPUs with your vendor's --device flags");
+    checkArgument(
+        job.vendor == Vendor.NVIDIA,
+        "docker's --gpus is for NVIDIA's GPUs; use the cgroup script's CPUs with your vendor's"
+            + " --device flags");
     return script(
         "Starts one rank in a Docker container." + NO_PREFERENCE,
         "[DOCKER OPTION]... IMAGE [COMMAND...]",
         rank -> {
-          String devices = confinedTo(rank).stream().map(gpu -> job.uuid(gpu).orElse(String.valueOf(gpu.index()))).collect(joining(","));
+          String devices =
+              confinedTo(rank).stream()
+                  .map(gpu -> job.uuid(gpu).orElse(String.valueOf(gpu.index())))
+                  .collect(joining(","));
           return exports(rank, confinedTo(rank))
-              + "exec docker run --cpuset-cpus=" + Job.cpus(rank) + (memoryNodes(rank).isEmpty() ? "" : " --cpuset-mems=" + memoryNodes(rank))
-              + " --gpus " + Sh.quote("\"device=" + devices + "\"") + " \\\n "
-              + job.environment(rank, confinedTo(rank)).keySet().stream().map(name -> " -e " + name).collect(joining()) + " \"$@\"\n";
+              + "exec docker run --cpuset-cpus="
+              + Job.cpus(rank)
+              + (memoryNodes(rank).isEmpty() ? "" : " --cpuset-mems=" + memoryNodes(rank))
+              + " --gpus "
+              + Sh.quote("\"device=" + devices + "\"")
+              + " \\\n "
+              + job.environment(rank, confinedTo(rank)).keySet().stream()
+                  .map(name -> " -e " + name)
+                  .collect(joining())
+              + " \"$@\"\n";
         });
   }
 
   String environment() {
-    return "# shellcheck shell=sh\n# Sets one rank's environment, and binds nothing. Written by topoplan. Usage: . ./THIS\n"
-        + "topoplan_complain() {\n  printf 'topoplan: %s\\n' \"$1\" >&2\n  return 2\n}\n"
+    return "# shellcheck shell=sh\n"
+        + "# Sets one rank's environment, and binds nothing. Written by topoplan. Usage: ."
+        + " ./THIS\n"
+        + "topoplan_complain() {\n"
+        + "  printf 'topoplan: %s\\n"
+        + "' \"$1\" >&2\n"
+        + "  return 2\n"
+        + "}\n"
         + ("topoplan_rank=" + LocalRank.shellExpression("0") + "\n")
         + Sh.forEachRank(ranks, rank -> exports(rank, job.usableGpus()), "topoplan_complain");
   }

@@ -3,8 +3,8 @@ package io.topoplan.model;
 import static com.google.common.base.Preconditions.checkArgument;
 
 /**
- * The number in {@code /dev/nvidiaN}, or in AMD's {@code /dev/dri/renderDN}. The driver assigns it apart from the nvidia-smi index, and it
- * can change at boot.
+ * The number in {@code /dev/nvidiaN}, or in AMD's {@code /dev/dri/renderDN}. The driver assigns it
+ * apart from the nvidia-smi index, and it can change at boot.
  *
  * @param number the minor number of the device file
  */

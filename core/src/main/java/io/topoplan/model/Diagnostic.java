@@ -14,8 +14,8 @@ public record Diagnostic(Kind kind, String text) {
     /** Two sources differ, and the more trusted one was followed. */
     DISAGREEMENT,
     /** A cgroup confined the reader to some CPUs, though it saw them all. */
- CONFINED,
- /** A source shows only part of the node, as from a container or cgroup. */
+    CONFINED,
+    /** A source shows only part of the node, as from a container or cgroup. */
     PARTIAL_VIEW,
     /** A device or its driver is in trouble. */
     FAULT

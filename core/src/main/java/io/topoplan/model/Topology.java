@@ -1,24 +1,22 @@
 package io.topoplan.model;
 
-import java.util.Collection;
 import static com.google.common.base.Preconditions.checkArgument;
-
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.stream.Stream;
-import static java.util.Comparator.comparingInt;
-
 import static java.util.Comparator.comparing;
+import static java.util.Comparator.comparingInt;
 
 import com.google.auto.value.AutoValue;
 import com.google.common.base.Suppliers;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -129,7 +127,11 @@ public abstract class Topology {
     groups.sort(comparingInt(group -> -group.size()));
     Map<CpuSet, int[]> places = new HashMap<>();
     for (CpuSet core : cpus().cores()) {
-      places.put(core, Stream.concat(groups.stream().filter(core::intersects).distinct(), Stream.of(core)).mapToInt(CpuSet::first).toArray());
+      places.put(
+          core,
+          Stream.concat(groups.stream().filter(core::intersects).distinct(), Stream.of(core))
+              .mapToInt(CpuSet::first)
+              .toArray());
     }
     return cpus().cores().stream().sorted(comparing(places::get, Arrays::compare)).toList();
   }
@@ -142,9 +144,15 @@ public abstract class Topology {
   public final Topology withOnlyNics(Collection<String> names) {
     List<String> known = nics().stream().flatMap(nic -> nic.name().stream()).toList();
     for (String name : names) {
-      checkArgument(known.isEmpty() || known.contains(name), "the node has no NIC %s; it has %s", name, String.join(", ", known));
+      checkArgument(
+          known.isEmpty() || known.contains(name),
+          "the node has no NIC %s; it has %s",
+          name,
+          String.join(", ", known));
     }
-    Predicate<Vertex> kept = vertex -> !(vertex instanceof NicId id) || nic(id).name().filter(names::contains).isPresent();
+    Predicate<Vertex> kept =
+        vertex ->
+            !(vertex instanceof NicId id) || nic(id).name().filter(names::contains).isPresent();
     return toBuilder()
         .nics(nics().stream().filter(nic -> kept.test(nic.id())).toList())
         .paths(paths().stream().filter(path -> kept.test(path.a()) && kept.test(path.b())).toList())

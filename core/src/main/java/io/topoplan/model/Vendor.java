@@ -4,9 +4,9 @@ package io.topoplan.model;
 public enum Vendor {
   /** NVIDIA GPUs. */
   NVIDIA("/dev/nvidia"),
- /** AMD GPUs and APUs. */
+  /** AMD GPUs and APUs. */
   AMD("/dev/dri/renderD"),
- /** Huawei's Ascend NPUs. */
+  /** Huawei's Ascend NPUs. */
   HUAWEI("/dev/davinci");
 
   private final String devicePrefix;

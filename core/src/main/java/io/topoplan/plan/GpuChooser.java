@@ -59,6 +59,7 @@ final class GpuChooser {
               + " of the "
               + free.length
               + " free GPUs "
+              + (required.length == 0 ? "" : "that include " + Words.gpus(gpus.ids(required)) + " ")
               + (outcome.proved() ? "have " : "were found, within the step budget, to have ")
               + (request.goal() == Goal.PAIRWISE ? "all their paths" : "a ring")
               + " on "

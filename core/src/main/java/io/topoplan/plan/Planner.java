@@ -1,11 +1,10 @@
 package io.topoplan.plan;
 
-import java.util.List;
-import java.util.Map;
-
 import static com.google.common.base.Preconditions.checkArgument;
 
 import io.topoplan.model.Topology;
+import java.util.List;
+import java.util.Map;
 
 /**
  * Plans jobs on one kind of node.
@@ -83,14 +82,16 @@ public final class Planner {
    * Plans a job on hosts that are all like this node and all as free. It takes as few of them as it
    * can, from the first, and spreads the ranks evenly over those in consecutive blocks.
    *
-   * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if a host is named twice
+   * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if a host is named
+   *     twice
    */
   public Placement plan(PlanRequest request, List<String> hosts) {
     return new LikeNodes(this, request).spread(hosts, gpus.free(request.freeGpus()).length);
   }
 
   /**
-   * Plans the given number of ranks on each host, in the map's order, as a batch system allots them.
+   * Plans the given number of ranks on each host, in the map's order, as a batch system allots
+   * them.
    *
    * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if the request asks for
    *     another number of ranks

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
+import io.topoplan.model.GpuId;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -29,6 +30,16 @@ final class Reasons {
           "The search reached its step budget, so this choice is not proved to be the best.");
     }
     choice.weakestLink().ifPresent(link -> compare(link, choice, first));
+    List<GpuId> split =
+        choice.gpus().stream()
+            .filter(gpu -> gpus.topology.gpu(gpu).migEnabled().orElse(false))
+            .toList();
+    if (!split.isEmpty()) {
+      reasons.add(
+          "MIG is on for "
+              + Words.gpus(split)
+              + ". This plan is for whole GPUs, and does not choose among MIG instances.");
+    }
     explainOrder(choice);
     explainCpus();
     if (!gpus.nics.isEmpty()) {

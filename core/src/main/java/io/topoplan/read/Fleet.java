@@ -1,16 +1,16 @@
 package io.topoplan.read;
 
-import java.util.ArrayList;
+import io.topoplan.input.InputException;
+import io.topoplan.model.Topology;
+import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import java.util.List;
 import java.nio.file.Path;
-import java.util.regex.Pattern;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SortedMap;
-import io.topoplan.model.Topology;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 
 /**
  * A folder with the sources of many nodes, each named after its host: {@code gpu01.tar.gz}, {@code
@@ -19,7 +19,8 @@ import java.util.TreeMap;
  * <p>Nodes are read one at a time, so that a fleet of any size fits in memory.
  */
 public final class Fleet {
-  private static final Pattern ENDINGS = Pattern.compile("(\\.(lscpu|numactl|topo|txt|xml|json|csv|tar|gz|tgz|bz2))+$");
+  private static final Pattern ENDINGS =
+      Pattern.compile("(\\.(lscpu|numactl|topo|txt|xml|json|csv|tar|gz|tgz|bz2))+$");
 
   private final SortedMap<String, List<Path>> sources;
 
@@ -45,8 +46,18 @@ public final class Fleet {
     } catch (IOException e) {
       throw new InputException(folder.toString(), e);
     }
+    // gpu01.anything belongs to gpu01, if there is such a host.
+    for (String name : List.copyOf(sources.keySet())) {
+      List<Path> host =
+          name.contains(".") ? sources.get(name.substring(0, name.indexOf('.'))) : null;
+      if (host != null) {
+        host.addAll(sources.remove(name));
+      }
+    }
     if (sources.isEmpty()) {
-      throw new InputException(folder.toString(), "has no sources; `topoplan capture --out " + folder + "` on each node fills it");
+      throw new InputException(
+          folder.toString(),
+          "has no sources; `topoplan capture --out " + folder + "` on each node fills it");
     }
     return new Fleet(sources);
   }
@@ -66,6 +77,9 @@ public final class Fleet {
     if (files == null) {
       throw new IllegalArgumentException("the fleet has no host " + host);
     }
-    return TopologyReader.read(files.get(0), files.stream().skip(1).toArray(Path[]::new)).toBuilder().hostName(host).build();
+    return TopologyReader.read(files.get(0), files.stream().skip(1).toArray(Path[]::new))
+        .toBuilder()
+        .hostName(host)
+        .build();
   }
 }

@@ -1,15 +1,12 @@
 package io.topoplan.read;
 
-import io.topoplan.read.internal.Sources;
-
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
-import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.Sources;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

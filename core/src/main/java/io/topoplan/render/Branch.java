@@ -1,10 +1,10 @@
 package io.topoplan.render;
 
-import java.util.ArrayList;
 import io.topoplan.model.Device;
 import io.topoplan.model.Gpu;
-import java.util.List;
 import io.topoplan.model.Nic;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.stream.Stream;
 
 /** A NUMA node, bridge or switch of the picture, with all that hangs from it. */
@@ -29,7 +29,11 @@ final class Branch {
 
   /** Returns the lowest index of the GPUs below, or the highest int if there are none. */
   int firstGpu() {
-    return all().flatMap(branch -> branch.gpus.stream()).mapToInt(gpu -> gpu.id().index()).min().orElse(Integer.MAX_VALUE);
+    return all()
+        .flatMap(branch -> branch.gpus.stream())
+        .mapToInt(gpu -> gpu.id().index())
+        .min()
+        .orElse(Integer.MAX_VALUE);
   }
 
   void add(Device device) {

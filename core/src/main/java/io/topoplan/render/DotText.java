@@ -12,15 +12,24 @@ final class DotText {
 
   static String write(Topology topology) {
     StringBuilder dot = new StringBuilder("graph topology {\n  rankdir=BT;\n");
-    dot.append("  node [shape=box, style=\"rounded,filled\", fontname=sans, fontsize=11, fillcolor=\"#f5f7fa\"];\n");
+    dot.append(
+        "  node [shape=box, style=\"rounded,filled\", fontname=sans, fontsize=11,"
+            + " fillcolor=\"#f5f7fa\"];\n");
     dot.append("  edge [fontname=sans, fontsize=9, color=\"" + Palette.LINE + "\"];\n");
     topology.gpus().forEach(gpu -> vertex(dot, gpu.id(), Phrases.text(gpu.pci()), Palette.GPU));
     topology.nics().forEach(nic -> vertex(dot, nic.id(), Phrases.text(nic.name()), Palette.NIC));
-    topology.numaNodes().forEach(node -> vertex(dot, node.id(), Phrases.text(node.cpus().map(Phrases::brief)), Palette.NUMA));
+    topology
+        .numaNodes()
+        .forEach(
+            node ->
+                vertex(
+                    dot, node.id(), Phrases.text(node.cpus().map(Phrases::brief)), Palette.NUMA));
     for (Link link : topology.links()) {
       boolean fabric = link.kind().isFabric();
       dot.append("  " + quote(link.a().toString()) + " -- " + quote(link.b().toString()) + " [");
-      dot.append("tooltip=" + quote(link.kind() + ", " + Phrases.decimal(link.gigabytesPerSecond()) + " GB/s"));
+      dot.append(
+          "tooltip="
+              + quote(link.kind() + ", " + Phrases.decimal(link.gigabytesPerSecond()) + " GB/s"));
       if (fabric) {
         dot.append(", label=" + quote(Phrases.fabric(link)) + ", color=" + quote(Palette.FABRIC));
         dot.append(", penwidth=" + Phrases.decimal(Palette.strokeWidth(link.count())));
@@ -35,8 +44,18 @@ final class DotText {
   }
 
   private static void vertex(StringBuilder dot, Vertex vertex, String detail, String fill) {
-    String label = quote(vertex + (detail.isEmpty() ? "" : "\n" + CharMatcher.javaIsoControl().removeFrom(detail)));
-    dot.append("  " + quote(vertex.toString()) + " [label=" + label + ", fillcolor=" + quote(fill) + "];\n");
+    String label =
+        quote(
+            vertex
+                + (detail.isEmpty() ? "" : "\n" + CharMatcher.javaIsoControl().removeFrom(detail)));
+    dot.append(
+        "  "
+            + quote(vertex.toString())
+            + " [label="
+            + label
+            + ", fillcolor="
+            + quote(fill)
+            + "];\n");
   }
 
   private static String quote(String text) {

@@ -1,17 +1,17 @@
 package io.topoplan.render;
 
-import java.util.Comparator;
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Junction;
 import io.topoplan.model.Link;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Vertex;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.topoplan.model.PathClass;
-import io.topoplan.model.Vertex;
-import static java.util.Objects.requireNonNull;
-import static java.util.Comparator.comparing;
-import static java.util.Comparator.comparingInt;
 
 /** Draws NVLink and its like under the row of GPUs: arcs between GPUs, and a bar for a switch. */
 final class FabricDrawing {
@@ -26,12 +26,21 @@ final class FabricDrawing {
   }
 
   void draw(List<Link> all) {
-    List<Link> links = all.stream().filter(link -> link.kind().isFabric() && link.a() instanceof GpuId).toList();
+    List<Link> links =
+        all.stream().filter(link -> link.kind().isFabric() && link.a() instanceof GpuId).toList();
     int widest = links.stream().mapToInt(Link::count).max().orElse(0);
     List<Link> direct = links.stream().filter(link -> link.b() instanceof GpuId).toList();
-    direct.stream().sorted(comparingInt(Link::count)).forEach(link -> drawArc(link, direct, widest));
-    links.stream().filter(link -> nodes.containsKey(link.b())).forEach(link -> drawToCpu(link, widest));
-    drawSwitch(links.stream().filter(link -> link.b() instanceof Junction && !nodes.containsKey(link.b())).toList(), widest);
+    direct.stream()
+        .sorted(comparingInt(Link::count))
+        .forEach(link -> drawArc(link, direct, widest));
+    links.stream()
+        .filter(link -> nodes.containsKey(link.b()))
+        .forEach(link -> drawToCpu(link, widest));
+    drawSwitch(
+        links.stream()
+            .filter(link -> link.b() instanceof Junction && !nodes.containsKey(link.b()))
+            .toList(),
+        widest);
     drawLegend(links, widest);
   }
 
@@ -48,18 +57,32 @@ final class FabricDrawing {
     double to = socket(link.b(), link.a(), direct);
     double y = gpu(link.a()).bottom();
     double depth = Math.min(220, 18 + Math.abs(to - from) * 0.3);
-    svg.curve(colour(link, widest), Palette.strokeWidth(link.count()), from, y, from, y + depth, to, y + depth, to, y);
+    svg.curve(
+        colour(link, widest),
+        Palette.strokeWidth(link.count()),
+        from,
+        y,
+        from,
+        y + depth,
+        to,
+        y + depth,
+        to,
+        y);
     svg.reach(y + 0.75 * depth + 4);
   }
 
-  /** Spreads a GPU's links along its lower edge, nearest peers outermost, so that they do not cross. */
+  /**
+   * Spreads a GPU's links along its lower edge, nearest peers outermost, so that they do not cross.
+   */
   private double socket(Vertex own, Vertex peer, List<Link> direct) {
     Svg.Box box = gpu(own);
     List<Vertex> peers =
         direct.stream()
             .filter(link -> link.a().equals(own) || link.b().equals(own))
             .map(link -> link.a().equals(own) ? link.b() : link.a())
-            .sorted(Comparator.<Vertex, Boolean>comparing(other -> gpu(other).x() > box.x()).thenComparingDouble(other -> -gpu(other).x()))
+            .sorted(
+                Comparator.<Vertex, Boolean>comparing(other -> gpu(other).x() > box.x())
+                    .thenComparingDouble(other -> -gpu(other).x()))
             .toList();
     return box.x() + box.width() * (peers.indexOf(peer) + 1) / (peers.size() + 1);
   }
@@ -67,7 +90,13 @@ final class FabricDrawing {
   private void drawToCpu(Link link, int widest) {
     Svg.Box gpu = gpu(link.a());
     double x = gpu.right() - 10;
-    svg.line(colour(link, widest), Palette.strokeWidth(link.count()), x, gpu.y(), x, requireNonNull(nodes.get(link.b())).bottom());
+    svg.line(
+        colour(link, widest),
+        Palette.strokeWidth(link.count()),
+        x,
+        gpu.y(),
+        x,
+        requireNonNull(nodes.get(link.b())).bottom());
   }
 
   private void drawSwitch(List<Link> links, int widest) {
@@ -77,7 +106,13 @@ final class FabricDrawing {
     double top = svg.bottom() + 26;
     for (Link link : links) {
       Svg.Box gpu = gpu(link.a());
-      svg.line(colour(link, widest), Palette.strokeWidth(link.count()), gpu.centre(), gpu.bottom(), gpu.centre(), top);
+      svg.line(
+          colour(link, widest),
+          Palette.strokeWidth(link.count()),
+          gpu.centre(),
+          gpu.bottom(),
+          gpu.centre(),
+          top);
     }
     double left = links.stream().mapToDouble(link -> gpu(link.a()).x()).min().orElseThrow();
     double right = links.stream().mapToDouble(link -> gpu(link.a()).right()).max().orElseThrow();
@@ -88,11 +123,18 @@ final class FabricDrawing {
 
   private void drawLegend(List<Link> links, int widest) {
     Map<String, Link> samples = new LinkedHashMap<>();
-    links.stream().sorted(comparingInt(link -> -link.count())).forEach(link -> samples.putIfAbsent(Phrases.fabric(link), link));
+    links.stream()
+        .sorted(comparingInt(link -> -link.count()))
+        .forEach(link -> samples.putIfAbsent(Phrases.fabric(link), link));
     double x = 8;
     double y = svg.bottom() + 16;
     for (Link link : samples.values()) {
-      String text = Phrases.fabric(link) + ", " + Phrases.decimal(link.gigabytesPerSecond()) + " GB/s" + (link.bandwidthAssumed() ? " assumed" : "");
+      String text =
+          Phrases.fabric(link)
+              + ", "
+              + Phrases.decimal(link.gigabytesPerSecond())
+              + " GB/s"
+              + (link.bandwidthAssumed() ? " assumed" : "");
       svg.line(colour(link, widest), Palette.strokeWidth(link.count()), x, y, x + 26, y);
       svg.text(x + 32, y + 3.5, text, Svg.Font.PLAIN);
       x += 50 + Svg.Font.PLAIN.width(text);

@@ -1,12 +1,12 @@
 package io.topoplan.render;
 
-import java.util.ArrayList;
 import io.topoplan.model.Device;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
-import java.util.List;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Topology;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Draws the matrix: a row for each GPU, a column for each GPU and NIC, and stronger for nearer. */
 final class HeatMap {
@@ -22,11 +22,21 @@ final class HeatMap {
   static Svg draw(Topology topology) {
     List<Nic> physical = topology.nics().stream().filter(nic -> !nic.virtualFunction()).toList();
     List<Device> columns = new ArrayList<>(topology.gpus());
-    columns.addAll(physical.size() <= MOST_NICS ? physical : topology.jobNics().stream().limit(MOST_NICS).toList());
+    columns.addAll(
+        physical.size() <= MOST_NICS
+            ? physical
+            : topology.jobNics().stream().limit(MOST_NICS).toList());
     boolean labelled = topology.gpus().size() <= MOST_LABELLED;
     double width = labelled ? 40 : 13;
     double height = labelled ? 22 : 13;
-    List<String> headings = columns.stream().map(device -> Svg.Font.PLAIN.fit(device instanceof Nic nic ? nic.label() : device.id().toString(), LONGEST_HEADING)).toList();
+    List<String> headings =
+        columns.stream()
+            .map(
+                device ->
+                    Svg.Font.PLAIN.fit(
+                        device instanceof Nic nic ? nic.label() : device.id().toString(),
+                        LONGEST_HEADING))
+            .toList();
     double longest = headings.stream().mapToDouble(Svg.Font.PLAIN::width).max().orElse(0);
     boolean upright = longest > width;
     double top = 6 + (upright ? longest : 10);
@@ -50,8 +60,14 @@ final class HeatMap {
         }
         if (!from.equals(to.id())) {
           DevicePath path = topology.path(from, to.id());
-          String bandwidth = path.gigabytesPerSecond().map(figure -> ", " + Phrases.decimal(figure) + " GB/s").orElse("");
-          svg.tile(cell, Palette.path(path.pathClass(), path.links() == widest), from + " to " + headings.get(column) + ": " + path.label() + bandwidth);
+          String bandwidth =
+              path.gigabytesPerSecond()
+                  .map(figure -> ", " + Phrases.decimal(figure) + " GB/s")
+                  .orElse("");
+          svg.tile(
+              cell,
+              Palette.path(path.pathClass(), path.links() == widest),
+              from + " to " + headings.get(column) + ": " + path.label() + bandwidth);
           if (labelled) {
             svg.centred(cell.centre(), baseline, path.label(), Svg.Font.PLAIN);
           }

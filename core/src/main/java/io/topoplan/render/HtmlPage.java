@@ -1,9 +1,10 @@
 package io.topoplan.render;
 
-import java.util.Arrays;
-import java.util.stream.IntStream;
-import java.util.List;
 import static java.util.stream.Collectors.joining;
+
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** A report as one HTML file that loads nothing and runs no script. */
 final class HtmlPage implements Page {
@@ -40,7 +41,10 @@ final class HtmlPage implements Page {
 
   @Override
   public void table(List<String> headings, List<List<String>> rows) {
-    int[] columns = IntStream.range(0, headings.size()).filter(column -> rows.stream().anyMatch(row -> !row.get(column).isEmpty())).toArray();
+    int[] columns =
+        IntStream.range(0, headings.size())
+            .filter(column -> rows.stream().anyMatch(row -> !row.get(column).isEmpty()))
+            .toArray();
     if (columns.length > 0) {
       body.append("<table>\n").append(row("th", headings, columns));
       rows.forEach(cells -> body.append(row("td", cells, columns)));
@@ -49,14 +53,19 @@ final class HtmlPage implements Page {
   }
 
   private static String row(String tag, List<String> cells, int[] columns) {
-    return Arrays.stream(columns).mapToObj(column -> "<" + tag + ">" + Svg.escape(cells.get(column)) + "</" + tag + ">").collect(joining("", "<tr>", "</tr>\n"));
+    return Arrays.stream(columns)
+        .mapToObj(column -> "<" + tag + ">" + Svg.escape(cells.get(column)) + "</" + tag + ">")
+        .collect(joining("", "<tr>", "</tr>\n"));
   }
 
   @Override
   public void section(String heading, List<String> items) {
     if (!items.isEmpty()) {
       title(heading);
-      body.append(items.stream().map(item -> "<li>" + prose(item) + "</li>\n").collect(joining("", "<ul>\n", "</ul>\n")));
+      body.append(
+          items.stream()
+              .map(item -> "<li>" + prose(item) + "</li>\n")
+              .collect(joining("", "<ul>\n", "</ul>\n")));
     }
   }
 

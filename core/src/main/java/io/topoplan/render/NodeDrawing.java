@@ -1,23 +1,24 @@
 package io.topoplan.render;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import io.topoplan.model.CpuSet;
-import java.util.Deque;
-import io.topoplan.model.Gpu;
-import io.topoplan.model.GpuId;
-import java.util.HashMap;
+import static java.util.Comparator.comparingInt;
+
+import com.google.common.collect.Iterables;
 import com.google.common.math.IntMath;
 import com.google.common.primitives.Ints;
-import com.google.common.collect.Iterables;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Nic;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vertex;
+import java.math.RoundingMode;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import io.topoplan.model.Nic;
-import java.math.RoundingMode;
-import io.topoplan.model.Topology;
 import java.util.TreeMap;
-import io.topoplan.model.Vertex;
-import static java.util.Comparator.comparingInt;
 
 /** Draws a node from the top down: packages, NUMA nodes and cores, the PCIe tree, and the GPUs. */
 final class NodeDrawing {
@@ -60,7 +61,8 @@ final class NodeDrawing {
       int socket = packageOf(root);
       if (i + 1 == roots.size() || packageOf(roots.get(i + 1)) != socket) {
         if (socket < topology.cpus().packages().size()) {
-          svg.backdrop(new Svg.Box(packageStart, 0, x - packageStart, top + height + GAP), Palette.PACKAGE);
+          svg.backdrop(
+              new Svg.Box(packageStart, 0, x - packageStart, top + height + GAP), Palette.PACKAGE);
           svg.text(packageStart + GAP, 15, "Package " + socket, Svg.Font.FAINT);
         }
         packageStart = x + GAP;
@@ -74,13 +76,16 @@ final class NodeDrawing {
 
   /** A NUMA node that is in no one package sorts after those that are. */
   private int packageOf(NodeTree.Root root) {
-    int socket = Iterables.indexOf(topology.cpus().packages(), cpus -> cpus.containsAll(root.cpus()));
+    int socket =
+        Iterables.indexOf(topology.cpus().packages(), cpus -> cpus.containsAll(root.cpus()));
     return socket < 0 || root.cpus().isEmpty() ? Integer.MAX_VALUE : socket;
   }
 
   private void layOutTiers(double first) {
     double y = first;
-    for (List<Branch> tier = below(roots.stream().map(NodeTree.Root::tree).toList()); !tier.isEmpty(); tier = below(tier)) {
+    for (List<Branch> tier = below(roots.stream().map(NodeTree.Root::tree).toList());
+        !tier.isEmpty();
+        tier = below(tier)) {
       tierTops.add(y);
       y += tier.stream().mapToDouble(NodeDrawing::boxHeight).max().orElseThrow() + TIER_GAP;
     }
@@ -92,7 +97,9 @@ final class NodeDrawing {
   }
 
   private static double span(Branch branch) {
-    return Math.max(SLOT, SLOT * branch.gpus.size() + branch.branches.stream().mapToDouble(NodeDrawing::span).sum());
+    return Math.max(
+        SLOT,
+        SLOT * branch.gpus.size() + branch.branches.stream().mapToDouble(NodeDrawing::span).sum());
   }
 
   private double nodeWidth(NodeTree.Root root) {
@@ -100,7 +107,8 @@ final class NodeDrawing {
   }
 
   private List<CpuSet> cores(NodeTree.Root root) {
-    List<CpuSet> cores = new ArrayList<>(topology.cpus().cores().stream().filter(root.cpus()::intersects).toList());
+    List<CpuSet> cores =
+        new ArrayList<>(topology.cpus().cores().stream().filter(root.cpus()::intersects).toList());
     root.cpus().minus(CpuSet.unionOf(cores)).stream().mapToObj(CpuSet::of).forEach(cores::add);
     return cores;
   }
@@ -108,7 +116,8 @@ final class NodeDrawing {
   private int coresPerRow(NodeTree.Root root) {
     int fitting = (int) ((nodeWidth(root) - 3 * GAP) / CORE);
     int cores = Math.max(1, cores(root).size());
-    return IntMath.divide(cores, IntMath.divide(cores, fitting, RoundingMode.CEILING), RoundingMode.CEILING);
+    return IntMath.divide(
+        cores, IntMath.divide(cores, fitting, RoundingMode.CEILING), RoundingMode.CEILING);
   }
 
   private double nodeHeight(NodeTree.Root root) {
@@ -120,28 +129,57 @@ final class NodeDrawing {
     String cpus = root.cpus().isEmpty() ? "CPUs unknown" : "CPUs " + Phrases.brief(root.cpus());
     svg.box(box, Palette.NUMA, root.tree().inferred, "CPUs " + root.cpus());
     svg.text(box.x() + GAP, box.y() + 17, root.tree().label, Svg.Font.NAME);
-    root.memoryBytes().map(Phrases::gibibytes).ifPresent(size -> svg.text(box.right() - GAP - Svg.Font.FAINT.width(size), box.y() + 17, size, Svg.Font.FAINT));
-    svg.text(box.x() + GAP, box.y() + 31, Svg.Font.FAINT.fit(cpus, box.width() - GAP), Svg.Font.FAINT);
+    root.memoryBytes()
+        .map(Phrases::gibibytes)
+        .ifPresent(
+            size ->
+                svg.text(
+                    box.right() - GAP - Svg.Font.FAINT.width(size),
+                    box.y() + 17,
+                    size,
+                    Svg.Font.FAINT));
+    svg.text(
+        box.x() + GAP, box.y() + 31, Svg.Font.FAINT.fit(cpus, box.width() - GAP), Svg.Font.FAINT);
     List<CpuSet> cores = cores(root);
     int perRow = coresPerRow(root);
     for (int i = 0; i < cores.size(); i++) {
       int row = i / perRow;
-      svg.tile(new Svg.Box(box.x() + GAP + i % perRow * CORE, box.y() + 38 + row * CORE, CORE - 2, CORE - 2), colours.ofCore(cores.get(i)), "CPUs " + cores.get(i));
+      svg.tile(
+          new Svg.Box(
+              box.x() + GAP + i % perRow * CORE, box.y() + 38 + row * CORE, CORE - 2, CORE - 2),
+          colours.ofCore(cores.get(i)),
+          "CPUs " + cores.get(i));
     }
     drawBelow(root.tree(), box, 0);
   }
 
-  /** Draws the branches and GPUs that hang from a box, centred under it, in the order of their GPUs. */
+  /**
+   * Draws the branches and GPUs that hang from a box, centred under it, in the order of their GPUs.
+   */
   private void drawBelow(Branch branch, Svg.Box from, int tier) {
     double x = from.centre() - span(branch) / 2;
     double fork = tierTops.get(tier) - TIER_GAP / 2;
     Deque<Gpu> gpus = new ArrayDeque<>(branch.gpus);
-    Deque<Branch> branches = new ArrayDeque<>(branch.branches.stream().sorted(comparingInt(Branch::firstGpu)).toList());
+    Deque<Branch> branches =
+        new ArrayDeque<>(branch.branches.stream().sorted(comparingInt(Branch::firstGpu)).toList());
     while (!gpus.isEmpty() || !branches.isEmpty()) {
-      boolean gpuNext = branches.isEmpty() || (!gpus.isEmpty() && gpus.getFirst().id().index() < branches.getFirst().firstGpu());
+      boolean gpuNext =
+          branches.isEmpty()
+              || (!gpus.isEmpty() && gpus.getFirst().id().index() < branches.getFirst().firstGpu());
       double width = gpuNext ? SLOT : span(branches.getFirst());
-      Svg.Box to = gpuNext ? drawGpu(gpus.removeFirst(), x) : drawBranch(branches.removeFirst(), x, tier);
-      svg.line(Palette.LINE, 1.2, from.centre(), from.bottom(), from.centre(), fork, to.centre(), fork, to.centre(), to.y());
+      Svg.Box to =
+          gpuNext ? drawGpu(gpus.removeFirst(), x) : drawBranch(branches.removeFirst(), x, tier);
+      svg.line(
+          Palette.LINE,
+          1.2,
+          from.centre(),
+          from.bottom(),
+          from.centre(),
+          fork,
+          to.centre(),
+          fork,
+          to.centre(),
+          to.y());
       x += width;
     }
   }
@@ -151,14 +189,19 @@ final class NodeDrawing {
   }
 
   private static double boxHeight(Branch branch) {
-    int rows = IntMath.divide(Math.min(MOST_NICS_IN_A_BOX, branch.nics.size()), nicColumns(branch), RoundingMode.CEILING);
+    int rows =
+        IntMath.divide(
+            Math.min(MOST_NICS_IN_A_BOX, branch.nics.size()),
+            nicColumns(branch),
+            RoundingMode.CEILING);
     return LABEL_HEIGHT + rows * NIC_HEIGHT + (rows > 0 ? 2 : 0);
   }
 
   private Svg.Box drawBranch(Branch branch, double x, int tier) {
     int columns = nicColumns(branch);
     double width = columns * SLOT - GAP;
-    Svg.Box box = new Svg.Box(x + (span(branch) - width) / 2, tierTops.get(tier), width, boxHeight(branch));
+    Svg.Box box =
+        new Svg.Box(x + (span(branch) - width) / 2, tierTops.get(tier), width, boxHeight(branch));
     svg.box(box, Palette.SWITCH, branch.inferred, "");
     svg.centred(box.centre(), box.y() + 14, branch.label, Svg.Font.FAINT);
     double pitch = (width - 3) / columns;
@@ -166,16 +209,31 @@ final class NodeDrawing {
       Nic nic = branch.nics.get(i);
       int row = i / columns;
       int hidden = i == MOST_NICS_IN_A_BOX - 1 ? branch.nics.size() - MOST_NICS_IN_A_BOX : 0;
-      Svg.Box chip = new Svg.Box(box.x() + 3 + i % columns * pitch, box.y() + LABEL_HEIGHT + row * NIC_HEIGHT, pitch - 3, NIC_HEIGHT - 2);
-      svg.tile(chip, colours.of(nic), (nic.label() + " " + Phrases.text(nic.pci()) + (nic.down() ? " down" : "")).strip());
-      svg.centred(chip.centre(), chip.y() + 11.5, hidden > 0 ? "and " + (hidden + 1) + " more" : Svg.Font.PLAIN.fit(nic.label(), chip.width()), Svg.Font.PLAIN);
+      Svg.Box chip =
+          new Svg.Box(
+              box.x() + 3 + i % columns * pitch,
+              box.y() + LABEL_HEIGHT + row * NIC_HEIGHT,
+              pitch - 3,
+              NIC_HEIGHT - 2);
+      svg.tile(
+          chip,
+          colours.of(nic),
+          (nic.label() + " " + Phrases.text(nic.pci()) + (nic.down() ? " down" : "")).strip());
+      svg.centred(
+          chip.centre(),
+          chip.y() + 11.5,
+          hidden > 0
+              ? "and " + (hidden + 1) + " more"
+              : Svg.Font.PLAIN.fit(nic.label(), chip.width()),
+          Svg.Font.PLAIN);
     }
     drawBelow(branch, box, tier + 1);
     return box;
   }
 
   private Svg.Box drawGpu(Gpu gpu, double x) {
-    Svg.Box box = new Svg.Box(x + GAP / 2, tierTops.get(tierTops.size() - 1), SLOT - GAP, GPU_HEIGHT);
+    Svg.Box box =
+        new Svg.Box(x + GAP / 2, tierTops.get(tierTops.size() - 1), SLOT - GAP, GPU_HEIGHT);
     gpuBoxes.put(gpu.id(), box);
     List<Integer> ranks = colours.on(gpu.id());
     List<String> details = new ArrayList<>();
@@ -203,7 +261,8 @@ final class NodeDrawing {
     if (roots.stream().flatMap(root -> root.tree().all()).anyMatch(branch -> branch.inferred)) {
       notes.add("Dashed boxes are inferred, not read.");
     }
-    long memoryOnly = topology.numaNodes().stream().filter(node -> !nodeBoxes.containsKey(node.id())).count();
+    long memoryOnly =
+        topology.numaNodes().stream().filter(node -> !nodeBoxes.containsKey(node.id())).count();
     long virtual = topology.nics().stream().filter(Nic::virtualFunction).count();
     if (memoryOnly > 0) {
       notes.add("Not drawn: " + Phrases.count(memoryOnly, "NUMA node") + " without CPUs.");

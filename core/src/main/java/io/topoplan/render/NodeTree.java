@@ -1,24 +1,25 @@
 package io.topoplan.render;
 
-import java.util.ArrayDeque;
-import java.util.ArrayList;
+import static java.util.Comparator.comparing;
+
 import io.topoplan.model.CpuSet;
-import java.util.Deque;
 import io.topoplan.model.Device;
-import java.util.HashMap;
 import io.topoplan.model.Junction;
 import io.topoplan.model.Link;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.NumaNode;
-import java.util.Optional;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
-import static java.util.Comparator.comparing;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /** Arranges a node's devices as one tree under each NUMA node, for drawing. */
 final class NodeTree {
@@ -50,32 +51,55 @@ final class NodeTree {
     topology.gpus().forEach(tree::hang);
     topology.nics().stream().filter(nic -> !nic.virtualFunction()).forEach(tree::hang);
     if (tree.roots.isEmpty()) {
-      tree.root(new Junction(Junction.Kind.UNNUMBERED_NUMA, 0), Optional.of(topology.cpus().online()));
+      tree.root(
+          new Junction(Junction.Kind.UNNUMBERED_NUMA, 0), Optional.of(topology.cpus().online()));
     }
     tree.roots.values().forEach(root -> tree.tidy(root.tree()));
     return List.copyOf(tree.roots.values());
   }
 
   private Root root(Vertex vertex, Optional<CpuSet> cpus) {
-    Optional<Long> memory = topology.numaNodes().stream().filter(node -> node.id().equals(vertex)).findFirst().flatMap(NumaNode::memoryBytes);
+    Optional<Long> memory =
+        topology.numaNodes().stream()
+            .filter(node -> node.id().equals(vertex))
+            .findFirst()
+            .flatMap(NumaNode::memoryBytes);
     String label = vertex instanceof NumaId ? "NUMA " + vertex.index() : "NUMA ?";
-    return roots.computeIfAbsent(vertex, unused -> new Root(vertex, cpus.orElse(CpuSet.empty()), memory, new Branch(label, !(vertex instanceof NumaId))));
+    return roots.computeIfAbsent(
+        vertex,
+        unused ->
+            new Root(
+                vertex,
+                cpus.orElse(CpuSet.empty()),
+                memory,
+                new Branch(label, !(vertex instanceof NumaId))));
   }
 
   private void hang(Device device) {
     Deque<Junction> way = new ArrayDeque<>();
     Vertex at = parents.get(device.id());
-    while (at instanceof Junction junction && junction.kind() != Junction.Kind.UNNUMBERED_NUMA && way.size() < MOST_DEPTH) {
+    while (at instanceof Junction junction
+        && junction.kind() != Junction.Kind.UNNUMBERED_NUMA
+        && way.size() < MOST_DEPTH) {
       way.addFirst(junction);
       at = parents.get(junction);
     }
-    Vertex top = at != null ? at : device.numaNode().map(Vertex.class::cast).orElse(new Junction(Junction.Kind.UNNUMBERED_NUMA, 0));
+    Vertex top =
+        at != null
+            ? at
+            : device
+                .numaNode()
+                .map(Vertex.class::cast)
+                .orElse(new Junction(Junction.Kind.UNNUMBERED_NUMA, 0));
     Branch branch = root(top, device.cpus()).tree();
     for (Junction junction : way) {
       Branch above = branch;
       branch = branches.get(junction);
       if (branch == null) {
-        branch = new Branch(junction.kind() == Junction.Kind.HOST_BRIDGE ? "host bridge" : "PCIe switch", false);
+        branch =
+            new Branch(
+                junction.kind() == Junction.Kind.HOST_BRIDGE ? "host bridge" : "PCIe switch",
+                false);
         branches.put(junction, branch);
         above.branches.add(branch);
       }
@@ -109,19 +133,25 @@ final class NodeTree {
     devices.addAll(branch.nics);
     branch.gpus.clear();
     branch.nics.clear();
-    PathClass nearer = PathClass.values()[level.ordinal() - 1];
+    PathClass nearer = level == PathClass.PHB ? PathClass.PXB : PathClass.PIX;
     for (List<Device> group : groups(devices, level)) {
       if (group.size() == 1) {
         branch.add(group.get(0));
         continue;
       }
-      Branch below = new Branch(level == PathClass.PHB ? "host bridge" : level == PathClass.PXB ? "PCIe switches" : "PCIe switch", true);
+      Branch below =
+          new Branch(
+              level == PathClass.PHB
+                  ? "host bridge"
+                  : level == PathClass.PXB ? "PCIe switches" : "PCIe switch",
+              true);
       group.forEach(below::add);
       if (level != PathClass.PIX) {
         infer(below, nearer);
       }
       // A tier that only leads to one nearer group is implied by nothing.
-      boolean redundant = below.gpus.isEmpty() && below.nics.isEmpty() && below.branches.size() == 1;
+      boolean redundant =
+          below.gpus.isEmpty() && below.nics.isEmpty() && below.branches.size() == 1;
       branch.branches.add(redundant ? below.branches.get(0) : below);
     }
   }
@@ -133,7 +163,16 @@ final class NodeTree {
       List<Device> group = new ArrayList<>(List.of(left.remove(0)));
       for (int i = 0; i < group.size(); i++) {
         Device member = group.get(i);
-        List<Device> joined = left.stream().filter(other -> topology.path(member.id(), other.id()).pcieClass().filter(found -> found.isAtLeast(level)).isPresent()).toList();
+        List<Device> joined =
+            left.stream()
+                .filter(
+                    other ->
+                        topology
+                            .path(member.id(), other.id())
+                            .pcieClass()
+                            .filter(found -> found.isAtLeast(level))
+                            .isPresent())
+                .toList();
         group.addAll(joined);
         left.removeAll(joined);
       }

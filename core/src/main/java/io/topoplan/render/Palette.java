@@ -1,7 +1,7 @@
 package io.topoplan.render;
 
-import java.util.List;
 import io.topoplan.model.PathClass;
+import java.util.List;
 
 /** The colours and line widths of the pictures. */
 final class Palette {
@@ -21,7 +21,8 @@ final class Palette {
 
   /** Light enough for dark text. They repeat, and the rank's number settles any doubt. */
   private static final List<String> RANKS =
-      List.of("#f4a261", "#5fb0f0", "#c792ea", "#f28ba8", "#4fd1c5", "#e9c93a", "#9ccc65", "#c9a58a");
+      List.of(
+          "#f4a261", "#5fb0f0", "#c792ea", "#f28ba8", "#4fd1c5", "#e9c93a", "#9ccc65", "#c9a58a");
 
   private Palette() {}
 

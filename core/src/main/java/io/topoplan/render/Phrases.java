@@ -1,7 +1,5 @@
 package io.topoplan.render;
 
-import io.topoplan.model.Link;
-
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -12,6 +10,7 @@ import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Link;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Topology;
@@ -74,7 +73,9 @@ final class Phrases {
   }
 
   static String fabric(Link link) {
-    return link.kind() == Link.Kind.NVLINK ? "NV" + link.count() : link.kind() + (link.count() > 1 ? " x" + link.count() : "");
+    return link.kind() == Link.Kind.NVLINK
+        ? "NV" + link.count()
+        : link.kind() + (link.count() > 1 ? " x" + link.count() : "");
   }
 
   static String pcie(PcieLink link) {

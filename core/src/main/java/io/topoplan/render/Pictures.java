@@ -1,9 +1,9 @@
 package io.topoplan.render;
 
-import java.util.List;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
-import io.topoplan.model.Topology;
+import java.util.List;
 
 /** A node, and a plan on it, as pictures. Each is one self-contained file. */
 public final class Pictures {
@@ -19,7 +19,10 @@ public final class Pictures {
     return sheet(Phrases.headline(topology), topology, List.of());
   }
 
-  /** Returns the same with each rank coloured on its GPUs and cores. Of several hosts, it shows the first. */
+  /**
+   * Returns the same with each rank coloured on its GPUs and cores. Of several hosts, it shows the
+   * first.
+   */
   public static String svg(Topology topology, Plan plan) {
     return sheet(Phrases.headline(plan), topology, plan.ranks());
   }
@@ -35,12 +38,23 @@ public final class Pictures {
   }
 
   private static HtmlPage page(Topology topology, List<Rank> ranks) {
-    return new HtmlPage(figures(topology, ranks).stream().map(figure -> figure.document(Phrases.headline(topology))).toList());
+    return new HtmlPage(
+        figures(topology, ranks).stream()
+            .map(figure -> figure.document(Phrases.headline(topology)))
+            .toList());
   }
 
   private static List<Svg> figures(Topology topology, List<Rank> ranks) {
-    Svg node = new NodeDrawing(topology, new RankColours(ranks.stream().filter(rank -> rank.node().equals(ranks.get(0).node())).toList())).draw();
-    boolean hasPaths = !topology.gpus().isEmpty() && topology.gpus().size() + topology.nics().size() > 1;
+    Svg node =
+        new NodeDrawing(
+                topology,
+                new RankColours(
+                    ranks.stream()
+                        .filter(rank -> rank.node().equals(ranks.get(0).node()))
+                        .toList()))
+            .draw();
+    boolean hasPaths =
+        !topology.gpus().isEmpty() && topology.gpus().size() + topology.nics().size() > 1;
     return hasPaths ? List.of(node, HeatMap.draw(topology)) : List.of(node);
   }
 

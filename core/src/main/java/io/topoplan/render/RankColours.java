@@ -3,11 +3,13 @@ package io.topoplan.render;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
-import java.util.List;
 import io.topoplan.model.Nic;
 import io.topoplan.plan.Rank;
+import java.util.List;
 
-/** Finds which ranks have a GPU, a core or a NIC. With no ranks, the picture is of the bare node. */
+/**
+ * Finds which ranks have a GPU, a core or a NIC. With no ranks, the picture is of the bare node.
+ */
 record RankColours(List<Rank> ranks) {
   List<Integer> on(GpuId gpu) {
     return ranks.stream().filter(rank -> rank.gpus().contains(gpu)).map(Rank::rank).toList();
@@ -30,7 +32,8 @@ record RankColours(List<Rank> ranks) {
   }
 
   String of(Nic nic) {
-    boolean used = ranks.isEmpty() || ranks.stream().anyMatch(rank -> rank.nics().contains(nic.label()));
+    boolean used =
+        ranks.isEmpty() || ranks.stream().anyMatch(rank -> rank.nics().contains(nic.label()));
     return used && !nic.down() ? Palette.NIC : Palette.UNUSED;
   }
 }

@@ -82,7 +82,13 @@ final class Svg {
 
   /** Draws an outlined box, dashed if it is inferred, with text to show on hovering. */
   void box(Box box, String fill, boolean dashed, String hover) {
-    String paint = "fill=\"" + fill + "\" stroke=\"" + Palette.LINE + "\"" + (dashed ? " stroke-dasharray=\"4 3\"" : "");
+    String paint =
+        "fill=\""
+            + fill
+            + "\" stroke=\""
+            + Palette.LINE
+            + "\""
+            + (dashed ? " stroke-dasharray=\"4 3\"" : "");
     shapes.append(rectangle(box, 4, paint, hover));
   }
 
@@ -92,8 +98,18 @@ final class Svg {
 
   private String rectangle(Box box, double radius, String paint, String hover) {
     cover(box.right(), box.bottom());
-    return "<rect x=\"" + number(box.x()) + "\" y=\"" + number(box.y()) + "\" width=\"" + number(box.width())
-        + "\" height=\"" + number(box.height()) + "\" rx=\"" + number(radius) + "\" " + paint
+    return "<rect x=\""
+        + number(box.x())
+        + "\" y=\""
+        + number(box.y())
+        + "\" width=\""
+        + number(box.width())
+        + "\" height=\""
+        + number(box.height())
+        + "\" rx=\""
+        + number(radius)
+        + "\" "
+        + paint
         + (hover.isEmpty() ? "/>\n" : "><title>" + escape(hover) + "</title></rect>\n");
   }
 
@@ -110,12 +126,23 @@ final class Svg {
   private void stroke(String command, String colour, double width, double... points) {
     StringBuilder data = new StringBuilder("M");
     for (int i = 0; i < points.length; i += 2) {
-      data.append(i == 2 ? command : "").append(number(points[i])).append(' ').append(number(points[i + 1])).append(' ');
+      data.append(i == 2 ? command : "")
+          .append(number(points[i]))
+          .append(' ')
+          .append(number(points[i + 1]))
+          .append(' ');
       if (command.equals("L")) {
         cover(points[i], points[i + 1]);
       }
     }
-    lines.append("<path d=\"" + data.toString().strip() + "\" fill=\"none\" stroke=\"" + colour + "\" stroke-width=\"" + number(width) + "\"/>\n");
+    lines.append(
+        "<path d=\""
+            + data.toString().strip()
+            + "\" fill=\"none\" stroke=\""
+            + colour
+            + "\" stroke-width=\""
+            + number(width)
+            + "\"/>\n");
   }
 
   void reach(double y) {
@@ -138,20 +165,54 @@ final class Svg {
   }
 
   private void write(double x, double baseline, String text, Font font, String extra) {
-    shapes.append("<text x=\"" + number(x) + "\" y=\"" + number(baseline) + "\" font-size=\"" + font.size + "\" fill=\"" + font.colour + "\"" + font.extra + extra + ">" + escape(text) + "</text>\n");
+    shapes.append(
+        "<text x=\""
+            + number(x)
+            + "\" y=\""
+            + number(baseline)
+            + "\" font-size=\""
+            + font.size
+            + "\" fill=\""
+            + font.colour
+            + "\""
+            + font.extra
+            + extra
+            + ">"
+            + escape(text)
+            + "</text>\n");
   }
 
   void place(Svg part, double x, double y) {
     cover(x + part.right, y + part.bottom);
-    shapes.append("<g transform=\"translate(" + number(x) + " " + number(y) + ")\">\n").append(part.lines).append(part.shapes).append("</g>\n");
+    shapes
+        .append("<g transform=\"translate(" + number(x) + " " + number(y) + ")\">\n")
+        .append(part.lines)
+        .append(part.shapes)
+        .append("</g>\n");
   }
 
   String document(String description) {
     long width = (long) Math.ceil(right) + 2 * MARGIN;
     long height = (long) Math.ceil(bottom) + 2 * MARGIN;
-    return "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"" + width + "\" height=\"" + height + "\" viewBox=\"0 0 " + width + " " + height
-        + "\" role=\"img\" aria-label=\"" + escape(description) + "\" font-family=\"Helvetica, Arial, sans-serif\">\n"
+    return "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\""
+        + width
+        + "\" height=\""
+        + height
+        + "\" viewBox=\"0 0 "
+        + width
+        + " "
+        + height
+        + "\" role=\"img\" aria-label=\""
+        + escape(description)
+        + "\" font-family=\"Helvetica, Arial, sans-serif\">\n"
         + ("<rect width=\"100%\" height=\"100%\" fill=\"" + Palette.PAPER + "\"/>\n")
-        + ("<g transform=\"translate(" + MARGIN + " " + MARGIN + ")\">\n" + lines + shapes + "</g>\n</svg>\n");
+        + ("<g transform=\"translate("
+            + MARGIN
+            + " "
+            + MARGIN
+            + ")\">\n"
+            + lines
+            + shapes
+            + "</g>\n</svg>\n");
   }
 }

@@ -23,12 +23,14 @@ final class TextPage implements Page {
     this.colour = colour;
   }
 
-  @Override public void title(String title) {
+  @Override
+  public void title(String title) {
     separate();
     line(paint(BOLD, printable(title)));
   }
 
-  @Override public void table(List<String> headings, List<List<String>> rows) {
+  @Override
+  public void table(List<String> headings, List<List<String>> rows) {
     if (rows.isEmpty()) {
       return;
     }
@@ -58,7 +60,8 @@ final class TextPage implements Page {
     return printable(row.toString()).stripTrailing();
   }
 
-  @Override public void section(String heading, List<String> items) {
+  @Override
+  public void section(String heading, List<String> items) {
     if (items.isEmpty()) {
       return;
     }

@@ -1,7 +1,6 @@
 package io.topoplan.render;
 
 import com.google.common.base.CharMatcher;
-
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 

@@ -37,7 +37,8 @@ final class TopologySummary {
 
   String write() {
     page.title(Phrases.headline(topology));
-    page.table(List.of("GPU", "NUMA", "Near CPUs", "Nearest NICs", "Paths to the other GPUs"),
+    page.table(
+        List.of("GPU", "NUMA", "Near CPUs", "Nearest NICs", "Paths to the other GPUs"),
         topology.gpus().stream().map(this::placeRow).toList());
     if (topology.gpus().stream()
         .anyMatch(gpu -> gpu.pci().isPresent() || gpu.model().isPresent())) {

@@ -1,17 +1,18 @@
 package io.topoplan.slurm;
 
 import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.nio.file.Path;
-import io.topoplan.input.Source;
 import java.util.stream.Stream;
 
 /**
  * A parsed slurm.conf, gres.conf, cgroup.conf or topology.conf: lines of {@code Key=value}.
  *
- * <p>It follows {@code Include}, applies {@code NodeName=DEFAULT} and {@code PartitionName=DEFAULT},
- * joins lines that end in a backslash, and ignores the letter case of keys. It does not judge keys.
+ * <p>It follows {@code Include}, applies {@code NodeName=DEFAULT} and {@code
+ * PartitionName=DEFAULT}, joins lines that end in a backslash, and ignores the letter case of keys.
+ * It does not judge keys.
  */
 public final class ConfigFile {
   private final List<ConfigLine> lines;
@@ -46,15 +47,25 @@ public final class ConfigFile {
   /** Returns the last value of a setting, from a line that is about no node, partition or GRES. */
   public Optional<String> setting(String key) {
     return lines.stream()
-        .filter(line -> Stream.of("NodeName", "PartitionName", "Name").allMatch(subject -> line.get(subject).isEmpty()))
+        .filter(
+            line ->
+                Stream.of("NodeName", "PartitionName", "Name")
+                    .allMatch(subject -> line.get(subject).isEmpty()))
         .flatMap(line -> line.get(key).stream())
         .reduce((earlier, later) -> later);
   }
 
-  /** Returns the lines whose {@code NodeName} has this host, and those of gres.conf that are for all. */
+  /**
+   * Returns the lines whose {@code NodeName} has this host, and those of gres.conf that are for
+   * all.
+   */
   public List<ConfigLine> linesFor(String host) {
     return lines.stream()
-        .filter(line -> line.get("NodeName").map(names -> HostList.expand(names).contains(host)).orElse(line.get("Name").isPresent()))
+        .filter(
+            line ->
+                line.get("NodeName")
+                    .map(names -> HostList.expand(names).contains(host))
+                    .orElse(line.get("Name").isPresent()))
         .toList();
   }
 }

@@ -1,18 +1,19 @@
 package io.topoplan.slurm;
 
-import com.google.common.base.CharMatcher;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.StringJoiner;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.UncheckedIOException;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.CharMatcher;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.regex.Pattern;
 
 /** Spells the generated files. Those that never vary are resources beside this class. */
 final class ConfigFiles {
@@ -26,11 +27,15 @@ final class ConfigFiles {
 
   Map<String, String> write() {
     Map<String, String> files = new LinkedHashMap<>();
-    String heading = "# Written by topoplan for Slurm " + options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05") + ".\n";
+    String heading =
+        "# Written by topoplan for Slurm "
+            + options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05")
+            + ".\n";
     files.put("gres.conf", heading + gres());
     files.put("nodes.conf", heading + nodes() + partition());
     files.put("cluster.conf", heading + cluster());
-    for (String name : List.of("cgroup.conf", "job_submit.lua", "pam_slurm_adopt.txt", "README.txt")) {
+    for (String name :
+        List.of("cgroup.conf", "job_submit.lua", "pam_slurm_adopt.txt", "README.txt")) {
       files.put(name, resource(name).replace("@PARTITION@", options.partition()));
     }
     return files;
@@ -62,7 +67,8 @@ final class ConfigFiles {
       group.kind().warnings().forEach(warning -> text.append(comment(warning)));
       String node = group.hosts().isEmpty() ? "" : "NodeName=" + group.names() + " ";
       for (String line : group.kind().gresLines()) {
-        // A global AutoDetect would find a NUMA node's cores, and drain the node over the difference.
+        // A global AutoDetect would find a NUMA node's cores, and drain the node over the
+        // difference.
         boolean explicit = !node.isEmpty() && line.startsWith("Name=gpu");
         text.append(node).append(line).append(explicit ? " AutoDetect=off" : "").append('\n');
       }
@@ -75,11 +81,18 @@ final class ConfigFiles {
     String safe = CharMatcher.javaIsoControl().or(CharMatcher.is('\\')).replaceFrom(text, ' ');
     // So that a search for a key finds settings, and not remarks on their absence.
     safe = safe.replace("= ", " ");
-    return Pattern.compile("\\S.{0,96}(?= |$)|\\S+").matcher(safe).results().map(line -> "# " + line.group() + "\n").collect(joining());
+    return Pattern.compile("\\S.{0,96}(?= |$)|\\S+")
+        .matcher(safe)
+        .results()
+        .map(line -> "# " + line.group() + "\n")
+        .collect(joining());
   }
 
   private String nodes() {
-    StringBuilder text = new StringBuilder("# RealMemory is a little under what the node has, since a node that falls short of it is drained.\n");
+    StringBuilder text =
+        new StringBuilder(
+            "# RealMemory is a little under what the node has, since a node that falls short of it"
+                + " is drained.\n");
     for (NodeGroup group : groups) {
       SocketLayout layout = group.kind().layout();
       StringJoiner line = new StringJoiner(" ");
@@ -87,10 +100,16 @@ final class ConfigFiles {
       line.add(
           layout == null
               ? "Sockets=? CoresPerSocket=? ThreadsPerCore=?"
-              : "Sockets=" + layout.sockets() + " CoresPerSocket=" + layout.coresPerSocket() + " ThreadsPerCore=" + layout.threadsPerCore());
+              : "Sockets="
+                  + layout.sockets()
+                  + " CoresPerSocket="
+                  + layout.coresPerSocket()
+                  + " ThreadsPerCore="
+                  + layout.threadsPerCore());
       line.add("RealMemory=" + (group.realMemory() == 0 ? "?" : group.realMemory()));
       if (options.reservedCores() > 0) {
-        line.add("CoreSpecCount=" + (layout == null ? "?" : options.reservedCores() * layout.sockets()));
+        line.add(
+            "CoreSpecCount=" + (layout == null ? "?" : options.reservedCores() * layout.sockets()));
       }
       if (reservedMebibytes() > 0) {
         line.add("MemSpecLimit=" + reservedMebibytes());
@@ -99,7 +118,8 @@ final class ConfigFiles {
         line.add("Gres=" + requireNonNullElse(group.kind().gres(), "gpu:?"));
       }
       if (!group.missing().isEmpty()) {
-        text.append(comment("This line lacks " + String.join("; ", group.missing()) + ".")).append("# ");
+        text.append(comment("This line lacks " + String.join("; ", group.missing()) + "."))
+            .append("# ");
       }
       text.append(line).append('\n');
     }
@@ -111,7 +131,10 @@ final class ConfigFiles {
   }
 
   private String partition() {
-    List<NodeGroup> members = groups.stream().filter(group -> group.kind().gpus() > 0 && group.missing().isEmpty()).toList();
+    List<NodeGroup> members =
+        groups.stream()
+            .filter(group -> group.kind().gpus() > 0 && group.missing().isEmpty())
+            .toList();
     String text =
         """
 
@@ -121,28 +144,49 @@ final class ConfigFiles {
         """;
     String name = "PartitionName=" + options.partition();
     if (members.isEmpty()) {
-      return text + "# " + name + " Nodes=? Default=YES DefCpuPerGPU=? DefMemPerGPU=? DefMemPerCPU=?\n";
+      return text
+          + "# "
+          + name
+          + " Nodes=? Default=YES DefCpuPerGPU=? DefMemPerGPU=? DefMemPerCPU=?\n";
     }
-    return text + name
-        + " Nodes=" + HostList.collapse(members.stream().flatMap(group -> group.hosts().stream()).toList())
-        + " Default=YES DefCpuPerGPU=" + members.stream().mapToInt(group -> group.kind().cpusPerGpu()).min().orElseThrow()
-        + " DefMemPerGPU=" + members.stream().mapToLong(group -> (group.realMemory() - reservedMebibytes()) / group.kind().gpus()).min().orElseThrow()
-        + " DefMemPerCPU=" + members.stream().mapToLong(this::memoryPerCpu).min().orElseThrow()
+    return text
+        + name
+        + " Nodes="
+        + HostList.collapse(members.stream().flatMap(group -> group.hosts().stream()).toList())
+        + " Default=YES DefCpuPerGPU="
+        + members.stream().mapToInt(group -> group.kind().cpusPerGpu()).min().orElseThrow()
+        + " DefMemPerGPU="
+        + members.stream()
+            .mapToLong(group -> (group.realMemory() - reservedMebibytes()) / group.kind().gpus())
+            .min()
+            .orElseThrow()
+        + " DefMemPerCPU="
+        + members.stream().mapToLong(this::memoryPerCpu).min().orElseThrow()
         + "\n";
   }
 
   private long memoryPerCpu(NodeGroup group) {
-    return Math.max(1, (group.realMemory() - reservedMebibytes()) / requireNonNull(group.kind().layout()).cpus());
+    return Math.max(
+        1,
+        (group.realMemory() - reservedMebibytes()) / requireNonNull(group.kind().layout()).cpus());
   }
 
   private String cluster() {
-    StringBuilder text = new StringBuilder("# These affect the whole cluster. Merge them with what slurm.conf has.\n");
+    StringBuilder text =
+        new StringBuilder(
+            "# These affect the whole cluster. Merge them with what slurm.conf has.\n");
     text.append("GresTypes=gpu").append(options.shardsPerGpu() > 0 ? ",shard\n" : "\n");
-    text.append("# Hands out cores, memory and GPUs one by one, not whole nodes.\nSelectType=select/cons_tres\n");
+    text.append(
+        "# Hands out cores, memory and GPUs one by one, not whole nodes.\n"
+            + "SelectType=select/cons_tres\n");
     if (options.enforceBinding()) {
-      text.append(comment("ENFORCE_BINDING_GRES (from 23.11.2) rejects jobs that want more cores than their GPUs' sockets have and, before 26.05, --gpus=N across sockets."));
+      text.append(
+          comment(
+              "ENFORCE_BINDING_GRES (from 23.11.2) rejects jobs that want more cores than their"
+                  + " GPUs' sockets have and, before 26.05, --gpus=N across sockets."));
     }
-    text.append("SelectTypeParameters=CR_Core_Memory").append(options.enforceBinding() ? ",ENFORCE_BINDING_GRES\n" : "\n");
+    text.append("SelectTypeParameters=CR_Core_Memory")
+        .append(options.enforceBinding() ? ",ENFORCE_BINDING_GRES\n" : "\n");
     text.append(
         """
         # Confine a job to its cores and device files, and give ssh logins a cgroup to join.
@@ -151,7 +195,9 @@ final class ConfigFiles {
         PrologFlags=Contain
         """);
     if (options.numaAsSocket()) {
-      text.append("# Changes the sockets of every node that has several NUMA nodes in a package.\nSlurmdParameters=numa_node_as_socket\n");
+      text.append(
+          "# Changes the sockets of every node that has several NUMA nodes in a package.\n"
+              + "SlurmdParameters=numa_node_as_socket\n");
     }
     return text.append("# Once job_submit.lua is in place:\n#JobSubmitPlugins=lua\n").toString();
   }

@@ -1,25 +1,26 @@
 package io.topoplan.slurm;
 
-import java.util.ArrayList;
 import com.google.common.base.Ascii;
-import java.util.HashMap;
 import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
-import io.topoplan.input.Source;
+import org.jspecify.annotations.Nullable;
 
 /** Does the reading for {@link ConfigFile}. */
 final class ConfigParser {
   private static final int MOST_DEPTH = 16;
   private static final int MOST_INCLUDES = 1000;
   private static final Pattern INCLUDE = Pattern.compile("(?i)include\\s+(\\S+)");
-  private static final Pattern PAIR = Pattern.compile("\\s*+([A-Za-z0-9_.]++)\\s*+[+-]?=\\s*+(?:\"([^\"]*+)\"|(\\S*+))");
+  private static final Pattern PAIR =
+      Pattern.compile("\\s*+([A-Za-z0-9_.]++)\\s*+[+-]?=\\s*+(?:\"([^\"]*+)\"|(\\S*+))");
   private static final Pattern COMMENT = Pattern.compile("(?<!\\\\)#.*");
   private static final List<String> SUBJECTS = List.of("nodename", "partitionname");
 
@@ -57,10 +58,12 @@ final class ConfigParser {
 
   private void include(Source source, int number, String name) throws InputException {
     if (topFile == null) {
-      throw new InputException(source.name(), number, "Include cannot be followed from a text that is not a file");
+      throw new InputException(
+          source.name(), number, "Include cannot be followed from a text that is not a file");
     }
     if (++depth > MOST_DEPTH || ++includes > MOST_INCLUDES) {
-      throw new InputException(source.name(), number, "includes go too deep; does a file include itself?");
+      throw new InputException(
+          source.name(), number, "includes go too deep; does a file include itself?");
     }
     Source included;
     try {
@@ -72,13 +75,22 @@ final class ConfigParser {
     depth--;
   }
 
-  private static Map<String, String> pairs(Source source, int number, String text) throws InputException {
+  private static Map<String, String> pairs(Source source, int number, String text)
+      throws InputException {
     Map<String, String> values = new LinkedHashMap<>();
-    for (Matcher pair = PAIR.matcher(text); pair.regionStart() < text.length(); pair.region(pair.end(), text.length())) {
+    for (Matcher pair = PAIR.matcher(text);
+        pair.regionStart() < text.length();
+        pair.region(pair.end(), text.length())) {
       if (!pair.lookingAt()) {
-        throw new InputException(source.name(), number, "expected Key=value, not '" + Ascii.truncate(text.substring(pair.regionStart()).strip(), 40, "...") + "'");
+        throw new InputException(
+            source.name(),
+            number,
+            "expected Key=value, not '"
+                + Ascii.truncate(text.substring(pair.regionStart()).strip(), 40, "...")
+                + "'");
       }
-      values.put(Ascii.toLowerCase(pair.group(1)), pair.group(2) != null ? pair.group(2) : pair.group(3));
+      values.put(
+          Ascii.toLowerCase(pair.group(1)), pair.group(2) != null ? pair.group(2) : pair.group(3));
     }
     return values;
   }
@@ -92,7 +104,8 @@ final class ConfigParser {
       throw new InputException(source.name(), number, String.valueOf(e.getMessage()));
     }
     if (SUBJECTS.contains(subject)) {
-      Map<String, String> inherited = defaults.computeIfAbsent(subject, unused -> new LinkedHashMap<>());
+      Map<String, String> inherited =
+          defaults.computeIfAbsent(subject, unused -> new LinkedHashMap<>());
       if ("DEFAULT".equalsIgnoreCase(values.get(subject))) {
         inherited.putAll(values);
         return;

@@ -1,33 +1,35 @@
 package io.topoplan.slurm;
 
-import java.util.ArrayList;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.base.Ascii;
-import io.topoplan.model.Assumption;
 import com.google.common.base.CharMatcher;
+import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import java.util.regex.Pattern;
 import java.util.Set;
-import io.topoplan.model.Topology;
-import io.topoplan.model.Vendor;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
-import static java.util.Comparator.comparing;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Works out one node's lines of gres.conf, and leaves out whatever would be a guess. */
 final class GresLines {
-  private static final Pattern SHORT_MODEL = Pattern.compile("(?<![a-z0-9])(?:g?[abhklmptv]\\d{1,4}[a-z]?|mi\\d{2,3}[a-z]?)(?![a-z0-9])");
+  private static final Pattern SHORT_MODEL =
+      Pattern.compile("(?<![a-z0-9])(?:g?[abhklmptv]\\d{1,4}[a-z]?|mi\\d{2,3}[a-z]?)(?![a-z0-9])");
   private static final int FIRST_RENDER_NODE = 128;
 
   private final Topology node;
@@ -44,14 +46,27 @@ final class GresLines {
 
   GresLines(Topology node, SlurmOptions options, Sockets sockets, List<String> warnings) {
     this.node = node;
-    this.gpus = node.gpus().stream().allMatch(gpu -> gpu.pci().isPresent()) ? node.gpus().stream().sorted(comparing(gpu -> gpu.pci().orElseThrow())).toList() : node.gpus();
+    this.gpus =
+        node.gpus().stream().allMatch(gpu -> gpu.pci().isPresent())
+            ? node.gpus().stream().sorted(comparing(gpu -> gpu.pci().orElseThrow())).toList()
+            : node.gpus();
     this.options = options;
     this.sockets = sockets;
     this.warnings = warnings;
     this.minorsRead = gpus.stream().allMatch(gpu -> gpu.minor().isPresent());
     this.identified = minorsRead || options.assumeMinors() || gpus.size() == 1;
     this.mig = gpus.stream().anyMatch(gpu -> gpu.migEnabled().orElse(false));
-    checkArgument(!minorsRead || gpus.stream().map(Gpu::deviceFile).distinct().count() == gpus.size(), "two GPUs have the same device minor");
+    Vendor detectable =
+        options.autoDetect() == SlurmOptions.AutoDetect.RSMI ? Vendor.AMD : Vendor.NVIDIA;
+    checkArgument(
+        options.autoDetect() == SlurmOptions.AutoDetect.OFF
+            || gpus.stream().allMatch(gpu -> gpu.vendor() == detectable),
+        "AutoDetect=%s finds only %s's GPUs",
+        Ascii.toLowerCase(options.autoDetect().name()),
+        detectable);
+    checkArgument(
+        !minorsRead || gpus.stream().map(Gpu::deviceFile).distinct().count() == gpus.size(),
+        "two GPUs have the same device minor");
   }
 
   List<String> lines() {
@@ -76,11 +91,16 @@ final class GresLines {
   /** Returns the value of {@code Gres=}, or null if it cannot be known. */
   @Nullable String count() {
     Map<String, Integer> counts = new LinkedHashMap<>();
-    gpus.forEach(gpu -> counts.merge("gpu" + type(gpu).map(type -> ":" + type).orElse(""), 1, Integer::sum));
+    gpus.forEach(
+        gpu -> counts.merge("gpu" + type(gpu).map(type -> ":" + type).orElse(""), 1, Integer::sum));
     if (options.shardsPerGpu() > 0 && !gpus.isEmpty()) {
       counts.put("shard", options.shardsPerGpu() * gpus.size());
     }
-    return mig ? null : counts.entrySet().stream().map(count -> count.getKey() + ":" + count.getValue()).collect(joining(","));
+    return mig
+        ? null
+        : counts.entrySet().stream()
+            .map(count -> count.getKey() + ":" + count.getValue())
+            .collect(joining(","));
   }
 
   private String line(Gpu gpu, boolean cores, boolean links) {
@@ -88,10 +108,19 @@ final class GresLines {
     type(gpu).ifPresent(type -> line.append(" Type=").append(type));
     line.append(" File=").append(file(gpu));
     if (cores) {
-      line.append(" Cores=").append(requireNonNull(sockets.layout).coresOf(sockets.ofGpus.get(node.gpus().indexOf(gpu))));
+      line.append(" Cores=")
+          .append(
+              requireNonNull(sockets.layout).coresOf(sockets.ofGpus.get(node.gpus().indexOf(gpu))));
     }
     if (links) {
-      line.append(gpus.stream().map(other -> other.equals(gpu) ? "-1" : String.valueOf(node.path(gpu.id(), other.id()).links())).collect(joining(",", " Links=", "")));
+      line.append(
+          gpus.stream()
+              .map(
+                  other ->
+                      other.equals(gpu)
+                          ? "-1"
+                          : String.valueOf(node.path(gpu.id(), other.id()).links()))
+              .collect(joining(",", " Links=", "")));
     }
     // With no flag Slurm sets every vendor's variable, and ROCm would apply two of them in turn.
     if (gpus.stream().allMatch(other -> other.vendor() == gpu.vendor())) {
@@ -104,69 +133,120 @@ final class GresLines {
     if (minorsRead) {
       return gpu.deviceFile().orElseThrow();
     }
-    int position = gpus.stream().filter(other -> other.vendor() == gpu.vendor()).toList().indexOf(gpu);
-    return gpu.vendor().deviceFile(new DeviceMinor(position + (gpu.vendor() == Vendor.AMD ? FIRST_RENDER_NODE : 0)));
+    int position =
+        gpus.stream().filter(other -> other.vendor() == gpu.vendor()).toList().indexOf(gpu);
+    return gpu.vendor()
+        .deviceFile(
+            new DeviceMinor(position + (gpu.vendor() == Vendor.AMD ? FIRST_RENDER_NODE : 0)));
   }
 
   /** Slurm wants a type on every line or on none. */
   private Optional<String> type(Gpu gpu) {
     boolean known =
-        gpus.stream().allMatch(other -> other.model().flatMap(GresLines::typeOf).isPresent())
+        gpus.stream()
+                .allMatch(other -> other.model().flatMap(model -> typeOf(model, false)).isPresent())
             && (identified || gpus.stream().map(Gpu::model).distinct().count() == 1);
-    return options.gpuType().or(() -> known ? gpu.model().flatMap(GresLines::typeOf) : Optional.empty());
+    boolean brief =
+        gpus.stream().map(Gpu::model).distinct().count()
+            == gpus.stream()
+                .map(other -> other.model().flatMap(model -> typeOf(model, true)))
+                .distinct()
+                .count();
+    return options
+        .gpuType()
+        .or(() -> known ? gpu.model().flatMap(model -> typeOf(model, brief)) : Optional.empty());
   }
 
   /** Returns a part of the name that AutoDetect would give, so that the two match. */
-  private static Optional<String> typeOf(String model) {
-    String name = CharMatcher.anyOf("abcdefghijklmnopqrstuvwxyz0123456789-").negate().trimAndCollapseFrom(Ascii.toLowerCase(model), '_');
+  private static Optional<String> typeOf(String model, boolean shorten) {
+    String name =
+        CharMatcher.anyOf("abcdefghijklmnopqrstuvwxyz0123456789-")
+            .negate()
+            .trimAndCollapseFrom(Ascii.toLowerCase(model), '_');
     Matcher brief = SHORT_MODEL.matcher(name);
-    String type = brief.find() ? brief.group() : Ascii.truncate(name.replaceFirst("^(nvidia_|amd_)?(geforce_|tesla_|quadro_)?", ""), 64, "");
+    String type =
+        shorten && brief.find()
+            ? brief.group()
+            : Ascii.truncate(
+                name.replaceFirst("^(nvidia_|amd_)?(geforce_|tesla_|quadro_)?", ""), 64, "");
     return type.matches("[a-z].*") ? Optional.of(type) : Optional.empty();
   }
 
   private boolean writesCores() {
     if (sockets.layout == null) {
       warnings.add(
-          "Cores= is left out, so jobs may get far cores: the sockets are unknown. Add the output of `lscpu -p` as a source"
-              + sockets.likelyLayout().map(layout -> ", or check and give --layout " + layout + ", which seems likely").orElse("") + ".");
+          "Cores= is left out, so jobs may get far cores: the sockets are unknown. Add the output"
+              + " of `lscpu -p` as a source"
+              + sockets
+                  .likelyLayout()
+                  .map(layout -> ", or check and give --layout " + layout + ", which seems likely")
+                  .orElse("")
+              + ".");
     } else if (sockets.ofGpus.isEmpty()) {
-      warnings.add("Cores= is left out, so jobs may get far cores: the sources do not put each GPU on one socket. Add the output of "
-          + (node.cpus().packages().isEmpty() ? "`lscpu -p`." : "`nvidia-smi topo -m`, or in a VM the provider's NCCL topology."));
+      warnings.add(
+          "Cores= is left out, so jobs may get far cores: the sources do not put each GPU on one"
+              + " socket. Add the output of "
+              + (node.cpus().packages().isEmpty()
+                  ? "`lscpu -p`."
+                  : "`nvidia-smi topo -m`, or in a VM the provider's NCCL topology."));
     }
     boolean amd = gpus.get(0).vendor() == Vendor.AMD;
     String cure = amd ? "`topoplan capture`" : "`nvidia-smi -q -x`";
     boolean oneSocket = Set.copyOf(sockets.ofGpus).size() == 1;
     if (!identified && !oneSocket) {
       warnings.add(
-          "The device minors were not read. If they are not in PCI order, Cores= would put jobs on the far socket and Slurm would not notice,"
-              + " so it is left out. Add the output of " + cure + ", or give --assume-minors.");
+          "The device minors were not read. If they are not in PCI order, Cores= would put jobs on"
+              + " the far socket and Slurm would not notice, so it is left out. Add the output of "
+              + cure
+              + ", or give --assume-minors.");
     }
     if (!minorsRead && amd) {
-      warnings.add("File= assumes render nodes from 128 up, which is wrong on an MI300 or beside another display. Add the output of " + cure + ".");
+      warnings.add(
+          "File= assumes render nodes from 128 up, which is wrong on an MI300 or beside another"
+              + " display. Add the output of "
+              + cure
+              + ".");
     }
     return !sockets.ofGpus.isEmpty() && (identified || oneSocket);
   }
 
   private boolean writesLinks() {
-    Set<Integer> widths = node.paths().stream().filter(path -> path.b() instanceof GpuId).map(DevicePath::links).collect(toSet());
+    Set<Integer> widths =
+        node.paths().stream()
+            .filter(path -> path.b() instanceof GpuId)
+            .map(DevicePath::links)
+            .collect(toSet());
     boolean old = options.version().isPresent() && !options.isKnownToBeAtLeast(24, 5);
-    boolean wanted = options.links() == SlurmOptions.Links.ALWAYS || (options.links() == SlurmOptions.Links.AUTO && old && widths.size() > 1);
+    boolean wanted =
+        options.links() == SlurmOptions.Links.ALWAYS
+            || (options.links() == SlurmOptions.Links.AUTO && old && widths.size() > 1);
     boolean known = identified && node.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty();
     if (wanted && !known) {
-      warnings.add("Links= is left out: " + (identified ? "the links are unknown." : "the device minors were not read."));
+      warnings.add(
+          "Links= is left out: "
+              + (identified ? "the links are unknown." : "the device minors were not read."));
     } else if (wanted && !old && widths.size() > 1) {
-      warnings.add("From Slurm 24.05, these Links= make --gres=gpu:2 choose an unlinked pair; only --gpus=2 chooses a linked one.");
+      warnings.add(
+          "From Slurm 24.05, these Links= make --gres=gpu:2 choose an unlinked pair; only --gpus=2"
+              + " chooses a linked one.");
     }
     return wanted && known;
   }
 
   private void warnOfAutoDetect() {
     if (mig) {
-      warnings.add("MIG is on, so the GPUs are left to AutoDetect=nvml, which Slurm must have been built with.");
+      warnings.add(
+          "MIG is on, so the GPUs are left to AutoDetect=nvml, which Slurm must have been built"
+              + " with.");
     }
-    long nodes = node.numaNodes().stream().filter(numa -> !numa.cpus().map(CpuSet::isEmpty).orElse(false)).count();
+    long nodes =
+        node.numaNodes().stream()
+            .filter(numa -> !numa.cpus().map(CpuSet::isEmpty).orElse(false))
+            .count();
     if (sockets.layout != null && nodes > sockets.layout.sockets()) {
-      warnings.add("With several NUMA nodes in a socket, AutoDetect can find cores that Slurm 24.11 and later refuse; --numa-as-socket avoids that.");
+      warnings.add(
+          "With several NUMA nodes in a socket, AutoDetect can find cores that Slurm 24.11 and"
+              + " later refuse; --numa-as-socket avoids that.");
     }
   }
 }

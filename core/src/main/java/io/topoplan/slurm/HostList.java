@@ -1,22 +1,23 @@
 package io.topoplan.slurm;
 
-import java.util.ArrayList;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Comparator.comparingInt;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.SortedMap;
 import java.util.SortedSet;
-import com.google.common.base.Splitter;
 import java.util.StringJoiner;
-import com.google.common.base.Strings;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Comparator.comparingInt;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Slurm's way to write many host names: {@code gpu[01-16,20],login}. */
 public final class HostList {
@@ -31,15 +32,22 @@ public final class HostList {
   private HostList() {}
 
   /**
-   * Returns the names in the order written. Device files such as {@code /dev/nvidia[0-3]} expand too.
+   * Returns the names in the order written. Device files such as {@code /dev/nvidia[0-3]} expand
+   * too.
    *
    * @throws IllegalArgumentException if the list is malformed, or has over 100,000 names
    */
   public static List<String> expand(String list) {
-    checkArgument(ITEM.matcher(list).replaceAll("").matches("[,\\s]*"), "the brackets in '%s' do not match", brief(list));
+    checkArgument(
+        ITEM.matcher(list).replaceAll("").matches("[,\\s]*"),
+        "the brackets in '%s' do not match",
+        brief(list));
     List<String> names = new ArrayList<>();
     for (Matcher item = ITEM.matcher(list); item.find(); ) {
-      checkArgument(CharMatcher.is('[').countIn(item.group()) <= 8, "'%s' has too many brackets", brief(item.group()));
+      checkArgument(
+          CharMatcher.is('[').countIn(item.group()) <= 8,
+          "'%s' has too many brackets",
+          brief(item.group()));
       expand("", item.group(), names);
     }
     return List.copyOf(names);
@@ -49,7 +57,8 @@ public final class HostList {
     int open = rest.indexOf('[');
     if (open < 0) {
       checkArgument(names.size() < MOST_NAMES, "a host list may have at most %s names", MOST_NAMES);
-      checkArgument(done.length() + rest.length() <= 1024, "the name '%s' is too long", brief(done + rest));
+      checkArgument(
+          done.length() + rest.length() <= 1024, "the name '%s' is too long", brief(done + rest));
       names.add(done + rest);
       return;
     }
@@ -61,7 +70,10 @@ public final class HostList {
       long last = range.group(2) == null ? first : Long.parseLong(range.group(2));
       checkArgument(first <= last, "the range '%s' in a host list runs backwards", part);
       for (long number = first; number <= last; number++) {
-        expand(done + rest.substring(0, open) + padded(number, range.group(1).length()), rest.substring(close + 1), names);
+        expand(
+            done + rest.substring(0, open) + padded(number, range.group(1).length()),
+            rest.substring(close + 1),
+            names);
       }
     }
   }
@@ -74,13 +86,20 @@ public final class HostList {
       Matcher numbered = NUMBERED.matcher(name);
       if (numbered.matches()) {
         numbersByPrefix
-            .computeIfAbsent(numbered.group(1), unused -> new TreeSet<>(comparingInt(String::length).thenComparing(Comparator.naturalOrder())))
+            .computeIfAbsent(
+                numbered.group(1),
+                unused ->
+                    new TreeSet<>(
+                        comparingInt(String::length).thenComparing(Comparator.naturalOrder())))
             .add(numbered.group(2));
       } else {
         items.add(name);
       }
     }
-    numbersByPrefix.forEach((prefix, numbers) -> items.add(prefix + (numbers.size() == 1 ? numbers.first() : ranges(List.copyOf(numbers)))));
+    numbersByPrefix.forEach(
+        (prefix, numbers) ->
+            items.add(
+                prefix + (numbers.size() == 1 ? numbers.first() : ranges(List.copyOf(numbers)))));
     return String.join(",", items);
   }
 
@@ -89,7 +108,8 @@ public final class HostList {
     for (int start = 0; start < numbers.size(); ) {
       String first = numbers.get(start);
       int end = start + 1;
-      while (end < numbers.size() && numbers.get(end).equals(padded(Long.parseLong(first) + end - start, first.length()))) {
+      while (end < numbers.size()
+          && numbers.get(end).equals(padded(Long.parseLong(first) + end - start, first.length()))) {
         end++;
       }
       ranges.add(end == start + 1 ? first : first + "-" + numbers.get(end - 1));
@@ -99,14 +119,18 @@ public final class HostList {
   }
 
   /**
-   * Returns the name if Slurm can take it for one node, and it cannot add a key or a line to a file.
+   * Returns the name if Slurm can take it for one node, and it cannot add a key or a line to a
+   * file.
    *
    * @throws IllegalArgumentException otherwise
    */
   public static String checkName(String name) {
     checkArgument(
-        VALID_NAME.matcher(name).matches() && !name.equalsIgnoreCase("DEFAULT") && !name.equalsIgnoreCase("ALL"),
-        "'%s' cannot be a name in Slurm: use up to 64 letters, digits, '.', '_' and '-', and not DEFAULT or ALL",
+        VALID_NAME.matcher(name).matches()
+            && !name.equalsIgnoreCase("DEFAULT")
+            && !name.equalsIgnoreCase("ALL"),
+        "'%s' cannot be a name in Slurm: use up to 64 letters, digits, '.', '_' and '-', and not"
+            + " DEFAULT or ALL",
         brief(name));
     return name;
   }

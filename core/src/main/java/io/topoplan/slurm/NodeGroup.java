@@ -1,9 +1,10 @@
 package io.topoplan.slurm;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import static java.util.Objects.requireNonNullElse;
 
 /**
  * Hosts that share their lines.
@@ -37,14 +38,22 @@ record NodeGroup(List<String> hosts, NodeKind kind, long realMemory) {
   /** Names the first thing in which this group differs from another. */
   String differenceFrom(NodeGroup usual) {
     if (!Objects.equals(kind.gres(), usual.kind.gres())) {
-      return "Gres is " + requireNonNullElse(kind.gres(), "MIG") + ", not " + requireNonNullElse(usual.kind.gres(), "MIG");
+      return "Gres is "
+          + requireNonNullElse(kind.gres(), "MIG")
+          + ", not "
+          + requireNonNullElse(usual.kind.gres(), "MIG");
     }
     if (!Objects.equals(kind.layout(), usual.kind.layout())) {
-      return "the layout is " + Objects.toString(kind.layout(), "unknown") + ", not " + Objects.toString(usual.kind.layout(), "unknown");
+      return "the layout is "
+          + Objects.toString(kind.layout(), "unknown")
+          + ", not "
+          + Objects.toString(usual.kind.layout(), "unknown");
     }
     if (!kind.gresLines().equals(usual.kind.gresLines())) {
       return "the GPUs' device files, sockets or links are not the same";
     }
-    return kind.equals(usual.kind) ? "RealMemory is " + realMemory + ", not " + usual.realMemory : "it has other warnings";
+    return kind.equals(usual.kind)
+        ? "RealMemory is " + realMemory + ", not " + usual.realMemory
+        : "it has other warnings";
   }
 }

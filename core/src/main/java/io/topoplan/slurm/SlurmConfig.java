@@ -14,7 +14,10 @@ public final class SlurmConfig {
     this.warnings = List.copyOf(warnings);
   }
 
-  /** Returns each file's text by its name, such as {@code gres.conf}. {@code README.txt} says where each goes. */
+  /**
+   * Returns each file's text by its name, such as {@code gres.conf}. {@code README.txt} says where
+   * each goes.
+   */
   public Map<String, String> files() {
     return files;
   }

@@ -1,20 +1,21 @@
 package io.topoplan.slurm;
 
-import java.util.ArrayList;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Comparator.comparing;
+
 import com.google.common.base.Ascii;
-import java.util.Collections;
-import io.topoplan.model.CpuSet;
-import java.util.HashSet;
 import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Topology;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
-import io.topoplan.model.Topology;
 import java.util.TreeMap;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Comparator.comparing;
 
 /**
  * Generates Slurm's configuration for one node or a fleet.
@@ -30,7 +31,9 @@ import static java.util.Comparator.comparing;
  * threads.
  */
 public final class SlurmConfigurator {
-  /** The kernel's total moves with its version and the firmware, and a node that falls short drains. */
+  /**
+   * The kernel's total moves with its version and the firmware, and a node that falls short drains.
+   */
   private static final double OF_MEMORY_READ = 0.98;
 
   /** The kernel never gets all that is installed. */
@@ -40,7 +43,8 @@ public final class SlurmConfigurator {
   private static final double SAME_MEMORY = 1.01;
 
   private final SlurmOptions options;
-  private final Map<NodeKind, SortedMap<Long, List<String>>> hostsByKindAndMemory = new LinkedHashMap<>();
+  private final Map<NodeKind, SortedMap<Long, List<String>>> hostsByKindAndMemory =
+      new LinkedHashMap<>();
   private final Set<String> seen = new HashSet<>();
   private boolean hasNamelessNode;
 
@@ -59,26 +63,55 @@ public final class SlurmConfigurator {
    * @throws InputException if Slurm must not be configured from this view of it
    */
   public SlurmConfigurator add(Topology node) throws InputException {
-    return add(node.hostName().map(name -> name.matches("[\\d.]+") ? name : name.replaceFirst("\\..*", "")).stream().toList(), node);
+    return add(
+        node
+            .hostName()
+            .map(name -> name.matches("[\\d.]+") ? name : name.replaceFirst("\\..*", ""))
+            .stream()
+            .toList(),
+        node);
   }
 
   /**
    * Adds hosts that are all like this node.
    *
-   * @throws InputException if a name is unsafe or taken, the view of the node is partial, or its CPUs
-   *     are too uneven for Slurm. Nothing is added then.
+   * @throws InputException if a name is unsafe or taken, the view of the node is partial, or its
+   *     CPUs are too uneven for Slurm. Nothing is added then.
    */
   public SlurmConfigurator add(List<String> hosts, Topology node) throws InputException {
     try {
       hosts.forEach(HostList::checkName);
-      checkArgument(!hasNamelessNode && (!hosts.isEmpty() || seen.isEmpty()), "each of several nodes needs a name");
-      checkArgument(new HashSet<>(hosts).size() == hosts.size() && hosts.stream().noneMatch(seen::contains), "a host is named twice");
-      NodeKind kind = NodeKind.of(node, options);
+      checkArgument(
+          !hasNamelessNode && (!hosts.isEmpty() || seen.isEmpty()),
+          "each of several nodes needs a name");
+      Set<String> fresh = new HashSet<>();
+      hosts.forEach(
+          host ->
+              checkArgument(!seen.contains(host) && fresh.add(host), "%s is named twice", host));
       long memory = realMemory(node);
-      checkArgument(memory == 0 || memory - (options.reservedMemoryBytes() >> 20) > kind.gpus(), "%s MiB of memory leave none for jobs", memory);
-      hostsByKindAndMemory.computeIfAbsent(kind, unused -> new TreeMap<>()).computeIfAbsent(memory, unused -> new ArrayList<>()).addAll(hosts);
+      long read = mebibytesRead(node);
+      NodeKind kind =
+          NodeKind.of(
+              node,
+              options,
+              read > 0 && memory > read
+                  ? List.of(
+                      "The memory given is more than the "
+                          + (read >> 10)
+                          + " GiB that were read. If those are right, Slurm will drain the node.")
+                  : List.of());
+      checkArgument(
+          memory == 0 || memory - (options.reservedMemoryBytes() >> 20) > kind.gpus(),
+          "of %s MiB of memory, none is left for jobs after what is reserved",
+          memory);
+      hostsByKindAndMemory
+          .computeIfAbsent(kind, unused -> new TreeMap<>())
+          .computeIfAbsent(memory, unused -> new ArrayList<>())
+          .addAll(hosts);
     } catch (IllegalArgumentException e) {
-      throw new InputException(hosts.isEmpty() ? "the node" : Ascii.truncate(HostList.collapse(hosts), 80, "..."), String.valueOf(e.getMessage()));
+      throw new InputException(
+          hosts.isEmpty() ? "the node" : Ascii.truncate(HostList.collapse(hosts), 80, "..."),
+          String.valueOf(e.getMessage()));
     }
     seen.addAll(hosts);
     hasNamelessNode = hosts.isEmpty();
@@ -86,12 +119,20 @@ public final class SlurmConfigurator {
   }
 
   private long realMemory(Topology node) {
-    if (options.memoryBytes().isPresent()) {
-      return Math.max(1, (long) ((options.memoryBytes().get() >> 20) * OF_MEMORY_INSTALLED));
-    }
-    // On Grace and POWER9 the kernel's total includes the GPUs' memory, as nodes without CPUs.
-    long withoutCpus = node.numaNodes().stream().filter(numa -> numa.cpus().map(CpuSet::isEmpty).orElse(false)).mapToLong(numa -> numa.memoryBytes().orElse(0L)).sum();
-    return (long) (Math.max(0, (node.memoryBytes().orElse(0L) - withoutCpus) >> 20) * OF_MEMORY_READ);
+    return options
+        .memoryBytes()
+        .map(bytes -> Math.max(1, (long) ((bytes >> 20) * OF_MEMORY_INSTALLED)))
+        .orElse((long) (mebibytesRead(node) * OF_MEMORY_READ));
+  }
+
+  /** On Grace and POWER9 the kernel's total includes the GPUs' memory, as nodes without CPUs. */
+  private static long mebibytesRead(Topology node) {
+    long withoutCpus =
+        node.numaNodes().stream()
+            .filter(numa -> numa.cpus().map(CpuSet::isEmpty).orElse(false))
+            .mapToLong(numa -> numa.memoryBytes().orElse(0L))
+            .sum();
+    return Math.max(0, (node.memoryBytes().orElse(0L) - withoutCpus) >> 20);
   }
 
   /**
@@ -101,7 +142,7 @@ public final class SlurmConfigurator {
    */
   public SlurmConfig generate() throws InputException {
     if (hostsByKindAndMemory.keySet().stream().allMatch(kind -> kind.gpus() == 0)) {
-      throw new InputException("the sources", "show no GPU, so there is nothing to configure");
+      throw new InputException("nothing to configure", "the sources show no GPU");
     }
     List<NodeGroup> groups = new ArrayList<>();
     hostsByKindAndMemory.forEach(
@@ -117,6 +158,7 @@ public final class SlurmConfigurator {
         });
     groups.forEach(group -> Collections.sort(group.hosts()));
     groups.sort(comparing(group -> group.hosts().isEmpty() ? "" : group.hosts().get(0)));
-    return new SlurmConfig(new ConfigFiles(groups, options).write(), ConfigWarnings.of(groups, options));
+    return new SlurmConfig(
+        new ConfigFiles(groups, options).write(), ConfigWarnings.of(groups, options));
   }
 }

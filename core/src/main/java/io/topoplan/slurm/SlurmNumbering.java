@@ -1,12 +1,13 @@
 package io.topoplan.slurm;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.Topology;
+import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
-import java.util.List;
-import io.topoplan.model.Topology;
-import static com.google.common.base.Preconditions.checkArgument;
 
 /** Converts between Linux CPU numbers and Slurm's own numbers for cores and threads. */
 public final class SlurmNumbering {
@@ -29,9 +30,12 @@ public final class SlurmNumbering {
   public static SlurmNumbering of(Topology node) {
     CpuLayout cpus = node.cpus();
     checkArgument(
-        cpus.complete() && !cpus.packages().isEmpty() && CpuSet.unionOf(cpus.cores()).equals(cpus.online()),
+        cpus.complete()
+            && !cpus.packages().isEmpty()
+            && CpuSet.unionOf(cpus.cores()).equals(cpus.online()),
         "the node's cores and packages are not all known; add the output of `lscpu -p`");
-    return new SlurmNumbering(Sockets.regularLayout(cpus).orElseThrow(), node.coresInLogicalOrder());
+    return new SlurmNumbering(
+        Sockets.regularLayout(cpus).orElseThrow(), node.coresInLogicalOrder());
   }
 
   /** Returns the counts for the node's line in slurm.conf. */
@@ -41,12 +45,20 @@ public final class SlurmNumbering {
 
   /** Returns the threads that are these CPUs. CPUs that the node lacks are left out. */
   public SlurmThreads threads(CpuSet linuxCpus) {
-    return new SlurmThreads(CpuSet.of(IntStream.range(0, cpus.length).filter(thread -> linuxCpus.contains(cpus[thread])).toArray()));
+    return new SlurmThreads(
+        CpuSet.of(
+            IntStream.range(0, cpus.length)
+                .filter(thread -> linuxCpus.contains(cpus[thread]))
+                .toArray()));
   }
 
   /** Returns the cores that have any of these CPUs. */
   public SlurmCores cores(CpuSet linuxCpus) {
-    return new SlurmCores(CpuSet.of(threads(linuxCpus).indexes().stream().map(thread -> thread / layout.threadsPerCore()).toArray()));
+    return new SlurmCores(
+        CpuSet.of(
+            threads(linuxCpus).indexes().stream()
+                .map(thread -> thread / layout.threadsPerCore())
+                .toArray()));
   }
 
   /** Returns the CPUs that are these threads. Threads that the node lacks are left out. */
@@ -60,6 +72,7 @@ public final class SlurmNumbering {
   }
 
   private CpuSet cpusWhere(IntPredicate threads) {
-    return CpuSet.of(IntStream.range(0, cpus.length).filter(threads).map(thread -> cpus[thread]).toArray());
+    return CpuSet.of(
+        IntStream.range(0, cpus.length).filter(threads).map(thread -> cpus[thread]).toArray());
   }
 }

@@ -1,9 +1,10 @@
 package io.topoplan.slurm;
 
-import com.google.auto.value.AutoValue;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.auto.value.AutoValue;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The choices in generating Slurm's configuration, and facts that the sources may lack. */
 @AutoValue
@@ -12,7 +13,9 @@ public abstract class SlurmOptions {
   public enum Links {
     /** Only where links are unequal and Slurm is known to be older than 24.05. */
     AUTO,
-    /** Whenever the links are known. From 24.05, {@code --gres=gpu:2} then takes an unlinked pair. */
+    /**
+     * Whenever the links are known. From 24.05, {@code --gres=gpu:2} then takes an unlinked pair.
+     */
     ALWAYS,
     /** Never. */
     NEVER
@@ -82,7 +85,9 @@ public abstract class SlurmOptions {
   /** Returns the name of the partition. */
   public abstract String partition();
 
-  /** Returns whether every job is to be bound to its GPUs' sockets, which rejects some valid ones. */
+  /**
+   * Returns whether every job is to be bound to its GPUs' sockets, which rejects some valid ones.
+   */
   public abstract boolean enforceBinding();
 
   final boolean isKnownToBeAtLeast(int year, int month) {
@@ -138,18 +143,33 @@ public abstract class SlurmOptions {
     /**
      * Returns the options.
      *
-     * @throws IllegalArgumentException if a name is not safe in a file, or the release lacks a choice
+     * @throws IllegalArgumentException if a name is not safe in a file, or the release lacks a
+     *     choice
      */
     public final SlurmOptions build() {
       SlurmOptions options = autoBuild();
       HostList.checkName(options.partition());
       options.gpuType().ifPresent(HostList::checkName);
-      checkArgument(options.gpuType().filter(type -> type.matches("\\d+[kKmMgGtTpP]?")).isEmpty(), "Slurm would read that GPU type as a count");
-      checkArgument(options.shardsPerGpu() >= 0 && options.shardsPerGpu() <= 1024, "shards per GPU must be 0 to 1024");
-      checkArgument(options.reservedCores() >= 0 && options.reservedMemoryBytes() >= 0, "what is reserved must not be negative");
-      checkArgument(options.version().isEmpty() || options.isKnownToBeAtLeast(22, 5), "Slurm %s is too old; 22.05 is the first that is supported", options.version().orElse(null));
-      checkArgument(!options.enforceBinding() || options.isKnownToBeAtLeast(23, 11), "enforced binding for every job needs Slurm 23.11.2 or later, and the release must be known");
-      checkArgument(options.autoDetect() != AutoDetect.NVIDIA || options.isKnownToBeAtLeast(24, 11), "AutoDetect=nvidia needs Slurm 24.11 or later, and the release must be known");
+      checkArgument(
+          options.gpuType().filter(type -> type.matches("\\d+[kKmMgGtTpP]?")).isEmpty(),
+          "Slurm would read that GPU type as a count");
+      checkArgument(
+          options.shardsPerGpu() >= 0 && options.shardsPerGpu() <= 1024,
+          "shards per GPU must be 0 to 1024");
+      checkArgument(
+          options.reservedCores() >= 0 && options.reservedMemoryBytes() >= 0,
+          "what is reserved must not be negative");
+      checkArgument(
+          options.version().isEmpty() || options.isKnownToBeAtLeast(22, 5),
+          "Slurm %s is too old; 22.05 is the first that is supported",
+          options.version().orElse(null));
+      checkArgument(
+          !options.enforceBinding() || options.isKnownToBeAtLeast(23, 11),
+          "enforced binding for every job needs Slurm 23.11.2 or later, and the release must be"
+              + " known");
+      checkArgument(
+          options.autoDetect() != AutoDetect.NVIDIA || options.isKnownToBeAtLeast(24, 11),
+          "AutoDetect=nvidia needs Slurm 24.11 or later, and the release must be known");
       return options;
     }
   }

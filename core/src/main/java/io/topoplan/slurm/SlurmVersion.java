@@ -1,9 +1,10 @@
 package io.topoplan.slurm;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.common.base.Ascii;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static com.google.common.base.Preconditions.checkArgument;
 
 /**
  * A Slurm release, such as 24.11.
@@ -16,7 +17,11 @@ public record SlurmVersion(int year, int month) implements Comparable<SlurmVersi
 
   /** Checks that the numbers can be a release's. */
   public SlurmVersion {
-    checkArgument(year >= 14 && year < 100 && month >= 1 && month <= 12, "Slurm has no release %s.%s", year, month);
+    checkArgument(
+        year >= 14 && year < 100 && month >= 1 && month <= 12,
+        "Slurm has no release %s.%s",
+        year,
+        month);
   }
 
   /**
@@ -26,7 +31,10 @@ public record SlurmVersion(int year, int month) implements Comparable<SlurmVersi
    */
   public static SlurmVersion parse(String text) {
     Matcher version = FORM.matcher(text);
-    checkArgument(version.find(), "'%s' is not a Slurm release such as 24.11", Ascii.truncate(text, 40, "..."));
+    checkArgument(
+        version.find(),
+        "'%s' is not a Slurm release such as 24.11",
+        Ascii.truncate(text, 40, "..."));
     return new SlurmVersion(Integer.parseInt(version.group(1)), Integer.parseInt(version.group(2)));
   }
 

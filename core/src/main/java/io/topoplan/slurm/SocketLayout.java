@@ -1,12 +1,13 @@
 package io.topoplan.slurm;
 
-import io.topoplan.model.CpuSet;
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.common.math.IntMath;
-import java.util.stream.IntStream;
 import com.google.common.primitives.Ints;
+import io.topoplan.model.CpuSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static com.google.common.base.Preconditions.checkArgument;
+import java.util.stream.IntStream;
 
 /**
  * A node's CPUs as Slurm sees them: like sockets of like cores.
@@ -22,8 +23,13 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
   public SocketLayout {
     checkArgument(
         Ints.min(sockets, coresPerSocket, threadsPerCore) > 0
-            && IntMath.saturatedMultiply(sockets, IntMath.saturatedMultiply(coresPerSocket, threadsPerCore)) <= CpuSet.LIMIT,
-        "no machine has the layout %sx%sx%s", sockets, coresPerSocket, threadsPerCore);
+            && IntMath.saturatedMultiply(
+                    sockets, IntMath.saturatedMultiply(coresPerSocket, threadsPerCore))
+                <= CpuSet.LIMIT,
+        "no machine has the layout %sx%sx%s",
+        sockets,
+        coresPerSocket,
+        threadsPerCore);
   }
 
   /**
@@ -33,8 +39,14 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
    */
   public static SocketLayout parse(String text) {
     Matcher parts = FORM.matcher(text);
-    checkArgument(parts.matches(), "'%s' is not sockets x cores per socket x threads per core, such as 2x20x2", text);
-    return new SocketLayout(Integer.parseInt(parts.group(1)), Integer.parseInt(parts.group(2)), Integer.parseInt(parts.group(3)));
+    checkArgument(
+        parts.matches(),
+        "'%s' is not sockets x cores per socket x threads per core, such as 2x20x2",
+        text);
+    return new SocketLayout(
+        Integer.parseInt(parts.group(1)),
+        Integer.parseInt(parts.group(2)),
+        Integer.parseInt(parts.group(3)));
   }
 
   /** Returns the number of cores on all sockets. */
@@ -50,7 +62,9 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
   /** Returns the cores of one socket, which is all that every release accepts in {@code Cores=}. */
   public SlurmCores coresOf(int socket) {
     checkArgument(socket >= 0 && socket < sockets, "%s has no socket %s", this, socket);
-    return new SlurmCores(CpuSet.of(IntStream.range(socket * coresPerSocket, (socket + 1) * coresPerSocket).toArray()));
+    return new SlurmCores(
+        CpuSet.of(
+            IntStream.range(socket * coresPerSocket, (socket + 1) * coresPerSocket).toArray()));
   }
 
   @Override

@@ -1,28 +1,30 @@
 package io.topoplan.slurm;
 
-import java.util.ArrayList;
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Iterables;
 import io.topoplan.model.Assumption;
-import java.util.Collections;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
-import java.util.function.IntUnaryOperator;
-import com.google.common.collect.Iterables;
+import io.topoplan.model.Topology;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Stream;
-import io.topoplan.model.Topology;
-import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
-import static java.util.Comparator.comparingInt;
+import org.jspecify.annotations.Nullable;
 
 /** Works out the sockets that Slurm will see on a node, and which of them each GPU is on. */
 final class Sockets {
   /** A way in which firmware numbers CPUs: where a CPU is, and which is its core's first. */
-  private record Numbering(IntUnaryOperator socket, IntUnaryOperator firstSibling, boolean interleaves) {}
+  private record Numbering(
+      IntUnaryOperator socket, IntUnaryOperator firstSibling, boolean interleaves) {}
 
   final @Nullable SocketLayout layout;
 
@@ -37,7 +39,11 @@ final class Sockets {
     SocketLayout packages = reconciled(regularLayout(node.cpus()), options.layout());
     if (options.numaAsSocket()) {
       List<CpuSet> nodes = numaSockets(packages);
-      layout = new SocketLayout(nodes.size(), requireNonNull(packages).cores() / nodes.size(), packages.threadsPerCore());
+      layout =
+          new SocketLayout(
+              nodes.size(),
+              requireNonNull(packages).cores() / nodes.size(),
+              packages.threadsPerCore());
       ofGpus = locate(cpu -> Iterables.indexOf(nodes, cpus -> cpus.contains(cpu)));
     } else {
       layout = packages;
@@ -52,46 +58,92 @@ final class Sockets {
     }
     int count = cpus.online().size();
     String cause = cpus.offline().isEmpty() ? "" : "CPUs " + cpus.offline() + " are offline, so ";
-    String effect = "; Slurm's map of the cores would be wrong" + (cause.isEmpty() ? "" : ". Bring them online first");
-    checkArgument(cpus.online().stream().allMatch(cpu -> cpu < count), "%sthe CPU numbers %s have gaps%s", cause, cpus.online(), effect);
-    checkArgument(cpus.cores().stream().map(CpuSet::size).distinct().count() <= 1, "%sthe cores differ in their number of threads%s", cause, effect);
-    checkArgument(cpus.packages().stream().map(CpuSet::size).distinct().count() <= 1, "%sthe sockets differ in their number of cores%s", cause, effect);
+    String effect =
+        "; Slurm's map of the cores would be wrong"
+            + (cause.isEmpty() ? "" : ". Bring them online first");
+    checkArgument(
+        cpus.online().stream().allMatch(cpu -> cpu < count),
+        "%sthe CPU numbers %s have gaps%s",
+        cause,
+        cpus.online(),
+        effect);
+    checkArgument(
+        cpus.cores().stream().map(CpuSet::size).distinct().count() <= 1,
+        "%sthe cores differ in their number of threads%s",
+        cause,
+        effect);
+    checkArgument(
+        cpus.packages().stream().map(CpuSet::size).distinct().count() <= 1,
+        "%sthe sockets differ in their number of cores%s",
+        cause,
+        effect);
     int sockets = cpus.packageCount().orElse(cpus.packages().size());
-    int threads = cpus.threadsPerCore().orElse(cpus.packages().isEmpty() || cpus.cores().isEmpty() ? 0 : cpus.cores().get(0).size());
+    int threads =
+        cpus.threadsPerCore()
+            .orElse(
+                cpus.packages().isEmpty() || cpus.cores().isEmpty()
+                    ? 0
+                    : cpus.cores().get(0).size());
     if (sockets == 0 || threads == 0) {
       return Optional.empty();
     }
-    checkArgument(count % ((long) sockets * threads) == 0, "%s%s CPUs do not divide into %s sockets of cores with %s threads%s", cause, count, sockets, threads, effect);
+    checkArgument(
+        count % ((long) sockets * threads) == 0,
+        "%s%s CPUs do not divide into %s sockets of cores with %s threads%s",
+        cause,
+        count,
+        sockets,
+        threads,
+        effect);
     return Optional.of(new SocketLayout(sockets, count / sockets / threads, threads));
   }
 
-  private @Nullable SocketLayout reconciled(Optional<SocketLayout> read, Optional<SocketLayout> given) {
+  private @Nullable SocketLayout reconciled(
+      Optional<SocketLayout> read, Optional<SocketLayout> given) {
     if (given.isEmpty()) {
       return read.orElse(null);
     }
     CpuSet online = node.cpus().online();
-    checkArgument(read.isEmpty() || read.equals(given), "the layout is %s, not the %s that was given", read.orElse(null), given.get());
     checkArgument(
-        online.stream().allMatch(cpu -> cpu < given.get().cpus()) && (!node.cpus().complete() || online.size() == given.get().cpus()),
-        "the node has CPUs %s, which the layout %s with its %s CPUs does not fit", online, given.get(), given.get().cpus());
+        read.isEmpty() || read.equals(given),
+        "the layout is %s, not the %s that was given",
+        read.orElse(null),
+        given.get());
+    checkArgument(
+        online.stream().allMatch(cpu -> cpu < given.get().cpus())
+            && (!node.cpus().complete() || online.size() == given.get().cpus()),
+        "the node has CPUs %s, which the layout %s with its %s CPUs does not fit",
+        online,
+        given.get(),
+        given.get().cpus());
     return given.get();
   }
 
   private List<CpuSet> nodeCpus() {
-    return node.numaNodes().stream().flatMap(numa -> numa.cpus().stream()).filter(cpus -> !cpus.isEmpty()).toList();
+    return node.numaNodes().stream()
+        .flatMap(numa -> numa.cpus().stream())
+        .filter(cpus -> !cpus.isEmpty())
+        .toList();
   }
 
   /** A node's place among Slurm's sockets follows hwloc's walk, not its number. */
   private List<CpuSet> numaSockets(@Nullable SocketLayout packages) {
     List<CpuSet> nodes = nodeCpus();
     checkArgument(
-        packages != null && !node.cpus().packages().isEmpty() && CpuSet.unionOf(nodes).size() == packages.cpus(),
-        "NUMA nodes can be sockets only if they and the packages are all known; add the output of `lscpu -p`");
+        packages != null
+            && !node.cpus().packages().isEmpty()
+            && CpuSet.unionOf(nodes).size() == packages.cpus(),
+        "NUMA nodes can be sockets only if they and the packages are all known; add the output of"
+            + " `lscpu -p`");
     checkArgument(
-        nodes.stream().map(CpuSet::size).distinct().count() == 1 && nodes.size() % packages.sockets() == 0,
+        nodes.stream().map(CpuSet::size).distinct().count() == 1
+            && nodes.size() % packages.sockets() == 0,
         "the NUMA nodes cannot be sockets: they differ in size, or span packages");
     return nodes.stream()
-        .sorted(comparingInt((CpuSet cpus) -> Iterables.indexOf(node.cpus().packages(), cpus::intersects)).thenComparingInt(CpuSet::first))
+        .sorted(
+            comparingInt(
+                    (CpuSet cpus) -> Iterables.indexOf(node.cpus().packages(), cpus::intersects))
+                .thenComparingInt(CpuSet::first))
         .toList();
   }
 
@@ -104,7 +156,11 @@ final class Sockets {
       return locate(cpu -> Iterables.indexOf(packages, cpus -> cpus.contains(cpu)));
     }
     // The socket follows only if every numbering that fits the known lists gives the same answer.
-    Set<List<Integer>> answers = numberings(shape).filter(this::fits).map(numbering -> locate(numbering.socket())).collect(toSet());
+    Set<List<Integer>> answers =
+        numberings(shape)
+            .filter(this::fits)
+            .map(numbering -> locate(numbering.socket()))
+            .collect(toSet());
     return answers.size() == 1 ? answers.iterator().next() : List.of();
   }
 
@@ -112,8 +168,10 @@ final class Sockets {
   private static Stream<Numbering> numberings(SocketLayout shape) {
     int threads = shape.threadsPerCore();
     return Stream.of(
-        new Numbering(cpu -> cpu % shape.cores() / shape.coresPerSocket(), cpu -> cpu % shape.cores(), false),
-        new Numbering(cpu -> cpu / threads / shape.coresPerSocket(), cpu -> cpu / threads * threads, false),
+        new Numbering(
+            cpu -> cpu % shape.cores() / shape.coresPerSocket(), cpu -> cpu % shape.cores(), false),
+        new Numbering(
+            cpu -> cpu / threads / shape.coresPerSocket(), cpu -> cpu / threads * threads, false),
         new Numbering(cpu -> cpu % shape.sockets(), cpu -> cpu % shape.cores(), true));
   }
 
@@ -122,14 +180,20 @@ final class Sockets {
    * Only firmware that deals CPUs to the sockets in turn gives a list such as 0,2,4.
    */
   private boolean fits(Numbering numbering) {
-    return Stream.concat(nodeCpus().stream(), node.gpus().stream().flatMap(gpu -> gpu.cpus().stream()))
-        .allMatch(list -> (numbering.interleaves() || list.size() < 3 || list.contains(list.first() + 1)) && list.stream().map(numbering.socket()).distinct().count() == 1 && list.stream().map(numbering.firstSibling()).allMatch(list::contains));
+    return Stream.concat(
+            nodeCpus().stream(), node.gpus().stream().flatMap(gpu -> gpu.cpus().stream()))
+        .allMatch(
+            list ->
+                (numbering.interleaves() || list.size() < 3 || list.contains(list.first() + 1))
+                    && list.stream().map(numbering.socket()).distinct().count() == 1
+                    && list.stream().map(numbering.firstSibling()).allMatch(list::contains));
   }
 
   private List<Integer> locate(IntUnaryOperator socketOfCpu) {
     List<Integer> found = new ArrayList<>();
     for (Gpu gpu : node.gpus()) {
-      int[] sockets = gpu.cpus().orElse(CpuSet.empty()).stream().map(socketOfCpu).distinct().toArray();
+      int[] sockets =
+          gpu.cpus().orElse(CpuSet.empty()).stream().map(socketOfCpu).distinct().toArray();
       if (sockets.length != 1 || sockets[0] < 0) {
         return List.of();
       }
@@ -144,10 +208,17 @@ final class Sockets {
     Optional<CpuSet> pair = cpus.cores().stream().filter(core -> core.size() == 2).findFirst();
     int highest = cpus.online().stream().max().orElse(-1);
     // The second threads start where the first ones end.
-    int cores = pair.map(core -> core.stream().max().orElseThrow() - core.first()).orElse(highest + 1);
+    int cores =
+        pair.map(core -> core.stream().max().orElseThrow() - core.first()).orElse(highest + 1);
     boolean oneList = node.gpus().stream().map(Gpu::cpus).distinct().count() == 1;
     int sockets = pair.isEmpty() && oneList && cpus.online().size() == cores ? 1 : 2;
-    boolean plausible = cores > 1 && cores % sockets == 0 && cores <= CpuSet.LIMIT / 2 && cpus.online().ranges().stream().anyMatch(range -> range.size() > 1);
-    return plausible ? Optional.of(new SocketLayout(sockets, cores / sockets, pair.isPresent() ? 2 : 1)) : Optional.empty();
+    boolean plausible =
+        cores > 1
+            && cores % sockets == 0
+            && cores <= CpuSet.LIMIT / 2
+            && cpus.online().ranges().stream().anyMatch(range -> range.size() > 1);
+    return plausible
+        ? Optional.of(new SocketLayout(sockets, cores / sockets, pair.isPresent() ? 2 : 1))
+        : Optional.empty();
   }
 }

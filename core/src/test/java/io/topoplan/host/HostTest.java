@@ -1,35 +1,46 @@
 package io.topoplan.host;
 
-import org.junit.jupiter.api.BeforeEach;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import io.topoplan.model.Diagnostic;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.util.zip.GZIPInputStream;
-import io.topoplan.model.Gpu;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import io.topoplan.input.InputException;
-import java.util.List;
-import java.nio.file.Path;
-import io.topoplan.PretendSysfs;
-import io.topoplan.input.Source;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.topoplan.model.Topology;
-import io.topoplan.read.TopologyReader;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.topoplan.PretendSysfs;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.Topology;
+import io.topoplan.read.TopologyReader;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.zip.GZIPInputStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 class HostTest {
   private static final String QUERY =
-      "echo 'index, pci.bus_id'; echo '0, 00000000:23:00.0'; echo '1, 00000000:24:00.0'; echo '2, 00000000:83:00.0'; echo '3, 00000000:84:00.0'";
+      "echo 'index, pci.bus_id'; echo '0, 00000000:23:00.0'; echo '1, 00000000:24:00.0'; echo '2,"
+          + " 00000000:83:00.0'; echo '3, 00000000:84:00.0'";
   private static final String TOPO =
-      "printf 'GPU0 GPU1 GPU2 GPU3\\nGPU0 X NV4 SYS SYS\\nGPU1 NV4 X SYS SYS\\nGPU2 SYS SYS X NV4\\nGPU3 SYS SYS NV4 X\\n'";
+      "printf 'GPU0 GPU1 GPU2 GPU3\\n"
+          + "GPU0 X NV4 SYS SYS\\n"
+          + "GPU1 NV4 X SYS SYS\\n"
+          + "GPU2 SYS SYS X NV4\\n"
+          + "GPU3 SYS SYS NV4 X\\n"
+          + "'";
   private static final String XML =
-      "printf '<nvidia_smi_log>\\n'; i=7; for b in 23 24 83 84; do i=$((i-1)); printf '<gpu id=\"0000:%s:00.0\">\\n<serial>1324SECRET</serial>\\n"
-          + "<minor_number>%s</minor_number>\\n</gpu>\\n' $b $i; done; echo '</nvidia_smi_log>'";
+      "printf '<nvidia_smi_log>\\n"
+          + "'; i=7; for b in 23 24 83 84; do i=$((i-1)); printf '<gpu id=\"0000:%s:00.0\">\\n"
+          + "<serial>1324SECRET</serial>\\n"
+          + "<minor_number>%s</minor_number>\\n"
+          + "</gpu>\\n"
+          + "' $b $i; done; echo '</nvidia_smi_log>'";
 
   @TempDir Path folder;
   private PretendSysfs sysfs;
@@ -49,7 +60,14 @@ class HostTest {
   }
 
   private void installSmi(String query, String topo) throws IOException {
-    installSmi("case \"$*\" in --query*) " + query + ";; 'topo -m') " + topo + ";; '-q -x') " + XML + ";; esac");
+    installSmi(
+        "case \"$*\" in --query*) "
+            + query
+            + ";; 'topo -m') "
+            + topo
+            + ";; '-q -x') "
+            + XML
+            + ";; esac");
   }
 
   private static List<String> said(Topology node) {
@@ -61,7 +79,9 @@ class HostTest {
     Topology node = host().topology();
 
     assertThat(node.gpus()).hasSize(4).allMatch(Gpu::usable);
-    assertThat(said(node)).containsExactly("Neither NVML nor nvidia-smi could be used; the machine was read from sysfs alone.");
+    assertThat(said(node))
+        .containsExactly(
+            "Neither NVML nor nvidia-smi could be used; the machine was read from sysfs alone.");
   }
 
   @Test
@@ -71,7 +91,9 @@ class HostTest {
     Topology node = host().topology();
 
     assertThat(node.paths().get(0).label()).isEqualTo("NV4");
-    assertThat(node.gpus()).map(gpu -> gpu.minor().orElseThrow().number()).containsExactly(6, 5, 4, 3);
+    assertThat(node.gpus())
+        .map(gpu -> gpu.minor().orElseThrow().number())
+        .containsExactly(6, 5, 4, 3);
     assertThat(said(node)).containsExactly("NVIDIA's GPUs were read through nvidia-smi.");
   }
 
@@ -85,21 +107,29 @@ class HostTest {
     assertThat(said(node)).contains("`nvidia-smi --query-gpu` did not answer within 3 s.");
     List<String> pids = Files.readAllLines(folder.resolve("pids"));
     assertThat(pids).hasSize(1);
-    ProcessHandle.of(Long.parseLong(pids.get(0))).ifPresent(process -> assertThat(process.onExit()).succeedsWithin(Duration.ofSeconds(30)));
+    ProcessHandle.of(Long.parseLong(pids.get(0)))
+        .ifPresent(process -> assertThat(process.onExit()).succeedsWithin(Duration.ofSeconds(30)));
   }
 
   @Test
   void aFailingNvidiaSmiIsQuotedOnce() throws Exception {
     installSmi("echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18");
 
-    assertThat(host().topology().diagnostics()).filteredOn(diagnostic -> diagnostic.kind() == Diagnostic.Kind.FAULT)
+    assertThat(host().topology().diagnostics())
+        .filteredOn(diagnostic -> diagnostic.kind() == Diagnostic.Kind.FAULT)
         .map(Diagnostic::text)
-        .containsExactly("nvidia-smi failed: Failed to initialize NVML: Driver/library version mismatch");
+        .containsExactly(
+            "nvidia-smi failed: Failed to initialize NVML: Driver/library version mismatch");
   }
 
   @Test
   void oneLostGpuDoesNotHideTheOthers() throws Exception {
-    installSmi(QUERY.replace("1, 00000000:24:00.0", "Unable to determine the device handle for GPU1: Unknown Error") + "; exit 15", "exit 15");
+    installSmi(
+        QUERY.replace(
+                "1, 00000000:24:00.0",
+                "Unable to determine the device handle for GPU1: Unknown Error")
+            + "; exit 15",
+        "exit 15");
 
     assertThat(host().topology().gpus()).map(Gpu::usable).containsExactly(true, false, true, true);
   }
@@ -108,7 +138,9 @@ class HostTest {
   void outputThatCannotBeReadIsSetAside() throws Exception {
     installSmi(QUERY, TOPO.replace("GPU1 NV4", "GPU1 NV2"));
 
-    assertThat(said(host().topology())).anyMatch(text -> text.startsWith("nvidia-smi-topo.txt was not used: the matrix is asymmetric"));
+    assertThat(said(host().topology()))
+        .anyMatch(
+            text -> text.startsWith("nvidia-smi-topo.txt was not used: the matrix is asymmetric"));
   }
 
   @Test
@@ -126,16 +158,22 @@ class HostTest {
 
     host().capture().writeTo(archive);
 
-    Topology stored = TopologyReader.read(List.of(Source.read("gpu01.tar.gz", new ByteArrayInputStream(archive.toByteArray()))));
+    Topology stored =
+        TopologyReader.read(
+            List.of(Source.read("gpu01.tar.gz", new ByteArrayInputStream(archive.toByteArray()))));
     assertThat(stored).isEqualTo(host().topology());
     assertThat(stored.nics()).isEqualTo(sysfs.read().nics());
-    assertThat(new String(new GZIPInputStream(new ByteArrayInputStream(archive.toByteArray())).readAllBytes(), ISO_8859_1))
+    assertThat(
+            new String(
+                new GZIPInputStream(new ByteArrayInputStream(archive.toByteArray())).readAllBytes(),
+                ISO_8859_1))
         .contains("cgroup2")
         .doesNotContain("SECRET", "00aabbccddee");
   }
 
   @Test
   void aMachineWithoutSysfsSaysWhatToDo() {
-    assertThatThrownBy(() -> new Host(folder, "none", "", Duration.ofSeconds(1)).topology()).hasMessageContaining("name a SOURCE");
+    assertThatThrownBy(() -> new Host(folder, "none", "", Duration.ofSeconds(1)).topology())
+        .hasMessageContaining("name a SOURCE");
   }
 }

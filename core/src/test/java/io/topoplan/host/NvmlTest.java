@@ -1,20 +1,21 @@
 package io.topoplan.host;
 
-import io.topoplan.model.DevicePath;
-import io.topoplan.model.Diagnostic;
-import java.time.Duration;
-import io.topoplan.Fixtures;
-import io.topoplan.model.Gpu;
-import io.topoplan.model.Junction;
-import java.nio.file.Path;
-import io.topoplan.model.PcieLink;
-import io.topoplan.PretendSysfs;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.topoplan.model.Topology;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.topoplan.Fixtures;
+import io.topoplan.PretendSysfs;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.Junction;
+import io.topoplan.model.PcieLink;
+import io.topoplan.model.Topology;
+import java.nio.file.Path;
+import java.time.Duration;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Goes through JNA into a C library with NVML's ABI, which gcc builds for each case. */
 @Tag("native")
@@ -24,12 +25,26 @@ class NvmlTest {
   private Topology read(String variant, Duration limit) throws Exception {
     Path library = folder.resolve("lib" + variant + ".so");
     Process gcc =
-        new ProcessBuilder("gcc", "-shared", "-fPIC", "-Wall", "-Werror", "-D" + variant, "-o", library.toString(), Fixtures.ROOT.resolve("core/src/test/c/pretend_nvml.c").toString())
+        new ProcessBuilder(
+                "gcc",
+                "-shared",
+                "-fPIC",
+                "-Wall",
+                "-Werror",
+                "-D" + variant,
+                "-o",
+                library.toString(),
+                Fixtures.ROOT.resolve("core/src/test/c/pretend_nvml.c").toString())
             .redirectErrorStream(true)
             .start();
     String messages = new String(gcc.getInputStream().readAllBytes(), UTF_8);
     assertThat(gcc.waitFor()).as(messages).isZero();
-    return new Host(new PretendSysfs(folder.resolve("root")).withFourGpus().root, library.toString(), "", limit).topology();
+    return new Host(
+            new PretendSysfs(folder.resolve("root")).withFourGpus().root,
+            library.toString(),
+            "",
+            limit)
+        .topology();
   }
 
   private Topology read(String variant) throws Exception {
@@ -40,13 +55,25 @@ class NvmlTest {
   void readsIdentityLinksAndPeerAccess() throws Exception {
     Topology node = read("BRIDGED");
 
-    assertThat(node.gpus()).map(gpu -> gpu.minor().orElseThrow() + " " + gpu.migEnabled().orElseThrow()).containsExactly("2 false", "3 false", "0 true", "1 false");
+    assertThat(node.gpus())
+        .map(gpu -> gpu.minor().orElseThrow() + " " + gpu.migEnabled().orElseThrow())
+        .containsExactly("2 false", "3 false", "0 true", "1 false");
     assertThat(node.gpus().get(3).uuid()).contains("GPU-00000000-0000-4000-8000-000000000003");
     assertThat(node.gpus().get(3).pcieLink()).contains(new PcieLink(4, 16, 8));
     assertThat(node.paths().subList(0, 3))
-        .map(path -> path.label() + " " + path.gigabytesPerSecond().orElseThrow() + " " + path.peerAccess().orElseThrow() + " " + path.healthPercent())
+        .map(
+            path ->
+                path.label()
+                    + " "
+                    + path.gigabytesPerSecond().orElseThrow()
+                    + " "
+                    + path.peerAccess().orElseThrow()
+                    + " "
+                    + path.healthPercent())
         .containsExactly("NV12 300.0 true 100", "SYS 20.8 false 100", "SYS 15.75 false 50");
-    assertThat(node.diagnostics()).map(Diagnostic::text).containsExactly("NVIDIA's GPUs were read through NVML.");
+    assertThat(node.diagnostics())
+        .map(Diagnostic::text)
+        .containsExactly("NVIDIA's GPUs were read through NVML.");
     assertThat(node.assumptions()).isEmpty();
   }
 
@@ -54,7 +81,9 @@ class NvmlTest {
   void behindASwitchAPairHasThePoorerGpusLinks() throws Exception {
     Topology node = read("SWITCHED");
 
-    assertThat(node.paths().subList(0, 3)).map(DevicePath::label).containsExactly("NV12", "NV12", "NV11");
+    assertThat(node.paths().subList(0, 3))
+        .map(DevicePath::label)
+        .containsExactly("NV12", "NV12", "NV11");
     assertThat(node.graph().degreeOf(new Junction(Junction.Kind.FABRIC_SWITCH, 0))).isEqualTo(4);
   }
 
@@ -71,8 +100,11 @@ class NvmlTest {
     Topology node = read("LOST");
 
     assertThat(node.gpus()).map(Gpu::usable).containsExactly(true, false, true, true);
-    assertThat(node.paths()).map(DevicePath::label).containsExactly("PIX", "SYS", "SYS", "SYS", "SYS", "NV12");
-    assertThat(node.diagnostics()).contains(new Diagnostic(Diagnostic.Kind.FAULT, "NVML cannot use its GPU 1: GPU is lost."));
+    assertThat(node.paths())
+        .map(DevicePath::label)
+        .containsExactly("PIX", "SYS", "SYS", "SYS", "SYS", "NV12");
+    assertThat(node.diagnostics())
+        .contains(new Diagnostic(Diagnostic.Kind.FAULT, "NVML cannot use its GPU 1: GPU is lost."));
   }
 
   @Test
@@ -80,11 +112,14 @@ class NvmlTest {
     Topology node = read("MISMATCH");
 
     assertThat(node.gpus()).hasSize(4);
-    assertThat(node.diagnostics()).contains(new Diagnostic(Diagnostic.Kind.FAULT, "NVML failed: Driver/library version mismatch."));
+    assertThat(node.diagnostics())
+        .contains(
+            new Diagnostic(Diagnostic.Kind.FAULT, "NVML failed: Driver/library version mismatch."));
   }
 
   @Test
   void aHungDriverDoesNotHangTheCaller() throws Exception {
-    assertThat(read("HUNG", Duration.ofSeconds(2)).diagnostics()).contains(new Diagnostic(Diagnostic.Kind.FAULT, "NVML did not answer within 2 s."));
+    assertThat(read("HUNG", Duration.ofSeconds(2)).diagnostics())
+        .contains(new Diagnostic(Diagnostic.Kind.FAULT, "NVML did not answer within 2 s."));
   }
 }

@@ -1,22 +1,23 @@
 package io.topoplan.json;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import io.topoplan.Fixtures;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import java.util.stream.IntStream;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
+import io.topoplan.Fixtures;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
-import io.topoplan.input.Source;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import io.topoplan.model.Topology;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 class StoredFormatsTest {
   private static final Path FROZEN = Fixtures.TESTDATA.resolve("frozen");
@@ -38,26 +39,34 @@ class StoredFormatsTest {
   void aFrozenTopologyOpensWhole(String name) throws IOException {
     Path file = FROZEN.resolve(name);
 
-    assertKeeps(Fixtures.json(Fixtures.text(file)), Fixtures.json(TopologyJson.write(Fixtures.read(file))));
+    assertKeeps(
+        Fixtures.json(Fixtures.text(file)), Fixtures.json(TopologyJson.write(Fixtures.read(file))));
   }
 
   @Test
   void aFrozenPlanOpensWhole() throws Exception {
     Path file = FROZEN.resolve("plan-1.json");
 
-    assertKeeps(Fixtures.json(Fixtures.text(file)), Fixtures.json(PlanJson.write(PlanJson.read(Source.read(file)))));
+    assertKeeps(
+        Fixtures.json(Fixtures.text(file)),
+        Fixtures.json(PlanJson.write(PlanJson.read(Source.read(file)))));
   }
 
   @Test
   void aFrozenCaptureOpensWhole() throws IOException {
     Topology node = Fixtures.read(FROZEN.resolve("capture-1.tar.gz"));
 
-    assertKeeps(Fixtures.json(Fixtures.text(FROZEN.resolve("capture-1.json"))), Fixtures.json(TopologyJson.write(node)));
+    assertKeeps(
+        Fixtures.json(Fixtures.text(FROZEN.resolve("capture-1.json"))),
+        Fixtures.json(TopologyJson.write(node)));
   }
 
   @Test
   void aPlanRoundTrips() throws InputException {
-    Plan plan = Planner.of(Fixtures.matrix("dgx1-v100")).plan(PlanRequest.builder().ranks(3).coresPerRank(12).build()).planOrThrow();
+    Plan plan =
+        Planner.of(Fixtures.matrix("dgx1-v100"))
+            .plan(PlanRequest.builder().ranks(3).coresPerRank(12).build())
+            .planOrThrow();
 
     assertThat(PlanJson.read(Source.of("plan.json", PlanJson.write(plan)))).isEqualTo(plan);
   }
@@ -67,14 +76,16 @@ class StoredFormatsTest {
     JsonNode json = Fixtures.json(TopologyJson.write(Fixtures.matrix("dgx1-v100")));
 
     assertThat(json.get("paths")).hasSize(8 * 7 / 2 + 8 * 4);
-    assertThat(json.at("/gpus/0").toString()).contains("\"pci\":null", "\"cpus\":\"0-19,40-59\"", "\"cpusComplete\":false");
+    assertThat(json.at("/gpus/0").toString())
+        .contains("\"pci\":null", "\"cpus\":\"0-19,40-59\"", "\"cpusComplete\":false");
   }
 
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
       value = {
-        "topology/1|topology/2|a.txt:2: /schema: is topoplan/topology/2, not topoplan/topology/1; a newer topoplan wrote it",
+        "topology/1|topology/2|a.txt:2: /schema: is topoplan/topology/2, not topoplan/topology/1; a"
+            + " newer topoplan wrote it",
         "\"index\": 1|\"index\": \"one\"|a.txt:20: /gpus/1/index: must be a whole number",
         "\"class\": \"NV2\"|\"class\": \"fast\"|a.txt:24: /paths/0/class: must be one of",
         "\"index\": 1|\"index\": 0|a.txt:1: GPU0 is given twice"

@@ -1,28 +1,28 @@
 package io.topoplan.launch;
 
-import io.topoplan.host.Affinity;
-import io.topoplan.model.CpuSet;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import io.topoplan.Fixtures;
-import io.topoplan.model.GpuId;
-import java.util.List;
-import com.google.common.collect.Lists;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import io.topoplan.plan.Plan;
-import io.topoplan.plan.Rank;
-import java.util.Set;
-import com.google.common.base.Splitter;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.topoplan.model.Topology;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
+import io.topoplan.Fixtures;
+import io.topoplan.host.Affinity;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the wrapper in a real shell, for a plan of GPUs 5 and 2 in that order. */
 @EnabledOnOs(OS.LINUX)
@@ -35,11 +35,23 @@ class WrapperTest {
 
   /** Returns the exit status and the output. */
   private String run(String environment, String... command) throws Exception {
-    Plan plan = Plan.builder(List.of(Rank.builder(0).gpus(GpuId.listOf(5)).cpus(cpus).build(), Rank.builder(1).gpus(GpuId.listOf(2)).build())).build();
-    Path script = Files.writeString(folder.resolve("wrapper.sh"), Launch.of(node, plan, LaunchOptions.builder().build()).write(Launcher.WRAPPER));
-    ProcessBuilder builder = new ProcessBuilder(Lists.asList("sh", script.toString(), command)).redirectErrorStream(true);
+    Plan plan =
+        Plan.builder(
+                List.of(
+                    Rank.builder(0).gpus(GpuId.listOf(5)).cpus(cpus).build(),
+                    Rank.builder(1).gpus(GpuId.listOf(2)).build()))
+            .build();
+    Path script =
+        Files.writeString(
+            folder.resolve("wrapper.sh"),
+            Launch.of(node, plan, LaunchOptions.builder().build()).write(Launcher.WRAPPER));
+    ProcessBuilder builder =
+        new ProcessBuilder(Lists.asList("sh", script.toString(), command))
+            .redirectErrorStream(true);
     builder.environment().keySet().retainAll(Set.of("PATH"));
-    builder.environment().putAll(Splitter.on(' ').omitEmptyStrings().withKeyValueSeparator('=').split(environment));
+    builder
+        .environment()
+        .putAll(Splitter.on(' ').omitEmptyStrings().withKeyValueSeparator('=').split(environment));
     Process process = builder.start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     return process.waitFor() + " " + output;
@@ -55,9 +67,12 @@ class WrapperTest {
         "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=2,5,6|0 5,2 0",
         "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=2,5 SLURM_STEP_GPUS=2,5|0 5,2 0",
         "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=0,1 SLURM_STEP_GPUS=2,5|0 1,0 0",
-        "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=0,1 SLURM_JOB_GPUS=2,3|2 topoplan: the plan has GPU 5, but Slurm gave this job 2,3",
-        "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=0,5|2 topoplan: the plan has GPU 2, but CUDA_VISIBLE_DEVICES is",
-        "LOCAL_RANK=0 CUDA_DEVICE_ORDER=FASTEST_FIRST|2 topoplan: the plan counts GPUs in PCI order",
+        "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=0,1 SLURM_JOB_GPUS=2,3|2 topoplan: the plan has GPU 5,"
+            + " but Slurm gave this job 2,3",
+        "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=0,5|2 topoplan: the plan has GPU 2, but"
+            + " CUDA_VISIBLE_DEVICES is",
+        "LOCAL_RANK=0 CUDA_DEVICE_ORDER=FASTEST_FIRST|2 topoplan: the plan counts GPUs in PCI"
+            + " order",
         "LOCAL_RANK=2|2 topoplan: local rank '2' is beyond the plan",
         "A=b|2 topoplan: no local rank"
       })
@@ -69,19 +84,27 @@ class WrapperTest {
   void namesGpusByUuidWhereItCan() throws Exception {
     node = LaunchTest.identified(node);
 
-    assertThat(run("LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=2," + LaunchTest.uuid(5), "sh", "-c", SHOW)).isEqualTo("0 " + LaunchTest.uuid(5) + "," + LaunchTest.uuid(2) + " 0");
+    assertThat(run("LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=2," + LaunchTest.uuid(5), "sh", "-c", SHOW))
+        .isEqualTo("0 " + LaunchTest.uuid(5) + "," + LaunchTest.uuid(2) + " 0");
   }
 
   @Test
   void argumentsArriveUnchanged() throws Exception {
-    assertThat(run("LOCAL_RANK=1", "printf", "[%s]", "a b", "'\"", "$HOME *", "x\ny", "")).isEqualTo("0 [a b]['\"][$HOME *][x\ny][]");
+    assertThat(run("LOCAL_RANK=1", "printf", "[%s]", "a b", "'\"", "$HOME *", "x\ny", ""))
+        .isEqualTo("0 [a b]['\"][$HOME *][x\ny][]");
   }
 
   @Test
   void bindsAndKeepsWhatTheUserSet() throws Exception {
     cpus = CpuSet.of(Affinity.ofProcess(ProcessHandle.current().pid()).first());
 
-    assertThat(run("LOCAL_RANK=0 OMP_NUM_THREADS=9", "sh", "-c", "grep Cpus_allowed_list /proc/self/status; echo $OMP_NUM_THREADS; exit 7")).isEqualTo("7 Cpus_allowed_list:\t" + cpus + "\n9\n");
+    assertThat(
+            run(
+                "LOCAL_RANK=0 OMP_NUM_THREADS=9",
+                "sh",
+                "-c",
+                "grep Cpus_allowed_list /proc/self/status; echo $OMP_NUM_THREADS; exit 7"))
+        .isEqualTo("7 Cpus_allowed_list:\t" + cpus + "\n9\n");
   }
 
   @ParameterizedTest
@@ -89,6 +112,7 @@ class WrapperTest {
   void stopsWhenTheCpusAreNotTheJobs(String environment) throws Exception {
     cpus = CpuSet.of(Affinity.ofProcess(ProcessHandle.current().pid()).first(), 9000);
 
-    assertThat(run(environment, "true")).startsWith("2 topoplan: the plan's CPUs " + cpus + " are not the job's");
+    assertThat(run(environment, "true"))
+        .startsWith("2 topoplan: the plan's CPUs " + cpus + " are not the job's");
   }
 }

@@ -129,6 +129,12 @@ class CpuSourcesTest {
   }
 
   @Test
+  void aWrappedListOfNumactlIsJoined() throws InputException {
+    assertThat(Fixtures.parse(NUMACTL.replace("2 4 6", "2\n4 6")))
+        .isEqualTo(Fixtures.parse(NUMACTL));
+  }
+
+  @Test
   void oneReportMayHoldSeveralCommands() throws InputException {
     assertThat(Fixtures.parse("CPU:\n" + PLAIN + "\nGPU Topology:\n" + MATRIX + NUMACTL))
         .isEqualTo(Fixtures.parse(NUMACTL, MATRIX, PLAIN));

@@ -1,26 +1,26 @@
 package io.topoplan.read;
 
-import java.util.Arrays;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.nio.file.Files;
-import io.topoplan.Fixtures;
-import java.util.zip.GZIPOutputStream;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import java.util.List;
-import java.nio.file.Path;
-import io.topoplan.input.Source;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.topoplan.model.Topology;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.topoplan.Fixtures;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Topology;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.zip.GZIPOutputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class LimitsTest {
   @TempDir Path folder;
@@ -38,11 +38,13 @@ class LimitsTest {
     return bytes.toByteArray();
   }
 
-  private static void add(TarArchiveOutputStream tar, String name, byte[] content) throws IOException {
+  private static void add(TarArchiveOutputStream tar, String name, byte[] content)
+      throws IOException {
     add(tar, new TarArchiveEntry(name), content);
   }
 
-  private static void add(TarArchiveOutputStream tar, TarArchiveEntry entry, byte[] content) throws IOException {
+  private static void add(TarArchiveOutputStream tar, TarArchiveEntry entry, byte[] content)
+      throws IOException {
     entry.setSize(content.length);
     tar.putArchiveEntry(entry);
     tar.write(content);
@@ -55,7 +57,8 @@ class LimitsTest {
 
   @Test
   void refusesAFileThatIsTooLarge() {
-    assertThatThrownBy(() -> read(new byte[17 << 20])).hasMessage("x: is larger than the limit of 16 MiB");
+    assertThatThrownBy(() -> read(new byte[17 << 20]))
+        .hasMessage("x: is larger than the limit of 16 MiB");
   }
 
   @Test
@@ -67,12 +70,20 @@ class LimitsTest {
 
   @Test
   void refusesAnArchiveWithTooManyEntriesOrTooLongAName() throws IOException {
-    byte[] many = archive(tar -> {
-      for (int i = 0; i < 1000; i++) {
-        add(tar, i + "/d".repeat(250), new byte[0]);
-      }
-    });
-    byte[] longName = archive(tar -> add(tar, new TarArchiveEntry("././@LongLink", TarConstants.LF_GNUTYPE_LONGNAME), "n".repeat(2 << 20).getBytes(UTF_8)));
+    byte[] many =
+        archive(
+            tar -> {
+              for (int i = 0; i < 1000; i++) {
+                add(tar, i + "/d".repeat(250), new byte[0]);
+              }
+            });
+    byte[] longName =
+        archive(
+            tar ->
+                add(
+                    tar,
+                    new TarArchiveEntry("././@LongLink", TarConstants.LF_GNUTYPE_LONGNAME),
+                    "n".repeat(2 << 20).getBytes(UTF_8)));
 
     assertThatThrownBy(() -> read(many)).hasMessageContaining("limit of 200000 entries");
     assertThatThrownBy(() -> read(longName)).hasMessageContaining("limit of 1 MiB");
@@ -83,20 +94,25 @@ class LimitsTest {
     byte[] whole = Files.readAllBytes(Fixtures.TESTDATA.resolve("h100-vm/sysfs.tar.gz"));
 
     for (int length : new int[] {20, whole.length / 2, whole.length - 4}) {
-      assertThatThrownBy(() -> read(Arrays.copyOf(whole, length))).isInstanceOf(InputException.class).hasMessageStartingWith("x: cannot be read");
+      assertThatThrownBy(() -> read(Arrays.copyOf(whole, length)))
+          .isInstanceOf(InputException.class)
+          .hasMessageStartingWith("x: cannot be read");
     }
   }
 
   @Test
   void aLinkInAnArchiveDoesNotReachTheDisk() throws Exception {
     Path secret = Files.writeString(folder.resolve("secret"), "outside");
-    byte[] snapshot = archive(tar -> {
-      add(tar, "../../sys/devices/system/cpu/online", "0-1".getBytes(UTF_8));
-      TarArchiveEntry link = new TarArchiveEntry("proc/sys/kernel/hostname", TarConstants.LF_SYMLINK);
-      link.setLinkName(secret.toString());
-      tar.putArchiveEntry(link);
-      tar.closeArchiveEntry();
-    });
+    byte[] snapshot =
+        archive(
+            tar -> {
+              add(tar, "../../sys/devices/system/cpu/online", "0-1".getBytes(UTF_8));
+              TarArchiveEntry link =
+                  new TarArchiveEntry("proc/sys/kernel/hostname", TarConstants.LF_SYMLINK);
+              link.setLinkName(secret.toString());
+              tar.putArchiveEntry(link);
+              tar.closeArchiveEntry();
+            });
 
     assertThat(read(snapshot).hostName()).isEmpty();
     assertThat(read(snapshot).cpus().online()).hasToString("0-1");
@@ -105,19 +121,31 @@ class LimitsTest {
   @Test
   void xmlLoadsNoEntity() throws IOException {
     Path secret = Files.writeString(folder.resolve("secret"), "outside");
-    String xml = "<!DOCTYPE x [<!ENTITY e SYSTEM \"" + secret.toUri() + "\">]>\n<nvidia_smi_log>\n<gpu id=\"0000:01:00.0\"><uuid>&e;</uuid></gpu></nvidia_smi_log>";
+    String xml =
+        "<!DOCTYPE x [<!ENTITY e SYSTEM \""
+            + secret.toUri()
+            + "\">]>\n"
+            + "<nvidia_smi_log>\n"
+            + "<gpu id=\"0000:01:00.0\"><uuid>&e;</uuid></gpu></nvidia_smi_log>";
 
-    assertThatThrownBy(() -> Fixtures.parse(xml)).hasMessageStartingWith("a.txt:3:").hasMessageNotContaining("outside");
+    assertThatThrownBy(() -> Fixtures.parse(xml))
+        .hasMessageStartingWith("a.txt:3:")
+        .hasMessageNotContaining("outside");
   }
 
   @Test
   void refusesDeepNesting() {
-    assertThatThrownBy(() -> Fixtures.parse("<topology>" + "<object>".repeat(100_000))).hasMessageContaining("limit of 100 levels");
-    assertThatThrownBy(() -> Fixtures.parse("{\"a\":" + "[".repeat(100_000))).isInstanceOf(InputException.class).hasMessageContaining("nesting depth");
+    assertThatThrownBy(() -> Fixtures.parse("<topology>" + "<object>".repeat(100_000)))
+        .hasMessageContaining("limit of 100 levels");
+    assertThatThrownBy(() -> Fixtures.parse("{\"a\":" + "[".repeat(100_000)))
+        .isInstanceOf(InputException.class)
+        .hasMessageContaining("nesting depth");
   }
 
   @Test
   void xmlThatIsCutShortNamesItsLine() {
-    assertThatThrownBy(() -> Fixtures.parse("$ lstopo -\n<topology>\n<object type=\"Machine\">\n<obj")).hasMessageStartingWith("a.txt:4: is not valid XML");
+    assertThatThrownBy(
+            () -> Fixtures.parse("$ lstopo -\n<topology>\n<object type=\"Machine\">\n<obj"))
+        .hasMessageStartingWith("a.txt:4: is not valid XML");
   }
 }

@@ -1,47 +1,51 @@
 package io.topoplan.read;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.topoplan.Fixtures;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.TopologyJson;
 import io.topoplan.model.CpuSet;
-import org.junit.jupiter.params.provider.CsvSource;
 import io.topoplan.model.Device;
 import io.topoplan.model.DevicePath;
-import java.nio.file.Files;
-import io.topoplan.Fixtures;
 import io.topoplan.model.GpuId;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.List;
-import java.util.Map;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.PathWeights;
-import java.util.regex.Pattern;
-import io.topoplan.render.Pictures;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
-import io.topoplan.input.Source;
+import io.topoplan.render.Pictures;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jgrapht.alg.connectivity.ConnectivityInspector;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import io.topoplan.model.Topology;
-import io.topoplan.json.TopologyJson;
-import java.util.TreeMap;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import org.jgrapht.alg.connectivity.ConnectivityInspector;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @Tag("corpus")
 class MachineCorpusTest {
   static Stream<Path> withExpectations() {
-    return Stream.of(Fixtures.corpus("hwloc", "*.xml"), Fixtures.corpus("sysfs", "*.tar.*"), Fixtures.corpus("nccl-xml", "*.xml"))
+    return Stream.of(
+            Fixtures.corpus("hwloc", "*.xml"),
+            Fixtures.corpus("sysfs", "*.tar.*"),
+            Fixtures.corpus("nccl-xml", "*.xml"))
         .flatMap(List::stream)
         .filter(file -> Files.exists(Fixtures.sibling(file, ".expect.json")));
   }
 
   static Stream<Path> all() {
-    return Stream.of("hwloc", "sysfs", "nccl-xml", "nvlink-status", "p2p", "npu-smi", "rocm-smi", "matrix")
+    return Stream.of(
+            "hwloc", "sysfs", "nccl-xml", "nvlink-status", "p2p", "npu-smi", "rocm-smi", "matrix")
         .flatMap(folder -> Fixtures.corpus(folder, "*.{xml,gz,bz2,txt}").stream())
         .filter(file -> !file.getFileName().toString().startsWith("refuse-"));
   }
@@ -55,11 +59,23 @@ class MachineCorpusTest {
     Topology node = Fixtures.read(file);
 
     if (!expected.get("cpus").isNull()) {
-      assertThat(List.of(node.cpus().packages().size(), node.cpus().cores().size(), node.cpus().online().size()))
-          .containsExactly(expected.get("packages").asInt(), expected.get("cores").asInt(), expected.get("cpus").asInt());
+      assertThat(
+              List.of(
+                  node.cpus().packages().size(),
+                  node.cpus().cores().size(),
+                  node.cpus().online().size()))
+          .containsExactly(
+              expected.get("packages").asInt(),
+              expected.get("cores").asInt(),
+              expected.get("cpus").asInt());
     }
     Map<String, String> nodes = new TreeMap<>();
-    node.numaNodes().forEach(numa -> nodes.put(String.valueOf(numa.id().index()), numa.cpus().map(CpuSet::toString).orElse("null")));
+    node.numaNodes()
+        .forEach(
+            numa ->
+                nodes.put(
+                    String.valueOf(numa.id().index()),
+                    numa.cpus().map(CpuSet::toString).orElse("null")));
     Map<String, String> expectedNodes = new TreeMap<>();
     expected.get("numa").forEachEntry((id, cpus) -> expectedNodes.put(id, cpus.asText()));
     boolean aboutDevices = limit.contains("NIC") || limit.contains("CPU mask");
@@ -69,16 +85,33 @@ class MachineCorpusTest {
       // hwloc hides some nodes, and gives those without CPUs the CPUs nearby.
       expectedNodes.forEach((id, cpus) -> assertThat(nodes.get(id)).isIn(cpus, ""));
     }
-    assertThat(node.gpus()).map(gpu -> describe(gpu, "null", true)).isEqualTo(describe(expected.get("gpus"), true));
-    assertThat(node.nics()).map(nic -> describe(nic, nic.name().orElse("null"), !aboutDevices)).isEqualTo(describe(expected.get("nics"), !aboutDevices));
+    assertThat(node.gpus())
+        .map(gpu -> describe(gpu, "null", true))
+        .isEqualTo(describe(expected.get("gpus"), true));
+    assertThat(node.nics())
+        .map(nic -> describe(nic, nic.name().orElse("null"), !aboutDevices))
+        .isEqualTo(describe(expected.get("nics"), !aboutDevices));
   }
 
   private static String describe(Device device, String name, boolean withCpus) {
-    return device.pci().orElseThrow() + " " + name + " " + (withCpus ? device.cpus().orElse(null) : "");
+    return device.pci().orElseThrow()
+        + " "
+        + name
+        + " "
+        + (withCpus ? device.cpus().orElse(null) : "");
   }
 
   private static List<String> describe(JsonNode devices, boolean withCpus) {
-    return devices.valueStream().map(device -> device.get("pci").asText() + " " + device.path("name").textValue() + " " + (withCpus ? device.get("cpus").asText() : "")).toList();
+    return devices
+        .valueStream()
+        .map(
+            device ->
+                device.get("pci").asText()
+                    + " "
+                    + device.path("name").textValue()
+                    + " "
+                    + (withCpus ? device.get("cpus").asText() : ""))
+        .toList();
   }
 
   @ParameterizedTest
@@ -92,7 +125,8 @@ class MachineCorpusTest {
     assertThat(TopologyReader.read(List.of(json, json)).paths()).isEqualTo(node.paths());
     assertThat(new ConnectivityInspector<>(node.graph()).connectedSets()).hasSizeLessThan(2);
     assertThat(Pictures.html(node)).contains("<svg");
-    assertThat(Planner.of(node).plan(PlanRequest.builder().build()) instanceof Plan).isEqualTo(!node.gpus().isEmpty());
+    assertThat(Planner.of(node).plan(PlanRequest.builder().build()) instanceof Plan)
+        .isEqualTo(!node.gpus().isEmpty());
   }
 
   @ParameterizedTest
@@ -127,12 +161,19 @@ class MachineCorpusTest {
 
   @Test
   void powerGetsWholeCoresOfFourThreads() {
-    assertThat(cpusOfRanks(Fixtures.text(Fixtures.corpus("hwloc/power9-4v100-gpu-numa-v1.xml")))).containsExactly("0-43", "44-87", "88-131", "132-175");
+    assertThat(cpusOfRanks(Fixtures.text(Fixtures.corpus("hwloc/power9-4v100-gpu-numa-v1.xml"))))
+        .containsExactly("0-43", "44-87", "88-131", "132-175");
   }
 
   private static List<String> cpusOfRanks(String... texts) {
     try {
-      return Planner.of(Fixtures.parse(texts)).plan(PlanRequest.builder().build()).planOrThrow().ranks().stream().map(rank -> rank.cpus().orElseThrow().toString()).toList();
+      return Planner.of(Fixtures.parse(texts))
+          .plan(PlanRequest.builder().build())
+          .planOrThrow()
+          .ranks()
+          .stream()
+          .map(rank -> rank.cpus().orElseThrow().toString())
+          .toList();
     } catch (InputException e) {
       throw new AssertionError(e);
     }
@@ -148,13 +189,15 @@ class MachineCorpusTest {
     // One matrix has a column that its author added.
     Topology node = Fixtures.parse(Fixtures.text(file).replaceAll("(?m) +NUMA \\d$", ""));
     List<double[]> speeds = oneWaySpeeds(file, node.gpus().size());
-    List<DevicePath> paths = node.paths().stream().filter(path -> path.b() instanceof GpuId).toList();
+    List<DevicePath> paths =
+        node.paths().stream().filter(path -> path.b() instanceof GpuId).toList();
 
     assertThat(speeds).hasSameSizeAs(node.gpus());
     for (DevicePath better : paths) {
       for (DevicePath worse : paths) {
         if (PathWeights.standard().weight(better) > PathWeights.standard().weight(worse)) {
-          assertThat(speeds.get(better.a().index())[better.b().index()] * 1.1).isGreaterThan(speeds.get(worse.a().index())[worse.b().index()]);
+          assertThat(speeds.get(better.a().index())[better.b().index()] * 1.1)
+              .isGreaterThan(speeds.get(worse.a().index())[worse.b().index()]);
         }
       }
     }
@@ -164,9 +207,16 @@ class MachineCorpusTest {
   private static List<double[]> oneWaySpeeds(Path topo, int gpus) {
     Path p2p = Fixtures.sibling(topo, ".p2p.txt");
     String text = Fixtures.text(Files.exists(p2p) ? p2p : Fixtures.sibling(topo, ".unidir.txt"));
-    return text.substring(Math.max(0, text.indexOf("Unidirectional P2P=Enabled"))).replace("\u2014", "0.0")
+    return text.substring(Math.max(0, text.indexOf("Unidirectional P2P=Enabled")))
+        .replace("\u2014", "0.0")
         .lines()
-        .map(line -> Pattern.compile("\\d+\\.\\d+").matcher(line).results().mapToDouble(found -> Double.parseDouble(found.group())).toArray())
+        .map(
+            line ->
+                Pattern.compile("\\d+\\.\\d+")
+                    .matcher(line)
+                    .results()
+                    .mapToDouble(found -> Double.parseDouble(found.group()))
+                    .toArray())
         .filter(row -> row.length == gpus)
         .limit(gpus)
         .toList();

@@ -72,6 +72,7 @@ class MatrixReadingTest {
         spelling(
             "header wrapped in a word", text -> text.replace("NUMA Affinity", "NUMA Aff\ninity")),
         spelling("wrapped rows", text -> text.replace("\t0-19", "\n0-19")),
+        spelling("rows wrapped in a list", text -> text.replace("40-59", "40-\n59")),
         spelling("Markdown", MatrixReadingTest::markdown),
         spelling("quoted", text -> text.replaceAll("(?m)^", "> > ")),
         spelling("commented out", text -> text.replaceAll("(?m)^", "# ")),

@@ -1,30 +1,31 @@
 package io.topoplan.read;
 
-import java.util.ArrayList;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.topoplan.Fixtures;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import io.topoplan.model.Assumption;
-import java.util.Collections;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Diagnostic;
-import java.nio.file.Files;
-import io.topoplan.Fixtures;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
-import io.topoplan.input.InputException;
-import java.util.List;
 import io.topoplan.model.NumaId;
-import java.nio.file.Path;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
-import java.util.Random;
-import io.topoplan.input.Source;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import io.topoplan.render.TextReports;
 import io.topoplan.model.Topology;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import io.topoplan.render.TextReports;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class MergingTest {
   private static final Path H100 = Fixtures.TESTDATA.resolve("h100-vm");
@@ -54,7 +55,8 @@ class MergingTest {
                 .cpusComplete(true)
                 .migEnabled(false)
                 .build());
-    assertThat(node.diagnostics()).allMatch(diagnostic -> diagnostic.text().contains("nvlink-status.txt is empty"));
+    assertThat(node.diagnostics())
+        .allMatch(diagnostic -> diagnostic.text().contains("nvlink-status.txt is empty"));
     assertThat(Fixtures.read(H100).gpus()).isEqualTo(node.gpus());
     for (int seed = 0; seed < 10; seed++) {
       Collections.shuffle(sources, new Random(seed));
@@ -80,12 +82,19 @@ class MergingTest {
     assertThat(node.paths().get(0).gigabytesPerSecond()).contains(4 * 14.062);
     assertThat(node.paths().get(0).bandwidthAssumed()).isFalse();
     assertThat(node.paths().get(0).peerAccess()).contains(false);
-    assertThat(node.diagnostics()).map(Diagnostic::text).containsExactly("NVLinks inactive on GPU0: 1.");
+    assertThat(node.diagnostics())
+        .map(Diagnostic::text)
+        .containsExactly("NVLinks inactive on GPU0: 1.");
   }
 
   @Test
   void theTableOfAnotherCapabilityIsNotTakenForPeerAccess() throws InputException {
-    assertThat(Fixtures.parse(PAIR, "$ nvidia-smi topo -p2p a\n GPU0 GPU1\n GPU0 X NS\n GPU1 NS X\n").paths().get(0).peerAccess()).isEmpty();
+    assertThat(
+            Fixtures.parse(PAIR, "$ nvidia-smi topo -p2p a\n GPU0 GPU1\n GPU0 X NS\n GPU1 NS X\n")
+                .paths()
+                .get(0)
+                .peerAccess())
+        .isEmpty();
   }
 
   @Test
@@ -97,8 +106,37 @@ class MergingTest {
   }
 
   @Test
+  void aGpuWhoseLinksAreAllDownOrThatIsSplitHasNoNvlinkToOffer() throws InputException {
+    String gpu = "GPU 0: A100 (UUID: GPU-x)\n";
+
+    assertThat(Fixtures.parse(PAIR, gpu + " Link 0: <inactive>\n").paths().get(0).links()).isZero();
+    assertThat(
+            Fixtures.parse(PAIR, gpu + "  MIG 3g.20gb Device 0: (UUID: MIG-x)\n")
+                .paths()
+                .get(0)
+                .peerAccess())
+        .contains(false);
+  }
+
+  @Test
+  void aGpuThatAQueryHasLostIsNotUsable() throws InputException {
+    Topology node =
+        Fixtures.parse(
+            PAIR,
+            "index, pci.bus_id\n"
+                + "Unable to determine the device handle for GPU0: Unknown Error\n"
+                + "1, 0000:07:00.0\n");
+
+    assertThat(node.gpus()).map(Gpu::usable).containsExactly(false, true);
+  }
+
+  @Test
   void twoUuidsAtOneAddressAreTwoMachines() {
-    assertThatThrownBy(() -> Fixtures.parse("pci.bus_id, uuid\n0000:01:00.0, GPU-a\n", "uuid;pci.bus_id\n\"GPU-b\";00000000:01:00.0\n"))
+    assertThatThrownBy(
+            () ->
+                Fixtures.parse(
+                    "pci.bus_id, uuid\n0000:01:00.0, GPU-a\n",
+                    "uuid;pci.bus_id\n\"GPU-b\";00000000:01:00.0\n"))
         .hasMessageStartingWith("b.txt:2: the GPU at 0000:01:00.0 is GPU-b, but a.txt:1 has GPU-a");
   }
 
@@ -113,7 +151,9 @@ class MergingTest {
             <object type="PU" os_index="0"/><object type="PU" os_index="1"/></object></topology>
             """);
 
-    assertThat(node.numaNodes()).map(numa -> numa.cpus().orElseThrow().toString()).containsExactly("", "0-1");
+    assertThat(node.numaNodes())
+        .map(numa -> numa.cpus().orElseThrow().toString())
+        .containsExactly("", "0-1");
   }
 
   @Test
@@ -121,11 +161,13 @@ class MergingTest {
     Files.copy(Fixtures.matrixFile("dgx2"), folder.resolve("n2.rack1.txt"));
     Files.copy(Fixtures.lscpuFile("dgx2"), folder.resolve("n2.rack1.lscpu.txt"));
     Files.copy(H100.resolve("sysfs.tar.gz"), folder.resolve("n1.tar.gz"));
+    Files.copy(H100.resolve("topo-m.txt"), folder.resolve("n1.matrix"));
     Files.writeString(folder.resolve(".n3.tar.gz.draft"), "being written");
 
     Fleet fleet = Fleet.in(folder);
 
     assertThat(fleet.hosts()).containsExactly("n1", "n2.rack1");
-    assertThat(fleet.read("n2.rack1")).isEqualTo(Fixtures.machine("dgx2").toBuilder().hostName("n2.rack1").build());
+    assertThat(fleet.read("n2.rack1"))
+        .isEqualTo(Fixtures.machine("dgx2").toBuilder().hostName("n2.rack1").build());
   }
 }

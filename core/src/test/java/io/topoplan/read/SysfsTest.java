@@ -1,33 +1,34 @@
 package io.topoplan.read;
 
-import java.util.ArrayList;
-import java.util.Arrays;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.topoplan.PretendSysfs;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import io.topoplan.model.Assumption;
-import org.junit.jupiter.api.BeforeEach;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
-import java.nio.file.Files;
 import io.topoplan.model.GpuId;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Optional;
-import java.nio.file.Path;
 import io.topoplan.model.PcieLink;
+import io.topoplan.model.Port;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
-import io.topoplan.model.Port;
-import io.topoplan.PretendSysfs;
-import io.topoplan.input.Source;
-import org.junit.jupiter.api.io.TempDir;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import io.topoplan.model.Topology;
-import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import org.junit.jupiter.api.io.TempDir;
 
 class SysfsTest {
   @TempDir Path folder;
@@ -39,10 +40,20 @@ class SysfsTest {
   }
 
   private static String matrix(String cell, String... affinities) {
-    StringBuilder text = new StringBuilder(IntStream.range(0, affinities.length).mapToObj(i -> "GPU" + i).collect(joining(" ")));
+    StringBuilder text =
+        new StringBuilder(
+            IntStream.range(0, affinities.length).mapToObj(i -> "GPU" + i).collect(joining(" ")));
     text.append(" CPU Affinity NUMA Affinity\n");
     for (int i = 0; i < affinities.length; i++) {
-      text.append("GPU" + i + (" " + cell).repeat(i) + " X" + (" " + cell).repeat(affinities.length - i - 1) + " " + affinities[i] + "\n");
+      text.append(
+          "GPU"
+              + i
+              + (" " + cell).repeat(i)
+              + " X"
+              + (" " + cell).repeat(affinities.length - i - 1)
+              + " "
+              + affinities[i]
+              + "\n");
     }
     return text.toString();
   }
@@ -62,7 +73,9 @@ class SysfsTest {
     sysfs.gpu("20/20:01.0/21:00.0", 0);
     sysfs.gpu("80/80:01.0/81:00.0", 1);
 
-    assertThat(sysfs.read().paths().subList(0, 5)).map(DevicePath::label).containsExactly("PIX", "PXB", "PHB", "NODE", "SYS");
+    assertThat(sysfs.read().paths().subList(0, 5))
+        .map(DevicePath::label)
+        .containsExactly("PIX", "PXB", "PHB", "NODE", "SYS");
   }
 
   @Test
@@ -100,10 +113,20 @@ class SysfsTest {
 
     Topology node = sysfs.read();
 
-    assertThat(node.nics()).map(nic -> nic.label() + " " + nic.down() + " " + nic.virtualFunction()).containsExactly("mlx5_0 true false", "mlx5_5 false true", "mlx5_bond_0 false false");
+    assertThat(node.nics())
+        .map(nic -> nic.label() + " " + nic.down() + " " + nic.virtualFunction())
+        .containsExactly("mlx5_0 true false", "mlx5_5 false true", "mlx5_bond_0 false false");
     assertThat(node.nics().get(2).bond()).contains("bond0");
-    assertThat(node.nics().get(2).ports()).containsExactly(new Port("mlx5_bond_0", 1, Optional.of(Port.LinkLayer.ETHERNET), Optional.of(true), Optional.of(200.0)));
-    assertThat(Planner.of(node).plan(PlanRequest.of(1)).planOrThrow().ranks().get(0).nics()).containsExactly("mlx5_bond_0");
+    assertThat(node.nics().get(2).ports())
+        .containsExactly(
+            new Port(
+                "mlx5_bond_0",
+                1,
+                Optional.of(Port.LinkLayer.ETHERNET),
+                Optional.of(true),
+                Optional.of(200.0)));
+    assertThat(Planner.of(node).plan(PlanRequest.of(1)).planOrThrow().ranks().get(0).nics())
+        .containsExactly("mlx5_bond_0");
   }
 
   @Test
@@ -112,12 +135,18 @@ class SysfsTest {
     sysfs.file("proc/mounts", "cgroup2 /sys/fs/cgroup cgroup2 rw 0 0");
     sysfs.file("proc/self/cgroup", "0::/job/step");
     sysfs.file("sys/fs/cgroup/job/cpuset.cpus.effective", "4-5,12-13");
-    sysfs.file("proc/driver/nvidia/gpus/0000:84:00.0/information", "Model: \t A100\nBus Location: \t 0000:84:00.0\nDevice Minor: \t 1");
+    sysfs.file(
+        "proc/driver/nvidia/gpus/0000:84:00.0/information",
+        "Model: \t A100\nBus Location: \t 0000:84:00.0\nDevice Minor: \t 1");
 
     Topology node = sysfs.read();
 
-    assertThat(node.diagnostics()).map(Diagnostic::kind).containsExactly(Diagnostic.Kind.CONFINED, Diagnostic.Kind.PARTIAL_VIEW);
-    assertThat(Planner.of(node).plan(PlanRequest.builder().build()).planOrThrow().ranks()).map(rank -> rank.gpus() + " " + rank.cpus().orElseThrow()).containsExactly("[GPU3] 4-5,12-13");
+    assertThat(node.diagnostics())
+        .map(Diagnostic::kind)
+        .containsExactly(Diagnostic.Kind.CONFINED, Diagnostic.Kind.PARTIAL_VIEW);
+    assertThat(Planner.of(node).plan(PlanRequest.builder().build()).planOrThrow().ranks())
+        .map(rank -> rank.gpus() + " " + rank.cpus().orElseThrow())
+        .containsExactly("[GPU3] 4-5,12-13");
     assertThat(node.gpus().get(3).minor()).contains(new DeviceMinor(1));
   }
 
@@ -125,9 +154,16 @@ class SysfsTest {
   void aMatrixJoinsInPciOrderUnlessTheDriverSaysWhichIsWhich() throws Exception {
     sysfs.withFourGpus();
     String matrix = matrix("NV4", "0-3 0", "0-3 0", "4-7 1", "4-7 1");
-    String query = "index, pci.bus_id\n0, 00000000:23:00.0\n1, 00000000:24:00.0\n2, 00000000:83:00.0\n3, 00000000:84:00.0\n";
+    String query =
+        "index, pci.bus_id\n"
+            + "0, 00000000:23:00.0\n"
+            + "1, 00000000:24:00.0\n"
+            + "2, 00000000:83:00.0\n"
+            + "3, 00000000:84:00.0\n";
 
-    assertThat(with(matrix).paths()).map(path -> path.label() + " " + path.pcieClass().orElseThrow()).startsWith("NV4 PIX", "NV4 SYS");
+    assertThat(with(matrix).paths())
+        .map(path -> path.label() + " " + path.pcieClass().orElseThrow())
+        .startsWith("NV4 PIX", "NV4 SYS");
     assertThat(with(matrix).assumptionsAbout(Assumption.Fact.GPU_ORDER)).hasSize(1);
     assertThat(with(matrix, query).assumptionsAbout(Assumption.Fact.GPU_ORDER)).isEmpty();
   }
@@ -138,17 +174,26 @@ class SysfsTest {
     String matrix = matrix("NV4", "4-7 1", "4-7 1");
 
     assertThat(with(matrix).paths()).noneMatch(path -> path.links() > 0);
-    assertThat(with(matrix).diagnostics().get(0).text()).contains("2 of the 4 GPUs", "nvidia-smi --query-gpu=index,pci.bus_id --format=csv");
-    assertThat(with(matrix, "0, 00000000:83:00.0\n1, 00000000:84:00.0\n").path(new GpuId(2), new GpuId(3)).label()).isEqualTo("NV4");
+    assertThat(with(matrix).diagnostics().get(0).text())
+        .contains("2 of the 4 GPUs", "nvidia-smi --query-gpu=index,pci.bus_id --format=csv");
+    assertThat(
+            with(matrix, "0, 00000000:83:00.0\n1, 00000000:84:00.0\n")
+                .path(new GpuId(2), new GpuId(3))
+                .label())
+        .isEqualTo("NV4");
   }
 
   @Test
   void gpusThatCannotBeThoseOnTheBusAreRefused() throws IOException {
     sysfs.withFourGpus();
 
-    assertThatThrownBy(() -> with(matrix("SYS", "4-7 1", "4-7 1", "0-3 0", "0-3 0"))).hasMessageContaining("pasted.txt:2: GPU0 is on NUMA node 1").hasMessageContaining("on NUMA node 0 at 0000:23:00.0");
-    assertThatThrownBy(() -> with(matrix("SYS", "0 0", "0 0", "0 0", "0 0", "0 0"))).hasMessageContaining("there are 5 GPUs");
-    assertThatThrownBy(() -> with("index, pci.bus_id\n0, 00000000:99:00.0\n")).hasMessageContaining("pasted.txt:2: there is a GPU at 0000:99:00.0");
+    assertThatThrownBy(() -> with(matrix("SYS", "4-7 1", "4-7 1", "0-3 0", "0-3 0")))
+        .hasMessageContaining("pasted.txt:2: GPU0 is on NUMA node 1")
+        .hasMessageContaining("on NUMA node 0 at 0000:23:00.0");
+    assertThatThrownBy(() -> with(matrix("SYS", "0 0", "0 0", "0 0", "0 0", "0 0")))
+        .hasMessageContaining("there are 5 GPUs");
+    assertThatThrownBy(() -> with("index, pci.bus_id\n0, 00000000:99:00.0\n"))
+        .hasMessageContaining("pasted.txt:2: there is a GPU at 0000:99:00.0");
   }
 
   @Test
@@ -158,7 +203,12 @@ class SysfsTest {
     Topology node = with(matrix("PHB", "0-3 0", "0-3 0", "4-7 1", "4-7 1"));
 
     assertThat(node.paths().get(0).label()).isEqualTo("PHB");
-    assertThat(node.diagnostics()).containsExactly(new Diagnostic(Diagnostic.Kind.DISAGREEMENT, "The path from GPU0 to GPU1 is PHB in pasted.txt and PIX in sysfs; the first was used."));
+    assertThat(node.diagnostics())
+        .containsExactly(
+            new Diagnostic(
+                Diagnostic.Kind.DISAGREEMENT,
+                "The path from GPU0 to GPU1 is PHB in pasted.txt and PIX in sysfs; the first was"
+                    + " used."));
   }
 
   @Test
@@ -183,6 +233,7 @@ class SysfsTest {
   void aDamagedFileIsNamed() throws IOException {
     sysfs.file("sys/devices/system/node/node1/cpulist", "4-x");
 
-    assertThatThrownBy(this::with).hasMessageContaining("node/sys/devices/system/node/node1/cpulist:1: '4-x' is not a list");
+    assertThatThrownBy(this::with)
+        .hasMessageContaining("node/sys/devices/system/node/node1/cpulist:1: '4-x' is not a list");
   }
 }

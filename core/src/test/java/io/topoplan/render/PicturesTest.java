@@ -1,26 +1,26 @@
 package io.topoplan.render;
 
-import java.io.ByteArrayInputStream;
-import java.nio.file.Files;
-import io.topoplan.Fixtures;
-import java.util.List;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.Lists;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
+import io.topoplan.Fixtures;
+import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+import java.io.ByteArrayInputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
-import io.topoplan.model.Topology;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-
+import java.util.regex.Pattern;
 import javax.xml.parsers.DocumentBuilderFactory;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PicturesTest {
   private static final String HOSTILE = "</title><script>alert(\"x\")</script>&\033[31m";
@@ -63,10 +63,19 @@ class PicturesTest {
     Topology node = hostile();
     byte[] svg = Pictures.svg(node, plan(node)).getBytes(UTF_8);
 
-    assertThat(DocumentBuilderFactory.newInstance().newDocumentBuilder().parse(new ByteArrayInputStream(svg)).getElementsByTagName("script").getLength()).isZero();
-    assertThat(Pictures.html(node) + Pictures.html(node, plan(node))).doesNotContain("<script").contains("&lt;script&gt;");
+    assertThat(
+            DocumentBuilderFactory.newInstance()
+                .newDocumentBuilder()
+                .parse(new ByteArrayInputStream(svg))
+                .getElementsByTagName("script")
+                .getLength())
+        .isZero();
+    assertThat(Pictures.html(node) + Pictures.html(node, plan(node)))
+        .doesNotContain("<script")
+        .contains("&lt;script&gt;");
     assertThat(Pictures.dot(node)).contains("alert(\\\"x\\\")");
-    assertThat(TextReports.plain().summary(node) + TextReports.plain().plan(plan(node))).doesNotContain("\033");
+    assertThat(TextReports.plain().summary(node) + TextReports.plain().plan(plan(node)))
+        .doesNotContain("\033");
   }
 
   @Test
@@ -75,7 +84,11 @@ class PicturesTest {
 
     String svg = Pictures.svg(node, plan(node));
 
-    assertThat(Pattern.compile("fill=\"" + Palette.rank(1) + "\"[^>]*><title>([^<]*)").matcher(svg).results().map(found -> found.group(1)))
+    assertThat(
+            Pattern.compile("fill=\"" + Palette.rank(1) + "\"[^>]*><title>([^<]*)")
+                .matcher(svg)
+                .results()
+                .map(found -> found.group(1)))
         .hasSize(11)
         .contains("GPU3", "CPUs 10,50", "CPUs 19,59");
   }
@@ -84,7 +97,8 @@ class PicturesTest {
   void dotHasAnEdgeForEachLink() {
     Topology node = Fixtures.machine("dgx1-v100");
 
-    assertThat(Pictures.dot(node).lines().filter(line -> line.contains(" -- "))).hasSameSizeAs(node.links());
+    assertThat(Pictures.dot(node).lines().filter(line -> line.contains(" -- ")))
+        .hasSameSizeAs(node.links());
   }
 
   @Tag("browser")
@@ -93,28 +107,47 @@ class PicturesTest {
   void thePageIsLegibleInChromium(String machine, @TempDir Path folder) throws Exception {
     Topology node = Fixtures.machine(machine);
 
-    assertThat(inspect(Pictures.html(node, plan(node)), folder)).isEqualTo("faults: [], loaded: 0, figures: 2");
+    assertThat(inspect(Pictures.html(node, plan(node)), folder))
+        .isEqualTo("faults: [], loaded: 0, figures: 2");
   }
 
   @Tag("browser")
   @Test
   void theInspectionCanFail(@TempDir Path folder) throws Exception {
-    String page = Pictures.html(Fixtures.machine("dgx1-v100")).replace("font-size=\"10\"", "font-size=\"30\"");
+    String page =
+        Pictures.html(Fixtures.machine("dgx1-v100"))
+            .replace("font-size=\"10\"", "font-size=\"30\"");
 
     assertThat(inspect(page, folder)).contains(" on ");
   }
 
   private static String inspect(String html, Path folder) throws Exception {
-    Path page = Files.writeString(folder.resolve("page.html"), html.replace("</body>", INSPECTOR + "</body>"));
+    Path page =
+        Files.writeString(
+            folder.resolve("page.html"), html.replace("</body>", INSPECTOR + "</body>"));
     List<String> command =
         Lists.newArrayList(
-            "chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-            "--disable-component-update", "--disable-sync", "--window-size=1440,900", "--user-data-dir=" + folder.resolve("profile"), "--dump-dom", page.toUri().toString());
+            "chromium",
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--window-size=1440,900",
+            "--user-data-dir=" + folder.resolve("profile"),
+            "--dump-dom",
+            page.toUri().toString());
     if (System.getProperty("user.name").equals("root")) {
       command.add("--no-sandbox");
     }
     Path dom = folder.resolve("dom.html");
-    Process chromium = new ProcessBuilder(command).redirectOutput(dom.toFile()).redirectError(ProcessBuilder.Redirect.DISCARD).start();
+    Process chromium =
+        new ProcessBuilder(command)
+            .redirectOutput(dom.toFile())
+            .redirectError(ProcessBuilder.Redirect.DISCARD)
+            .start();
     assertThat(chromium.waitFor(2, TimeUnit.MINUTES)).isTrue();
     return Files.readString(dom).replaceFirst("(?s).*?<title>(.*?)</title>.*", "$1");
   }

@@ -1,25 +1,28 @@
 package io.topoplan.read.internal;
 
-import java.util.ArrayList;
-import java.io.ByteArrayInputStream;
-import io.topoplan.model.Diagnostic;
-import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.read.internal.tree.FileTree;
-import io.topoplan.input.InputException;
-import io.topoplan.json.internal.JsonValue;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.topoplan.model.PciAddress;
-import java.util.Set;
-import io.topoplan.input.Source;
-import com.google.common.base.Strings;
-import io.topoplan.read.internal.sysfs.SysfsReader;
-import io.topoplan.model.Vendor;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-/** Reads a folder or an archive: a capture, a snapshot of sysfs, or just some sources side by side. */
+import com.google.common.base.Strings;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.internal.JsonValue;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.sysfs.SysfsReader;
+import io.topoplan.read.internal.tree.FileTree;
+import java.io.ByteArrayInputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a folder or an archive: a capture, a snapshot of sysfs, or just some sources side by side.
+ */
 public final class Bundles {
   public static final String CAPTURE_SCHEMA = "topoplan/capture/1";
   public static final String MANIFEST = "topoplan/capture.json";
@@ -32,12 +35,14 @@ public final class Bundles {
   private Bundles() {}
 
   /** {@code mayNest} says whether archives inside are opened, as they are in a folder. */
-  public static List<Facts> read(String source, FileTree given, boolean mayNest) throws InputException {
+  public static List<Facts> read(String source, FileTree given, boolean mayNest)
+      throws InputException {
     FileTree tree = withoutTopFolder(given);
     if (tree.exists(MANIFEST)) {
       return readCapture(source, tree);
     }
-    List<Facts> found = new ArrayList<>(SysfsReader.recognises(tree) ? SysfsReader.read(source, tree) : List.of());
+    List<Facts> found =
+        new ArrayList<>(SysfsReader.recognises(tree) ? SysfsReader.read(source, tree) : List.of());
     // The root of a live machine is no folder of sources.
     if (found.isEmpty() || !tree.exists("etc")) {
       found.addAll(readLooseFiles(source, tree, mayNest));
@@ -47,14 +52,21 @@ public final class Bundles {
 
   private static FileTree withoutTopFolder(FileTree tree) {
     List<String> top = tree.list("");
-    boolean wrapped = top.size() == 1 && !top.get(0).equals("sys") && !tree.exists(MANIFEST) && !tree.list(top.get(0)).isEmpty();
+    boolean wrapped =
+        top.size() == 1
+            && !top.get(0).equals("sys")
+            && !tree.exists(MANIFEST)
+            && !tree.list(top.get(0)).isEmpty();
     return wrapped ? tree.below(requireNonNull(tree.resolve(top.get(0)))) : tree;
   }
 
-  private static List<Facts> readLooseFiles(String source, FileTree tree, boolean mayNest) throws InputException {
+  private static List<Facts> readLooseFiles(String source, FileTree tree, boolean mayNest)
+      throws InputException {
     List<String> names = tree.list("");
     if (names.size() > MOST_LOOSE_FILES) {
-      throw new InputException(source, "has more than " + MOST_LOOSE_FILES + " files, too many for one node; is it a fleet?");
+      throw new InputException(
+          source,
+          "has more than " + MOST_LOOSE_FILES + " files, too many for one node; is it a fleet?");
     }
     List<Facts> found = new ArrayList<>();
     for (String name : names) {
@@ -80,16 +92,28 @@ public final class Bundles {
     }
   }
 
-  private static @Nullable Source file(String source, FileTree tree, String path) throws InputException {
+  private static @Nullable Source file(String source, FileTree tree, String path)
+      throws InputException {
     byte[] bytes = tree.bytes(path);
     return bytes == null ? null : Source.read(source + "/" + path, new ByteArrayInputStream(bytes));
   }
 
   private static List<Facts> readCapture(String source, FileTree tree) throws InputException {
-    JsonValue manifest = JsonValue.parse(source + "/" + MANIFEST, Strings.nullToEmpty(tree.text(MANIFEST)));
+    JsonValue manifest =
+        JsonValue.parse(source + "/" + MANIFEST, Strings.nullToEmpty(tree.text(MANIFEST)));
     manifest.checkSchema(CAPTURE_SCHEMA);
     List<Facts> found = readCaptured(source, tree);
-    found.get(0).diagnostics.addAll(manifest.get("diagnostics").list(each -> new Diagnostic(each.get("kind").constant(Diagnostic.Kind.class), each.get("text").string())));
+    found
+        .get(0)
+        .diagnostics
+        .addAll(
+            manifest
+                .get("diagnostics")
+                .list(
+                    each ->
+                        new Diagnostic(
+                            each.get("kind").constant(Diagnostic.Kind.class),
+                            each.get("text").string())));
     return found;
   }
 
@@ -105,12 +129,20 @@ public final class Bundles {
     }
     // These are one machine for certain, so a GPU that sysfs lacks means that sysfs is a sandbox's.
     Facts sysfs = found.get(0);
-    Set<PciAddress> onBus = sysfs.gpus.stream().map(gpu -> gpu.pci).filter(Objects::nonNull).collect(toSet());
+    Set<PciAddress> onBus =
+        sysfs.gpus.stream().map(gpu -> gpu.pci).filter(Objects::nonNull).collect(toSet());
     for (Facts other : found) {
-      boolean unseen = other.gpus.stream().anyMatch(gpu -> gpu.vendor != Vendor.HUAWEI && (gpu.pci == null ? onBus.isEmpty() : !onBus.contains(gpu.pci)));
+      boolean unseen =
+          other.gpus.stream()
+              .anyMatch(
+                  gpu ->
+                      gpu.vendor != Vendor.HUAWEI
+                          && (gpu.pci == null ? onBus.isEmpty() : !onBus.contains(gpu.pci)));
       if (unseen && sysfs.showsWholeBus) {
         sysfs.showsWholeBus = false;
-        sysfs.report(Diagnostic.Kind.PARTIAL_VIEW, "The driver has GPUs that are not on the PCI bus in sysfs, as in a sandbox or WSL.");
+        sysfs.report(
+            Diagnostic.Kind.PARTIAL_VIEW,
+            "The driver has GPUs that are not on the PCI bus in sysfs, as in a sandbox or WSL.");
       }
     }
     return found;

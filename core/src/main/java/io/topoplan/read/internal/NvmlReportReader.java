@@ -1,31 +1,32 @@
 package io.topoplan.read.internal;
 
-import io.topoplan.read.internal.facts.Bandwidths;
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
+import io.topoplan.json.internal.JsonValue;
 import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Link;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
-import com.google.common.primitives.Ints;
-import io.topoplan.json.internal.JsonValue;
 import io.topoplan.read.internal.facts.Limits;
-import io.topoplan.model.Link;
+import io.topoplan.read.internal.facts.PairFact;
+import io.topoplan.read.internal.facts.PciIds;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import io.topoplan.model.NumaId;
 import java.util.Objects;
 import java.util.Optional;
-import io.topoplan.read.internal.facts.PairFact;
-import io.topoplan.model.PathClass;
-import io.topoplan.model.PciAddress;
-import io.topoplan.read.internal.facts.PciIds;
 import java.util.TreeMap;
-import io.topoplan.model.Vendor;
-import static java.util.Objects.requireNonNullElse;
 
 /** Interprets what NVML returned, as the host package wrote it down. Its numbers are nvml.h's. */
 final class NvmlReportReader {
@@ -64,14 +65,18 @@ final class NvmlReportReader {
   }
 
   private static int number(JsonValue json, String field, int ifAbsent) throws InputException {
-    return json.get(field).optional(value -> Ints.saturatedCast(value.wholeNumber())).orElse(ifAbsent);
+    return json.get(field)
+        .optional(value -> Ints.saturatedCast(value.wholeNumber()))
+        .orElse(ifAbsent);
   }
 
   private void readGpu(JsonValue json) throws InputException {
     int index = json.get("index").index();
     int error = number(json, "error", 0);
     if (error != 0 && error != NO_PERMISSION) {
-      facts.report(Diagnostic.Kind.FAULT, "NVML cannot use its GPU " + index + ": " + json.get("errorText").string() + ".");
+      facts.report(
+          Diagnostic.Kind.FAULT,
+          "NVML cannot use its GPU " + index + ": " + json.get("errorText").string() + ".");
     }
     if (!json.get("pci").isPresent()) {
       return;
@@ -85,12 +90,26 @@ final class NvmlReportReader {
     gpu.model = json.get("name").orNull(JsonValue::string);
     gpu.minor = json.get("minor").orNull(minor -> new DeviceMinor(minor.index()));
     gpu.migEnabled = json.get("migMode").orNull(mode -> mode.index() == 1);
-    gpu.pcieLink = PciIds.link(number(json, "maxPcieGeneration", 0), number(json, "maxPcieWidth", 0), number(json, "pcieWidth", 0));
-    gpu.fabricGigabytesPerLink = Bandwidths.nvlinkOfCapability(number(json, "computeCapability", 0));
+    gpu.pcieLink =
+        PciIds.link(
+            number(json, "maxPcieGeneration", 0),
+            number(json, "maxPcieWidth", 0),
+            number(json, "pcieWidth", 0));
+    gpu.fabricGigabytesPerLink =
+        Bandwidths.nvlinkOfCapability(number(json, "computeCapability", 0));
     // NVML narrows the mask to the caller's CPUs, so it is a lower bound like the matrix's.
-    gpu.cpus = json.get("cpuAffinity").optional(JsonValue::cpus).filter(cpus -> !cpus.isEmpty()).orElse(null);
+    gpu.cpus =
+        json.get("cpuAffinity")
+            .optional(JsonValue::cpus)
+            .filter(cpus -> !cpus.isEmpty())
+            .orElse(null);
     facts.cpus.online = facts.cpus.online.union(requireNonNullElse(gpu.cpus, CpuSet.empty()));
-    gpu.numaNode = json.get("memoryAffinity").optional(JsonValue::cpus).filter(nodes -> nodes.size() == 1).map(nodes -> new NumaId(nodes.first())).orElse(null);
+    gpu.numaNode =
+        json.get("memoryAffinity")
+            .optional(JsonValue::cpus)
+            .filter(nodes -> nodes.size() == 1)
+            .map(nodes -> new NumaId(nodes.first()))
+            .orElse(null);
     int memoryNode = number(json, "numaNodeId", Limits.NUMA_NODES);
     gpu.memoryNode = memoryNode < Limits.NUMA_NODES ? new NumaId(memoryNode) : null;
   }
@@ -113,9 +132,14 @@ final class NvmlReportReader {
       }
       farEnd(gpu, link).ifPresent(single -> counts.merge(single, 1, Integer::sum));
     }
-    counts.forEach((link, count) -> facts.fabricLinks.add(new FabricLink(gpu, link.end(), link.peer(), link.kind(), count)));
+    counts.forEach(
+        (link, count) ->
+            facts.fabricLinks.add(
+                new FabricLink(gpu, link.end(), link.peer(), link.kind(), count)));
     if (inactive > 0 && !counts.isEmpty()) {
-      facts.report(Diagnostic.Kind.NOTE, "NVLinks inactive on the GPU at " + gpu.pci + ": " + inactive + ".");
+      facts.report(
+          Diagnostic.Kind.NOTE,
+          "NVLinks inactive on the GPU at " + gpu.pci + ": " + inactive + ".");
     }
   }
 

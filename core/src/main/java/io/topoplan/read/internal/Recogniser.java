@@ -1,27 +1,29 @@
 package io.topoplan.read.internal;
 
-import io.topoplan.read.internal.tree.Archives;
-import java.util.ArrayList;
-import io.topoplan.read.internal.tree.DiskTree;
-import io.topoplan.read.internal.facts.Facts;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import java.io.InputStream;
-import io.topoplan.json.internal.JsonValue;
-import java.util.List;
-import io.topoplan.read.internal.text.LscpuJsonReader;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
-import io.topoplan.input.Source;
-import io.topoplan.read.internal.text.TextReaders;
-import io.topoplan.json.TopologyJson;
-import io.topoplan.read.internal.xml.XmlReaders;
 import static java.util.Objects.requireNonNullElse;
+
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.TopologyJson;
+import io.topoplan.json.internal.JsonValue;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.text.LscpuJsonReader;
+import io.topoplan.read.internal.text.TextReaders;
+import io.topoplan.read.internal.tree.Archives;
+import io.topoplan.read.internal.tree.DiskTree;
+import io.topoplan.read.internal.xml.XmlReaders;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Tells by its content what kind of source something is, and hands it to that kind's reader. */
 final class Recogniser {
   private static final Pattern JSON_START = Pattern.compile("\\s*+\\{");
-  private static final Pattern TOPOLOGY_SCHEMA = Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/topology/");
+  private static final Pattern TOPOLOGY_SCHEMA =
+      Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/topology/");
 
   private Recogniser() {}
 
@@ -47,9 +49,12 @@ final class Recogniser {
     if (JSON_START.matcher(text).lookingAt()) {
       return readJson(source, text);
     }
-    List<Facts> found = new ArrayList<>(text.indexOf('<') < 0 ? List.of() : XmlReaders.read(source.name(), text));
+    List<Facts> found =
+        new ArrayList<>(text.indexOf('<') < 0 ? List.of() : XmlReaders.read(source.name(), text));
     // A bug report may quote one of each, but a file that is all XML has nothing else to find.
-    if (found.isEmpty() || !text.stripTrailing().endsWith(">") || !text.stripLeading().startsWith("<")) {
+    if (found.isEmpty()
+        || !text.stripTrailing().endsWith(">")
+        || !text.stripLeading().startsWith("<")) {
       found.addAll(TextReaders.read(source.name(), text));
     }
     return found;
@@ -69,7 +74,9 @@ final class Recogniser {
 
   static boolean isTopologyJson(Source source) {
     String text = textOrNull(source);
-    return text != null && JSON_START.matcher(text).lookingAt() && TOPOLOGY_SCHEMA.matcher(text).find();
+    return text != null
+        && JSON_START.matcher(text).lookingAt()
+        && TOPOLOGY_SCHEMA.matcher(text).find();
   }
 
   static boolean isEmpty(Source source) {

@@ -1,15 +1,15 @@
 package io.topoplan.read.internal;
 
-import java.util.ArrayList;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Topology;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
-import java.util.List;
 import io.topoplan.read.internal.merge.Merger;
-import io.topoplan.input.Source;
-import io.topoplan.model.Topology;
-import io.topoplan.json.TopologyJson;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Reads the sources of one node and merges them. */
 public final class Sources {
@@ -35,7 +35,11 @@ public final class Sources {
         throw new InputException(source.name(), 1, "is empty");
       }
       Facts nothing = new Facts(Format.NVLINK_STATUS, source.name(), 0);
-      nothing.report(Diagnostic.Kind.DISAGREEMENT, source.name() + " is empty. That is right only for `nvidia-smi nvlink --status` on GPUs without NVLink.");
+      nothing.report(
+          Diagnostic.Kind.DISAGREEMENT,
+          source.name()
+              + " is empty. That is right only for `nvidia-smi nvlink --status` on GPUs without"
+              + " NVLink.");
       facts.add(nothing);
     }
     return Merger.merge(facts);
@@ -47,8 +51,8 @@ public final class Sources {
       throw new InputException(
           source.name(),
           source.folder().isPresent() ? 0 : 1,
-          "holds no topology: expected the output of nvidia-smi, lscpu (in English), numactl, lstopo or"
-              + " `topoplan capture`, or another source that docs/sources.md lists");
+          "holds no topology: expected the output of nvidia-smi, lscpu (in English), numactl,"
+              + " lstopo or `topoplan capture`, or another source that docs/sources.md lists");
     }
     return found;
   }

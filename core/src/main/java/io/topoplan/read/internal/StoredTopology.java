@@ -1,36 +1,39 @@
 package io.topoplan.read.internal;
 
-import java.util.ArrayList;
+import static java.util.Objects.requireNonNull;
+
+import io.topoplan.input.InputException;
 import io.topoplan.model.Assumption;
-import io.topoplan.read.internal.facts.CpuFacts;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.Device;
-import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.model.DevicePath;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Junction;
+import io.topoplan.model.Link;
+import io.topoplan.model.Nic;
+import io.topoplan.model.NumaNode;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vertex;
+import io.topoplan.read.internal.facts.CpuFacts;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.model.Gpu;
-import io.topoplan.model.GpuId;
-import java.util.HashMap;
-import io.topoplan.input.InputException;
-import io.topoplan.model.Junction;
-import io.topoplan.model.Link;
-import java.util.List;
-import java.util.Map;
-import io.topoplan.model.Nic;
-import org.jspecify.annotations.Nullable;
 import io.topoplan.read.internal.facts.NumaFacts;
-import io.topoplan.model.NumaNode;
 import io.topoplan.read.internal.facts.PairFact;
-import io.topoplan.model.PathClass;
 import io.topoplan.read.internal.facts.PciRoute;
 import io.topoplan.read.internal.facts.Throughput;
-import io.topoplan.model.Topology;
-import io.topoplan.model.Vertex;
-import static java.util.Objects.requireNonNull;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
-/** Turns a stored topology back into facts, less all that it assumed, to merge with other sources. */
+/**
+ * Turns a stored topology back into facts, less all that it assumed, to merge with other sources.
+ */
 final class StoredTopology {
   private final Topology topology;
   private final Facts facts;
@@ -42,7 +45,9 @@ final class StoredTopology {
   private StoredTopology(String source, Topology topology) {
     this.topology = topology;
     this.facts = new Facts(Format.TOPOLOGY_JSON, source, 0);
-    topology.links().stream().filter(link -> link.kind() == Link.Kind.PCIE).forEach(link -> uplinks.put(link.a(), link));
+    topology.links().stream()
+        .filter(link -> link.kind() == Link.Kind.PCIE)
+        .forEach(link -> uplinks.put(link.a(), link));
   }
 
   static Facts asFacts(String source, Topology topology) throws InputException {
@@ -137,7 +142,9 @@ final class StoredTopology {
   }
 
   private static @Nullable Throughput throughput(@Nullable Link link) {
-    return link == null || link.bandwidthAssumed() ? null : new Throughput(link.gigabytesPerSecond(), 100);
+    return link == null || link.bandwidthAssumed()
+        ? null
+        : new Throughput(link.gigabytesPerSecond(), 100);
   }
 
   private void copy(DevicePath path) {
@@ -150,8 +157,17 @@ final class StoredTopology {
         b.fabricGigabytesPerLink = a.fabricGigabytesPerLink;
       }
     }
-    boolean classWasRead = !path.pathClass().isFabric() && path.pathClass() != PathClass.UNKNOWN && !assumes(Assumption.Fact.PCIE_TREE);
-    facts.pairs.add(new PairFact(a, b, path.pcieClass().orElse(classWasRead ? path.pathClass() : null), 0, path.peerAccess().orElse(null)));
+    boolean classWasRead =
+        !path.pathClass().isFabric()
+            && path.pathClass() != PathClass.UNKNOWN
+            && !assumes(Assumption.Fact.PCIE_TREE);
+    facts.pairs.add(
+        new PairFact(
+            a,
+            b,
+            path.pcieClass().orElse(classWasRead ? path.pathClass() : null),
+            0,
+            path.peerAccess().orElse(null)));
   }
 
   private void copy(Link link) {
@@ -159,8 +175,13 @@ final class StoredTopology {
     if (gpu == null || !link.kind().isFabric()) {
       return;
     }
-    boolean toSwitch = link.b() instanceof Junction junction && junction.kind() == Junction.Kind.FABRIC_SWITCH;
-    FabricLink.End end = link.b() instanceof GpuId ? FabricLink.End.GPU : toSwitch ? FabricLink.End.SWITCH : FabricLink.End.CPU;
-    facts.fabricLinks.add(new FabricLink(gpu, end, devices.get(link.b()), link.kind(), link.count()));
+    boolean toSwitch =
+        link.b() instanceof Junction junction && junction.kind() == Junction.Kind.FABRIC_SWITCH;
+    FabricLink.End end =
+        link.b() instanceof GpuId
+            ? FabricLink.End.GPU
+            : toSwitch ? FabricLink.End.SWITCH : FabricLink.End.CPU;
+    facts.fabricLinks.add(
+        new FabricLink(gpu, end, devices.get(link.b()), link.kind(), link.count()));
   }
 }

@@ -1,14 +1,15 @@
 package io.topoplan.read.internal.facts;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
-import io.topoplan.model.CpuSet;
-import java.util.stream.IntStream;
-import java.util.List;
+import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Longs;
-import com.google.common.base.Splitter;
-import static com.google.common.base.Preconditions.checkArgument;
+import io.topoplan.model.CpuSet;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Reads the masks of the kernel and of hwloc: 32-bit hex words, highest first, between commas. */
 public final class CpuMasks {
@@ -20,7 +21,10 @@ public final class CpuMasks {
    * @throws IllegalArgumentException if it is no mask
    */
   public static CpuSet parse(String mask) {
-    checkArgument(CharMatcher.is(',').countIn(mask) < CpuSet.LIMIT / Integer.SIZE, "a mask has more than %s CPUs", CpuSet.LIMIT);
+    checkArgument(
+        CharMatcher.is(',').countIn(mask) < CpuSet.LIMIT / Integer.SIZE,
+        "a mask has more than %s CPUs",
+        CpuSet.LIMIT);
     List<String> words = Lists.reverse(Splitter.on(',').trimResults().splitToList(mask));
     IntStream.Builder cpus = IntStream.builder();
     for (int i = 0; i < words.size(); i++) {
@@ -29,7 +33,8 @@ public final class CpuMasks {
       if (!digits.isEmpty() && !digits.equals("f...f")) {
         Long word = digits.length() > 8 ? null : Longs.tryParse(digits, 16);
         if (word == null || word < 0) {
-          throw new IllegalArgumentException("'" + Ascii.truncate(mask, 50, "...") + "' is not a CPU mask");
+          throw new IllegalArgumentException(
+              "'" + Ascii.truncate(mask, 50, "...") + "' is not a CPU mask");
         }
         for (long bits = word; bits != 0; bits &= bits - 1) {
           cpus.add(i * Integer.SIZE + Long.numberOfTrailingZeros(bits));

@@ -22,7 +22,7 @@ public final class DeviceFacts {
   public @Nullable PciAddress pci;
   public @Nullable PciRoute route;
   public @Nullable PcieLink pcieLink;
-  
+
   /** The link's bandwidth, from a source that does not tell generation from width. */
   public @Nullable Throughput pcieThroughput;
 
@@ -39,6 +39,9 @@ public final class DeviceFacts {
   public @Nullable Boolean migEnabled;
   public @Nullable Double fabricGigabytesPerLink;
   public boolean lost;
+
+  /** Whether it has NVLinks and every one of them is inactive. */
+  public boolean fabricDown;
 
   // NICs only. The first name is the one to show; any of them joins it to another source's NIC.
   public final List<String> names = new ArrayList<>();

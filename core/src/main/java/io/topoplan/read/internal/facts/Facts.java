@@ -24,6 +24,10 @@ public final class Facts {
 
   public @Nullable String hostName;
   public @Nullable Long memoryBytes;
+
+  /** How many GPUs the whole node has, from a source that does not list them. */
+  public @Nullable Integer gpuCount;
+
   public final CpuFacts cpus = new CpuFacts();
   public final SortedMap<NumaId, NumaFacts> numaNodes = new TreeMap<>();
   public final List<DeviceFacts> gpus = new ArrayList<>();
@@ -45,7 +49,7 @@ public final class Facts {
   public Facts(Format format, String source, int line) {
     this.format = format;
     this.source = source;
- this.label = source;
+    this.label = source;
     this.line = line;
   }
 

@@ -13,7 +13,7 @@ public enum Format {
   LSCPU_TABLE,
   LSCPU,
   NUMACTL,
- SLURMD,
+  SLURMD,
   TOPOLOGY_JSON,
   /** Last, since vendors write these files by hand as hints. */
   NCCL_XML

@@ -4,7 +4,7 @@ package io.topoplan.read.internal.facts;
 public final class Limits {
   public static final int GPUS = 256;
   public static final int GPU_INDEX = 1024;
- public static final int NICS = 1024;
+  public static final int NICS = 1024;
   public static final int NUMA_NODES = 1024;
   public static final int LINES = 200_000;
 

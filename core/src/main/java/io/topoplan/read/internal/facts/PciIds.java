@@ -1,16 +1,17 @@
 package io.topoplan.read.internal.facts;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
-import java.util.List;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
-import com.google.common.base.Strings;
 import io.topoplan.model.Vendor;
-import static java.util.Objects.requireNonNullElse;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** What PCI's numbers mean, for the readers that see a bus. */
 public final class PciIds {

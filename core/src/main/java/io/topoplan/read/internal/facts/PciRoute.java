@@ -1,9 +1,7 @@
 package io.topoplan.read.internal.facts;
 
-import java.util.stream.IntStream;
-
-import io.topoplan.model.PcieLink;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +19,9 @@ public record PciRoute(String hostBridge, List<Switch> switches) {
    * and each switch then shows as two: its upstream port and a downstream port.
    */
   public static PciRoute throughBridges(String hostBridge, List<Switch> bridges) {
-    return new PciRoute(hostBridge, IntStream.range(0, bridges.size()).filter(i -> i % 2 == 1).mapToObj(bridges::get).toList());
+    return new PciRoute(
+        hostBridge,
+        IntStream.range(0, bridges.size()).filter(i -> i % 2 == 1).mapToObj(bridges::get).toList());
   }
 
   /** Returns how many switches the two routes pass together. */

@@ -67,8 +67,11 @@ final class CpuMerge {
         .allowed(allowed(online))
         .cores(cores)
         .packages(packages)
-        .packageCount(authority != null && !packages.isEmpty() ? Integer.valueOf(packages.size()) : Merger.first(sources, facts -> facts.cpus.packageCount))
-.l3Caches(l3Caches(online))
+        .packageCount(
+            authority != null && !packages.isEmpty()
+                ? Integer.valueOf(packages.size())
+                : Merger.first(sources, facts -> facts.cpus.packageCount))
+        .l3Caches(l3Caches(online))
         .threadsPerCore(
             threads != null ? threads : Merger.first(sources, facts -> facts.cpus.threadsPerCore))
         .build();

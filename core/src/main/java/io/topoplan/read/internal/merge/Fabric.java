@@ -128,10 +128,14 @@ final class Fabric {
   }
 
   private @Nullable Connection statedBetween(JoinedDevice a, JoinedDevice b) {
-    PairFact pair = stated.of(a, b).fabric();
+    PairFact pair = isDown(a) || isDown(b) ? null : stated.of(a, b).fabric();
     return pair == null
         ? null
         : new Connection(Link.Kind.valueOf(requireNonNull(pair.pathClass()).name()), pair.links());
+  }
+
+  private static boolean isDown(JoinedDevice gpu) {
+    return gpu.anyView(view -> view.fabricDown);
   }
 
   private @Nullable String firstMismatch() {
@@ -191,6 +195,14 @@ final class Fabric {
   }
 
   private void noteUnknowns() {
+    for (JoinedDevice gpu : devices.gpus) {
+      if (isDown(gpu)
+          && devices.gpus.stream().anyMatch(other -> stated.of(gpu, other).fabric() != null)) {
+        notes.report(
+            Diagnostic.Kind.FAULT,
+            "Every NVLink of " + gpu.id() + " is inactive, so its NV# cells are not counted.");
+      }
+    }
     List<JoinedDevice> unseen =
         devices.gpus.stream()
             .filter(gpu -> !gpu.hidden && !gpu.anyView(view -> view.origin.showsFabric))

@@ -16,6 +16,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which GPU of one source is which GPU of another, and numbers them.
@@ -27,9 +28,11 @@ final class GpuJoin {
   private final List<Facts> sources;
   private final Localities localities;
   private final Notes notes;
+  private final @Nullable Facts counting;
   private final SortedMap<PciAddress, JoinedDevice> addressed = new TreeMap<>();
 
   GpuJoin(List<Facts> sources, Localities localities, Notes notes) {
+    this.counting = Merger.first(sources, facts -> facts.gpuCount == null ? null : facts);
     this.sources =
         sources.stream().filter(facts -> facts.showsWholeBus || !facts.gpus.isEmpty()).toList();
     this.localities = localities;
@@ -62,6 +65,21 @@ final class GpuJoin {
     for (JoinedDevice gpu : gpus) {
       gpu.reportDisagreement("device minor", view -> view.minor, notes);
       gpu.reportDisagreement("MIG mode", view -> view.migEnabled, notes);
+    }
+    // With MIG, slurmd counts instances.
+    if (counting != null
+        && !gpus.isEmpty()
+        && requireNonNull(counting.gpuCount) > gpus.size()
+        && gpus.stream()
+            .noneMatch(gpu -> gpu.anyView(view -> Boolean.TRUE.equals(view.migEnabled)))) {
+      notes.report(
+          Diagnostic.Kind.PARTIAL_VIEW,
+          counting.label
+              + " counts "
+              + counting.gpuCount
+              + " GPUs, but the other sources show "
+              + gpus.size()
+              + ".");
     }
     reportHidden(gpus.stream().filter(gpu -> gpu.hidden).toList());
     return gpus;
@@ -124,8 +142,9 @@ final class GpuJoin {
           Diagnostic.Kind.PARTIAL_VIEW,
           "The driver does not offer "
               + Notes.names(hidden)
-              + ", as inside a container or a job, so plans leave them out. GPUs are numbered here"
-              + " in the whole node's PCI order, not as nvidia-smi numbers them there.");
+              + ", as inside a container or a job or after a fault, so plans leave them out. GPUs"
+              + " are numbered here in the whole node's PCI order, not as nvidia-smi numbers them"
+              + " there.");
     }
   }
 

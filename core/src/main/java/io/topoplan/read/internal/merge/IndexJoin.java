@@ -1,7 +1,5 @@
 package io.topoplan.read.internal.merge;
 
-import io.topoplan.read.internal.facts.Limits;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.primitives.Ints;
@@ -13,6 +11,7 @@ import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.Limits;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -150,7 +149,9 @@ final class IndexJoin {
     boolean sameNumbering =
         byDriverIndex.size() == onBus.size()
             && indexed.keySet().containsAll(byDriverIndex.keySet())
-            && onBus.stream().noneMatch(gpu -> gpu.anyView(view -> view.origin.showsDriverView));
+            && (hasGaps(byDriverIndex.keySet())
+                || onBus.stream()
+                    .noneMatch(gpu -> gpu.anyView(view -> view.origin.showsDriverView)));
     if (!sameNumbering) {
       reportPartial(onBus.get(0).views.get(0).origin.label, onBus.size(), indexed.size());
       return List.copyOf(indexed.values());
@@ -164,7 +165,21 @@ final class IndexJoin {
           "All sources are taken to number the GPUs as " + first.label + " does.",
           Notes.GPU_ADDRESSES);
     }
+    boolean fault =
+        onBus.stream()
+            .anyMatch(
+                gpu ->
+                    gpu.anyView(
+                        view ->
+                            view.origin.diagnostics.stream()
+                                .anyMatch(each -> each.kind() == Diagnostic.Kind.FAULT)));
+    indexed.forEach((index, gpu) -> gpu.hidden = fault && !byDriverIndex.containsKey(index));
     return List.copyOf(indexed.values());
+  }
+
+  /** A container numbers its GPUs from 0, so indexes with a gap are the whole node's. */
+  private static boolean hasGaps(Set<Integer> indexes) {
+    return indexes.stream().anyMatch(index -> index >= indexes.size());
   }
 
   private void reportPartial(String source, int shown, int total) {

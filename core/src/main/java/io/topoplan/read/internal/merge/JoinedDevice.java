@@ -1,7 +1,5 @@
 package io.topoplan.read.internal.merge;
 
-import io.topoplan.read.internal.facts.Throughput;
-
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -18,6 +16,7 @@ import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Throughput;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

@@ -1,7 +1,5 @@
 package io.topoplan.read.internal.merge;
 
-import io.topoplan.read.internal.facts.Throughput;
-
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -17,6 +15,7 @@ import io.topoplan.model.Vertex;
 import io.topoplan.read.internal.facts.Bandwidths;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.read.internal.facts.Throughput;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -26,8 +26,8 @@ final class Localities {
 
   private final boolean nodesAreWhole;
 
- Localities(CpuLayout layout, List<NumaNode> nodes, boolean nodesAreWhole, Notes notes) {
- this.nodesAreWhole = nodesAreWhole;
+  Localities(CpuLayout layout, List<NumaNode> nodes, boolean nodesAreWhole, Notes notes) {
+    this.nodesAreWhole = nodesAreWhole;
     this.layout = layout;
     this.notes = notes;
     for (NumaNode node : nodes) {
@@ -160,7 +160,8 @@ final class Localities {
     assume(
         gpus.stream().filter(gpu -> gpu.cpus != null && !gpu.cpusComplete).toList(),
         Assumption.Fact.GPU_CPUS,
-        "More CPUs may be near %s than are listed: a source can cut the list short, with no marker.",
+        "More CPUs may be near %s than are listed: a source can cut the list short, with no"
+            + " marker.",
         "lscpu -p");
     assume(
         gpus.stream().filter(gpu -> gpu.numaNode == null).toList(),

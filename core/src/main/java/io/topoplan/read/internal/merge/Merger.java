@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class Merger {
   private static final Comparator<Facts> PRECEDENCE =
       comparing((Facts facts) -> facts.format)
-          .thenComparing(facts -> facts.label).thenComparing(facts -> facts.source)
+          .thenComparing(facts -> facts.label)
+          .thenComparing(facts -> facts.source)
           .thenComparingInt(facts -> facts.line);
 
   private Merger() {}
@@ -66,8 +67,8 @@ public final class Merger {
 
   private static @Nullable Long memoryBytes(List<Facts> sources, List<NumaNode> nodes) {
     Long stated = first(sources, facts -> facts.memoryBytes);
-    boolean summable = nodesAreWhole(sources)
-            && nodes.stream().allMatch(node -> node.memoryBytes().isPresent());
+    boolean summable =
+        nodesAreWhole(sources) && nodes.stream().allMatch(node -> node.memoryBytes().isPresent());
     if (stated != null || !summable) {
       return stated;
     }

@@ -1,7 +1,5 @@
 package io.topoplan.read.internal.merge;
 
-import io.topoplan.read.internal.facts.Throughput;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -15,9 +13,11 @@ import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.PairFact;
 import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.read.internal.facts.Throughput;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Works out the path between each two devices: its class, bandwidth and health. */
@@ -53,7 +53,8 @@ final class PathTable {
         }
       }
     }
-    if (!devices.gpus.isEmpty() && devices.gpus.stream().anyMatch(gpu -> gpu.pcieThroughput() == null)) {
+    if (!devices.gpus.isEmpty()
+        && devices.gpus.stream().anyMatch(gpu -> gpu.pcieThroughput() == null)) {
       notes.assume(
           Assumption.Fact.PCIE_BANDWIDTH,
           "PCIe links that were not read are taken to be generation 3 x16, 15.75 GB/s.",
@@ -74,7 +75,14 @@ final class PathTable {
         connection != null
             ? overFabric(a, b, connection)
             : overPcie(a, b, pcieClass != null ? pcieClass : byLocality(a, b), tree);
-    return path.pcieClass(pcieClass).peerAccess(stated.of(a, b).peerAccess()).build();
+    // A GPU in MIG mode has no peers, whatever the wiring.
+    boolean split =
+        b.id() instanceof GpuId
+            && Stream.of(a, b)
+                .anyMatch(gpu -> Boolean.TRUE.equals(gpu.get(view -> view.migEnabled)));
+    return path.pcieClass(pcieClass)
+        .peerAccess(split ? Boolean.FALSE : stated.of(a, b).peerAccess())
+        .build();
   }
 
   private DevicePath.Builder overFabric(
@@ -109,8 +117,7 @@ final class PathTable {
       }
     }
     double now = hops.stream().mapToDouble(Throughput::gigabytesPerSecond).min().orElseThrow();
-    int health =
-        hops.stream().mapToInt(Throughput::healthPercent).min().orElseThrow();
+    int health = hops.stream().mapToInt(Throughput::healthPercent).min().orElseThrow();
     boolean capped = pathClass == PathClass.SYS && now > Bandwidths.BETWEEN_NUMA_NODES;
     return path.gigabytesPerSecond(capped ? Bandwidths.BETWEEN_NUMA_NODES : now)
         .bandwidthAssumed(capped || a.pcieThroughput() == null || b.pcieThroughput() == null)

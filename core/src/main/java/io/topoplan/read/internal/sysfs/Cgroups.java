@@ -1,14 +1,14 @@
 package io.topoplan.read.internal.sysfs;
 
-import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.tree.FileTree;
-import io.topoplan.input.InputException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
-import java.util.Set;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.tree.FileTree;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the CPUs that the reading process's cgroup allows, under cgroup v1 or v2. */
 public final class Cgroups {
@@ -19,7 +19,9 @@ public final class Cgroups {
 
   private Cgroups() {}
 
-  /** Returns whether a line of the mount table is about cgroups. No other is needed, or captured. */
+  /**
+   * Returns whether a line of the mount table is about cgroups. No other is needed, or captured.
+   */
   public static boolean isCgroupMount(String line) {
     List<String> fields = FIELDS.splitToList(line);
     return fields.size() >= 4 && Set.of("cgroup", "cgroup2", "cpuset").contains(fields.get(2));
@@ -28,12 +30,22 @@ public final class Cgroups {
   static @Nullable CpuSet allowedCpus(Sysfs sysfs) throws InputException {
     String cpuset = sysfs.tree().text("proc/self/cpuset");
     String unified = sysfs.find("proc/self/cgroup", UNIFIED_PATH);
-    for (String line : Strings.nullToEmpty(sysfs.tree().text(MOUNTS)).lines().filter(Cgroups::isCgroupMount).toList()) {
+    for (String line :
+        Strings.nullToEmpty(sysfs.tree().text(MOUNTS))
+            .lines()
+            .filter(Cgroups::isCgroupMount)
+            .toList()) {
       List<String> fields = FIELDS.splitToList(line);
       boolean version2 = fields.get(2).equals("cgroup2");
       String group = version2 && unified != null ? unified : cpuset;
-      if (group != null && (version2 || fields.get(3).contains("cpuset") || fields.get(2).equals("cpuset"))) {
-        CpuSet cpus = nearest(sysfs, fields.get(1), group, version2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
+      if (group != null
+          && (version2 || fields.get(3).contains("cpuset") || fields.get(2).equals("cpuset"))) {
+        CpuSet cpus =
+            nearest(
+                sysfs,
+                fields.get(1),
+                group,
+                version2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
         if (cpus != null) {
           return cpus;
         }
@@ -42,8 +54,11 @@ public final class Cgroups {
     return null;
   }
 
-  /** A group without the controller has its parent's CPUs, and a container sees its own as the root. */
-  private static @Nullable CpuSet nearest(Sysfs sysfs, String mount, String group, String file) throws InputException {
+  /**
+   * A group without the controller has its parent's CPUs, and a container sees its own as the root.
+   */
+  private static @Nullable CpuSet nearest(Sysfs sysfs, String mount, String group, String file)
+      throws InputException {
     for (String at = group; ; at = FileTree.parent(at)) {
       CpuSet cpus = sysfs.list(mount + at + "/" + file);
       if (cpus != null && !cpus.isEmpty()) {

@@ -1,22 +1,23 @@
 package io.topoplan.read.internal.sysfs;
 
-import io.topoplan.read.internal.facts.CpuMasks;
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.facts.CpuMasks;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.function.Function;
-import io.topoplan.input.InputException;
-import com.google.common.primitives.Ints;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
-import com.google.common.base.Strings;
+import org.jspecify.annotations.Nullable;
 
 /** Typed reads of the kernel's one-value files. A file that is absent gives null. */
 record Sysfs(String source, FileTree tree) {
   /** Reads the first of the files that exists. Names ending in "list" hold lists; others, masks. */
   @Nullable CpuSet cpus(String folder, String... names) throws InputException {
     for (String name : names) {
-      CpuSet cpus = parse(folder + "/" + name, name.endsWith("list") ? CpuSet::parse : CpuMasks::parse);
+      CpuSet cpus =
+          parse(folder + "/" + name, name.endsWith("list") ? CpuSet::parse : CpuMasks::parse);
       if (cpus != null) {
         return cpus;
       }
@@ -28,7 +29,8 @@ record Sysfs(String source, FileTree tree) {
     return parse(path, CpuSet::parse);
   }
 
-  private @Nullable CpuSet parse(String path, Function<String, CpuSet> parser) throws InputException {
+  private @Nullable CpuSet parse(String path, Function<String, CpuSet> parser)
+      throws InputException {
     String text = tree.text(path);
     try {
       return text == null ? null : parser.apply(text);
@@ -58,7 +60,9 @@ record Sysfs(String source, FileTree tree) {
             .sorted()
             .toArray();
     if (numbers.length > 0 && numbers[numbers.length - 1] >= limit) {
-      throw new InputException(source + "/" + folder, prefix + numbers[numbers.length - 1] + " is above the limit of " + (limit - 1));
+      throw new InputException(
+          source + "/" + folder,
+          prefix + numbers[numbers.length - 1] + " is above the limit of " + (limit - 1));
     }
     return numbers;
   }

@@ -1,21 +1,21 @@
 package io.topoplan.read.internal.sysfs;
 
-import java.util.Arrays;
-import io.topoplan.read.internal.facts.CpuFacts;
-import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.input.InputException;
-import io.topoplan.read.internal.facts.Limits;
-import io.topoplan.read.internal.text.Line;
-import java.util.List;
-import com.google.common.collect.Lists;
-import org.jspecify.annotations.Nullable;
-import io.topoplan.read.internal.facts.NumaFacts;
-import io.topoplan.model.NumaId;
-import java.util.regex.Pattern;
-import java.util.Set;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
+import io.topoplan.read.internal.facts.CpuFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Limits;
+import io.topoplan.read.internal.facts.NumaFacts;
+import io.topoplan.read.internal.text.Line;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads CPUs and NUMA nodes. It groups by the kernel's lists, since its ids repeat and skip. */
 final class SysfsCpus {
@@ -34,22 +34,40 @@ final class SysfsCpus {
     CpuSet present = sysfs.list(CPUS + "/present");
     CpuSet online = sysfs.list(CPUS + "/online");
     if (online == null) {
-      int[] folders = Arrays.stream(sysfs.numbered(CPUS, "cpu", CpuSet.LIMIT)).filter(cpu -> sysfs.tree().exists(CPUS + "/cpu" + cpu)).toArray();
+      int[] folders =
+          Arrays.stream(sysfs.numbered(CPUS, "cpu", CpuSet.LIMIT))
+              .filter(cpu -> sysfs.tree().exists(CPUS + "/cpu" + cpu))
+              .toArray();
       present = CpuSet.of(folders);
-      online = CpuSet.of(Arrays.stream(folders).filter(cpu -> !"0".equals(sysfs.tree().text(CPUS + "/cpu" + cpu + "/online"))).toArray());
+      online =
+          CpuSet.of(
+              Arrays.stream(folders)
+                  .filter(cpu -> !"0".equals(sysfs.tree().text(CPUS + "/cpu" + cpu + "/online")))
+                  .toArray());
     }
     cpus.online = online;
     cpus.offline = present == null ? CpuSet.empty() : present.minus(online);
     cpus.complete = !online.isEmpty();
-    collect(online, cpus.cores, cpu -> sysfs.cpus(cpu + "/topology", "core_cpus_list", "thread_siblings_list", "thread_siblings"));
-    collect(online, cpus.packages, cpu -> sysfs.cpus(cpu + "/topology", "package_cpus_list", "core_siblings_list", "core_siblings"));
+    collect(
+        online,
+        cpus.cores,
+        cpu ->
+            sysfs.cpus(
+                cpu + "/topology", "core_cpus_list", "thread_siblings_list", "thread_siblings"));
+    collect(
+        online,
+        cpus.packages,
+        cpu ->
+            sysfs.cpus(
+                cpu + "/topology", "package_cpus_list", "core_siblings_list", "core_siblings"));
     collect(online, cpus.l3Caches, cpu -> l3(sysfs, cpu + "/cache"));
     facts.memoryBytes = memory(sysfs, "proc/meminfo");
     readNodes(sysfs, facts);
   }
 
   /** Asks only the first CPU of each group, which keeps a capture small. */
-  private static void collect(CpuSet online, Set<CpuSet> groups, Group group) throws InputException {
+  private static void collect(CpuSet online, Set<CpuSet> groups, Group group)
+      throws InputException {
     CpuSet left = online;
     for (int cpu : online.stream().toArray()) {
       CpuSet members = left.contains(cpu) ? group.of(CPUS + "/cpu" + cpu) : null;
@@ -62,7 +80,8 @@ final class SysfsCpus {
 
   private static @Nullable CpuSet l3(Sysfs sysfs, String caches) throws InputException {
     for (String cache : Lists.reverse(sysfs.tree().list(caches))) {
-      if (cache.startsWith("index") && "3".equals(sysfs.tree().text(caches + "/" + cache + "/level"))) {
+      if (cache.startsWith("index")
+          && "3".equals(sysfs.tree().text(caches + "/" + cache + "/level"))) {
         return sysfs.cpus(caches + "/" + cache, "shared_cpu_list", "shared_cpu_map");
       }
     }
@@ -77,9 +96,15 @@ final class SysfsCpus {
       CpuSet cpus = sysfs.cpus(folder, "cpulist", "cpumap");
       node.cpus = cpus == null ? null : cpus.intersection(facts.cpus.online);
       node.memoryBytes = memory(sysfs, folder + "/meminfo");
-      List<String> distances = Splitter.on(' ').omitEmptyStrings().splitToList(Strings.nullToEmpty(sysfs.tree().text(folder + "/distance")));
+      List<String> distances =
+          Splitter.on(' ')
+              .omitEmptyStrings()
+              .splitToList(Strings.nullToEmpty(sysfs.tree().text(folder + "/distance")));
       for (int i = 0; distances.size() == ids.length && i < ids.length; i++) {
-        node.distances.put(new NumaId(ids[i]), new Line(sysfs.source() + "/" + folder + "/distance", 1, "").wholeNumber("distance", distances.get(i)));
+        node.distances.put(
+            new NumaId(ids[i]),
+            new Line(sysfs.source() + "/" + folder + "/distance", 1, "")
+                .wholeNumber("distance", distances.get(i)));
       }
     }
     // A kernel built without NUMA has no such folder, and treats the machine as node 0.

@@ -1,25 +1,24 @@
 package io.topoplan.read.internal.sysfs;
 
+import com.google.common.base.Strings;
+import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
-import com.google.common.base.Strings;
-
-import java.util.ArrayList;
-import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.model.Diagnostic;
-import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.read.internal.tree.FileTree;
-import io.topoplan.input.InputException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.topoplan.model.NumaId;
-import java.util.regex.Pattern;
 import io.topoplan.model.PciAddress;
+import io.topoplan.model.PcieLink;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.PciIds;
 import io.topoplan.read.internal.facts.PciRoute;
-import io.topoplan.model.PcieLink;
 import io.topoplan.read.internal.facts.Throughput;
-import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.tree.FileTree;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the GPUs and NICs on the PCI bus, with their places on the tree. */
 final class SysfsDevices {
@@ -64,7 +63,10 @@ final class SysfsDevices {
     if (!PciIds.isAccelerator(deviceClass)) {
       return null;
     }
-    Vendor vendor = tree.exists(SysfsReader.DRIVER_GPUS + "/" + name) ? Vendor.NVIDIA : PciIds.gpuVendor(PciIds.hex(tree.text(folder + "/vendor")));
+    Vendor vendor =
+        tree.exists(SysfsReader.DRIVER_GPUS + "/" + name)
+            ? Vendor.NVIDIA
+            : PciIds.gpuVendor(PciIds.hex(tree.text(folder + "/vendor")));
     DeviceFacts gpu = vendor == null ? null : facts.addGpu(vendor, 0);
     if (gpu != null && vendor == Vendor.AMD) {
       gpu.model = Strings.emptyToNull(tree.text(folder + "/product_name"));
@@ -88,7 +90,9 @@ final class SysfsDevices {
 
     String rootBus = null;
     List<PciRoute.Switch> bridges = new ArrayList<>();
-    for (String above = FileTree.parent(folder); rootBus == null && !above.isEmpty(); above = FileTree.parent(above)) {
+    for (String above = FileTree.parent(folder);
+        rootBus == null && !above.isEmpty();
+        above = FileTree.parent(above)) {
       String name = FileTree.name(above);
       if (ROOT_BUS.matcher(name).matches()) {
         rootBus = name;
@@ -100,12 +104,18 @@ final class SysfsDevices {
     device.route = rootBus == null ? null : PciRoute.throughBridges(rootBus, bridges);
   }
 
-  /** The current speed is no guide, since it falls when idle; the lower of the two ends' best is. */
+  /**
+   * The current speed is no guide, since it falls when idle; the lower of the two ends' best is.
+   */
   private @Nullable PcieLink link(String folder) {
     String port = FileTree.parent(folder);
     return PciIds.link(
-        lower(PciIds.generation(tree.text(folder + "/max_link_speed")), PciIds.generation(tree.text(port + "/max_link_speed"))),
-        lower(PciIds.number(tree.text(folder + "/max_link_width")), PciIds.number(tree.text(port + "/max_link_width"))),
+        lower(
+            PciIds.generation(tree.text(folder + "/max_link_speed")),
+            PciIds.generation(tree.text(port + "/max_link_speed"))),
+        lower(
+            PciIds.number(tree.text(folder + "/max_link_width")),
+            PciIds.number(tree.text(port + "/max_link_width"))),
         PciIds.number(tree.text(folder + "/current_link_width")));
   }
 

@@ -1,13 +1,13 @@
 package io.topoplan.read.internal.sysfs;
 
-import java.util.ArrayList;
+import io.topoplan.input.InputException;
+import io.topoplan.model.Port;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.tree.FileTree;
-import io.topoplan.input.InputException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import io.topoplan.model.Port;
 
 /** Reads a NIC's names and ports from the RDMA devices and network interfaces in its folder. */
 final class SysfsPorts {
@@ -40,16 +40,23 @@ final class SysfsPorts {
       if (!verbs) {
         nic.ports.add(interfacePort(sysfs, device));
       }
-      String master = tree.exists(device + "/bonding_slave") ? tree.resolve(device + "/master") : null;
+      String master =
+          tree.exists(device + "/bonding_slave") ? tree.resolve(device + "/master") : null;
       nic.bond = master != null ? FileTree.name(master) : nic.bond;
     }
   }
 
   private static List<String> interfaces(FileTree tree, String folder) {
     List<String> holders = new ArrayList<>(List.of(folder + "/net"));
-    tree.list(folder).stream().filter(name -> name.startsWith("virtio")).forEach(name -> holders.add(folder + "/" + name + "/net"));
+    tree.list(folder).stream()
+        .filter(name -> name.startsWith("virtio"))
+        .forEach(name -> holders.add(folder + "/" + name + "/net"));
     return holders.stream()
-        .flatMap(holder -> tree.list(holder).stream().filter(NAMED_BY_ADDRESS.asMatchPredicate().negate()).map(name -> holder + "/" + name))
+        .flatMap(
+            holder ->
+                tree.list(holder).stream()
+                    .filter(NAMED_BY_ADDRESS.asMatchPredicate().negate())
+                    .map(name -> holder + "/" + name))
         .filter(tree::exists)
         .toList();
   }
@@ -60,8 +67,11 @@ final class SysfsPorts {
         number,
         Optional.ofNullable(sysfs.tree().text(folder + "/link_layer"))
             .filter(layer -> !layer.equals("Unknown"))
-            .map(layer -> layer.equals("Ethernet") ? Port.LinkLayer.ETHERNET : Port.LinkLayer.INFINIBAND),
-        Optional.ofNullable(sysfs.tree().text(folder + "/state")).map(state -> state.contains("ACTIVE")),
+            .map(
+                layer ->
+                    layer.equals("Ethernet") ? Port.LinkLayer.ETHERNET : Port.LinkLayer.INFINIBAND),
+        Optional.ofNullable(sysfs.tree().text(folder + "/state"))
+            .map(state -> state.contains("ACTIVE")),
         Optional.ofNullable(sysfs.find(folder + "/rate", RATE)).map(Double::valueOf));
   }
 
@@ -69,8 +79,17 @@ final class SysfsPorts {
     return new Port(
         FileTree.name(folder),
         1,
-        Optional.ofNullable(sysfs.number(folder + "/type")).map(type -> type == ARPHRD_INFINIBAND ? Port.LinkLayer.INFINIBAND : Port.LinkLayer.ETHERNET),
-        Optional.ofNullable(sysfs.tree().text(folder + "/operstate")).filter(state -> !state.equals("unknown")).map("up"::equals),
-        Optional.ofNullable(sysfs.number(folder + "/speed")).filter(megabits -> megabits > 0).map(megabits -> megabits / 1000.0));
+        Optional.ofNullable(sysfs.number(folder + "/type"))
+            .map(
+                type ->
+                    type == ARPHRD_INFINIBAND
+                        ? Port.LinkLayer.INFINIBAND
+                        : Port.LinkLayer.ETHERNET),
+        Optional.ofNullable(sysfs.tree().text(folder + "/operstate"))
+            .filter(state -> !state.equals("unknown"))
+            .map("up"::equals),
+        Optional.ofNullable(sysfs.number(folder + "/speed"))
+            .filter(megabits -> megabits > 0)
+            .map(megabits -> megabits / 1000.0));
   }
 }

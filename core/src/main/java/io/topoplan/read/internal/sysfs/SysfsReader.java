@@ -1,19 +1,19 @@
 package io.topoplan.read.internal.sysfs;
 
+import com.google.common.base.Strings;
+import io.topoplan.input.InputException;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.read.internal.tree.FileTree;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.read.internal.text.GpuInformationReader;
-import io.topoplan.input.InputException;
-import java.util.List;
-import io.topoplan.model.NumaId;
-import io.topoplan.read.internal.text.PastedText;
-import java.util.regex.Pattern;
-import io.topoplan.model.PciAddress;
 import io.topoplan.read.internal.facts.PciIds;
-import com.google.common.base.Strings;
-import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.text.GpuInformationReader;
+import io.topoplan.read.internal.text.PastedText;
+import io.topoplan.read.internal.tree.FileTree;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /** Reads a tree that has {@code sys/} and perhaps {@code proc/}. */
 public final class SysfsReader {
@@ -56,7 +56,8 @@ public final class SysfsReader {
       gpu.memoryNode = node == null ? null : new NumaId(Integer.parseInt(node));
       String file = folder + "/information";
       String text = Strings.nullToEmpty(sysfs.tree().text(file));
-      for (Facts information : GpuInformationReader.read(PastedText.of(sysfs.source() + "/" + file, text))) {
+      for (Facts information :
+          GpuInformationReader.read(PastedText.of(sysfs.source() + "/" + file, text))) {
         DeviceFacts read = information.gpus.get(0);
         gpu.model = read.model;
         gpu.uuid = read.uuid;

@@ -1,23 +1,24 @@
 package io.topoplan.read.internal.text;
 
-import java.util.ArrayList;
 import com.google.common.base.Ascii;
-import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.input.InputException;
 import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import java.util.ArrayList;
 import java.util.HashMap;
-import io.topoplan.input.InputException;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
-import io.topoplan.model.Vendor;
+import org.jspecify.annotations.Nullable;
 
 /** Reads {@code /proc/driver/nvidia/gpus/ADDRESS/information}, one or many run together. */
 public final class GpuInformationReader {
-  private static final Pattern FIELD = Pattern.compile("(?i)(?:^|:)(Model|GPU UUID|Bus Location|Device Minor|GPU Excluded): ?(.*)");
+  private static final Pattern FIELD =
+      Pattern.compile("(?i)(?:^|:)(Model|GPU UUID|Bus Location|Device Minor|GPU Excluded): ?(.*)");
   private static final String ADDRESS = "bus location";
 
   private GpuInformationReader() {}
@@ -52,6 +53,8 @@ public final class GpuInformationReader {
 
   /** Until a GPU has been initialised once, the driver prints question marks. */
   private static @Nullable String known(@Nullable Line value) {
-    return value == null || value.text().contains("??") || value.text().equals("Unknown") ? null : value.text();
+    return value == null || value.text().contains("??") || value.text().equals("Unknown")
+        ? null
+        : value.text();
   }
 }

@@ -1,27 +1,29 @@
 package io.topoplan.read.internal.text;
 
-import java.util.ArrayList;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
-import io.topoplan.read.internal.facts.DeviceFacts;
+import com.google.common.base.Splitter;
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
-import com.google.common.primitives.Ints;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
 import io.topoplan.read.internal.facts.PciIds;
-import com.google.common.base.Splitter;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.UUID;
-import io.topoplan.model.Vendor;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads {@code nvidia-smi --query-gpu=... --format=csv}, with any columns in any order. */
 final class GpuQueryReader {
-  private static final Splitter CELLS = Splitter.on(CharMatcher.anyOf(",;")).trimResults(CharMatcher.anyOf("\" "));
+  private static final Splitter CELLS =
+      Splitter.on(CharMatcher.anyOf(",;")).trimResults(CharMatcher.anyOf("\" "));
   private static final Pattern HEADING = Pattern.compile("[a-z][\\w.]*( \\[[^\\]]*\\])?");
-  private static final Pattern HEADLESS_ROW = Pattern.compile("\\d+, (.*, )?\\p{XDigit}{4,8}:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d(, .*)?");
+  private static final Pattern HEADLESS_ROW =
+      Pattern.compile("\\d+, (.*, )?\\p{XDigit}{4,8}:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d(, .*)?");
   private static final String LOST = "Unable to determine the device handle";
   private static final String INDEX = "index";
   private static final String ADDRESS = "pci.bus_id";
@@ -44,7 +46,11 @@ final class GpuQueryReader {
       List<String> headings = cells.stream().map(GpuQueryReader::heading).toList();
       boolean header = isHeader(headings);
       // The list of compute processes also starts with a number and has an address, but no index.
-      boolean headless = table == null && found.isEmpty() && line.text().startsWith("0, ") && HEADLESS_ROW.matcher(line.text()).matches();
+      boolean headless =
+          table == null
+              && found.isEmpty()
+              && line.text().startsWith("0, ")
+              && HEADLESS_ROW.matcher(line.text()).matches();
       if (header || headless) {
         table = new GpuQueryReader(line, header ? headings : guessHeadings(cells));
         found.add(table.facts);
@@ -79,27 +85,32 @@ final class GpuQueryReader {
   }
 
   private static boolean isHeader(List<String> headings) {
-    return (headings.contains(ADDRESS) || (headings.contains(INDEX) && (headings.contains(UUID) || headings.contains("name"))))
+    return (headings.contains(ADDRESS)
+            || (headings.contains(INDEX) && (headings.contains(UUID) || headings.contains("name"))))
         && !headings.contains("pid")
-        && headings.stream().allMatch(heading -> heading.isEmpty() || HEADING.matcher(heading).matches());
+        && headings.stream()
+            .allMatch(heading -> heading.isEmpty() || HEADING.matcher(heading).matches());
   }
 
   /** With {@code noheader}, only the cells that can be told by their shape are used. */
   private static List<String> guessHeadings(List<String> cells) {
     List<String> headings = new ArrayList<>(List.of(INDEX));
     for (String cell : cells.subList(1, cells.size())) {
-      headings.add(PciIds.addressOrNull(cell) != null ? ADDRESS : cell.startsWith("GPU-") ? UUID : "");
+      headings.add(
+          PciIds.addressOrNull(cell) != null ? ADDRESS : cell.startsWith("GPU-") ? UUID : "");
     }
     return headings;
   }
 
   private boolean isRow(List<String> cells) {
-    return cells.stream().anyMatch(cell -> PciIds.addressOrNull(cell) != null) || Ints.tryParse(cell(cells, INDEX)) != null;
+    return cells.stream().anyMatch(cell -> PciIds.addressOrNull(cell) != null)
+        || Ints.tryParse(cell(cells, INDEX)) != null;
   }
 
   private void readRow(Line line, List<String> cells) throws InputException {
     if (cells.size() != headings.size()) {
-      throw line.error("the row has " + cells.size() + " values, but the header has " + headings.size());
+      throw line.error(
+          "the row has " + cells.size() + " values, but the header has " + headings.size());
     }
     DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, line.number());
     if (headings.contains(INDEX)) {
@@ -108,7 +119,9 @@ final class GpuQueryReader {
     if (headings.contains(ADDRESS)) {
       gpu.pci = line.pciAddress(cell(cells, ADDRESS));
     }
-    gpu.lost = cells.stream().anyMatch(cell -> cell.equals("[GPU is lost]") || cell.equals("[GPU requires reset]"));
+    gpu.lost =
+        cells.stream()
+            .anyMatch(cell -> cell.equals("[GPU is lost]") || cell.equals("[GPU requires reset]"));
     if (gpu.lost) {
       facts.report(Diagnostic.Kind.FAULT, "nvidia-smi has lost a GPU: " + Line.quote(line.text()));
     }

@@ -3,6 +3,7 @@ package io.topoplan.read.internal.text;
 import static com.google.common.base.Preconditions.checkState;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import io.topoplan.input.InputException;
 import io.topoplan.read.internal.facts.Limits;
@@ -41,6 +42,8 @@ final class GridScanner {
       Pattern.compile(ACCELERATOR + "(?: ?(?i:GPU|NPU|NIC)\\d.*| .*|)(?i:CPU ?Affinity)");
   private static final Pattern NEXT_LABEL =
       Pattern.compile("(?i:GPU|NPU|Phy-ID|NIC|mlx\\d_(?:bond_)?)\\d+|.{1,20}");
+
+  private static final CharMatcher LIST_JOINT = CharMatcher.anyOf(",-");
 
   /** How far above the first row a header may start, with wrapping and blank lines. */
   private static final int HEADER_REACH = 40;
@@ -156,7 +159,12 @@ final class GridScanner {
       if (startsWithLabel(headings, start.group(1))) {
         StringBuilder content = new StringBuilder(line.text().substring(start.end()));
         while (next < lines.size() && isTableContent(lines.get(next).text())) {
-          content.append(' ').append(lines.get(next++).text());
+          String more = lines.get(next++).text();
+          // A hard wrap can fall inside a CPU list.
+          boolean inList =
+              LIST_JOINT.matches(content.charAt(content.length() - 1))
+                  || LIST_JOINT.matches(more.charAt(0));
+          content.append(inList ? "" : " ").append(more);
         }
         return split(line, start.group(1), content.toString());
       }

@@ -1,12 +1,11 @@
 package io.topoplan.read.internal.text;
 
-import io.topoplan.model.PciAddress;
-
 import com.google.common.base.Ascii;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
+import io.topoplan.model.PciAddress;
 import io.topoplan.read.internal.facts.Limits;
 
 /**

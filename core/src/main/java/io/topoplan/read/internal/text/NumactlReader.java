@@ -1,5 +1,6 @@
 package io.topoplan.read.internal.text;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import io.topoplan.input.InputException;
 import io.topoplan.model.NumaId;
@@ -19,6 +20,7 @@ final class NumactlReader {
   private static final Pattern SIZE = Pattern.compile("(?i)node (\\d+) size: (.*) MB");
   private static final Pattern DISTANCE_HEADER = Pattern.compile("(?i)node (\\d[\\d ]*)");
   private static final Pattern DISTANCE_ROW = Pattern.compile("(\\d+): ?(\\d[\\d ]*)");
+  private static final CharMatcher NUMBERS = CharMatcher.anyOf("0123456789 ");
   private static final Splitter WORDS = Splitter.on(' ').omitEmptyStrings();
 
   private final Facts facts;
@@ -33,7 +35,7 @@ final class NumactlReader {
 
   static List<Facts> read(PastedText text) throws InputException {
     List<NumactlReader> readers = new ArrayList<>();
-    for (Line line : text.lines()) {
+    for (Line line : unwrapped(text.lines())) {
       if (AVAILABLE.matcher(line.text()).matches()
           || (readers.isEmpty() && CPUS.matcher(line.text()).matches())) {
         readers.add(new NumactlReader(line));
@@ -49,6 +51,21 @@ final class NumactlReader {
     return found;
   }
 
+  /** A long list of CPUs goes on over lines of bare numbers when a terminal or a mail wraps it. */
+  private static List<Line> unwrapped(List<Line> lines) {
+    List<Line> joined = new ArrayList<>();
+    for (int next = 0; next < lines.size(); ) {
+      Line line = lines.get(next++);
+      StringBuilder text = new StringBuilder(line.text());
+      boolean list = CPUS.matcher(line.text()).matches();
+      while (list && next < lines.size() && NUMBERS.matchesAllOf(lines.get(next).text())) {
+        text.append(' ').append(lines.get(next++).text());
+      }
+      joined.add(line.withText(text.toString().strip()));
+    }
+    return joined;
+  }
+
   private void readLine(Line line) throws InputException {
     Matcher match = AVAILABLE.matcher(line.text());
     if (match.matches()) {
@@ -60,6 +77,10 @@ final class NumactlReader {
       }
       node.line = line.number();
       node.cpus = line.cpuList("cpus", String.join(",", WORDS.split(match.group(2))));
+      if (node.cpus.intersects(facts.cpus.online)
+          || node.cpus.size() != WORDS.splitToList(match.group(2)).size()) {
+        throw line.error("a CPU is listed twice; was a number broken where the line wrapped?");
+      }
       facts.cpus.online = facts.cpus.online.union(node.cpus);
       last = line;
     } else if (match.usePattern(SIZE).matches()) {

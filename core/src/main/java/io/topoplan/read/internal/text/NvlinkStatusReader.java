@@ -1,24 +1,31 @@
 package io.topoplan.read.internal.text;
 
-import java.util.ArrayList;
-import io.topoplan.read.internal.facts.DeviceFacts;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.topoplan.input.InputException;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import io.topoplan.model.Vendor;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-/** Reads {@code nvidia-smi nvlink --status}, and {@code nvidia-smi -L}, which is its headings alone. */
+/**
+ * Reads {@code nvidia-smi nvlink --status}, and {@code nvidia-smi -L}, which is its headings alone.
+ */
 final class NvlinkStatusReader {
-  private static final Pattern GPU = Pattern.compile("(?i)GPU (\\d+): (.{1,100}) \\(UUID: ([^)]*)\\)");
-  private static final Pattern LINK = Pattern.compile("(?i)Link \\d+: (?:(\\d{1,4}(?:\\.\\d+)?) GB/s|<inactive>)");
+  private static final Pattern GPU =
+      Pattern.compile("(?i)GPU (\\d+): (.{1,100}) \\(UUID: ([^)]*)\\)");
+  private static final Pattern LINK =
+      Pattern.compile("(?i)Link \\d+: (?:(\\d{1,4}(?:\\.\\d+)?) GB/s|<inactive>)");
+
+  private static final Pattern MIG_DEVICE = Pattern.compile("(?i)MIG \\S+ Device \\d+:.*");
 
   private NvlinkStatusReader() {}
 
@@ -38,17 +45,25 @@ final class NvlinkStatusReader {
         gpu.model = match.group(2);
         // People blank the UUID before they post it.
         gpu.uuid = match.group(3).matches("(?i)GPU-[\\p{XDigit}-]{36}") ? match.group(3) : null;
+      } else if (gpu != null && match.usePattern(MIG_DEVICE).matches()) {
+        gpu.migEnabled = true;
       } else if (gpu != null && match.usePattern(LINK).matches()) {
         double rate = match.group(1) == null ? 0 : Double.parseDouble(match.group(1));
         if (rate > 0) {
-          gpu.fabricGigabytesPerLink = Math.min(rate, requireNonNullElse(gpu.fabricGigabytesPerLink, rate));
+          gpu.fabricGigabytesPerLink =
+              Math.min(rate, requireNonNullElse(gpu.fabricGigabytesPerLink, rate));
         } else {
           inactive.merge(gpu, 1, Integer::sum);
         }
       }
     }
+    inactive.keySet().forEach(device -> device.fabricDown = device.fabricGigabytesPerLink == null);
     // Not a fault in itself: a bridged card has links that nothing is plugged into.
-    inactive.forEach((device, links) -> device.origin.report(Diagnostic.Kind.NOTE, "NVLinks inactive on GPU" + device.index + ": " + links + "."));
+    inactive.forEach(
+        (device, links) ->
+            device.origin.report(
+                Diagnostic.Kind.NOTE,
+                "NVLinks inactive on GPU" + device.index + ": " + links + "."));
     return found;
   }
 }

@@ -1,27 +1,29 @@
 package io.topoplan.read.internal.text;
 
 import com.google.common.base.Ascii;
-import io.topoplan.read.internal.facts.DeviceFacts;
+import com.google.common.base.Splitter;
+import io.topoplan.input.InputException;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
+import io.topoplan.read.internal.facts.PairFact;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import io.topoplan.read.internal.facts.PairFact;
-import io.topoplan.model.PathClass;
-import java.util.regex.Pattern;
 import java.util.Set;
 import java.util.SortedMap;
-import com.google.common.base.Splitter;
 import java.util.TreeMap;
-import io.topoplan.model.Vendor;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Reads {@code rocm-smi --showtopo}, and the addresses that {@code --showbus} adds. */
 final class RocmSmiReader {
-  private static final Pattern SECTION = Pattern.compile("(?i)=+ (Hops|Link Type) between two GPUs =+");
-  private static final Pattern PROPERTY = Pattern.compile("(?i)GPU[\\[ ](\\d+)]? ?: (?:\\(Topology\\) )?(Numa Node|PCI Bus): (\\S+)");
+  private static final Pattern SECTION =
+      Pattern.compile("(?i)=+ (Hops|Link Type) between two GPUs =+");
+  private static final Pattern PROPERTY =
+      Pattern.compile("(?i)GPU[\\[ ](\\d+)]? ?: (?:\\(Topology\\) )?(Numa Node|PCI Bus): (\\S+)");
   private static final Splitter WORDS = Splitter.on(' ');
 
   /** A table's rows, each a line that holds its cells, by GPU index. */
@@ -39,7 +41,9 @@ final class RocmSmiReader {
       Matcher section = SECTION.matcher(lines.get(i).text());
       if (section.matches()) {
         first = first == null ? lines.get(i) : first;
-        readTable(lines.subList(i, lines.size()), section.group(1).equalsIgnoreCase("Hops") ? reader.hops : reader.linkTypes);
+        readTable(
+            lines.subList(i, lines.size()),
+            section.group(1).equalsIgnoreCase("Hops") ? reader.hops : reader.linkTypes);
       }
     }
     if (first == null) {
@@ -51,17 +55,24 @@ final class RocmSmiReader {
     return List.of(reader.facts(first, lines));
   }
 
-  private static void readTable(List<Line> lines, SortedMap<Integer, Line> rows) throws InputException {
+  private static void readTable(List<Line> lines, SortedMap<Integer, Line> rows)
+      throws InputException {
     if (!rows.isEmpty()) {
       throw lines.get(0).error("rocm-smi's table stands here a second time");
     }
-    List<String> labels = lines.size() < 2 ? List.of("GPU0") : WORDS.splitToList(Ascii.toUpperCase(lines.get(1).text()));
+    List<String> labels =
+        lines.size() < 2
+            ? List.of("GPU0")
+            : WORDS.splitToList(Ascii.toUpperCase(lines.get(1).text()));
     for (int i = 0; i < labels.size(); i++) {
       Line line = lines.get(Math.min(i + 2, lines.size() - 1));
       String row = Ascii.toUpperCase(line.text());
       String label = labels.get(i);
-      if (!label.startsWith("GPU") || !row.startsWith(label + " ") || WORDS.splitToList(row).size() != labels.size() + 1) {
-        throw line.error("expected the row of " + Line.quote(label) + " with " + labels.size() + " cells");
+      if (!label.startsWith("GPU")
+          || !row.startsWith(label + " ")
+          || WORDS.splitToList(row).size() != labels.size() + 1) {
+        throw line.error(
+            "expected the row of " + Line.quote(label) + " with " + labels.size() + " cells");
       }
       int index = line.gpuIndex(label.substring(3));
       if (!rows.isEmpty() && index <= rows.lastKey()) {
@@ -85,7 +96,9 @@ final class RocmSmiReader {
       DeviceFacts gpu = property.matches() ? gpus.get(line.gpuIndex(property.group(1))) : null;
       if (gpu != null && property.group(2).equalsIgnoreCase("PCI Bus")) {
         gpu.pci = line.pciAddress(property.group(3));
-      } else if (gpu != null && Character.isDigit(property.group(3).charAt(0)) && !property.group(3).equals("4294967295")) {
+      } else if (gpu != null
+          && Character.isDigit(property.group(3).charAt(0))
+          && !property.group(3).equals("4294967295")) {
         gpu.numaNode = line.numaId(property.group(3));
         facts.numaNode(gpu.numaNode).line = line.number();
       }
@@ -98,17 +111,27 @@ final class RocmSmiReader {
   private void readLinks(Facts facts) throws InputException {
     List<Line> rows = List.copyOf(linkTypes.values());
     List<List<String>> types = cells(linkTypes);
-    List<List<String>> distances = hops.keySet().equals(linkTypes.keySet()) ? cells(hops) : List.of();
+    List<List<String>> distances =
+        hops.keySet().equals(linkTypes.keySet()) ? cells(hops) : List.of();
     for (int i = 0; i < rows.size(); i++) {
       for (int j = 0; j < i; j++) {
         String type = types.get(i).get(j);
         if (!type.equals(types.get(j).get(i))) {
-          throw rows.get(i).error("the table is asymmetric: " + Line.quote(type) + " here, but " + Line.quote(types.get(j).get(i)) + " on line " + rows.get(j).number());
+          throw rows.get(i)
+              .error(
+                  "the table is asymmetric: "
+                      + Line.quote(type)
+                      + " here, but "
+                      + Line.quote(types.get(j).get(i))
+                      + " on line "
+                      + rows.get(j).number());
         }
         if (type.equals("XGMI")) {
           facts.pairs.add(PairFact.path(facts.gpus.get(j), facts.gpus.get(i), PathClass.XGMI, 1));
           if (!distances.isEmpty() && !distances.get(i).get(j).equals("1")) {
-            facts.report(Diagnostic.Kind.NOTE, "Some XGMI paths take several hops; they count as direct links.");
+            facts.report(
+                Diagnostic.Kind.NOTE,
+                "Some XGMI paths take several hops; they count as direct links.");
           }
         } else if (!Set.of("PCIE", "N/A", "XXXX").contains(type)) {
           throw rows.get(i).error("unknown link type " + Line.quote(type));

@@ -8,7 +8,16 @@ import java.util.List;
 /** Offers a text to every reader. */
 public final class TextReaders {
   private static final List<TextReader> READERS =
-      List.of(MatrixReader::read, LscpuReader::read, LscpuTableReader::read, NumactlReader::read, SlurmdReader::read, GpuQueryReader::read, GpuInformationReader::read, NvlinkStatusReader::read, RocmSmiReader::read);
+      List.of(
+          MatrixReader::read,
+          LscpuReader::read,
+          LscpuTableReader::read,
+          NumactlReader::read,
+          SlurmdReader::read,
+          GpuQueryReader::read,
+          GpuInformationReader::read,
+          NvlinkStatusReader::read,
+          RocmSmiReader::read);
 
   private TextReaders() {}
 

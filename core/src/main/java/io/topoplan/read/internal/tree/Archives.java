@@ -1,28 +1,28 @@
 package io.topoplan.read.internal.tree;
 
-import java.io.BufferedInputStream;
-import java.util.zip.GZIPInputStream;
-import java.util.zip.GZIPOutputStream;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import io.topoplan.input.InputException;
-import java.io.InputStream;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.io.OutputStream;
-import io.topoplan.input.Source;
-import com.google.common.base.Splitter;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Splitter;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import java.io.BufferedInputStream;
 import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.attribute.FileTime;
+import java.util.Map;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads tar archives into memory, within limits, and writes them. Nothing is unpacked to disk. */
 public final class Archives {
@@ -55,7 +55,8 @@ public final class Archives {
     return start.length == TAR_MAGIC_END && new String(start, ISO_8859_1).endsWith("\0ustar");
   }
 
-  public static MemoryTree read(String source, InputStream stream) throws IOException, InputException {
+  public static MemoryTree read(String source, InputStream stream)
+      throws IOException, InputException {
     MemoryTree tree = new MemoryTree();
     Metered metered = new Metered(stream);
     long kept = 0;
@@ -63,9 +64,18 @@ public final class Archives {
     try (TarArchiveInputStream tar = new TarArchiveInputStream(metered, UTF_8.name())) {
       for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
         kept += entry.getRealSize() + entry.getName().length() + entry.getLinkName().length();
-        checkLimit(source, ++entries > MOST_ENTRIES || tree.size() > MOST_ENTRIES, MOST_ENTRIES + " entries");
-        checkLimit(source, Math.max(entry.getName().length(), entry.getLinkName().length()) > MOST_PATH_LENGTH, MOST_PATH_LENGTH + " characters in a path");
-        checkLimit(source, kept < 0 || kept > MOST_KEPT || metered.total > MOST_UNPACKED, (MOST_KEPT >> 20) + " MiB of unpacked files");
+        checkLimit(
+            source,
+            ++entries > MOST_ENTRIES || tree.size() > MOST_ENTRIES,
+            MOST_ENTRIES + " entries");
+        checkLimit(
+            source,
+            Math.max(entry.getName().length(), entry.getLinkName().length()) > MOST_PATH_LENGTH,
+            MOST_PATH_LENGTH + " characters in a path");
+        checkLimit(
+            source,
+            kept < 0 || kept > MOST_KEPT || metered.total > MOST_UNPACKED,
+            (MOST_KEPT >> 20) + " MiB of unpacked files");
         metered.allowance = entry.getSize() + MOST_HEADER_BYTES;
         add(tree, entry, tar);
       }
@@ -77,13 +87,15 @@ public final class Archives {
     return tree;
   }
 
-  private static void checkLimit(String source, boolean passed, String limit) throws InputException {
+  private static void checkLimit(String source, boolean passed, String limit)
+      throws InputException {
     if (passed) {
       throw new InputException(source, "the archive is past the limit of " + limit);
     }
   }
 
-  private static void add(MemoryTree tree, TarArchiveEntry entry, InputStream content) throws IOException {
+  private static void add(MemoryTree tree, TarArchiveEntry entry, InputStream content)
+      throws IOException {
     String path = inside(entry.getName());
     if (entry.isDirectory()) {
       tree.addFolder(path);
@@ -97,7 +109,11 @@ public final class Archives {
   }
 
   private static String inside(String name) {
-    return Splitter.on('/').omitEmptyStrings().splitToStream(name).filter(part -> !part.equals(".") && !part.equals("..")).collect(joining("/"));
+    return Splitter.on('/')
+        .omitEmptyStrings()
+        .splitToStream(name)
+        .filter(part -> !part.equals(".") && !part.equals(".."))
+        .collect(joining("/"));
   }
 
   /** Writes a tar.gz with no owner and no time, so that the same tree gives the same bytes. */
@@ -109,7 +125,9 @@ public final class Archives {
       String path = item.getKey();
       FileTree.Type type = item.getValue();
       TarArchiveEntry entry =
-          type == FileTree.Type.LINK ? new TarArchiveEntry(path, TarConstants.LF_SYMLINK) : new TarArchiveEntry(type == FileTree.Type.FOLDER ? path + "/" : path);
+          type == FileTree.Type.LINK
+              ? new TarArchiveEntry(path, TarConstants.LF_SYMLINK)
+              : new TarArchiveEntry(type == FileTree.Type.FOLDER ? path + "/" : path);
       byte[] content = type == FileTree.Type.FILE ? tree.content(path) : new byte[0];
       entry.setLinkName(type == FileTree.Type.LINK ? tree.linkTarget(path) : "");
       entry.setSize(content.length);

@@ -1,23 +1,24 @@
 package io.topoplan.read.internal.tree;
 
-import java.util.ArrayList;
-import java.util.Collection;
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
-import java.util.HashMap;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
 
-import java.nio.file.DirectoryIteratorException;
-import java.nio.file.attribute.BasicFileAttributes;
-
-/** A folder on disk. What cannot be read counts as absent, and pipes and devices are never opened. */
+/**
+ * A folder on disk. What cannot be read counts as absent, and pipes and devices are never opened.
+ */
 public final class DiskTree extends FileTree {
   /** One more than a source may have, so that a larger file is refused and not cut short. */
   private static final int MOST_BYTES = (16 << 20) + 1;
@@ -41,7 +42,9 @@ public final class DiskTree extends FileTree {
 
   private Type stat(String path) {
     try {
-      BasicFileAttributes file = Files.readAttributes(root.resolve(path), BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+      BasicFileAttributes file =
+          Files.readAttributes(
+              root.resolve(path), BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
       if (file.isSymbolicLink()) {
         return Type.LINK;
       }

@@ -1,14 +1,15 @@
 package io.topoplan.read.internal.tree;
 
-import java.util.ArrayDeque;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
+import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
-import com.google.common.collect.Lists;
 import org.jspecify.annotations.Nullable;
-import com.google.common.base.Splitter;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * Files, folders and symbolic links under one root. Paths are relative, with slashes.
@@ -78,13 +79,17 @@ public abstract class FileTree {
   /** Returns a file's text without the white space round it, or null. */
   public final @Nullable String text(String path) {
     byte[] bytes = bytes(path);
-    return bytes == null ? null : CharMatcher.whitespace().or(CharMatcher.is('\0')).trimFrom(new String(bytes, UTF_8));
+    return bytes == null
+        ? null
+        : CharMatcher.whitespace().or(CharMatcher.is('\0')).trimFrom(new String(bytes, UTF_8));
   }
 
   /** Returns the names in a folder, sorted; none if there is no such folder. */
   public final List<String> list(String path) {
     String folder = resolve(path);
-    return folder == null || type(folder) != Type.FOLDER ? List.of() : children(folder).stream().sorted().toList();
+    return folder == null || type(folder) != Type.FOLDER
+        ? List.of()
+        : children(folder).stream().sorted().toList();
   }
 
   public static String join(String folder, String name) {

@@ -1,12 +1,12 @@
 package io.topoplan.read.internal.tree;
 
-import java.util.function.BiFunction;
 import java.util.Collection;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies whatever is read through it. A capture is made by running the reader on one of these, so it
- * holds all that the reader needs and nothing else: no serial number, no MAC address.
+ * Copies whatever is read through it. A capture is made by running the reader on one of these, so
+ * it holds all that the reader needs and nothing else: no serial number, no MAC address.
  */
 public final class RecordingTree extends FileTree {
   private final FileTree original;
@@ -14,7 +14,8 @@ public final class RecordingTree extends FileTree {
   private final BiFunction<String, byte[], byte[]> filter;
 
   /** {@code filter} takes a file's path and bytes, and returns what is to be seen of them. */
-  public RecordingTree(FileTree original, MemoryTree copy, BiFunction<String, byte[], byte[]> filter) {
+  public RecordingTree(
+      FileTree original, MemoryTree copy, BiFunction<String, byte[], byte[]> filter) {
     this.original = original;
     this.copy = copy;
     this.filter = filter;

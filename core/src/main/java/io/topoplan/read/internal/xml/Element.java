@@ -1,11 +1,11 @@
 package io.topoplan.read.internal.xml;
 
-import java.util.ArrayList;
-import io.topoplan.read.internal.facts.CpuMasks;
-import io.topoplan.model.CpuSet;
-import java.util.HashMap;
 import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.read.internal.facts.CpuMasks;
 import io.topoplan.read.internal.text.Line;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

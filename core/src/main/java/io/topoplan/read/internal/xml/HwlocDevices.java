@@ -1,34 +1,35 @@
 package io.topoplan.read.internal.xml;
 
-import io.topoplan.model.DeviceMinor;
-
-import java.util.ArrayList;
-import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.DeviceFacts;
-import io.topoplan.model.Diagnostic;
-import com.google.common.primitives.Doubles;
-import io.topoplan.read.internal.facts.Facts;
-import java.util.HashMap;
-import io.topoplan.input.InputException;
-import com.google.common.primitives.Ints;
-import com.google.common.collect.Iterables;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.regex.Pattern;
-import io.topoplan.read.internal.facts.PciIds;
-import io.topoplan.read.internal.facts.PciRoute;
-import io.topoplan.model.Port;
-import io.topoplan.read.internal.facts.Throughput;
-import io.topoplan.model.Vendor;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.Iterables;
+import com.google.common.primitives.Doubles;
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Port;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.PciIds;
+import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.read.internal.facts.Throughput;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
 /** Reads the PCI tree of an hwloc topology: its GPUs and NICs, and the bridges above them. */
 final class HwlocDevices {
-  private static final Pattern PCI_TYPE = Pattern.compile("(\\p{XDigit}{4}) \\[(\\p{XDigit}{4}):.*");
+  private static final Pattern PCI_TYPE =
+      Pattern.compile("(\\p{XDigit}{4}) \\[(\\p{XDigit}{4}):.*");
   private static final Pattern PORT_STATE = Pattern.compile("Port(\\d{1,3})State");
   private static final String PORT_ACTIVE = "4";
 
@@ -52,7 +53,9 @@ final class HwlocDevices {
     return gpusByObject.get(objectIndex);
   }
 
-  /** Reads a host bridge, or a device that an export without bridges put straight under the CPUs. */
+  /**
+   * Reads a host bridge, or a device that an export without bridges put straight under the CPUs.
+   */
   void read(Element top, CpuSet near) throws InputException {
     facts.showsWholeBus = true;
     if (top.get("bridge_type").startsWith("0-")) {
@@ -65,10 +68,13 @@ final class HwlocDevices {
     }
   }
 
-  private void visit(Element object, CpuSet near, @Nullable String hostBridge, List<PciRoute.Switch> bridges) throws InputException {
+  private void visit(
+      Element object, CpuSet near, @Nullable String hostBridge, List<PciRoute.Switch> bridges)
+      throws InputException {
     if (object.get("type").equals("Bridge")) {
       List<PciRoute.Switch> deeper = new ArrayList<>(bridges);
-      deeper.add(new PciRoute.Switch(object.get("pci_busid"), speed(object, IDLE_GIGABYTES_PER_SECOND)));
+      deeper.add(
+          new PciRoute.Switch(object.get("pci_busid"), speed(object, IDLE_GIGABYTES_PER_SECOND)));
       for (Element child : object.children("object")) {
         visit(child, near, hostBridge, deeper);
       }
@@ -85,7 +91,7 @@ final class HwlocDevices {
       device = readGpu(object, vendor);
     } else if (PciIds.isNic(deviceClass)) {
       device = readNic(object);
- device.rdma |= PciIds.hex(type.group(2)) == CRAY;
+      device.rdma |= PciIds.hex(type.group(2)) == CRAY;
     } else {
       return;
     }
@@ -96,7 +102,9 @@ final class HwlocDevices {
 
   private static @Nullable Throughput speed(Element object, double above) {
     Double speed = Doubles.tryParse(object.get("pci_link_speed"));
-    return speed == null || !(speed > above + 0.01 && speed < 1000) ? null : new Throughput(Math.round(speed * 100) / 100.0, 100);
+    return speed == null || !(speed > above + 0.01 && speed < 1000)
+        ? null
+        : new Throughput(Math.round(speed * 100) / 100.0, 100);
   }
 
   private DeviceFacts readGpu(Element object, Vendor vendor) throws InputException {
@@ -105,8 +113,11 @@ final class HwlocDevices {
     gpusByObject.put(object.get("gp_index"), gpu);
     for (Element device : object.children("object")) {
       gpusByObject.put(device.get("gp_index"), gpu);
-      if (vendor == Vendor.AMD && gpu.minor == null && device.get("name").matches("renderD\\d{1,4}")) {
-        gpu.minor = new DeviceMinor(Integer.parseInt(device.get("name").substring("renderD".length())));
+      if (vendor == Vendor.AMD
+          && gpu.minor == null
+          && device.get("name").matches("renderD\\d{1,4}")) {
+        gpu.minor =
+            new DeviceMinor(Integer.parseInt(device.get("name").substring("renderD".length())));
       }
       gpu.model = gpu.model != null ? gpu.model : HwlocReader.info(device, "GPUModel");
       gpu.uuid = gpu.uuid != null ? gpu.uuid : HwlocReader.info(device, "NVIDIAUUID");
@@ -120,7 +131,7 @@ final class HwlocDevices {
     List<String> interfaces = new ArrayList<>();
     for (Element device : object.children("object")) {
       int type = requireNonNullElse(Ints.tryParse(device.get("osdev_type")), 0);
-      
+
       if (typesAreMasks ? (type & 32) != 0 : type == 3) {
         nic.rdma = true;
         nic.names.add(device.get("name"));
@@ -137,7 +148,13 @@ final class HwlocDevices {
     for (Element info : device.children("info")) {
       Matcher port = PORT_STATE.matcher(info.get("name"));
       if (port.matches()) {
-        nic.ports.add(new Port(device.get("name"), Integer.parseInt(port.group(1)), Optional.empty(), Optional.of(info.get("value").equals(PORT_ACTIVE)), Optional.empty()));
+        nic.ports.add(
+            new Port(
+                device.get("name"),
+                Integer.parseInt(port.group(1)),
+                Optional.empty(),
+                Optional.of(info.get("value").equals(PORT_ACTIVE)),
+                Optional.empty()));
       }
     }
   }
@@ -160,7 +177,9 @@ final class HwlocDevices {
       facts.gpus.forEach(gpu -> gpu.uuid = null);
     }
     if (!facts.showsWholeBus) {
-      facts.report(Diagnostic.Kind.NOTE, "The hwloc topology was exported without I/O, so it shows no GPU or NIC.");
+      facts.report(
+          Diagnostic.Kind.NOTE,
+          "The hwloc topology was exported without I/O, so it shows no GPU or NIC.");
     }
   }
 }

@@ -1,19 +1,20 @@
 package io.topoplan.read.internal.xml;
 
-import io.topoplan.read.internal.facts.Bandwidths;
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.base.CharMatcher;
-import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.DeviceFacts;
+import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Doubles;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Link;
+import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.input.InputException;
-import com.google.common.collect.Iterables;
-import io.topoplan.model.Link;
-import java.util.List;
 import io.topoplan.read.internal.facts.NumaFacts;
-import com.google.common.base.Splitter;
-import static java.util.Objects.requireNonNullElse;
+import java.util.List;
 
 /** Reads hwloc's distance tables: NUMA latency, and NVLink and XGMI bandwidth. */
 final class HwlocDistances {
@@ -28,7 +29,9 @@ final class HwlocDistances {
     this.objects = words(table, "indexes");
     this.values = words(table, "u64values");
     if (values.size() != (long) objects.size() * objects.size()) {
-      throw table.place().error("the table has " + values.size() + " values for " + objects.size() + " objects");
+      throw table
+          .place()
+          .error("the table has " + values.size() + " values for " + objects.size() + " objects");
     }
   }
 
@@ -36,22 +39,30 @@ final class HwlocDistances {
     return table.children(child).stream().flatMap(part -> WORDS.splitToStream(part.text)).toList();
   }
 
-  static void read(Element root, List<Element> oldTables, List<Element> nodes, HwlocDevices devices, Facts facts) throws InputException {
+  static void read(
+      Element root, List<Element> oldTables, List<Element> nodes, HwlocDevices devices, Facts facts)
+      throws InputException {
     for (Element table : oldTables) {
       readVersionOne(table, nodes, facts);
     }
-    for (Element table : Iterables.concat(root.children("distances2"), root.children("distances2hetero"))) {
+    for (Element table :
+        Iterables.concat(root.children("distances2"), root.children("distances2hetero"))) {
       String name = table.get("name");
       if (name.equals("NVLinkBandwidth") || name.equals("XGMIBandwidth")) {
-        new HwlocDistances(table).readFabric(name.startsWith("XGMI") ? Link.Kind.XGMI : Link.Kind.NVLINK, devices, facts);
-      } else if (table.get("type").equals("NUMANode") && name.matches("|NUMALatency") && table.get("indexing").equals("os")) {
+        new HwlocDistances(table)
+            .readFabric(
+                name.startsWith("XGMI") ? Link.Kind.XGMI : Link.Kind.NVLINK, devices, facts);
+      } else if (table.get("type").equals("NUMANode")
+          && name.matches("|NUMALatency")
+          && table.get("indexing").equals("os")) {
         new HwlocDistances(table).readLatencies(facts);
       }
     }
   }
 
   /** Version 1 lists the nodes in the order of the file, relative to a base. */
-  private static void readVersionOne(Element table, List<Element> nodes, Facts facts) throws InputException {
+  private static void readVersionOne(Element table, List<Element> nodes, Facts facts)
+      throws InputException {
     List<Element> cells = table.children("latency");
     Double base = Doubles.tryParse(table.get("latency_base"));
     if (base == null || cells.size() != (long) nodes.size() * nodes.size()) {
@@ -62,7 +73,10 @@ final class HwlocDistances {
       Element to = nodes.get(i % nodes.size());
       double distance = base * requireNonNullElse(Doubles.tryParse(cells.get(i).get("value")), 0.0);
       if (distance >= 1 && distance < CpuSet.LIMIT - 1) {
-        facts.numaNode(from.place().numaId(from.get("os_index"))).distances.put(to.place().numaId(to.get("os_index")), (int) Math.round(distance));
+        facts
+            .numaNode(from.place().numaId(from.get("os_index")))
+            .distances
+            .put(to.place().numaId(to.get("os_index")), (int) Math.round(distance));
       }
     }
   }
@@ -97,7 +111,8 @@ final class HwlocDistances {
           facts.fabricLinks.add(FabricLink.toGpu(gpu, peer, kind, count));
         } else if (kind == Link.Kind.NVLINK) {
           boolean toCpu = objects.get(column).startsWith("Package:");
-          facts.fabricLinks.add(FabricLink.nvlinkTo(gpu, toCpu ? FabricLink.End.CPU : FabricLink.End.SWITCH, count));
+          facts.fabricLinks.add(
+              FabricLink.nvlinkTo(gpu, toCpu ? FabricLink.End.CPU : FabricLink.End.SWITCH, count));
         }
       }
     }
@@ -110,7 +125,8 @@ final class HwlocDistances {
   /** hwloc adds 20000, 25000 or 50000 for each link, by its generation. */
   private int nvlinks(DeviceFacts gpu, int megabytes) throws InputException {
     Double byModel = gpu.model == null ? null : Bandwidths.nvlinkOfModel(gpu.model);
-    int perLink = byModel != null && byModel == 50 ? 50_000 : megabytes % 25_000 == 0 ? 25_000 : 20_000;
+    int perLink =
+        byModel != null && byModel == 50 ? 50_000 : megabytes % 25_000 == 0 ? 25_000 : 20_000;
     if (megabytes / perLink > 72) {
       throw table.place().error("no GPU has NVLinks for " + megabytes + " MB/s");
     }

@@ -1,25 +1,29 @@
 package io.topoplan.read.internal.xml;
 
-import java.util.ArrayList;
-import io.topoplan.read.internal.facts.CpuFacts;
-import io.topoplan.model.CpuSet;
-import io.topoplan.model.Diagnostic;
-import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
-import java.util.stream.IntStream;
-import io.topoplan.read.internal.text.Line;
-import java.util.List;
-import com.google.common.primitives.Longs;
-import org.jspecify.annotations.Nullable;
-import io.topoplan.read.internal.facts.NumaFacts;
-import io.topoplan.model.NumaId;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-/** Reads hwloc's XML, versions 1 to 3: its CPUs and memory here, its devices in {@link HwlocDevices}. */
+import com.google.common.primitives.Longs;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.NumaId;
+import io.topoplan.read.internal.facts.CpuFacts;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.NumaFacts;
+import io.topoplan.read.internal.text.Line;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads hwloc's XML, versions 1 to 3: its CPUs and memory here, its devices in {@link
+ * HwlocDevices}.
+ */
 final class HwlocReader {
   private final Facts facts;
   private final HwlocDevices devices;
@@ -34,7 +38,11 @@ final class HwlocReader {
 
   static Facts read(Element root) throws InputException {
     if (!root.get("version").matches("|[123]\\.\\d+")) {
-      throw root.place().error("hwloc XML version " + Line.quote(root.get("version")) + " is not known; 1, 2 and 3 are");
+      throw root.place()
+          .error(
+              "hwloc XML version "
+                  + Line.quote(root.get("version"))
+                  + " is not known; 1, 2 and 3 are");
     }
     if (root.children("object").isEmpty()) {
       throw root.place().error("hwloc's topology has no objects");
@@ -102,7 +110,9 @@ final class HwlocReader {
     if (!layout.complete) {
       facts.report(
           Diagnostic.Kind.PARTIAL_VIEW,
-          "hwloc left out CPUs " + missing + ": they are offline, or it ran inside a cgroup without `--disallowed`.");
+          "hwloc left out CPUs "
+              + missing
+              + ": they are offline, or it ran inside a cgroup without `--disallowed`.");
     }
     CpuSet allowed = machine.mask("allowed_cpuset");
     layout.allowed = allowed.isEmpty() ? null : allowed;
@@ -114,11 +124,13 @@ final class HwlocReader {
       facts.numaNode(new NumaId(0)).memoryBytes = Longs.tryParse(machine.get("local_memory"));
     }
     List<NumaFacts> read = new ArrayList<>();
-    for (Element element : nodes.stream().sorted(comparing(node -> !node.get("subtype").matches("|DRAM"))).toList()) {
+    for (Element element :
+        nodes.stream().sorted(comparing(node -> !node.get("subtype").matches("|DRAM"))).toList()) {
       NumaFacts node = facts.numaNode(element.place().numaId(element.get("os_index")));
       node.line = element.line;
       node.cpus = element.mask("cpuset").intersection(facts.cpus.online);
-      node.memoryBytes = Math.max(0, requireNonNullElse(Longs.tryParse(element.get("local_memory")), 0L));
+      node.memoryBytes =
+          Math.max(0, requireNonNullElse(Longs.tryParse(element.get("local_memory")), 0L));
       read.add(node);
     }
     // From version 2, a node of HBM, CXL or GPU memory repeats the CPUs that it is near. They

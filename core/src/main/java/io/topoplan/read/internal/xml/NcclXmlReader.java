@@ -1,36 +1,37 @@
 package io.topoplan.read.internal.xml;
 
-import java.util.ArrayList;
-import io.topoplan.read.internal.facts.Bandwidths;
-import java.util.Comparator;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.collect.Comparators;
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Link;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.PcieLink;
+import io.topoplan.model.Port;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
-import com.google.common.primitives.Ints;
-import io.topoplan.model.Link;
+import io.topoplan.read.internal.facts.PciIds;
+import io.topoplan.read.internal.facts.PciRoute;
+import io.topoplan.read.internal.facts.Throughput;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import io.topoplan.model.NumaId;
 import java.util.Objects;
 import java.util.Optional;
-import io.topoplan.model.PciAddress;
-import io.topoplan.read.internal.facts.PciIds;
-import io.topoplan.read.internal.facts.PciRoute;
-import io.topoplan.model.PcieLink;
-import io.topoplan.model.Port;
 import java.util.Set;
-import io.topoplan.read.internal.facts.Throughput;
-import io.topoplan.model.Vendor;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.Comparator.comparing;
+import org.jspecify.annotations.Nullable;
 
 /** Reads NCCL's and RCCL's topology XML: a dump of one job's devices, or a cloud vendor's hints. */
 final class NcclXmlReader {
@@ -58,7 +59,8 @@ final class NcclXmlReader {
     }
     reader.dropIndexesOutOfPciOrder();
     if (reader.facts.gpus.isEmpty()) {
-      reader.facts.report(Diagnostic.Kind.NOTE, "The NCCL topology does not say which of its devices are GPUs.");
+      reader.facts.report(
+          Diagnostic.Kind.NOTE, "The NCCL topology does not say which of its devices are GPUs.");
     }
     return reader.facts;
   }
@@ -78,7 +80,10 @@ final class NcclXmlReader {
       // The format has no host bridges, but devices on one bus are certainly under one.
       String bus = pci.get("busid").replaceFirst(":[^:]*$", "");
       boolean invented = bus.startsWith("ffff");
-      readDevice(pci, new PciRoute(number + "/" + (invented ? pci.get("busid") : bus), List.of()), devices);
+      readDevice(
+          pci,
+          new PciRoute(number + "/" + (invented ? pci.get("busid") : bus), List.of()),
+          devices);
     }
     for (DeviceFacts device : devices) {
       device.numaNode = node;
@@ -87,7 +92,8 @@ final class NcclXmlReader {
     }
   }
 
-  private void readDevice(Element pci, PciRoute route, List<DeviceFacts> devices) throws InputException {
+  private void readDevice(Element pci, PciRoute route, List<DeviceFacts> devices)
+      throws InputException {
     int lanes = PciIds.number(pci.get("link_width"));
     PcieLink link = PciIds.link(PciIds.generation(pci.get("link_speed")), lanes, lanes);
     DeviceFacts device = newDevice(pci);
@@ -98,7 +104,10 @@ final class NcclXmlReader {
       devices.add(device);
     }
     List<PciRoute.Switch> deeper = new ArrayList<>(route.switches());
-    deeper.add(new PciRoute.Switch(route.hostBridge() + "/" + pci.get("busid"), link == null ? null : Throughput.of(link)));
+    deeper.add(
+        new PciRoute.Switch(
+            route.hostBridge() + "/" + pci.get("busid"),
+            link == null ? null : Throughput.of(link)));
     for (Element child : pci.children("pci")) {
       readDevice(child, new PciRoute(route.hostBridge(), deeper), devices);
     }
@@ -108,12 +117,15 @@ final class NcclXmlReader {
     int deviceClass = PciIds.hex(pci.get("class")) >> 8;
     List<Element> gpus = pci.children("gpu");
     Vendor vendor = PciIds.gpuVendor(PciIds.hex(pci.get("vendor")));
-    if (!gpus.isEmpty() || (PciIds.isAccelerator(deviceClass) && (vendor != null || pci.get("vendor").isEmpty()))) {
+    if (!gpus.isEmpty()
+        || (PciIds.isAccelerator(deviceClass) && (vendor != null || pci.get("vendor").isEmpty()))) {
       DeviceFacts gpu = facts.addGpu(requireNonNullElse(vendor, Vendor.NVIDIA), pci.line);
       if (!gpus.isEmpty()) {
         Element element = gpus.get(0);
-        gpu.index = element.get("dev").matches("\\d{1,3}") ? Integer.valueOf(element.get("dev")) : null;
-        gpu.fabricGigabytesPerLink = Bandwidths.nvlinkOfCapability(requireNonNullElse(Ints.tryParse(element.get("sm")), 0));
+        gpu.index =
+            element.get("dev").matches("\\d{1,3}") ? Integer.valueOf(element.get("dev")) : null;
+        gpu.fabricGigabytesPerLink =
+            Bandwidths.nvlinkOfCapability(requireNonNullElse(Ints.tryParse(element.get("sm")), 0));
         gpuElements.put(gpu, element);
       }
       return gpu;
@@ -122,7 +134,9 @@ final class NcclXmlReader {
       return null;
     }
     DeviceFacts nic = facts.addNic(pci.line);
-    pci.children("nic").stream().flatMap(element -> element.children("net").stream()).forEach(net -> readPort(nic, net));
+    pci.children("nic").stream()
+        .flatMap(element -> element.children("net").stream())
+        .forEach(net -> readPort(nic, net));
     return nic;
   }
 
@@ -131,7 +145,10 @@ final class NcclXmlReader {
     String name = net.get("name");
     if (!name.isEmpty()) {
       int number = PciIds.number(net.get("port"));
-      Optional<Double> rate = Optional.ofNullable(Ints.tryParse(net.get("speed"))).filter(speed -> speed > 0).map(speed -> speed / 1000.0);
+      Optional<Double> rate =
+          Optional.ofNullable(Ints.tryParse(net.get("speed")))
+              .filter(speed -> speed > 0)
+              .map(speed -> speed / 1000.0);
       nic.names.add(name);
       nic.rdma |= number > 0;
       nic.ports.add(new Port(name, Math.max(1, number), Optional.empty(), Optional.of(true), rate));
@@ -146,21 +163,38 @@ final class NcclXmlReader {
       }
       PciAddress target = PciIds.addressOrNull(link.get("target"));
       int targetClass = PciIds.hex(link.get("tclass"));
-      DeviceFacts peer = facts.gpus.stream().filter(other -> Objects.equals(other.pci, target)).findFirst().orElse(null);
+      DeviceFacts peer =
+          facts.gpus.stream()
+              .filter(other -> Objects.equals(other.pci, target))
+              .findFirst()
+              .orElse(null);
       if (peer == gpu) {
         facts.showsFabric = false;
-        facts.report(Diagnostic.Kind.NOTE, "The NCCL topology has NVLinks from a GPU to itself, which say nothing.");
+        facts.report(
+            Diagnostic.Kind.NOTE,
+            "The NCCL topology has NVLinks from a GPU to itself, which say nothing.");
       } else if (peer != null) {
-        facts.fabricLinks.add(FabricLink.toGpu(gpu, peer, link.name.equals("xgmi") ? Link.Kind.XGMI : Link.Kind.NVLINK, count));
+        facts.fabricLinks.add(
+            FabricLink.toGpu(
+                gpu, peer, link.name.equals("xgmi") ? Link.Kind.XGMI : Link.Kind.NVLINK, count));
       } else if (targetClass == NVSWITCH_CLASS || targetClass == POWER_CPU_CLASS) {
-        facts.fabricLinks.add(FabricLink.nvlinkTo(gpu, targetClass == NVSWITCH_CLASS ? FabricLink.End.SWITCH : FabricLink.End.CPU, count));
+        facts.fabricLinks.add(
+            FabricLink.nvlinkTo(
+                gpu,
+                targetClass == NVSWITCH_CLASS ? FabricLink.End.SWITCH : FabricLink.End.CPU,
+                count));
       }
     }
   }
 
   /** {@code dev} is the driver's index in NCCL's dumps, but not in every file. */
   private void dropIndexesOutOfPciOrder() {
-    List<Integer> indexes = facts.gpus.stream().sorted(comparing(gpu -> requireNonNull(gpu.pci))).map(gpu -> gpu.index).filter(Objects::nonNull).toList();
+    List<Integer> indexes =
+        facts.gpus.stream()
+            .sorted(comparing(gpu -> requireNonNull(gpu.pci)))
+            .map(gpu -> gpu.index)
+            .filter(Objects::nonNull)
+            .toList();
     if (!Comparators.isInStrictOrder(indexes, Comparator.naturalOrder())) {
       facts.gpus.forEach(gpu -> gpu.index = null);
     }

@@ -1,17 +1,19 @@
 package io.topoplan.read.internal.xml;
 
-import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.input.InputException;
 import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.Vendor;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.input.InputException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import io.topoplan.read.internal.facts.PciIds;
+import java.util.List;
 import java.util.Set;
-import io.topoplan.model.Vendor;
+import org.jspecify.annotations.Nullable;
 
-/** Reads {@code nvidia-smi -q -x}. Elements are found by name, since drivers nest them differently. */
+/**
+ * Reads {@code nvidia-smi -q -x}. Elements are found by name, since drivers nest them differently.
+ */
 final class SmiXmlReader {
   private SmiXmlReader() {}
 
@@ -42,6 +44,8 @@ final class SmiXmlReader {
 
   private static @Nullable String known(Element gpu, String name) {
     String text = gpu.find(name);
-    return text == null || Set.of("", "N/A", "Unknown Error", "GPU is lost").contains(text) ? null : text;
+    return text == null || Set.of("", "N/A", "Unknown Error", "GPU is lost").contains(text)
+        ? null
+        : text;
   }
 }

@@ -3,7 +3,6 @@ package io.topoplan.read.internal.xml;
 import com.google.common.base.CharMatcher;
 import io.topoplan.input.InputException;
 import java.io.StringReader;
-
 import javax.xml.stream.Location;
 import javax.xml.stream.XMLInputFactory;
 import javax.xml.stream.XMLStreamConstants;
@@ -42,14 +41,20 @@ final class XmlParser {
     } catch (XMLStreamException e) {
       Location at = e.getLocation();
       String cause = String.valueOf(e.getMessage()).replaceFirst("(?s).*Message: ", "");
-      throw new InputException(source, at == null ? 0 : linesAbove + at.getLineNumber(), "is not valid XML: " + cause);
+      throw new InputException(
+          source, at == null ? 0 : linesAbove + at.getLineNumber(), "is not valid XML: " + cause);
     }
   }
 
   private Element element(int depth) throws XMLStreamException, InputException {
-    Element element = new Element(source, linesAbove + xml.getLocation().getLineNumber(), xml.getLocalName());
+    Element element =
+        new Element(source, linesAbove + xml.getLocation().getLineNumber(), xml.getLocalName());
     if (depth > MOST_DEPTH || ++elements > MOST_ELEMENTS) {
-      throw element.place().error("is past the limit of " + (depth > MOST_DEPTH ? MOST_DEPTH + " levels" : MOST_ELEMENTS + " elements"));
+      throw element
+          .place()
+          .error(
+              "is past the limit of "
+                  + (depth > MOST_DEPTH ? MOST_DEPTH + " levels" : MOST_ELEMENTS + " elements"));
     }
     for (int i = 0; i < xml.getAttributeCount(); i++) {
       element.attributes.put(xml.getAttributeLocalName(i), xml.getAttributeValue(i));
@@ -61,7 +66,9 @@ final class XmlParser {
       } else if (event == XMLStreamConstants.CHARACTERS) {
         text.append(xml.getTextCharacters(), xml.getTextStart(), xml.getTextLength());
       } else if (event == XMLStreamConstants.ENTITY_REFERENCE) {
-        throw element.place().error("uses the entity '" + xml.getLocalName() + "'; entities are not loaded");
+        throw element
+            .place()
+            .error("uses the entity '" + xml.getLocalName() + "'; entities are not loaded");
       }
     }
     element.text = text.toString().strip();

@@ -1,15 +1,16 @@
 package io.topoplan.read.internal.xml;
 
-import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.input.InputException;
+import io.topoplan.read.internal.facts.Facts;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Finds an XML document of a known kind in a text, and hands it to its reader. */
 public final class XmlReaders {
-  private static final Pattern ROOT = Pattern.compile("(?m)^[ \\t]*+(?:<\\?xml[^>]{0,200}>)?(<(?:topology|system|nvidia_smi_log)[\\s>])");
-  
+  private static final Pattern ROOT =
+      Pattern.compile(
+          "(?m)^[ \\t]*+(?:<\\?xml[^>]{0,200}>)?(<(?:topology|system|nvidia_smi_log)[\\s>])");
 
   private XmlReaders() {}
 
