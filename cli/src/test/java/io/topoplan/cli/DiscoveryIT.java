@@ -20,7 +20,11 @@ class DiscoveryIT {
         "split",
         """
         topoplan show --format json >live.json
-        setpriv --reuid alice --regid alice --clear-groups topoplan capture --out - >capture.tar.gz
+        # An ordinary user may not be able to read the checkout.
+        target=$(dirname "$(command -v topoplan)")/target
+        cp -r "$target/topoplan-cli.jar" "$target/lib" /tmp && chmod -R a+rX /tmp/topoplan-cli.jar /tmp/lib
+        setpriv --reuid alice --regid alice --clear-groups "$JAVA_HOME/bin/java" -XX:TieredStopAtLevel=1 \\
+          -XX:+UseSerialGC -jar /tmp/topoplan-cli.jar capture --out - >capture.tar.gz
         HWLOC_COMPONENTS=-pci lstopo-no-graphics --of xml >lstopo.xml
         """);
     String live = folder.resolve("live.json").toString();
