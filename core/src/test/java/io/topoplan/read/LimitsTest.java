@@ -136,7 +136,7 @@ class LimitsTest {
   @Test
   void refusesDeepNesting() {
     assertThatThrownBy(() -> Fixtures.parse("<topology>" + "<object>".repeat(100_000)))
-        .hasMessageContaining("limit of 100 levels");
+        .hasMessageContaining("limit of 80 levels");
     assertThatThrownBy(() -> Fixtures.parse("{\"a\":" + "[".repeat(100_000)))
         .isInstanceOf(InputException.class)
         .hasMessageContaining("nesting depth");

@@ -11,7 +11,9 @@ import javax.xml.stream.XMLStreamReader;
 
 /** Parses XML into elements, within limits. It loads no DTD and expands no entity. */
 final class XmlParser {
-  private static final int MOST_DEPTH = 100;
+  /** Below the limit of 100 that JDK 24 and later set, so that every JDK refuses alike. */
+  private static final int MOST_DEPTH = 80;
+
   private static final int MOST_ELEMENTS = 300_000;
 
   private final String source;
