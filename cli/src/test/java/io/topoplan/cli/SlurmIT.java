@@ -110,7 +110,7 @@ class SlurmIT {
   void reservedCoresAndShardsStillLeaveEveryGpuItsShare() throws Exception {
     assertThat(
             eightGpus()
-                .generate("--reserve-cores", "1", "--reserve-memory", "8G", "--shards", "4")
+                .generate("--reserve-cores", "1", "--reserve-memory", "1G", "--shards", "4")
                 .nearJobsOnAFullNode())
         .isEqualTo(8);
   }

@@ -121,7 +121,7 @@ final class SlurmRig {
             "--nodes",
             "gpu01",
             "--memory",
-            "256G",
+            "4G",
             "--slurm-version",
             release.split("=")[0],
             "--out",
