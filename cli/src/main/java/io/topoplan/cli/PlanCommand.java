@@ -86,10 +86,7 @@ final class PlanCommand implements Callable<Integer> {
       Launch prepared = Launch.of(topology, plan, options);
       String text = prepared.write(launcher);
       // A script has no place for these, and its user should see them.
-      plan.compromises()
-          .forEach(
-              compromise ->
-                  terminal.tell("warning: " + compromise.rule() + ": " + compromise.text()));
+      terminal.warnOf(plan);
       plan.assumptions().stream()
           .map(Assumption::settledBy)
           .distinct()

@@ -86,10 +86,7 @@ final class RunCommand implements Callable<Integer> {
     Plan plan = placement.planOrThrow();
     rank.notes(plan).forEach(terminal::tell);
     if (rank.localRank() == 0) {
-      plan.compromises()
-          .forEach(
-              compromise ->
-                  terminal.tell("warning: " + compromise.rule() + ": " + compromise.text()));
+      terminal.warnOf(plan);
     }
     if (dryRun) {
       terminal.print(rank.describe(plan, options) + "\n");

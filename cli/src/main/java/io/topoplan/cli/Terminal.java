@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import io.topoplan.render.TextReports;
@@ -43,6 +44,11 @@ record Terminal(
     topology.diagnostics().stream()
         .filter(diagnostic -> diagnostic.kind() != Diagnostic.Kind.NOTE)
         .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
+  }
+
+  /** Passes on what a plan gave up, for a result that will not show it. */
+  void warnOf(Plan plan) {
+    plan.compromises().forEach(each -> tell("warning: " + each.rule() + ": " + each.text()));
   }
 
   /** Says why a job does not fit, and returns the exit status for that. */

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
+import io.topoplan.json.internal.DiagnosticJson;
 import io.topoplan.json.internal.JsonObject;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
@@ -69,10 +70,7 @@ final class Collector {
     JsonObject manifest =
         new JsonObject()
             .put("schema", Bundles.CAPTURE_SCHEMA)
-            .put(
-                "diagnostics",
-                diagnostics,
-                each -> new JsonObject().put("kind", each.kind()).put("text", each.text()));
+            .put("diagnostics", diagnostics, DiagnosticJson::write);
     files.addFile(Bundles.MANIFEST, manifest.toDocument().getBytes(UTF_8));
     return new Capture(files);
   }

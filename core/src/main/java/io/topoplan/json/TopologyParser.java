@@ -1,12 +1,12 @@
 package io.topoplan.json;
 
 import io.topoplan.input.InputException;
+import io.topoplan.json.internal.DiagnosticJson;
 import io.topoplan.json.internal.JsonValue;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.DevicePath;
-import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Link;
@@ -46,13 +46,7 @@ final class TopologyParser {
         .paths(paths)
         .links(json.get("links").list(TopologyParser::link))
         .assumptions(json.get("assumptions").list(SharedJson::assumption))
-        .diagnostics(
-            json.get("diagnostics")
-                .list(
-                    each ->
-                        new Diagnostic(
-                            each.get("kind").constant(Diagnostic.Kind.class),
-                            each.get("text").string())))
+        .diagnostics(json.get("diagnostics").list(DiagnosticJson::read))
         .build();
   }
 

@@ -1,5 +1,6 @@
 package io.topoplan.json;
 
+import io.topoplan.json.internal.DiagnosticJson;
 import io.topoplan.json.internal.JsonObject;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
@@ -52,10 +53,7 @@ final class TopologyWriter {
         .put("nicPaths", paths(topology, NicId.class), SharedJson::write)
         .put("links", topology.links(), TopologyWriter::link)
         .put("assumptions", topology.assumptions(), SharedJson::write)
-        .put(
-            "diagnostics",
-            topology.diagnostics(),
-            each -> new JsonObject().put("kind", each.kind()).put("text", each.text()));
+        .put("diagnostics", topology.diagnostics(), DiagnosticJson::write);
   }
 
   private static List<DevicePath> paths(Topology topology, Class<? extends DeviceId> from) {

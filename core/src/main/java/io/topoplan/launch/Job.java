@@ -133,9 +133,7 @@ final class Job {
   List<CpuSet> logicalCores(String launcher) {
     CpuLayout cpus = topology.cpus();
     checkArgument(
-        cpus.complete()
-            && !cpus.packages().isEmpty()
-            && CpuSet.unionOf(cpus.cores()).equals(cpus.online()),
+        cpus.coresComplete() && !cpus.packages().isEmpty(),
         "%s counts cores across the whole node, and they are not all known; add the output of"
             + " `lscpu -p`, or use the wrapper",
         launcher);
@@ -167,13 +165,6 @@ final class Job {
     return topology.gpu(gpu).uuid().filter(uuid -> onMachineRead && UUID.matcher(uuid).matches());
   }
 
-  /** Returns the GPU's number for a process that can reach just the given GPUs. */
-  int ordinal(GpuId gpu, List<GpuId> reachable) {
-    // A source that lists only some GPUs, with gaps, still has the driver's numbers for them.
-    boolean all = reachable.size() == topology.gpus().size();
-    return all ? gpu.index() : reachable.indexOf(gpu);
-  }
-
   /** Returns the variables that say which GPUs are whose. These replace any that are set. */
   Map<String, String> gpuVariables(Rank rank, List<GpuId> reachable) {
     Map<String, String> variables = new LinkedHashMap<>();
@@ -185,7 +176,11 @@ final class Job {
     variables.put(
         visibilityVariable(),
         visible.stream()
-            .map(gpu -> byUuid ? uuid(gpu).orElseThrow() : String.valueOf(ordinal(gpu, reachable)))
+            .map(
+                gpu ->
+                    byUuid
+                        ? uuid(gpu).orElseThrow()
+                        : String.valueOf(JobEnvironment.ordinal(topology, gpu, reachable)))
             .collect(joining(",")));
     variables.put(DEVICE, ownDevices(rank));
     return variables;

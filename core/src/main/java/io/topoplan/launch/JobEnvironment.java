@@ -47,6 +47,12 @@ final class JobEnvironment {
     };
   }
 
+  /** Returns the GPU's number for a process that can reach just the given GPUs. */
+  static int ordinal(Topology node, GpuId gpu, List<GpuId> reachable) {
+    // A source that lists only some GPUs, with gaps, still has the driver's numbers for them.
+    return reachable.size() == node.gpus().size() ? gpu.index() : reachable.indexOf(gpu);
+  }
+
   String get(String name) {
     return variables.getOrDefault(name, "");
   }
@@ -134,13 +140,13 @@ final class JobEnvironment {
   /** CUDA takes an ordinal, or as much of a UUID as tells it from the others. */
   private static Optional<GpuId> find(String entry, Topology node, List<GpuId> reachable) {
     Integer ordinal = Ints.tryParse(entry);
-    boolean all = reachable.size() == node.gpus().size();
+
     List<GpuId> matches =
         reachable.stream()
             .filter(
                 gpu ->
                     ordinal != null
-                        ? ordinal == (all ? gpu.index() : reachable.indexOf(gpu))
+                        ? ordinal == ordinal(node, gpu, reachable)
                         : node.gpu(gpu).uuid().filter(uuid -> uuid.startsWith(entry)).isPresent())
             .toList();
     return matches.size() == 1 ? Optional.of(matches.get(0)) : Optional.empty();

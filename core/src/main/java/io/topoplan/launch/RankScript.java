@@ -135,7 +135,7 @@ final class RankScript {
                 "topoplan_add_gpu "
                     + gpu.index()
                     + " "
-                    + job.ordinal(gpu, job.usableGpus())
+                    + JobEnvironment.ordinal(job.topology, gpu, job.usableGpus())
                     + " "
                     + Sh.quote(byUuid ? job.uuid(gpu).orElseThrow() : "")
                     + "\n")

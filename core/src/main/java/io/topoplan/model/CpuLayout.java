@@ -45,6 +45,11 @@ public abstract class CpuLayout {
   /** Returns the CPUs of each physical core: its SMT siblings. */
   public abstract List<CpuSet> cores();
 
+  /** Returns whether {@link #cores} has every online CPU of the node. */
+  public final boolean coresComplete() {
+    return complete() && CpuSet.unionOf(cores()).equals(online());
+  }
+
   /** Returns the CPUs that share each L3 cache. */
   public abstract List<CpuSet> l3Caches();
 

@@ -19,4 +19,11 @@ public record NumaNode(
   public NumaNode {
     distances = Collections.unmodifiableMap(new TreeMap<>(distances));
   }
+
+  /**
+   * Returns whether the node is known to have no CPUs; one whose CPUs are unknown may have some.
+   */
+  public boolean lacksCpus() {
+    return cpus.filter(CpuSet::isEmpty).isPresent();
+  }
 }

@@ -160,9 +160,7 @@ final class CoreMap {
 
   private NumaId nearestMemory(NumaNode from) {
     return nodes.stream()
-        .filter(
-            node ->
-                node.memoryBytes().orElse(1L) > 0 && node.cpus().filter(CpuSet::isEmpty).isEmpty())
+        .filter(node -> node.memoryBytes().orElse(1L) > 0 && !node.lacksCpus())
         .min(
             comparingInt(
                 node ->

@@ -28,13 +28,11 @@ final class LikeNodes {
     checkArgument(
         !hosts.isEmpty() && Set.copyOf(hosts).size() == hosts.size(),
         "each host must be named once");
-    int room = Math.max(1, freeGpusEach * request.ranksPerGpu() / request.gpusPerRank());
+    int room = request.ranksOn(freeGpusEach);
     int ranks = request.ranks().orElse(IntMath.saturatedMultiply(room, hosts.size()));
     int used = IntMath.divide(ranks, room, RoundingMode.CEILING);
     if (used > hosts.size()) {
-      long needed =
-          (long) IntMath.divide(ranks, request.ranksPerGpu(), RoundingMode.CEILING)
-              * request.gpusPerRank();
+      long needed = request.gpusFor(ranks);
       return new Refusal(
           Refusal.Cause.TOO_FEW_GPUS,
           needed,

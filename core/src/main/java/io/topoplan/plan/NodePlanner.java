@@ -1,11 +1,9 @@
 package io.topoplan.plan;
 
-import com.google.common.math.IntMath;
 import com.google.common.primitives.Ints;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
-import java.math.RoundingMode;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -28,16 +26,11 @@ final class NodePlanner {
     this.request = request;
     this.freeGpus = gpus.free(request.freeGpus());
     this.freeCpus = cores.free(request.freeCpus()).minus(cores.reserved(request.reservedCores()));
-    this.ranks =
-        request
-            .ranks()
-            .orElse(Math.max(1, freeGpus.length * request.ranksPerGpu() / request.gpusPerRank()));
+    this.ranks = request.ranks().orElse(request.ranksOn(freeGpus.length));
   }
 
   Placement plan() {
-    long needed =
-        (long) IntMath.divide(ranks, request.ranksPerGpu(), RoundingMode.CEILING)
-            * request.gpusPerRank();
+    long needed = request.gpusFor(ranks);
     if (needed > freeGpus.length) {
       return chooser.tooFewGpus(needed, freeGpus.length);
     }

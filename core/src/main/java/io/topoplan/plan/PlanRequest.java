@@ -3,9 +3,11 @@ package io.topoplan.plan;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.auto.value.AutoValue;
+import com.google.common.math.IntMath;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
+import java.math.RoundingMode;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -66,6 +68,15 @@ public abstract class PlanRequest {
 
   /** Returns whether ranks get every thread of their cores, or only the first. */
   public abstract boolean useSmt();
+
+  /** Returns how many ranks so many GPUs can take, and at least one, so that none is a refusal. */
+  final int ranksOn(int gpus) {
+    return Math.max(1, gpus * ranksPerGpu() / gpusPerRank());
+  }
+
+  final long gpusFor(int ranks) {
+    return (long) IntMath.divide(ranks, ranksPerGpu(), RoundingMode.CEILING) * gpusPerRank();
+  }
 
   /** Returns a builder that starts from this request. */
   public abstract Builder toBuilder();

@@ -44,7 +44,7 @@ final class NodeTree {
   static List<Root> of(Topology topology) {
     NodeTree tree = new NodeTree(topology);
     for (NumaNode node : topology.numaNodes()) {
-      if (!node.cpus().map(CpuSet::isEmpty).orElse(false)) {
+      if (!node.lacksCpus()) {
         tree.root(node.id(), node.cpus());
       }
     }

@@ -107,7 +107,7 @@ final class Phrases {
     if (cpus.complete() && !topology.numaNodes().isEmpty()) {
       parts.add(count(topology.numaNodes().size(), "NUMA node"));
     }
-    if (cpus.complete() && CpuSet.unionOf(cpus.cores()).equals(cpus.online())) {
+    if (cpus.coresComplete()) {
       parts.add(count(cpus.cores().size(), "core"));
     }
     if (!cpus.online().isEmpty()) {

@@ -9,7 +9,6 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import io.topoplan.model.Assumption;
-import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
@@ -239,10 +238,7 @@ final class GresLines {
           "MIG is on, so the GPUs are left to AutoDetect=nvml, which Slurm must have been built"
               + " with.");
     }
-    long nodes =
-        node.numaNodes().stream()
-            .filter(numa -> !numa.cpus().map(CpuSet::isEmpty).orElse(false))
-            .count();
+    long nodes = node.numaNodes().stream().filter(numa -> !numa.lacksCpus()).count();
     if (sockets.layout != null && nodes > sockets.layout.sockets()) {
       warnings.add(
           "With several NUMA nodes in a socket, AutoDetect can find cores that Slurm 24.11 and"

@@ -5,7 +5,7 @@ import static java.util.Comparator.comparing;
 
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
-import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaNode;
 import io.topoplan.model.Topology;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -129,7 +129,7 @@ public final class SlurmConfigurator {
   private static long mebibytesRead(Topology node) {
     long withoutCpus =
         node.numaNodes().stream()
-            .filter(numa -> numa.cpus().map(CpuSet::isEmpty).orElse(false))
+            .filter(NumaNode::lacksCpus)
             .mapToLong(numa -> numa.memoryBytes().orElse(0L))
             .sum();
     return Math.max(0, (node.memoryBytes().orElse(0L) - withoutCpus) >> 20);

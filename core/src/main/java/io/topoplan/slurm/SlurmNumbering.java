@@ -30,9 +30,7 @@ public final class SlurmNumbering {
   public static SlurmNumbering of(Topology node) {
     CpuLayout cpus = node.cpus();
     checkArgument(
-        cpus.complete()
-            && !cpus.packages().isEmpty()
-            && CpuSet.unionOf(cpus.cores()).equals(cpus.online()),
+        cpus.coresComplete() && !cpus.packages().isEmpty(),
         "the node's cores and packages are not all known; add the output of `lscpu -p`");
     return new SlurmNumbering(
         Sockets.regularLayout(cpus).orElseThrow(), node.coresInLogicalOrder());

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.json.internal.DiagnosticJson;
 import io.topoplan.json.internal.JsonValue;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.PciAddress;
@@ -73,7 +74,7 @@ public final class Bundles {
       Source file = name.startsWith(".") ? null : file(source, tree, name);
       if (file != null && isArchiveName(name)) {
         found.addAll(mayNest ? Recogniser.read(file) : List.of());
-      } else if (file != null && isText(file)) {
+      } else if (file != null && Recogniser.hasText(file)) {
         found.addAll(Recogniser.readText(file));
       }
     }
@@ -82,14 +83,6 @@ public final class Bundles {
 
   private static boolean isArchiveName(String name) {
     return name.matches(".*\\.(gz|tgz|bz2|tar)");
-  }
-
-  private static boolean isText(Source file) {
-    try {
-      return !file.text().isBlank();
-    } catch (InputException binary) {
-      return false;
-    }
   }
 
   private static @Nullable Source file(String source, FileTree tree, String path)
@@ -103,17 +96,7 @@ public final class Bundles {
         JsonValue.parse(source + "/" + MANIFEST, Strings.nullToEmpty(tree.text(MANIFEST)));
     manifest.checkSchema(CAPTURE_SCHEMA);
     List<Facts> found = readCaptured(source, tree);
-    found
-        .get(0)
-        .diagnostics
-        .addAll(
-            manifest
-                .get("diagnostics")
-                .list(
-                    each ->
-                        new Diagnostic(
-                            each.get("kind").constant(Diagnostic.Kind.class),
-                            each.get("text").string())));
+    found.get(0).diagnostics.addAll(manifest.get("diagnostics").list(DiagnosticJson::read));
     return found;
   }
 

@@ -84,6 +84,11 @@ final class Recogniser {
     return text != null && text.isBlank();
   }
 
+  static boolean hasText(Source source) {
+    String text = textOrNull(source);
+    return text != null && !text.isBlank();
+  }
+
   private static @Nullable String textOrNull(Source source) {
     try {
       return source.text();

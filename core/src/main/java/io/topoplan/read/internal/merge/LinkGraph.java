@@ -40,9 +40,7 @@ final class LinkGraph {
   LinkGraph(List<NumaNode> nodes, Devices devices) {
     this.nodes = nodes;
     this.devices = devices;
-    nodes.stream()
-        .filter(node -> !node.cpus().map(CpuSet::isEmpty).orElse(false))
-        .forEach(node -> hosts.add(node.id()));
+    nodes.stream().filter(node -> !node.lacksCpus()).forEach(node -> hosts.add(node.id()));
   }
 
   List<Link> links(Fabric fabric) {
