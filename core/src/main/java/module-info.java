@@ -13,6 +13,7 @@ module io.topoplan.core {
   requires com.sun.jna;
   requires java.xml;
   requires org.apache.commons.compress;
+  requires org.apache.commons.csv;
 
   exports io.topoplan.host;
   exports io.topoplan.input;

@@ -31,7 +31,7 @@ class ArchitectureTest {
           "json",
           "input model plan",
           "read",
-          "input model json",
+          "input model json plan",
           "render",
           "model plan",
           "slurm",

@@ -1,9 +1,14 @@
 package io.topoplan.cli;
 
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.PathClass;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Traffic;
+import io.topoplan.read.TrafficCsv;
+import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -77,9 +82,36 @@ final class JobOptions {
   @Option(names = "--no-smt", description = "Give ranks only the first thread of each core.")
   boolean noSmt;
 
-  PlanRequest request() {
+  @Option(
+      names = "--pattern",
+      paramLabel = "SPEC",
+      description =
+          "Map ranks for this traffic: ring, all-to-all, stencil:8x8x8, torus:8x8, or Megatron's"
+              + " tp=8,pp=4,dp=16, which also takes cp, ep and order=tp-cp-ep-dp-pp.")
+  @Nullable String pattern;
+
+  @Option(
+      names = "--traffic",
+      paramLabel = "FILE",
+      description = "Map ranks for the traffic in a CSV with the header from,to,bytes.")
+  @Nullable Path trafficFile;
+
+  private @Nullable Traffic traffic() throws InputException {
+    if (trafficFile == null) {
+      return pattern == null ? null : Traffic.pattern(pattern);
+    }
+    if (pattern != null) {
+      throw new IllegalArgumentException("give either --pattern or --traffic, not both");
+    }
+    return ranks == null || ranks < 1
+        ? TrafficCsv.read(Source.read(trafficFile))
+        : TrafficCsv.read(Source.read(trafficFile), ranks);
+  }
+
+  PlanRequest request() throws InputException {
     PlanRequest.Builder request =
         PlanRequest.builder()
+            .traffic(traffic())
             .ranks(ranks)
             .gpusPerRank(gpusPerRank)
             .ranksPerGpu(ranksPerGpu)

@@ -8,6 +8,7 @@ import io.topoplan.launch.Launch;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.Launcher;
 import io.topoplan.model.Assumption;
+import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
@@ -15,13 +16,13 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Refusal;
 import io.topoplan.render.Pictures;
-import io.topoplan.slurm.HostList;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -38,6 +39,7 @@ import picocli.CommandLine.Option;
       "  topoplan plan topo.txt --ranks 4",
       "  topoplan plan topo.txt lscpu.txt --ranks 4 --free-gpus 0-2,4,5 --floor nvlink",
       "  topoplan plan topo.txt --ranks 2 --gpus-per-rank 4 --reserve-cores 1 --format json",
+      "  topoplan plan topo.txt --switches topology.conf --pattern tp=8,pp=4,dp=16 --format sbatch",
       "  topoplan plan --format wrapper > bind.sh && mpirun -np 8 sh bind.sh ./app"
     })
 final class PlanCommand implements Callable<Integer> {
@@ -46,19 +48,15 @@ final class PlanCommand implements Callable<Integer> {
   @Mixin SourceOptions sources;
   @Mixin JobOptions job;
 
-  @Option(
-      names = "--nodes",
-      paramLabel = "HOSTLIST",
-      description = "Hosts that are all like the SOURCE. The job takes as few as it can.")
-  @Nullable String nodes;
+  @Mixin ClusterOptions hosts;
 
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
       description =
           "text (default), json, svg or html. Or, to launch: wrapper, srun, sbatch, yhrun, yhbatch,"
-              + " openmpi, hostfile, mpirun, mpich, donau, numactl, cgroup, systemd, docker,"
-              + " gromacs or env.")
+              + " slurm-hostfile, openmpi, hostfile, mpirun, mpich, donau, numactl, cgroup,"
+              + " systemd, docker, gromacs or env.")
   String format = "text";
 
   @Mixin LaunchChoices launch;
@@ -73,44 +71,62 @@ final class PlanCommand implements Callable<Integer> {
   public Integer call() throws InputException, IOException {
     String name = format.toLowerCase(Locale.ROOT);
     Launcher launcher = REPORTS.contains(name) ? null : launcher(name);
-    PlanRequest request = job.request();
+    PlanRequest request = job.request().toBuilder().ranksPerNode(hosts.ranksPerNode).build();
     LaunchOptions options = launch.options();
-    Topology topology = launch.narrow(sources.read(terminal));
-    terminal.warnOf(topology);
-    Placement placement = place(Planner.of(topology), request, launcher);
+    Cluster cluster = hosts.offersChoice() ? hosts.read(sources, launch::narrow, terminal) : null;
+    List<Topology> kinds =
+        cluster != null ? cluster.kinds() : List.of(launch.narrow(sources.read(terminal)));
+    kinds.forEach(terminal::warnOf);
+    Topology topology = kinds.get(0);
+    Placement placement =
+        cluster != null
+            ? hosts.plan(cluster, request)
+            : place(Planner.of(topology), request, launcher);
     if (placement instanceof Refusal refusal) {
       return terminal.refuse(refusal, request);
     }
     Plan plan = placement.planOrThrow();
-    if (launcher != null) {
-      Launch prepared = Launch.of(topology, plan, options);
-      String text = prepared.write(launcher);
-      // A script has no place for these, and its user should see them.
-      terminal.warnOf(plan);
-      plan.assumptions().stream()
-          .map(Assumption::settledBy)
-          .distinct()
-          .forEach(
-              command ->
-                  terminal.tell(
-                      "the plan rests on assumptions that `" + command + "` would settle"));
-      prepared.notes().forEach(terminal::tell);
-      terminal.print(text);
-      return ExitStatus.DONE;
+    List<String> used =
+        plan.ranks().stream().flatMap(rank -> rank.node().stream()).distinct().toList();
+    if (cluster == null && used.size() > 1) {
+      cluster = Cluster.builder().addAll(used, topology).build();
     }
     terminal.print(
-        switch (name) {
-          case "json" -> PlanJson.write(plan);
-          case "svg" -> Pictures.svg(topology, plan);
-          case "html" -> Pictures.html(topology, plan);
-          default -> terminal.reports().plan(plan);
-        });
+        launcher != null
+            ? script(
+                cluster == null
+                    ? Launch.of(topology, plan, options)
+                    : Launch.of(cluster, plan, options),
+                launcher,
+                plan)
+            : switch (name) {
+              case "json" -> PlanJson.write(plan);
+              case "svg" ->
+                  cluster == null ? Pictures.svg(topology, plan) : Pictures.svg(cluster, plan);
+              case "html" ->
+                  cluster == null ? Pictures.html(topology, plan) : Pictures.html(cluster, plan);
+              default -> terminal.reports().plan(plan);
+            });
     return ExitStatus.DONE;
+  }
+
+  private String script(Launch prepared, Launcher launcher, Plan plan) {
+    String text = prepared.write(launcher);
+    // A script has no place for these, and its user should see them.
+    terminal.warnOf(plan);
+    plan.assumptions().stream()
+        .map(Assumption::settledBy)
+        .distinct()
+        .forEach(
+            command ->
+                terminal.tell("the plan rests on assumptions that `" + command + "` would settle"));
+    prepared.notes().forEach(terminal::tell);
+    return text;
   }
 
   private static Launcher launcher(String name) {
     return Arrays.stream(Launcher.values())
-        .filter(launcher -> launcher.name().equalsIgnoreCase(name))
+        .filter(launcher -> launcher.name().equalsIgnoreCase(name.replace('-', '_')))
         .findFirst()
         .orElseThrow(
             () ->
@@ -120,9 +136,9 @@ final class PlanCommand implements Callable<Integer> {
 
   private Placement place(Planner planner, PlanRequest request, @Nullable Launcher launcher)
       throws InputException {
-    if (nodes != null) {
-      return planner.plan(
-          request, HostList.expand(nodes).stream().map(HostList::checkName).toList());
+    Optional<List<String>> named = hosts.hosts();
+    if (named.isPresent()) {
+      return planner.plan(request, named.get());
     }
     Map<String, String> environment = terminal.environment();
     String allocation =
@@ -134,6 +150,9 @@ final class PlanCommand implements Callable<Integer> {
     if (launcher == Launcher.DONAU) {
       throw new IllegalArgumentException(
           "CCS_ALLOC_FILE is not set; run this inside a Donau job, or give --nodes");
+    }
+    if (hosts.ranksPerNode != null) {
+      throw new IllegalArgumentException("--ranks-per-node needs --nodes, --fleet or --switches");
     }
     return planner.plan(request);
   }

@@ -115,11 +115,19 @@ final class SlurmRig {
   }
 
   SlurmRig generate(String... options) {
+    return generateFor("gpu01", options);
+  }
+
+  List<String> sources() {
+    return sources;
+  }
+
+  SlurmRig generateFor(String nodes, String... options) {
     List<String> args =
         Lists.newArrayList(
             "slurm",
             "--nodes",
-            "gpu01",
+            nodes,
             "--memory",
             "4G",
             "--slurm-version",
@@ -134,10 +142,8 @@ final class SlurmRig {
     return this;
   }
 
-  /**
-   * Starts Slurm with every generated setting on, and returns what the jobs that could start got.
-   */
-  List<Job> submit(List<String> requests) throws Exception {
+  /** Runs a script against Slurm, with every generated setting on, and returns its output. */
+  String inSlurm(String script, String... rigOptions) throws Exception {
     List<String> command =
         Lists.newArrayList(
             Shell.RIGS.resolve("slurm-rig.sh").toString(),
@@ -157,13 +163,20 @@ final class SlurmRig {
     if (release.contains("=")) {
       command.addAll(List.of("--root", release.split("=")[1]));
     }
-    String script =
-        requests.stream()
-            .map(request -> "salloc --no-shell -I " + request)
-            .collect(joining("; ", "scontrol -V; ", "; scontrol -d show job"));
-    command.addAll(List.of("--", "bash", "-c", script));
+    command.addAll(List.of(rigOptions));
+    command.addAll(List.of("--", "bash", "-c", "scontrol -V; " + script));
     String output = shell(command.toArray(String[]::new));
     assertThat(output).contains(" " + release.split("=")[0] + ".");
+    return output;
+  }
+
+  /** Returns what the jobs that could start got. */
+  List<Job> submit(List<String> requests) throws Exception {
+    String output =
+        inSlurm(
+            requests.stream()
+                .map(request -> "salloc --no-shell -I " + request)
+                .collect(joining("; ", "", "; scontrol -d show job")));
     return ALLOCATION
         .matcher(output)
         .results()

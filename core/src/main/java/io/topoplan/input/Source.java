@@ -24,6 +24,9 @@ public final class Source {
 
   private final @Nullable Path folder;
 
+  /** Threads may race to set this, as with a string's hash code. */
+  private @Nullable String decoded;
+
   private Source(String name, byte[] bytes, @Nullable Path folder) {
     this.name = name;
     this.bytes = bytes;
@@ -90,6 +93,15 @@ public final class Source {
    * @throws InputException if they are not text
    */
   public String text() throws InputException {
+    String text = decoded;
+    if (text == null) {
+      text = decode();
+      decoded = text;
+    }
+    return text;
+  }
+
+  private String decode() throws InputException {
     if (folder != null) {
       throw new InputException(name, "is a folder, not a file");
     }

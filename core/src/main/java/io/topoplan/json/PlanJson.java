@@ -9,6 +9,7 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
 import io.topoplan.plan.Compromise;
 import io.topoplan.plan.Goal;
+import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 
@@ -20,14 +21,16 @@ public final class PlanJson {
 
   /** Returns the document. The same plan always gives the same text. */
   public static String write(Plan plan) {
-    return new JsonObject()
-        .put("schema", SCHEMA)
-        .put("goal", plan.goal())
-        .put("optimal", plan.optimal())
-        .put("ranks", plan.ranks(), PlanJson::write)
-        .put("weakestLink", plan.weakestLink().map(SharedJson::write))
-        .put("weakestLinkOfFirstGpus", plan.weakestLinkOfFirstGpus().map(SharedJson::write))
-        .put("reasons", plan.reasons())
+    JsonObject json =
+        new JsonObject()
+            .put("schema", SCHEMA)
+            .put("goal", plan.goal())
+            .put("optimal", plan.optimal())
+            .put("ranks", plan.ranks(), PlanJson::write)
+            .put("weakestLink", plan.weakestLink().map(SharedJson::write))
+            .put("weakestLinkOfFirstGpus", plan.weakestLinkOfFirstGpus().map(SharedJson::write));
+    plan.mapping().ifPresent(mapping -> json.put("mapping", write(mapping)));
+    return json.put("reasons", plan.reasons())
         .put(
             "compromises",
             plan.compromises(),
@@ -38,6 +41,22 @@ public final class PlanJson {
                     .put("text", each.text()))
         .put("assumptions", plan.assumptions(), SharedJson::write)
         .toDocument();
+  }
+
+  private static JsonObject write(Mapping mapping) {
+    return new JsonObject()
+        .put("traffic", mapping.traffic())
+        .put("optimal", mapping.optimal())
+        .put("planned", write(mapping.planned()))
+        .put("blockOrder", write(mapping.blockOrder()));
+  }
+
+  private static JsonObject write(Mapping.Locality locality) {
+    return new JsonObject()
+        .put("onFabric", locality.onFabric())
+        .put("inNode", locality.inNode())
+        .put("underOneSwitch", locality.underOneSwitch())
+        .put("meanCost", locality.meanCost());
   }
 
   private static JsonObject write(Rank rank) {
@@ -65,10 +84,27 @@ public final class PlanJson {
         .optimal(json.get("optimal").bool(false))
         .weakestLink(json.get("weakestLink").orNull(SharedJson::path))
         .weakestLinkOfFirstGpus(json.get("weakestLinkOfFirstGpus").orNull(SharedJson::path))
+        .mapping(json.get("mapping").orNull(PlanJson::mapping))
         .reasons(json.get("reasons").list(JsonValue::string))
         .compromises(json.get("compromises").list(PlanJson::compromise))
         .assumptions(json.get("assumptions").list(SharedJson::assumption))
         .build();
+  }
+
+  private static Mapping mapping(JsonValue json) throws InputException {
+    return new Mapping(
+        json.get("traffic").string(),
+        locality(json.get("planned")),
+        locality(json.get("blockOrder")),
+        json.get("optimal").bool(false));
+  }
+
+  private static Mapping.Locality locality(JsonValue json) throws InputException {
+    return new Mapping.Locality(
+        json.get("onFabric").number(),
+        json.get("inNode").number(),
+        json.get("underOneSwitch").number(),
+        json.get("meanCost").number());
   }
 
   private static int rankNumber(JsonValue json) throws InputException {

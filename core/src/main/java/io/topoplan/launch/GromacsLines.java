@@ -20,7 +20,7 @@ final class GromacsLines {
   GromacsLines(Job job) {
     this.job = job;
     this.ranks = job.ranksOfEachHost("GROMACS");
-    this.cores = job.logicalCores("GROMACS");
+    this.cores = Job.logicalCores(job.topology, "GROMACS");
     this.stride = cores.get(0).size();
     checkArgument(
         cores.stream().allMatch(core -> core.size() == stride),

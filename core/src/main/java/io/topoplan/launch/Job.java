@@ -17,12 +17,15 @@ import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -32,11 +35,12 @@ final class Job {
 
   private static final Pattern UUID = Pattern.compile("GPU-[\\p{XDigit}-]{36}");
 
+  /** The kind of the first host, for scripts that are alike on all. */
   final Topology topology;
+
   final Plan plan;
   final LaunchOptions options;
   final Vendor vendor;
-  final NetworkPorts ports;
 
   /** Each host's ranks. A host whose name is unknown is {@code localhost}. */
   final Map<String, List<Rank>> hosts = new LinkedHashMap<>();
@@ -44,35 +48,104 @@ final class Job {
   /** A UUID names a GPU of the one machine that was read, and none of its siblings. */
   private final boolean onMachineRead;
 
+  private final Function<String, Topology> kindOfHost;
+  private final IdentityHashMap<Topology, NetworkPorts> ports = new IdentityHashMap<>();
+
   Job(Topology topology, Plan plan, LaunchOptions options) {
-    this.topology = topology;
+    this(host -> topology, plan, options);
+  }
+
+  Job(Function<String, Topology> kindOfHost, Plan plan, LaunchOptions options) {
+    checkArgument(!plan.ranks().isEmpty(), "the plan has no ranks");
+    this.kindOfHost = kindOfHost;
+    this.topology = kindOfHost.apply(host(plan.ranks().get(0)));
     this.plan = plan;
     this.options = options;
     for (Rank rank : plan.ranks()) {
-      List<Rank> local =
-          hosts.computeIfAbsent(
-              HostList.checkName(rank.node().orElse("localhost")), unused -> new ArrayList<>());
+      List<Rank> local = hosts.computeIfAbsent(host(rank), unused -> new ArrayList<>());
       checkArgument(
           rank.localRank() == local.size() && !rank.gpus().isEmpty(),
           "rank %s is out of order, or has no GPU",
           rank.rank());
       local.add(rank);
     }
+    hosts.keySet().forEach(HostList::checkName);
     Set<Vendor> vendors =
         plan.ranks().stream()
-            .flatMap(rank -> rank.gpus().stream())
-            .map(gpu -> topology.gpu(gpu).vendor())
+            .flatMap(
+                rank ->
+                    rank.gpus().stream().map(gpu -> kindOfHost.apply(host(rank)).gpu(gpu).vendor()))
             .collect(toSet());
     checkArgument(
         vendors.size() == 1, "one job can use only one maker's GPUs; choose them with --free-gpus");
     this.vendor = vendors.iterator().next();
     this.onMachineRead =
         plan.ranks().stream().allMatch(rank -> rank.node().equals(topology.hostName()));
-    this.ports = new NetworkPorts(topology, plan, options);
+    IdentityHashMap<Topology, List<Rank>> ranksByKind = new IdentityHashMap<>();
+    hosts.forEach(
+        (host, ranks) ->
+            ranksByKind
+                .computeIfAbsent(kindOfHost.apply(host), unused -> new ArrayList<>())
+                .addAll(ranks));
+    ranksByKind.forEach((kind, ranks) -> ports.put(kind, new NetworkPorts(kind, ranks, options)));
   }
 
-  /** Returns what tells two hosts' plans apart. */
-  static List<Rank> shape(List<Rank> local) {
+  static String host(Rank rank) {
+    return rank.node().orElse("localhost");
+  }
+
+  Topology topologyOf(Rank rank) {
+    return kindOfHost.apply(host(rank));
+  }
+
+  private NetworkPorts portsOf(Rank rank) {
+    return requireNonNull(ports.get(topologyOf(rank)));
+  }
+
+  List<String> notes() {
+    Stream<String> ofPorts =
+        hosts.values().stream().flatMap(ranks -> portsOf(ranks.get(0)).notes().stream()).distinct();
+    return Stream.concat(
+            ofPorts,
+            isInBlocks()
+                ? Stream.empty()
+                : Stream.of(
+                    "the ranks are not in blocks, so the launcher must put each on its host: the"
+                        + " srun, sbatch, mpirun and mpich scripts do, and torchrun cannot"))
+        .toList();
+  }
+
+  /** Returns whether each host has one run of ranks, as launchers place them unless told. */
+  boolean isInBlocks() {
+    return hosts.values().stream()
+        .allMatch(
+            ranks -> ranks.get(ranks.size() - 1).rank() - ranks.get(0).rank() == ranks.size() - 1);
+  }
+
+  /** Returns the hosts, grouped by having the same kind and the same plan. */
+  Collection<List<String>> likeHosts() {
+    record Likeness(NetworkPorts ofKind, List<Rank> shape) {}
+    Map<Likeness, List<String>> groups = new LinkedHashMap<>();
+    hosts.forEach(
+        (host, ranks) ->
+            groups
+                .computeIfAbsent(
+                    new Likeness(portsOf(ranks.get(0)), shape(ranks)), unused -> new ArrayList<>())
+                .add(host));
+    return groups.values();
+  }
+
+  /** Returns whether a launcher can be told one host's ranks, and the number of hosts. */
+  boolean isUniform() {
+    return isInBlocks() && likeHosts().size() == 1;
+  }
+
+  /** Returns each rank's host on a line of its own. */
+  String hostOfEachRank() {
+    return plan.ranks().stream().map(rank -> host(rank) + "\n").collect(joining());
+  }
+
+  private static List<Rank> shape(List<Rank> local) {
     return local.stream()
         .map(
             rank ->
@@ -88,15 +161,15 @@ final class Job {
   /** Returns one host's ranks, for a launcher that gives every host the same. */
   List<Rank> ranksOfEachHost(String launcher) {
     checkArgument(
-        hosts.values().stream().map(Job::shape).distinct().count() == 1,
-        "%s binds every host alike, but these hosts have different numbers of ranks; use the"
+        likeHosts().size() == 1,
+        "%s binds every host alike, but these hosts differ in kind or in their ranks; use the"
             + " wrapper",
         launcher);
     return hosts.values().iterator().next();
   }
 
   List<Rank> neighbours(Rank rank) {
-    return requireNonNull(hosts.get(rank.node().orElse("localhost")));
+    return requireNonNull(hosts.get(host(rank)));
   }
 
   /** Returns the rank's CPUs, for a launcher that can do nothing without them. */
@@ -130,7 +203,7 @@ final class Job {
   }
 
   /** Returns the cores in the order that hwloc counts them, which needs all of them known. */
-  List<CpuSet> logicalCores(String launcher) {
+  static List<CpuSet> logicalCores(Topology topology, String launcher) {
     CpuLayout cpus = topology.cpus();
     checkArgument(
         cpus.coresComplete() && !cpus.packages().isEmpty(),
@@ -145,7 +218,11 @@ final class Job {
   }
 
   List<GpuId> usableGpus() {
-    return topology.gpus().stream()
+    return usableGpus(topology);
+  }
+
+  List<GpuId> usableGpus(Topology kind) {
+    return kind.gpus().stream()
         .filter(gpu -> gpu.usable() && gpu.vendor() == vendor)
         .map(Gpu::id)
         .toList();
@@ -162,7 +239,9 @@ final class Job {
   }
 
   Optional<String> uuid(GpuId gpu) {
-    return topology.gpu(gpu).uuid().filter(uuid -> onMachineRead && UUID.matcher(uuid).matches());
+    return onMachineRead
+        ? topology.gpu(gpu).uuid().filter(uuid -> UUID.matcher(uuid).matches())
+        : Optional.empty();
   }
 
   /** Returns the variables that say which GPUs are whose. These replace any that are set. */
@@ -180,7 +259,7 @@ final class Job {
                 gpu ->
                     byUuid
                         ? uuid(gpu).orElseThrow()
-                        : String.valueOf(JobEnvironment.ordinal(topology, gpu, reachable)))
+                        : String.valueOf(JobEnvironment.ordinal(topologyOf(rank), gpu, reachable)))
             .collect(joining(",")));
     variables.put(DEVICE, ownDevices(rank));
     return variables;
@@ -196,12 +275,15 @@ final class Job {
   /** Returns the variables that are only defaults: a value that the user set stays. */
   Map<String, String> defaults(Rank rank) {
     Map<String, String> variables = new LinkedHashMap<>();
-    rank.cpus().ifPresent(cpus -> variables.put("OMP_NUM_THREADS", String.valueOf(cores(cpus))));
-    variables.putAll(ports.variables(rank));
+    rank.cpus()
+        .ifPresent(
+            cpus ->
+                variables.put("OMP_NUM_THREADS", String.valueOf(cores(topologyOf(rank), cpus))));
+    variables.putAll(portsOf(rank).variables(rank));
     return variables;
   }
 
-  private long cores(CpuSet cpus) {
+  private static long cores(Topology topology, CpuSet cpus) {
     List<CpuSet> known = topology.cpus().cores().stream().filter(cpus::intersects).toList();
     return (long) known.size() + cpus.minus(CpuSet.unionOf(known)).size();
   }

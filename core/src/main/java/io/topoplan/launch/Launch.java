@@ -1,7 +1,9 @@
 package io.topoplan.launch;
 
+import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
 import java.util.List;
 import java.util.Map;
 
@@ -29,6 +31,15 @@ public final class Launch {
   }
 
   /**
+   * Prepares a plan that was made for this cluster.
+   *
+   * @throws IllegalArgumentException if the job's GPUs are by several makers, or a name is unsafe
+   */
+  public static Launch of(Cluster cluster, Plan plan, LaunchOptions options) {
+    return new Launch(new Job(cluster::topology, plan, options));
+  }
+
+  /**
    * Returns the script or file.
    *
    * @throws IllegalArgumentException if that launcher cannot express this plan, or needs facts that
@@ -42,6 +53,7 @@ public final class Launch {
       case OPENMPI -> new OpenMpiFiles(job).rankfile();
       case HOSTFILE -> OpenMpiFiles.hostfile(job);
       case MPIRUN, DONAU -> new OpenMpiFiles(job).script(launcher == Launcher.DONAU);
+      case SLURM_HOSTFILE -> job.hostOfEachRank();
       case MPICH -> MpichScript.write(job);
       case NUMACTL -> new StandaloneScripts(job).numactl();
       case CGROUP -> new StandaloneScripts(job).cgroup();
@@ -58,11 +70,12 @@ public final class Launch {
    * @throws IndexOutOfBoundsException if the plan has no such rank
    */
   public Map<String, String> environment(int rank) {
-    return job.environment(job.plan.ranks().get(rank), job.usableGpus());
+    Rank own = job.plan.ranks().get(rank);
+    return job.environment(own, job.usableGpus(job.topologyOf(own)));
   }
 
   /** Returns what a user should know before launching, such as why no NIC is named. */
   public List<String> notes() {
-    return job.ports.notes();
+    return job.notes();
   }
 }

@@ -36,5 +36,9 @@ public enum Launcher {
   /** Command lines for GROMACS. */
   GROMACS,
   /** Shell lines that set each rank's environment, and bind nothing. */
-  ENV
+  ENV,
+  /**
+   * A file for {@code SLURM_HOSTFILE} and {@code srun -m arbitrary}: line i is the host of rank i.
+   */
+  SLURM_HOSTFILE
 }

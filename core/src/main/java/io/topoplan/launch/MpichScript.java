@@ -1,15 +1,44 @@
 package io.topoplan.launch;
 
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.plan.Rank;
 import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** A script for MPICH's mpiexec, which takes Linux CPUs, and leaves a rank unbound if it cannot. */
 final class MpichScript {
   private MpichScript() {}
 
   static String write(Job job) {
+    return Sh.start(
+            "Starts the job with MPICH. MPIEXEC names another mpiexec.", "sh THIS COMMAND...", 1)
+        + (job.isUniform() ? inBlocks(job) : byHostFile(job));
+  }
+
+  private static String byHostFile(Job job) {
+    // mpiexec starts MPI_LOCALRANKID again at 0 each time that the file returns to a host.
+    String findLocalRank =
+        job.plan.ranks().stream()
+            .collect(
+                groupingBy(
+                    Rank::localRank,
+                    TreeMap::new,
+                    Collectors.mapping(rank -> String.valueOf(rank.rank()), joining("|"))))
+            .entrySet()
+            .stream()
+            .map(local -> "  " + local.getValue() + ") topoplan_rank=" + local.getKey() + " ;;\n")
+            .collect(joining("", "case $PMI_RANK in\n", "esac\n"));
+    return RankScript.embeddedForAnyHosts(job, findLocalRank)
+        + "\"${MPIEXEC:-mpiexec}\" -n "
+        + job.plan.ranks().size()
+        + " -f \"$topoplan_files/hosts\" -bind-to none"
+        + Sh.RUN_SCRIPT;
+  }
+
+  private static String inBlocks(Job job) {
     List<Rank> ranks = job.ranksOfEachHost("mpiexec");
     String hosts =
         job.hosts.size() == 1
@@ -20,14 +49,12 @@ final class MpichScript {
         ranks.stream()
             .map(rank -> Job.cpus(rank).toString().replace(',', '+'))
             .collect(joining(","));
-    return Sh.start(
-            "Starts the job with MPICH. MPIEXEC names another mpiexec.", "sh THIS COMMAND...", 1)
-        + RankScript.embedded(job, LocalRank.HYDRA, job::memoryOption)
+    return RankScript.embedded(job, LocalRank.HYDRA, job::memoryOption)
         + ("exec \"${MPIEXEC:-mpiexec}\" -n "
             + job.plan.ranks().size()
             + hosts
             + " -bind-to user:"
             + binding)
-        + " \\\n  sh -c \"$topoplan_script\" topoplan \"$@\"\n";
+        + Sh.RUN_SCRIPT;
   }
 }

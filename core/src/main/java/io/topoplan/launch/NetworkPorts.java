@@ -8,7 +8,6 @@ import com.google.common.collect.ImmutableMap;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
-import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -32,7 +31,7 @@ final class NetworkPorts {
 
   private final List<String> notes = new ArrayList<>();
 
-  NetworkPorts(Topology topology, Plan plan, LaunchOptions options) {
+  NetworkPorts(Topology topology, List<Rank> ranks, LaunchOptions options) {
     options
         .nics()
         .forEach(
@@ -41,8 +40,7 @@ final class NetworkPorts {
                     .computeIfAbsent(port.replaceFirst(":.*", ""), unused -> new ArrayList<>())
                     .add(port));
     if (ports.isEmpty()) {
-      Set<String> planned =
-          plan.ranks().stream().flatMap(rank -> rank.nics().stream()).collect(toSet());
+      Set<String> planned = ranks.stream().flatMap(rank -> rank.nics().stream()).collect(toSet());
       readActive(
           topology.nics().stream()
               .filter(nic -> nic.rdma() && planned.contains(nic.label()))

@@ -1,13 +1,15 @@
 package io.topoplan.launch;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Rank;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
@@ -17,30 +19,33 @@ import java.util.stream.IntStream;
  */
 final class OpenMpiFiles {
   private final Job job;
-  private final List<CpuSet> slots;
+  private final IdentityHashMap<Topology, List<CpuSet>> coresByKind = new IdentityHashMap<>();
 
   /** Whether some rank has part of a core, so that slots must be threads. */
   private final boolean threads;
 
   OpenMpiFiles(Job job) {
     this.job = job;
-    CpuSet allowed = job.topology.cpus().allowed().orElse(job.topology.cpus().online());
-    List<CpuSet> cores =
-        job.logicalCores("Open MPI").stream()
-            .map(allowed::intersection)
-            .filter(core -> !core.isEmpty())
-            .toList();
-    Set<CpuSet> shares = job.plan.ranks().stream().map(Job::cpus).collect(toSet());
     this.threads =
-        shares.stream()
-            .anyMatch(
-                cpus ->
-                    cores.stream()
-                        .anyMatch(core -> core.intersects(cpus) && !cpus.containsAll(core)));
-    this.slots =
-        threads
-            ? cores.stream().flatMap(core -> core.stream().mapToObj(CpuSet::of)).toList()
-            : cores;
+        job.likeHosts().stream()
+            .flatMap(hosts -> requireNonNull(job.hosts.get(hosts.get(0))).stream())
+            .anyMatch(this::hasPartOfCore);
+  }
+
+  private boolean hasPartOfCore(Rank rank) {
+    return cores(job.topologyOf(rank)).stream()
+        .anyMatch(core -> core.intersects(Job.cpus(rank)) && !Job.cpus(rank).containsAll(core));
+  }
+
+  private List<CpuSet> cores(Topology kind) {
+    CpuSet allowed = kind.cpus().allowed().orElse(kind.cpus().online());
+    return coresByKind.computeIfAbsent(
+        kind,
+        unused ->
+            Job.logicalCores(kind, "Open MPI").stream()
+                .map(allowed::intersection)
+                .filter(core -> !core.isEmpty())
+                .toList());
   }
 
   static String hostfile(Job job) {
@@ -54,7 +59,8 @@ final class OpenMpiFiles {
     return "# Slots are logical "
         + (threads ? "threads" : "cores")
         + " among CPUs "
-        + CpuSet.unionOf(slots)
+        + CpuSet.unionOf(cores(job.topology))
+        + (coresByKind.size() > 1 ? " on the first host" : "")
         + ". In a cpuset with others, they are wrong.\n"
         + ("# Open MPI 4: " + start + optionsOfFour("FILE") + " COMMAND\n")
         + ("# Open MPI 5: " + start + optionsOfFive("FILE") + " COMMAND\n")
@@ -70,21 +76,28 @@ final class OpenMpiFiles {
   }
 
   private String rankLines() {
-    Map<CpuSet, String> slotLists = new HashMap<>();
+    IdentityHashMap<Topology, Map<CpuSet, String>> slotLists = new IdentityHashMap<>();
     return job.plan.ranks().stream()
         .map(
             rank ->
                 "rank "
                     + rank.rank()
                     + "="
-                    + rank.node().orElse("localhost")
+                    + Job.host(rank)
                     + " slot="
-                    + slotLists.computeIfAbsent(Job.cpus(rank), this::slotList)
+                    + slotLists
+                        .computeIfAbsent(job.topologyOf(rank), unused -> new HashMap<>())
+                        .computeIfAbsent(
+                            Job.cpus(rank), cpus -> slotList(job.topologyOf(rank), cpus))
                     + "\n")
         .collect(joining());
   }
 
-  private String slotList(CpuSet cpus) {
+  private String slotList(Topology kind, CpuSet cpus) {
+    List<CpuSet> slots =
+        threads
+            ? cores(kind).stream().flatMap(core -> core.stream().mapToObj(CpuSet::of)).toList()
+            : cores(kind);
     return IntStream.range(0, slots.size())
         .filter(slot -> cpus.intersects(slots.get(slot)))
         .mapToObj(String::valueOf)
@@ -105,12 +118,10 @@ final class OpenMpiFiles {
             "sh THIS COMMAND...",
             1)
         + RankScript.embedded(job, LocalRank.OPEN_MPI, job::memoryOption)
-        + "topoplan_mpirun=${MPIRUN:-mpirun} topoplan_files=$(mktemp -d) || exit\n"
-        + "trap 'rm -r \"$topoplan_files\"' EXIT\n"
-        + ("cat >\"$topoplan_files/hostfile\" <<'TOPOPLAN_END'\n"
-            + hostfile(job)
-            + "TOPOPLAN_END\n")
-        + ("cat >" + file + " <<'TOPOPLAN_END'\n" + rankLines() + "TOPOPLAN_END\n")
+        + "topoplan_mpirun=${MPIRUN:-mpirun}\n"
+        + Sh.TEMPORARY_FOLDER
+        + Sh.file("hostfile", hostfile(job))
+        + Sh.file("rankfile", rankLines())
         + (donau
             ? run
                 + optionsOfFour(file)

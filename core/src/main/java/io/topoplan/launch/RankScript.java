@@ -1,14 +1,14 @@
 package io.topoplan.launch;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Vendor;
 import io.topoplan.plan.Rank;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -17,6 +17,9 @@ import java.util.function.Function;
  * The script that each rank runs: it finds its local rank and its GPUs, and sets its environment.
  */
 final class RankScript {
+  /** Linux passes no longer argument to a program. */
+  private static final int LONGEST_ARGUMENT = 128 << 10;
+
   /**
    * Under ConstrainDevices Slurm renumbers the job's GPUs from 0, and only its own variables do
    * not.
@@ -86,22 +89,39 @@ final class RankScript {
             + body(job, memoryOption)
             + BindingScript.verify();
     return "# Each rank runs this. It checks that the binding took, and sets the environment.\n"
-        + Sh.assign("topoplan_script", script);
+        + assigned(script);
+  }
+
+  /**
+   * Returns the same for hosts that differ, whose ranks must bind themselves. It also writes the
+   * host of each rank to {@code $topoplan_files/hosts}.
+   */
+  static String embeddedForAnyHosts(Job job, String findLocalRank) {
+    String script = Sh.FAIL + findLocalRank + body(job, job::memoryOption) + BindingScript.bind("");
+    return "# Each rank runs this. It binds itself, and sets the environment.\n"
+        + assigned(script)
+        + Sh.TEMPORARY_FOLDER
+        + Sh.file("hosts", job.hostOfEachRank());
+  }
+
+  private static String assigned(String script) {
+    checkArgument(
+        script.length() < LONGEST_ARGUMENT,
+        "these hosts differ in too many ways for one command line; use the wrapper, with the"
+            + " slurm-hostfile or the openmpi rankfile");
+    return Sh.assign("topoplan_script", script);
   }
 
   private static String body(Job job, Function<Rank, String> memoryOption) {
-    Map<List<Rank>, List<String>> hostsByShape = new LinkedHashMap<>();
-    job.hosts.forEach(
-        (host, ranks) ->
-            hostsByShape.computeIfAbsent(Job.shape(ranks), unused -> new ArrayList<>()).add(host));
+    Collection<List<String>> likeHosts = job.likeHosts();
     StringBuilder text = new StringBuilder(FIND_GPU.replace("@VISIBLE@", job.visibilityVariable()));
-    if (hostsByShape.size() == 1) {
+    if (likeHosts.size() == 1) {
       text.append(ofHost(job, job.hosts.values().iterator().next(), memoryOption));
     } else {
       text.append(
           "read -r topoplan_host </proc/sys/kernel/hostname\n"
               + "case ${SLURMD_NODENAME:-$topoplan_host} in\n");
-      for (List<String> hosts : hostsByShape.values()) {
+      for (List<String> hosts : likeHosts) {
         text.append(
             hosts.stream()
                 .map(host -> host + " | " + host + ".*")
@@ -135,7 +155,8 @@ final class RankScript {
                 "topoplan_add_gpu "
                     + gpu.index()
                     + " "
-                    + JobEnvironment.ordinal(job.topology, gpu, job.usableGpus())
+                    + JobEnvironment.ordinal(
+                        job.topologyOf(rank), gpu, job.usableGpus(job.topologyOf(rank)))
                     + " "
                     + Sh.quote(byUuid ? job.uuid(gpu).orElseThrow() : "")
                     + "\n")

@@ -21,6 +21,12 @@ final class Sh {
       }
       """;
 
+  /** The end of a launcher's command line. */
+  static final String RUN_SCRIPT = " \\\n  sh -c \"$topoplan_script\" topoplan \"$@\"\n";
+
+  static final String TEMPORARY_FOLDER =
+      "topoplan_files=$(mktemp -d) || exit\ntrap 'rm -r \"$topoplan_files\"' EXIT\n";
+
   private static final Pattern PLAIN = Pattern.compile("[\\w/][\\w.,:/+=-]*");
 
   private Sh() {}
@@ -76,6 +82,12 @@ final class Sh {
             + (ranks.size() - 1)
             + "\"";
     return text.append("  *) " + otherwise + " " + message + " ;;\nesac\n").toString();
+  }
+
+  /** Returns lines that write a file into the {@link #TEMPORARY_FOLDER}. */
+  static String file(String name, String text) {
+    // No host's name has a plus sign, so no line of the text can end it.
+    return "cat >\"$topoplan_files/" + name + "\" <<'TOPOPLAN+END'\n" + text + "TOPOPLAN+END\n";
   }
 
   /** Returns lines that put a text in a variable, character for character. */

@@ -2,6 +2,7 @@ package io.topoplan.launch;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Lists;
 import io.topoplan.plan.Rank;
 import io.topoplan.slurm.HostList;
 import java.math.BigInteger;
@@ -13,11 +14,13 @@ import java.util.stream.IntStream;
 final class SlurmScripts {
   private final Job job;
   private final List<Rank> ranks;
+  private final boolean uniform;
   private final boolean tianhe;
 
   SlurmScripts(Job job, boolean tianhe) {
     this.job = job;
-    this.ranks = job.ranksOfEachHost("srun");
+    this.ranks = job.hosts.values().iterator().next();
+    this.uniform = job.isUniform();
     this.tianhe = tianhe;
   }
 
@@ -28,14 +31,14 @@ final class SlurmScripts {
             1)
         + "[ -n \"${SLURM_JOB_ID:-}\" ] || topoplan_fail 'run this inside an allocation, such as"
         + " salloc --exclusive --gres=gpu:"
-        + job.topology.gpus().size()
+        + gpusOfEachHost()
         + "'\n"
         + launch();
   }
 
   String batch() {
     List<String> options = new ArrayList<>(placement(/* namesOneHost= */ true));
-    options.addAll(List.of("--exclusive", "--mem=0", "--gres=gpu:" + job.topology.gpus().size()));
+    options.addAll(List.of("--exclusive", "--mem=0", "--gres=gpu:" + gpusOfEachHost()));
     return options.stream()
             .map(option -> "#SBATCH " + option + "\n")
             .collect(joining("", "#!/bin/sh\n", ""))
@@ -46,13 +49,20 @@ final class SlurmScripts {
         + launch();
   }
 
+  /** An exclusive job gets all of a host's GPUs, even if it asks for fewer. */
+  private int gpusOfEachHost() {
+    return job.hosts.values().stream()
+        .mapToInt(own -> job.topologyOf(own.get(0)).gpus().size())
+        .min()
+        .orElseThrow();
+  }
+
   private List<String> placement(boolean namesOneHost) {
     List<String> options =
-        new ArrayList<>(
-            List.of(
-                "--nodes=" + job.hosts.size(),
-                "--ntasks=" + job.plan.ranks().size(),
-                "--ntasks-per-node=" + ranks.size()));
+        Lists.newArrayList("--nodes=" + job.hosts.size(), "--ntasks=" + job.plan.ranks().size());
+    if (uniform) {
+      options.add("--ntasks-per-node=" + ranks.size());
+    }
     if (job.hosts.size() > 1) {
       options.add("--nodelist=" + HostList.collapse(job.hosts.keySet()));
     } else if (namesOneHost) {
@@ -67,6 +77,26 @@ final class SlurmScripts {
   }
 
   private String launch() {
+    return uniform ? launchInBlocks() : launchByHostFile();
+  }
+
+  /** Slurm has one list of masks for all hosts, so here it only places the ranks. */
+  private String launchByHostFile() {
+    return RankScript.embeddedForAnyHosts(job, "topoplan_rank=$SLURM_LOCALID\n")
+        + "# The host file alone says where tasks go, and each may use all the CPUs of its host.\n"
+        + "unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_NTASKS_PER_NODE"
+        + " SLURM_NNODES SLURM_JOB_NUM_NODES\n"
+        + ("SLURM_HOSTFILE=$topoplan_files/hosts "
+            + (tianhe ? "yhrun" : "srun")
+            + " --ntasks="
+            + job.plan.ranks().size())
+        + (tianhe
+            ? " --distribution=arbitrary --cpu_bind=none"
+            : " --distribution=arbitrary --whole --cpu-bind=none")
+        + Sh.RUN_SCRIPT;
+  }
+
+  private String launchInBlocks() {
     // Tianhe's Slurm may be old: it lacks --whole, and spells options with an underscore.
     String bind = tianhe ? "_bind=" : "-bind=";
     List<String> options = new ArrayList<>(placement(/* namesOneHost= */ false));
@@ -99,7 +129,7 @@ final class SlurmScripts {
             + options.stream()
                 .map(option -> option.contains("[") ? Sh.quote(option) : option)
                 .collect(joining(" ")))
-        + " \\\n  sh -c \"$topoplan_script\" topoplan \"$@\"\n";
+        + Sh.RUN_SCRIPT;
   }
 
   private static String mask(IntStream cpus) {

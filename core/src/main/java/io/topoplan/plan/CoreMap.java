@@ -84,8 +84,20 @@ final class CoreMap {
     return free;
   }
 
+  CpuSet free(PlanRequest request) {
+    CpuSet free = free(request.freeCpus());
+    return request.reservedCores() == 0 ? free : free.minus(reserved(request.reservedCores()));
+  }
+
+  /** Returns how many cores limit a request's ranks; where it says nothing of cores, none do. */
+  int coresToDeal(PlanRequest request) {
+    boolean limited =
+        request.freeCpus().isPresent() || (request.coresPerRank().isPresent() && !cores.isEmpty());
+    return limited ? within(free(request)).size() : Integer.MAX_VALUE;
+  }
+
   /** Returns the lowest cores of each NUMA node, whether or not they are free. */
-  CpuSet reserved(int coresEach) {
+  private CpuSet reserved(int coresEach) {
     Multiset<Integer> taken = HashMultiset.create();
     return CpuSet.unionOf(
         cores.stream()

@@ -11,12 +11,6 @@ import java.util.Optional;
 public abstract non-sealed class GpuChoice implements Selection {
   GpuChoice() {}
 
-  static GpuChoice of(
-      List<GpuId> ring, Optional<DevicePath> weakestLink, long weightSum, boolean optimal) {
-    return new AutoValue_GpuChoice(
-        ring.stream().sorted().toList(), ring, weakestLink, weightSum, optimal);
-  }
-
   /** Returns the GPUs in index order. */
   public abstract List<GpuId> gpus();
 

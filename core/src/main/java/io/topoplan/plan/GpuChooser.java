@@ -2,9 +2,7 @@ package io.topoplan.plan;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-import io.topoplan.model.DevicePath;
 import java.util.Arrays;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Answers a request for GPUs with the search that suits it. */
@@ -15,14 +13,21 @@ final class GpuChooser {
   private final GpuTable gpus;
   private final CoreMap cores;
   private final long steps;
+  private final @Nullable QuickChooser quick;
 
   GpuChooser(GpuTable gpus, CoreMap cores, long steps) {
     this.gpus = gpus;
     this.cores = cores;
     this.steps = steps;
+    this.quick = gpus.size <= SmallNode.MOST_GPUS ? new QuickChooser(gpus, cores) : null;
   }
 
   Selection choose(GpuRequest request) {
+    GpuChoice choice = quick == null ? null : quick.choose(request);
+    return choice != null ? choice : chooseOnAnyNode(request);
+  }
+
+  private Selection chooseOnAnyNode(GpuRequest request) {
     int count = request.count();
     int[] free = gpus.free(request.freeGpus());
     int[] required = gpus.positions(request.requiredGpus());
@@ -83,13 +88,8 @@ final class GpuChooser {
 
   /** Returns the choice that takes exactly these GPUs. */
   GpuChoice describe(int[][] weight, int[] members, boolean optimal) {
-    int[] ring = Rings.best(weight, members, steps);
-    int at = Rings.weakestAt(weight, ring);
-    Optional<DevicePath> weakest =
-        ring.length == 1
-            ? Optional.empty()
-            : Optional.of(gpus.path(ring[at], ring[(at + 1) % ring.length]));
-    return GpuChoice.of(gpus.ids(ring), weakest, gpus.weightSum(members), optimal);
+    return gpus.choice(
+        members, Rings.best(weight, members, steps), gpus.weightSum(members), optimal);
   }
 
   private Outcome search(Objective objective) {

@@ -10,6 +10,7 @@ import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -35,12 +36,14 @@ final class GpuTable {
   /** The nearest earlier GPU that no criterion but its index tells from this one, or -1. */
   final int[] earlierTwin;
 
+  private final GpuId[] ids;
   private final DevicePath[][] paths;
   private final int[] positionByIndex;
 
   GpuTable(Topology topology, PathWeights weights) {
     this.topology = topology;
     size = topology.gpus().size();
+    ids = topology.gpus().stream().map(Gpu::id).toArray(GpuId[]::new);
     positionByIndex = new int[size == 0 ? 0 : id(size - 1).index() + 1];
     Arrays.fill(positionByIndex, -1);
     paths = new DevicePath[size][size];
@@ -78,7 +81,7 @@ final class GpuTable {
   }
 
   GpuId id(int position) {
-    return gpu(position).id();
+    return ids[position];
   }
 
   DevicePath path(int a, int b) {
@@ -114,7 +117,45 @@ final class GpuTable {
   }
 
   List<GpuId> ids(int[] positions) {
-    return Arrays.stream(positions).mapToObj(this::id).toList();
+    GpuId[] found = new GpuId[positions.length];
+    for (int i = 0; i < found.length; i++) {
+      found[i] = ids[positions[i]];
+    }
+    return Collections.unmodifiableList(Arrays.asList(found));
+  }
+
+  /** Returns the choice of these GPUs, given in ascending order and along their ring. */
+  GpuChoice choice(int[] members, int[] ring, long weightSum, boolean optimal) {
+    int at = Rings.weakestAt(weight, ring);
+    List<GpuId> gpus = ids(members);
+    return new AutoValue_GpuChoice(
+        gpus,
+        Arrays.equals(members, ring) ? gpus : ids(ring),
+        Optional.ofNullable(paths[ring[at]][ring[(at + 1) % ring.length]]),
+        weightSum,
+        optimal);
+  }
+
+  /** Returns the weight of a path between two GPUs. */
+  int weight(DevicePath path) {
+    return weight[positionByIndex[path.a().index()]][positionByIndex[path.b().index()]];
+  }
+
+  /** Returns the weight of the weakest link, which for one GPU is as good as can be. */
+  int weakestWeight(GpuChoice choice) {
+    return choice.weakestLink().map(this::weight).orElse(Integer.MAX_VALUE);
+  }
+
+  /** Returns whether GPUs differ in which NICs are nearest, as they do in a rail-wired cluster. */
+  boolean hasRails() {
+    return IntStream.range(0, size).mapToObj(this::nearestNics).distinct().count() > 1;
+  }
+
+  List<Integer> nearestNics(int gpu) {
+    return IntStream.range(0, nics.size())
+        .filter(nic -> nicWeight[gpu][nic] == bestNicWeight[gpu])
+        .boxed()
+        .toList();
   }
 
   long weightSum(int[] members) {

@@ -1,21 +1,18 @@
 package io.topoplan.plan;
 
 import static com.google.common.base.Preconditions.checkArgument;
-import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.IntMath;
+import io.topoplan.model.Network;
 import java.math.RoundingMode;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Plans a job over several hosts of one kind, by planning each host's block of ranks alone. */
+/** Shares a job among given hosts of one kind, which are all as free and under one switch. */
 final class LikeNodes {
-  private static final int MOST_RANKS = 1 << 20;
-
   private final Planner planner;
   private final PlanRequest request;
 
@@ -24,23 +21,23 @@ final class LikeNodes {
     this.request = request;
   }
 
-  Placement spread(List<String> hosts, int freeGpusEach) {
+  Placement spread(List<String> hosts) {
     checkArgument(
         !hosts.isEmpty() && Set.copyOf(hosts).size() == hosts.size(),
         "each host must be named once");
-    int room = request.ranksOn(freeGpusEach);
+    int freeGpusEach = planner.gpus.free(request.freeGpus()).length;
+    int room = request.ranksPerNode().orElse(request.ranksOn(freeGpusEach));
     int ranks = request.ranks().orElse(IntMath.saturatedMultiply(room, hosts.size()));
     int used = IntMath.divide(ranks, room, RoundingMode.CEILING);
     if (used > hosts.size()) {
-      long needed = request.gpusFor(ranks);
       return new Refusal(
           Refusal.Cause.TOO_FEW_GPUS,
-          needed,
-          (long) freeGpusEach * hosts.size(),
+          request.gpusFor(ranks),
+          Math.min(freeGpusEach, request.gpusFor(room)) * hosts.size(),
           "the job needs "
               + Words.count(used, "node")
               + " with "
-              + Words.count(freeGpusEach, "free GPU")
+              + Words.count(Math.min(freeGpusEach, request.gpusFor(room)), "free GPU")
               + " each, but has "
               + hosts.size());
     }
@@ -53,59 +50,28 @@ final class LikeNodes {
 
   Placement place(Map<String, Integer> ranksByHost) {
     long total = ranksByHost.values().stream().mapToLong(Integer::longValue).sum();
-    checkArgument(
-        total > 0 && total <= MOST_RANKS, "a job has 1 to %s ranks, not %s", MOST_RANKS, total);
-    checkArgument(
-        request.ranks().orElse((int) total) == total,
-        "the hosts have %s ranks, not %s",
-        total,
-        request.ranks().orElse(0));
-    Map<Integer, Plan> bySize = new LinkedHashMap<>();
-    List<Rank> ranks = new ArrayList<>();
-    Map<List<String>, List<Integer>> compromised = new LinkedHashMap<>();
-    for (Map.Entry<String, Integer> host : ranksByHost.entrySet()) {
-      Placement local =
-          bySize.containsKey(host.getValue())
-              ? bySize.get(host.getValue())
-              : planner.plan(request.toBuilder().ranks(host.getValue()).build());
-      if (!(local instanceof Plan plan)) {
-        return requireNonNull(local);
-      }
-      bySize.put(host.getValue(), plan);
-      int first = ranks.size();
-      plan.ranks()
-          .forEach(
-              rank ->
-                  ranks.add(
-                      rank.toBuilder().rank(first + rank.rank()).node(host.getKey()).build()));
-      for (Compromise compromise : plan.compromises()) {
-        List<Integer> concerned =
-            compromised.computeIfAbsent(
-                List.of(compromise.rule(), compromise.text()), unused -> new ArrayList<>());
-        compromise.ranks().forEach(rank -> concerned.add(first + rank));
-      }
-    }
-    Plan fullest = requireNonNull(bySize.get(Collections.max(bySize.keySet())));
-    List<String> reasons = new ArrayList<>(fullest.reasons());
-    if (ranksByHost.size() > 1) {
-      reasons.add(
-          0,
-          "Ranks go to "
-              + ranksByHost.size()
-              + " hosts in blocks, with no regard to the network. What follows is for a host with "
-              + Words.count(fullest.ranks().size(), "rank")
-              + ", by local rank.");
-    }
-    return fullest.toBuilder()
-        .ranks(List.copyOf(ranks))
-        .optimal(bySize.values().stream().allMatch(Plan::optimal))
-        .reasons(reasons)
-        .compromises(
-            compromised.entrySet().stream()
-                .map(
-                    each ->
-                        new Compromise(each.getKey().get(0), each.getValue(), each.getKey().get(1)))
-                .toList())
-        .build();
+    request
+        .ranks()
+        .ifPresent(
+            ranks ->
+                checkArgument(ranks == total, "the hosts have %s ranks, not %s", total, ranks));
+    List<String> hosts = List.copyOf(ranksByHost.keySet());
+    List<Share> shares = new ArrayList<>();
+    ranksByHost
+        .values()
+        .forEach(
+            ranks ->
+                shares.add(
+                    new Share(
+                        shares.size(),
+                        planner,
+                        request.toBuilder().ranksPerNode(null).ranks(ranks).build())));
+    List<String> reasons =
+        hosts.size() == 1
+            ? List.of()
+            : List.of(
+                "The job takes " + hosts.size() + " hosts, which are taken to share one switch.");
+    return new HostPlans(new SwitchTree(Network.oneSwitch(hosts), hosts), shares, request)
+        .plan(reasons, true);
   }
 }

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 
 /** Gives each of a rank's GPUs its nearest NIC, and spreads the load over NICs that are as near. */
 final class NicAssignment {
@@ -22,14 +21,7 @@ final class NicAssignment {
       given.add(new TreeMap<>());
       for (int slot = 0; slot < gpusByRank.get(rank).length; slot++) {
         int gpu = gpusByRank.get(rank)[slot];
-        claims.add(
-            new Claim(
-                rank,
-                slot,
-                IntStream.range(0, gpus.nics.size())
-                    .filter(nic -> gpus.nicWeight[gpu][nic] == gpus.bestNicWeight[gpu])
-                    .boxed()
-                    .toList()));
+        claims.add(new Claim(rank, slot, gpus.nearestNics(gpu)));
       }
     }
     // On a tree the sets of nearest NICs nest, and then serving the narrowest first is optimal.

@@ -19,13 +19,13 @@ final class NodePlanner {
   private final CpuSet freeCpus;
   private final int ranks;
 
-  NodePlanner(GpuTable gpus, CoreMap cores, GpuChooser chooser, PlanRequest request) {
-    this.gpus = gpus;
-    this.cores = cores;
-    this.chooser = chooser;
+  NodePlanner(Planner planner, PlanRequest request) {
+    this.gpus = planner.gpus;
+    this.cores = planner.cores;
+    this.chooser = planner.chooser;
     this.request = request;
     this.freeGpus = gpus.free(request.freeGpus());
-    this.freeCpus = cores.free(request.freeCpus()).minus(cores.reserved(request.reservedCores()));
+    this.freeCpus = cores.free(request);
     this.ranks = request.ranks().orElse(request.ranksOn(freeGpus.length));
   }
 
@@ -42,9 +42,11 @@ final class NodePlanner {
     GpuChoice choice = selection.choiceOrThrow();
     // NCCL builds its own rings, and permuting a whole node's GPUs has only ever caused trouble.
     boolean wholeNode = needed == gpus.size;
+    // Traffic is mapped afterwards, from index order; the ring then only groups a rank's GPUs.
+    boolean byIndex = request.traffic().isPresent() ? request.gpusPerRank() == 1 : wholeNode;
     int[] order =
-        (wholeNode ? choice.gpus() : choice.ring()).stream().mapToInt(gpus::position).toArray();
-    List<int[]> gpusByRank = RankOrder.deal(gpus, order, ranks, !wholeNode);
+        (byIndex ? choice.gpus() : choice.ring()).stream().mapToInt(gpus::position).toArray();
+    List<int[]> gpusByRank = RankOrder.deal(gpus, order, ranks, !byIndex);
     CpuAssignment cpus =
         new CpuAssignment(cores, gpus.topology.cpus(), request, freeCpus, gpusByRank);
     Optional<Refusal> refusal = cpus.assign();
@@ -68,11 +70,9 @@ final class NodePlanner {
   private GpuRequest gpuRequest(int count) {
     long coresPerRank = request.coresPerRank().orElse(GpuRequest.ENOUGH_CORES);
     int coresPerGpu = Ints.saturatedCast((coresPerRank * ranks + count - 1) / count);
-    return GpuRequest.builder(count)
-        .goal(request.goal())
+    return request
+        .gpuRequest(count)
         .freeGpus(gpus.ids(freeGpus))
-        .requiredGpus(request.requiredGpus())
-        .floor(request.floor().orElse(null))
         .freeCpus(freeCpus)
         .coresPerGpu(coresPerGpu)
         .build();

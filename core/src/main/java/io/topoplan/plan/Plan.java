@@ -35,7 +35,7 @@ public abstract non-sealed class Plan implements Placement {
   /** Returns what the choice of GPUs optimised. */
   public abstract Goal goal();
 
-  /** Returns whether the choice of GPUs is proved best for that goal. */
+  /** Returns whether the hosts, the GPUs and any mapping of ranks are all proved best. */
   public abstract boolean optimal();
 
   /** Returns the weakest link of the best ring through the job's GPUs; one GPU has none. */
@@ -43,6 +43,9 @@ public abstract non-sealed class Plan implements Placement {
 
   /** Returns the same for as many GPUs taken from the start of those that were free. */
   public abstract Optional<DevicePath> weakestLinkOfFirstGpus();
+
+  /** Returns how near the job's traffic stays, if the request gave any. */
+  public abstract Optional<Mapping> mapping();
 
   /** Returns a sentence for each decision. */
   public abstract List<String> reasons();
@@ -79,6 +82,9 @@ public abstract non-sealed class Plan implements Placement {
 
     /** Sets {@link Plan#weakestLinkOfFirstGpus}; null for none. */
     public abstract Builder weakestLinkOfFirstGpus(@Nullable DevicePath link);
+
+    /** Sets {@link Plan#mapping}; null for none. */
+    public abstract Builder mapping(@Nullable Mapping mapping);
 
     /** Sets {@link Plan#reasons}. */
     public abstract Builder reasons(List<String> reasons);

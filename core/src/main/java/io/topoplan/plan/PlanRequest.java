@@ -13,9 +13,10 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A job to plan on one node: its shape, and what is free. */
+/** A job to plan: its shape, and what is free on each node. */
 @AutoValue
 public abstract class PlanRequest {
+  static final int MOST_RANKS = 1 << 20;
   private static final int MOST_RANKS_PER_GPU = 64;
 
   PlanRequest() {}
@@ -36,8 +37,16 @@ public abstract class PlanRequest {
         .useSmt(true);
   }
 
-  /** Returns the number of ranks; if empty, as many as the free GPUs can take. */
+  /**
+   * Returns the number of ranks; if empty, as many as the free GPUs can take. Traffic may imply it.
+   */
   public abstract Optional<Integer> ranks();
+
+  /** Returns how many ranks each of several hosts must have; if empty, as many as fit. */
+  public abstract Optional<Integer> ranksPerNode();
+
+  /** Returns who talks to whom, if ranks are to be mapped by that. */
+  public abstract Optional<Traffic> traffic();
 
   /** Returns how many GPUs each rank drives. */
   public abstract int gpusPerRank();
@@ -78,6 +87,28 @@ public abstract class PlanRequest {
     return (long) IntMath.divide(ranks, ranksPerGpu(), RoundingMode.CEILING) * gpusPerRank();
   }
 
+  final GpuRequest.Builder gpuRequest(int count) {
+    return GpuRequest.builder(count)
+        .goal(goal())
+        .requiredGpus(requiredGpus())
+        .floor(floor().orElse(null));
+  }
+
+  final PlanRequest within(Vacancy vacancy) {
+    return toBuilder()
+        .freeGpus(
+            vacancy.gpus().stream()
+                .filter(gpu -> freeGpus().map(free -> free.contains(gpu)).orElse(true))
+                .toList())
+        .freeCpus(
+            vacancy
+                .cpus()
+                .map(cpus -> cpus.intersection(freeCpus().orElse(cpus)))
+                .or(this::freeCpus)
+                .orElse(null))
+        .build();
+  }
+
   /** Returns a builder that starts from this request. */
   public abstract Builder toBuilder();
 
@@ -88,6 +119,12 @@ public abstract class PlanRequest {
 
     /** Sets {@link PlanRequest#ranks}. */
     public abstract Builder ranks(@Nullable Integer ranks);
+
+    /** Sets {@link PlanRequest#ranksPerNode}. */
+    public abstract Builder ranksPerNode(@Nullable Integer ranks);
+
+    /** Sets {@link PlanRequest#traffic}. */
+    public abstract Builder traffic(@Nullable Traffic traffic);
 
     /** Sets {@link PlanRequest#gpusPerRank}. */
     public abstract Builder gpusPerRank(int gpus);
@@ -136,7 +173,19 @@ public abstract class PlanRequest {
      */
     public final PlanRequest build() {
       PlanRequest request = autoBuild();
+      if (request.ranks().isEmpty()) {
+        request =
+            request.toBuilder()
+                .ranks(request.traffic().flatMap(Traffic::ranks).orElse(null))
+                .autoBuild();
+      }
       checkPositive("ranks", request.ranks().orElse(1));
+      checkPositive("ranks per node", request.ranksPerNode().orElse(1));
+      checkArgument(
+          request.ranks().orElse(0) % request.ranksPerNode().orElse(1) == 0,
+          "%s ranks cannot be shared out at %s per node",
+          request.ranks().orElse(0),
+          request.ranksPerNode().orElse(1));
       checkPositive("GPUs per rank", request.gpusPerRank());
       checkPositive("ranks per GPU", request.ranksPerGpu());
       checkPositive("cores per rank", request.coresPerRank().orElse(1));

@@ -16,7 +16,8 @@ import java.util.Map;
  * }</pre>
  *
  * <p>A planner is immutable and safe to share between threads. It remembers no allocation: what is
- * free arrives with each request. The same request always gives the same answer.
+ * free arrives with each request. The same request always gives the same answer. It keeps a fixed
+ * number of recent answers, in about 1 MB at most.
  *
  * <p>The choice of GPUs is exact for up to 16 free GPUs, and for any number whose paths all weigh
  * the same, as behind NVSwitch. Otherwise the search stops after a fixed number of steps and,
@@ -25,9 +26,9 @@ import java.util.Map;
 public final class Planner {
   private static final long DEFAULT_STEPS = 500_000;
 
-  private final GpuTable gpus;
-  private final CoreMap cores;
-  private final GpuChooser chooser;
+  final GpuTable gpus;
+  final CoreMap cores;
+  final GpuChooser chooser;
 
   private Planner(GpuTable gpus, CoreMap cores, long steps) {
     this.gpus = gpus;
@@ -68,25 +69,31 @@ public final class Planner {
   }
 
   /**
-   * Chooses GPUs, orders the ranks along their ring, and gives each its cores, memory nodes and
-   * NICs.
+   * Chooses GPUs, orders the ranks along their ring or by their traffic, and gives each its cores,
+   * memory nodes and NICs.
    *
    * @throws IllegalArgumentException if the request names a GPU or CPU that the node lacks, or
    *     requires more GPUs than it needs
    */
   public Placement plan(PlanRequest request) {
-    return new NodePlanner(gpus, cores, chooser, request).plan();
+    if (request.traffic().isEmpty()) {
+      return new NodePlanner(this, request).plan();
+    }
+    int ranks = request.ranks().orElse(request.ranksOn(gpus.free(request.freeGpus()).length));
+    // The empty name stands for a host whose own is unknown.
+    return plan(request, Map.of(topology().hostName().orElse(""), ranks));
   }
 
   /**
    * Plans a job on hosts that are all like this node and all as free. It takes as few of them as it
-   * can, from the first, and spreads the ranks evenly over those in consecutive blocks.
+   * can, from the first, and spreads the ranks evenly over those: in consecutive blocks, or by
+   * their traffic. A {@link ClusterPlanner} chooses among hosts that differ.
    *
    * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if a host is named
    *     twice
    */
   public Placement plan(PlanRequest request, List<String> hosts) {
-    return new LikeNodes(this, request).spread(hosts, gpus.free(request.freeGpus()).length);
+    return new LikeNodes(this, request).spread(hosts);
   }
 
   /**

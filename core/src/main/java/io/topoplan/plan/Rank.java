@@ -49,6 +49,11 @@ public abstract class Rank {
    */
   public abstract List<String> nics();
 
+  /** Returns this place with another rank in it. It is called for each rank of the largest jobs. */
+  final Rank movedTo(int rank, Optional<String> node, int localRank) {
+    return toBuilder().rank(rank).node(node).localRank(localRank).autoBuild();
+  }
+
   /** Returns a builder that starts from this rank. */
   public abstract Builder toBuilder();
 
@@ -58,6 +63,8 @@ public abstract class Rank {
     Builder() {}
 
     abstract Builder rank(int rank);
+
+    abstract Builder node(Optional<String> host);
 
     /** Sets {@link Rank#node}; null for unknown. */
     public abstract Builder node(@Nullable String host);

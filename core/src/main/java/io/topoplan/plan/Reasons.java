@@ -102,7 +102,7 @@ final class Reasons {
   }
 
   private void explainOrder(GpuChoice choice) {
-    if (choice.gpus().size() < 3 || ranks.size() == 1) {
+    if (choice.gpus().size() < 3 || ranks.size() == 1 || request.traffic().isPresent()) {
       return;
     }
     if (choice.ring().equals(choice.gpus())) {

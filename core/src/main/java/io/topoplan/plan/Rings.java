@@ -2,8 +2,8 @@ package io.topoplan.plan;
 
 import com.google.common.primitives.Ints;
 import java.util.Arrays;
-import java.util.SortedSet;
-import java.util.TreeSet;
+import java.util.HashSet;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -78,13 +78,15 @@ final class Rings {
 
   /** Returns the distinct weights among the members, ascending. */
   static int[] levels(int[][] weight, int[] members) {
-    SortedSet<Integer> levels = new TreeSet<>();
+    Set<Integer> levels = new HashSet<>();
     for (int i = 0; i < members.length; i++) {
       for (int j = 0; j < i; j++) {
         levels.add(weight[members[i]][members[j]]);
       }
     }
-    return Ints.toArray(levels);
+    int[] ascending = Ints.toArray(levels);
+    Arrays.sort(ascending);
+    return ascending;
   }
 
   static int weakest(int[][] weight, int[] ring) {
@@ -94,11 +96,12 @@ final class Rings {
 
   /** Returns the place in the ring from which its first weakest link leaves. */
   static int weakestAt(int[][] weight, int[] ring) {
-    int at = 0;
-    for (int i = 1; i < ring.length; i++) {
-      if (weight[ring[i]][ring[(i + 1) % ring.length]]
-          < weight[ring[at]][ring[(at + 1) % ring.length]]) {
+    int at = ring.length - 1;
+    int least = weight[ring[at]][ring[0]];
+    for (int i = ring.length - 2; i >= 0; i--) {
+      if (weight[ring[i]][ring[i + 1]] <= least) {
         at = i;
+        least = weight[ring[i]][ring[i + 1]];
       }
     }
     return at;

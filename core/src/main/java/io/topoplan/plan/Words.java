@@ -1,10 +1,9 @@
 package io.topoplan.plan;
 
-import com.google.common.primitives.Ints;
-import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import java.util.List;
+import java.util.StringJoiner;
 
 /** Phrases for reasons and refusals. */
 final class Words {
@@ -14,7 +13,7 @@ final class Words {
     return number + " " + noun + (number == 1 ? "" : "s");
   }
 
-  static String isAre(int number) {
+  static String isAre(long number) {
     return number == 1 ? "is" : "are";
   }
 
@@ -36,6 +35,15 @@ final class Words {
   }
 
   private static String ranges(List<Integer> numbers) {
-    return CpuSet.of(Ints.toArray(numbers)).toString();
+    // Not a CpuSet, whose numbers end far below a large job's ranks.
+    int[] sorted = numbers.stream().mapToInt(Integer::intValue).sorted().distinct().toArray();
+    StringJoiner ranges = new StringJoiner(",");
+    for (int first = 0, last = 0; first < sorted.length; first = ++last) {
+      while (last + 1 < sorted.length && sorted[last + 1] == sorted[last] + 1) {
+        last++;
+      }
+      ranges.add(sorted[first] + (last == first ? "" : "-" + sorted[last]));
+    }
+    return ranges.toString();
   }
 }

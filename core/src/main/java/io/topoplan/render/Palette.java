@@ -30,6 +30,11 @@ final class Palette {
     return RANKS.get(rank % RANKS.size());
   }
 
+  /** Returns a light colour that runs from red at 0 through green to violet at 1. */
+  static String shade(double fraction) {
+    return "hsl(" + Math.round(290 * fraction) + ", 70%, 76%)";
+  }
+
   static double strokeWidth(int links) {
     return Math.min(9, 1.5 * Math.pow(links, links <= 2 ? 1.2 : 0.7) + (links > 2 ? 0.8 : 0));
   }

@@ -16,6 +16,7 @@ import io.topoplan.model.PcieLink;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
 import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.ArrayList;
@@ -117,7 +118,13 @@ final class Phrases {
     return topology.hostName().map(host -> host + ": ").orElse("") + String.join(", ", parts);
   }
 
+  /** Rounds down, so that 100% means all. */
+  static String percent(double share) {
+    return decimal(Math.floor(share * 1000 + 1e-9) / 10) + "%";
+  }
+
   static String headline(Plan plan) {
+    long hosts = plan.ranks().stream().map(Rank::node).distinct().count();
     long gpus =
         plan.ranks().stream()
             .flatMap(rank -> rank.gpus().stream().map(gpu -> List.of(rank.node(), gpu)))
@@ -127,11 +134,13 @@ final class Phrases {
     return count(plan.ranks().size(), "rank")
         + " on "
         + count(gpus, "GPU")
+        + (hosts > 1 ? " of " + hosts + " hosts" : "")
         + ", "
         + (plan.optimal() ? "proved" : "not proved")
         + " optimal for the "
         + goal
-        + " goal";
+        + " goal"
+        + (plan.mapping().isPresent() ? " and its traffic" : "");
   }
 
   /** Groups the assumptions under a heading for each command that would settle them. */

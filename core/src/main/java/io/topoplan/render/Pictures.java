@@ -1,9 +1,11 @@
 package io.topoplan.render;
 
+import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** A node, and a plan on it, as pictures. Each is one self-contained file. */
 public final class Pictures {
@@ -16,32 +18,52 @@ public final class Pictures {
 
   /** Returns the node from its packages down to its GPU links, over a heat map of its paths. */
   public static String svg(Topology topology) {
-    return sheet(Phrases.headline(topology), topology, List.of());
+    return sheet(Phrases.headline(topology), figures(topology, List.of()));
   }
 
   /**
    * Returns the same with each rank coloured on its GPUs and cores. Of several hosts, it shows the
-   * first.
+   * first; {@link #svg(Cluster, Plan)} shows all.
    */
   public static String svg(Topology topology, Plan plan) {
-    return sheet(Phrases.headline(plan), topology, plan.ranks());
+    return sheet(Phrases.headline(plan), figures(topology, plan.ranks()));
+  }
+
+  /** Returns the job's switches, hosts and GPUs with their ranks, over the host of rank 0. */
+  public static String svg(Cluster cluster, Plan plan) {
+    return sheet(Phrases.headline(plan), figures(cluster, plan));
   }
 
   /** Returns a page with the pictures and the node's summary. */
   public static String html(Topology topology) {
-    return new TopologySummary(topology, page(topology, List.of())).write();
+    return new TopologySummary(
+            topology, page(Phrases.headline(topology), figures(topology, List.of())))
+        .write();
   }
 
   /** Returns a page with the pictures and the plan's ranks and reasons. */
   public static String html(Topology topology, Plan plan) {
-    return PlanSummary.write(plan, page(topology, plan.ranks()));
+    return PlanSummary.write(
+        plan, page(Phrases.headline(topology), figures(topology, plan.ranks())));
   }
 
-  private static HtmlPage page(Topology topology, List<Rank> ranks) {
-    return new HtmlPage(
-        figures(topology, ranks).stream()
-            .map(figure -> figure.document(Phrases.headline(topology)))
-            .toList());
+  /** Returns the same for a plan on a cluster. */
+  public static String html(Cluster cluster, Plan plan) {
+    return PlanSummary.write(plan, page(Phrases.headline(plan), figures(cluster, plan)));
+  }
+
+  private static HtmlPage page(String description, List<Svg> figures) {
+    return new HtmlPage(figures.stream().map(figure -> figure.document(description)).toList());
+  }
+
+  private static List<Svg> figures(Cluster cluster, Plan plan) {
+    String first = plan.ranks().get(0).node().orElse("");
+    Svg caption = new Svg();
+    caption.text(0, 12, "Inside " + first, Svg.Font.NAME);
+    return Stream.concat(
+            Stream.of(new ClusterDrawing(cluster, plan).draw(), caption),
+            figures(cluster.topology(first), plan.ranks()).stream())
+        .toList();
   }
 
   private static List<Svg> figures(Topology topology, List<Rank> ranks) {
@@ -58,10 +80,10 @@ public final class Pictures {
     return hasPaths ? List.of(node, HeatMap.draw(topology)) : List.of(node);
   }
 
-  private static String sheet(String title, Topology topology, List<Rank> ranks) {
+  private static String sheet(String title, List<Svg> figures) {
     Svg sheet = new Svg();
     sheet.text(0, 14, title, Svg.Font.TITLE);
-    for (Svg figure : figures(topology, ranks)) {
+    for (Svg figure : figures) {
       sheet.place(figure, 0, sheet.bottom() + 20);
     }
     return sheet.document(title);

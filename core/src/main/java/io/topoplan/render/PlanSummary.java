@@ -1,6 +1,7 @@
 package io.topoplan.render;
 
 import io.topoplan.model.CpuSet;
+import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.List;
@@ -11,6 +12,14 @@ final class PlanSummary {
 
   static String write(Plan plan, Page page) {
     page.title(Phrases.headline(plan));
+    plan.mapping()
+        .ifPresent(
+            mapping ->
+                page.table(
+                    List.of("Traffic", "On NVLink", "In the node", "Under one switch", "Mean cost"),
+                    List.of(
+                        row("This plan", mapping.planned()),
+                        row("Block order", mapping.blockOrder()))));
     page.table(
         List.of("Rank", "Node", "GPU", "CPUs", "NUMA", "NIC"),
         plan.ranks().stream().map(PlanSummary::row).toList());
@@ -18,6 +27,15 @@ final class PlanSummary {
     page.section("Compromises", Phrases.compromises(plan));
     Phrases.assumptions(plan.assumptions()).forEach(page::section);
     return page.toString();
+  }
+
+  private static List<String> row(String order, Mapping.Locality locality) {
+    return List.of(
+        order,
+        Phrases.percent(locality.onFabric()),
+        Phrases.percent(locality.inNode()),
+        Phrases.percent(locality.underOneSwitch()),
+        Phrases.decimal(locality.meanCost()));
   }
 
   static List<String> row(Rank rank) {

@@ -183,7 +183,9 @@ class LaunchTest {
     assertThat(launch.write(Launcher.DONAU))
         .contains("n2 slots=2\nn1 slots=1\n", "rank 2=n1 slot=0,", "-np 3")
         .doesNotContain("GPU-0");
-    assertThatThrownBy(() -> launch.write(Launcher.SRUN)).hasMessageContaining("use the wrapper");
+    assertThat(launch.write(Launcher.SRUN)).contains("\nn2\nn2\nn1\n", "--distribution=arbitrary");
+    assertThatThrownBy(() -> launch.write(Launcher.NUMACTL))
+        .hasMessageContaining("use the wrapper");
   }
 
   @Test

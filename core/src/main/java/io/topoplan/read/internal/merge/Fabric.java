@@ -18,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The vendor's interconnect between the GPUs: its physical links, and the paths that they give. */
@@ -91,10 +90,9 @@ final class Fabric {
     if (kind != Link.Kind.NVLINK) {
       return null;
     }
-    return Stream.of(a, b)
-        .flatMap(gpu -> nvlinkRates.computeIfAbsent(gpu, Fabric::nvlinkRate).stream())
-        .min(Double::compare)
-        .orElse(null);
+    Double ofA = nvlinkRates.computeIfAbsent(a, Fabric::nvlinkRate).orElse(null);
+    Double ofB = nvlinkRates.computeIfAbsent(b, Fabric::nvlinkRate).orElse(null);
+    return ofA == null || (ofB != null && ofB < ofA) ? ofB : ofA;
   }
 
   private static Optional<Double> nvlinkRate(JoinedDevice gpu) {

@@ -98,7 +98,12 @@ final class JoinedDevice {
   }
 
   boolean anyView(Predicate<DeviceFacts> test) {
-    return views.stream().anyMatch(test);
+    for (DeviceFacts view : views) {
+      if (test.test(view)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   Gpu toGpu() {

@@ -27,7 +27,7 @@ public final class GpuInformationReader {
     List<Map<String, Line>> blocks = new ArrayList<>();
     for (Line line : text.lines()) {
       Matcher field = FIELD.matcher(line.text());
-      if (field.find()) {
+      if (line.text().contains(":") && field.find()) {
         String key = Ascii.toLowerCase(field.group(1));
         if (blocks.isEmpty() || blocks.get(blocks.size() - 1).containsKey(key)) {
           blocks.add(new HashMap<>());

@@ -5,9 +5,7 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.facts.CpuMasks;
 import io.topoplan.read.internal.text.Line;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** An XML element that knows its line. */
@@ -15,11 +13,17 @@ final class Element {
   final String source;
   final int line;
   final String name;
-  final Map<String, String> attributes = new HashMap<>();
+
+  /**
+   * Names and values by turns. There are few, and a map for each element costs more than it saves.
+   */
+  private final String[] attributes;
+
   final List<Element> children = new ArrayList<>();
   String text = "";
 
-  Element(String source, int line, String name) {
+  Element(String source, int line, String name, String[] attributes) {
+    this.attributes = attributes;
     this.source = source;
     this.line = line;
     this.name = name;
@@ -27,11 +31,18 @@ final class Element {
 
   /** Returns the attribute, or the empty string. */
   String get(String attribute) {
-    return attributes.getOrDefault(attribute, "");
+    for (int i = 0; i < attributes.length; i += 2) {
+      if (attributes[i].equals(attribute)) {
+        return attributes[i + 1];
+      }
+    }
+    return "";
   }
 
   List<Element> children(String childName) {
-    return children.stream().filter(child -> child.name.equals(childName)).toList();
+    List<Element> named = new ArrayList<>(children);
+    named.removeIf(child -> !child.name.equals(childName));
+    return named;
   }
 
   /** Returns the text of the first element of that name at any depth below, or null. */

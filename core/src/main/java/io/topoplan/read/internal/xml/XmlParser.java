@@ -49,8 +49,14 @@ final class XmlParser {
   }
 
   private Element element(int depth) throws XMLStreamException, InputException {
+    String[] attributes = new String[2 * xml.getAttributeCount()];
+    for (int i = 0; i < xml.getAttributeCount(); i++) {
+      attributes[2 * i] = xml.getAttributeLocalName(i);
+      attributes[2 * i + 1] = xml.getAttributeValue(i);
+    }
     Element element =
-        new Element(source, linesAbove + xml.getLocation().getLineNumber(), xml.getLocalName());
+        new Element(
+            source, linesAbove + xml.getLocation().getLineNumber(), xml.getLocalName(), attributes);
     if (depth > MOST_DEPTH || ++elements > MOST_ELEMENTS) {
       throw element
           .place()
@@ -58,14 +64,12 @@ final class XmlParser {
               "is past the limit of "
                   + (depth > MOST_DEPTH ? MOST_DEPTH + " levels" : MOST_ELEMENTS + " elements"));
     }
-    for (int i = 0; i < xml.getAttributeCount(); i++) {
-      element.attributes.put(xml.getAttributeLocalName(i), xml.getAttributeValue(i));
-    }
+
     StringBuilder text = new StringBuilder();
     for (int event = xml.next(); event != XMLStreamConstants.END_ELEMENT; event = xml.next()) {
       if (event == XMLStreamConstants.START_ELEMENT) {
         element.children.add(element(depth + 1));
-      } else if (event == XMLStreamConstants.CHARACTERS) {
+      } else if (event == XMLStreamConstants.CHARACTERS && element.children.isEmpty()) {
         text.append(xml.getTextCharacters(), xml.getTextStart(), xml.getTextLength());
       } else if (event == XMLStreamConstants.ENTITY_REFERENCE) {
         throw element

@@ -1,0 +1,146 @@
+package io.topoplan.model;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.MapMaker;
+import com.google.common.collect.Sets;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hosts of any kinds under one network. Immutable.
+ *
+ * <p>Hosts that differ only in name, UUIDs, memory size and diagnostics are of one kind, and share
+ * one {@link Topology}, which has no name and no UUIDs. So a cluster is small however many it has.
+ */
+public final class Cluster {
+  private final Map<String, Topology> kindByHost;
+  private final List<String> hosts;
+  private final List<Topology> kinds;
+  private final Network network;
+
+  private Cluster(Builder builder, Network network) {
+    this.kindByHost = ImmutableMap.copyOf(builder.kindByHost);
+    this.hosts = List.copyOf(kindByHost.keySet());
+    this.kinds = List.copyOf(builder.kindByLikeness.values());
+    this.network = network;
+  }
+
+  /** Starts a cluster with no hosts. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** Returns the names of the hosts, in the order in which they were added. */
+  public List<String> hosts() {
+    return hosts;
+  }
+
+  /**
+   * Returns a host's kind, which is one of {@link #kinds}.
+   *
+   * @throws IllegalArgumentException if there is no such host
+   */
+  public Topology topology(String host) {
+    Topology kind = kindByHost.get(host);
+    if (kind == null) {
+      throw new IllegalArgumentException("the cluster has no host " + host);
+    }
+    return kind;
+  }
+
+  /** Returns each kind of host once. */
+  public List<Topology> kinds() {
+    return kinds;
+  }
+
+  /** Returns the network, which may have other hosts too. */
+  public Network network() {
+    return network;
+  }
+
+  /** Builds a {@link Cluster}. */
+  public static final class Builder {
+    private static final int MOST_HOSTS_NAMED = 5;
+
+    private final Map<String, Topology> kindByHost = new LinkedHashMap<>();
+    private final Map<Topology, Topology> kindByLikeness = new LinkedHashMap<>();
+    private final Map<Topology, Topology> kindByIdentity = new MapMaker().weakKeys().makeMap();
+    private @Nullable Network network;
+
+    private Builder() {}
+
+    /** Adds a host, whose name must be new. */
+    public Builder add(String host, Topology topology) {
+      checkArgument(!kindByHost.containsKey(host), "the host %s is named twice", host);
+      kindByHost.put(host, kindByIdentity.computeIfAbsent(topology, this::kindOf));
+      return this;
+    }
+
+    /** Adds hosts that are all alike. */
+    public Builder addAll(Collection<String> hosts, Topology topology) {
+      hosts.forEach(host -> add(host, topology));
+      return this;
+    }
+
+    /** Sets the network. Without one, the hosts share one switch. */
+    public Builder network(Network network) {
+      this.network = network;
+      return this;
+    }
+
+    private Topology kindOf(Topology node) {
+      Topology nameless =
+          node.toBuilder()
+              .hostName(null)
+              .gpus(node.gpus().stream().map(gpu -> gpu.toBuilder().uuid(null).build()).toList())
+              .build();
+      // Only whether a NUMA node has memory matters to a plan; the amounts vary by a few pages.
+      Topology likeness =
+          nameless.toBuilder()
+              .memoryBytes(null)
+              .numaNodes(
+                  node.numaNodes().stream()
+                      .map(
+                          numa ->
+                              new NumaNode(
+                                  numa.id(),
+                                  numa.cpus(),
+                                  numa.memoryBytes().map(bytes -> Math.min(bytes, 1)),
+                                  numa.distances()))
+                      .toList())
+              .assumptions(List.of())
+              .diagnostics(List.of())
+              .build();
+      return kindByLikeness.computeIfAbsent(likeness, unused -> nameless);
+    }
+
+    /**
+     * Returns the cluster.
+     *
+     * @throws IllegalArgumentException if it has no host, or the network lacks one
+     */
+    public Cluster build() {
+      checkArgument(!kindByHost.isEmpty(), "a cluster needs at least one host");
+      if (network == null) {
+        return new Cluster(this, Network.oneSwitch(List.copyOf(kindByHost.keySet())));
+      }
+      Set<String> missing = Sets.difference(kindByHost.keySet(), new HashSet<>(network.hosts()));
+      checkArgument(
+          missing.isEmpty(),
+          "no switch or block has %s%s",
+          String.join(", ", Iterables.limit(missing, MOST_HOSTS_NAMED)),
+          missing.size() > MOST_HOSTS_NAMED
+              ? " and " + (missing.size() - MOST_HOSTS_NAMED) + " more hosts"
+              : "");
+      return new Cluster(this, network);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+package io.topoplan.plan;
+
+import io.topoplan.model.Cluster;
+import io.topoplan.model.Topology;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Plans jobs on a cluster: it chooses hosts and their GPUs, and maps ranks to them.
+ *
+ * <p>Hosts are chosen by these criteria in order: the lowest switch or block that has room for the
+ * job; the fewest switches or blocks below it; the fewest hosts; the best weakest link inside those
+ * hosts; where each GPU has a NIC of its own rail, the same GPUs on every host; and the least left
+ * over on those hosts and under that switch. A job gets all that it asks for, or a {@link Refusal}.
+ *
+ * <p>Like a {@link Planner}, it is safe to share between threads, and remembers no allocation.
+ */
+public final class ClusterPlanner {
+  private final Cluster cluster;
+  private final SwitchTree tree;
+  private final List<Planner> planners;
+
+  private ClusterPlanner(Cluster cluster, PathWeights weights) {
+    this.cluster = cluster;
+    this.tree = new SwitchTree(cluster.network(), cluster.hosts());
+    IdentityHashMap<Topology, Planner> byKind = new IdentityHashMap<>();
+    this.planners =
+        cluster.hosts().stream()
+            .map(
+                host ->
+                    byKind.computeIfAbsent(
+                        cluster.topology(host), kind -> Planner.of(kind, weights)))
+            .toList();
+  }
+
+  /** Returns a planner with the {@linkplain PathWeights#standard standard weights}. */
+  public static ClusterPlanner of(Cluster cluster) {
+    return of(cluster, PathWeights.standard());
+  }
+
+  /** Returns a planner with your own weights for the paths inside a host. */
+  public static ClusterPlanner of(Cluster cluster, PathWeights weights) {
+    return new ClusterPlanner(cluster, weights);
+  }
+
+  /** Returns the cluster that this planner plans for. */
+  public Cluster cluster() {
+    return cluster;
+  }
+
+  /**
+   * Plans a job on a cluster whose hosts all have the request's free GPUs and CPUs.
+   *
+   * @throws IllegalArgumentException if the request names a GPU or CPU that a host lacks, or its
+   *     traffic is for another number of ranks
+   */
+  public Placement plan(PlanRequest request) {
+    Map<Planner, Offer> offers = new HashMap<>();
+    return plan(
+        request,
+        planners.stream()
+            .map(planner -> offers.computeIfAbsent(planner, unused -> new Offer(planner, request)))
+            .toList());
+  }
+
+  /**
+   * Plans a job on what is free. A host that is not in the map has nothing free, and the request's
+   * own free GPUs and CPUs can only narrow a host's.
+   *
+   * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if the map has a host
+   *     that the cluster lacks
+   */
+  public Placement plan(PlanRequest request, Map<String, Vacancy> free) {
+    record Key(Planner planner, Vacancy vacancy) {}
+    free.keySet().forEach(cluster::topology);
+    Vacancy nothing = Vacancy.of(List.of());
+    Map<Key, Offer> distinct = new HashMap<>();
+    List<Offer> offers = new ArrayList<>(planners.size());
+    for (int host = 0; host < planners.size(); host++) {
+      offers.add(
+          distinct.computeIfAbsent(
+              new Key(planners.get(host), free.getOrDefault(cluster.hosts().get(host), nothing)),
+              key -> new Offer(key.planner(), request.within(key.vacancy()))));
+    }
+    return plan(request, offers);
+  }
+
+  private Placement plan(PlanRequest request, List<Offer> offers) {
+    return new HostChooser(tree, offers, request).plan();
+  }
+}

@@ -1,0 +1,93 @@
+package io.topoplan.plan;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.math.IntMath;
+import io.topoplan.plan.internal.Flows;
+import io.topoplan.plan.internal.TrafficGraph;
+import java.util.Arrays;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** Parses the text of {@link Traffic#pattern}, and makes the simple patterns. */
+final class Patterns {
+  private static final Pattern STENCIL =
+      Pattern.compile("(stencil|torus):(\\d{1,9}(?:x\\d{1,9}){0,11})");
+
+  private Patterns() {}
+
+  static Traffic parse(String text) {
+    String spec = Ascii.toLowerCase(CharMatcher.whitespace().removeFrom(text));
+    Matcher stencil = STENCIL.matcher(spec);
+    if (stencil.matches()) {
+      int[] extents =
+          Splitter.on('x').splitToStream(stencil.group(2)).mapToInt(Integer::parseInt).toArray();
+      return stencil(spec, extents, stencil.group(1).equals("torus"));
+    }
+    if (spec.contains("=")) {
+      return new MegatronGrid(spec).traffic();
+    }
+    return switch (spec) {
+      case "ring", "all-reduce", "allreduce", "ring-allreduce", "ring-all-reduce" ->
+          new Traffic("ring", null, ranks -> grid(new int[] {ranks}, ranks, true));
+      case "all-to-all", "alltoall" -> new Traffic("all-to-all", null, null);
+      default ->
+          throw new IllegalArgumentException(
+              "'"
+                  + Ascii.truncate(text, 60, "...")
+                  + "' is not a pattern such as ring, all-to-all, stencil:8x8x8, torus:8x8 or"
+                  + " tp=8,pp=4,dp=16");
+    };
+  }
+
+  private static Traffic stencil(String spec, int[] extents, boolean wraps) {
+    int ranks = ranks(spec, Arrays.stream(extents));
+    return new Traffic(
+        spec, ranks, jobRanks -> grid(extents, checkRanks(spec, ranks, jobRanks), wraps));
+  }
+
+  static int ranks(String spec, IntStream factors) {
+    int ranks = factors.reduce(1, IntMath::saturatedMultiply);
+    checkArgument(
+        ranks > 0 && ranks <= PlanRequest.MOST_RANKS,
+        "the pattern %s must have 1 to %s ranks",
+        spec,
+        PlanRequest.MOST_RANKS);
+    return ranks;
+  }
+
+  static int checkRanks(String spec, int ranks, int jobRanks) {
+    checkArgument(
+        jobRanks == ranks,
+        "the pattern %s has %s, but the job has %s",
+        spec,
+        Words.count(ranks, "rank"),
+        jobRanks);
+    return ranks;
+  }
+
+  private static TrafficGraph grid(int[] extents, int ranks, boolean wraps) {
+    Flows flows = new Flows();
+    int stride = ranks;
+    for (int extent : extents) {
+      stride /= extent;
+      addLines(flows, ranks, stride, extent, wraps, 1);
+    }
+    return flows.graph(ranks);
+  }
+
+  /** Adds a flow from each rank to its next along one axis of a grid. */
+  static void addLines(Flows flows, int ranks, int stride, int extent, boolean wraps, int amount) {
+    for (int rank = 0; rank < ranks; rank++) {
+      if (rank / stride % extent < extent - 1) {
+        flows.add(rank, rank + stride, amount);
+      } else if (wraps) {
+        flows.add(rank, rank - stride * (extent - 1), amount);
+      }
+    }
+  }
+}

@@ -1,0 +1,101 @@
+package io.topoplan.plan;
+
+import java.util.List;
+import java.util.function.ToIntFunction;
+
+/** Says what a cluster is short of for a job. */
+record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInOneFabric) {
+  Refusal refusal() {
+    long needed = request.gpusFor(ranks);
+    long free = sum(offer -> offer.freeGpus.size());
+    if (free < needed) {
+      return tooFewGpus(
+          free,
+          free
+              + " of the cluster's "
+              + sum(offer -> offer.planner.gpus.size)
+              + " "
+              + Words.isAre(free)
+              + " free");
+    }
+    int each = request.ranksPerNode().orElse(1);
+    long byGpus =
+        sum(
+            offer ->
+                offer.ranksByGpus() >= each
+                    ? request.ranksPerNode().orElse(offer.ranksByGpus())
+                    : 0);
+    if (byGpus < ranks) {
+      long usable = request.gpusFor((int) byGpus);
+      return tooFewGpus(
+          usable,
+          "only "
+              + usable
+              + " of the "
+              + free
+              + " that are free lie in groups of "
+              + request.gpusFor(each)
+              + " on one host");
+    }
+    int cores = request.coresPerRank().orElse(1);
+    long byCores =
+        sum(
+            offer ->
+                offer.freeCores / cores >= each
+                    ? request
+                        .ranksPerNode()
+                        .orElse(Math.min(offer.ranksByGpus(), offer.freeCores / cores))
+                    : 0);
+    if (byCores < ranks) {
+      return new Refusal(
+          Refusal.Cause.TOO_FEW_CORES,
+          (long) ranks * cores,
+          byCores * cores,
+          "the job needs "
+              + Words.count((long) ranks * cores, "core")
+              + " beside its GPUs, but the hosts with free GPUs have cores for "
+              + Words.count(byCores, "rank"));
+    }
+    if (roomInOneFabric < ranks && sum(offer -> offer.room(0)) >= ranks) {
+      long joined = request.gpusFor((int) roomInOneFabric);
+      return tooFewGpus(joined, "no switch joins more than " + joined + " that it could use");
+    }
+    if (request.floor().isPresent()) {
+      return new Refusal(
+          Refusal.Cause.BELOW_FLOOR,
+          needed,
+          free,
+          "no way was found to share "
+              + Words.count(ranks, "rank")
+              + " among the "
+              + free
+              + " free GPUs so that each host's part is on "
+              + request.floor().get()
+              + " or better");
+    }
+    return request.requiredGpus().isEmpty()
+        ? tooFewGpus(
+            request.gpusFor((int) roomInOneFabric),
+            "too few hosts have both the GPUs and the cores")
+        : new Refusal(
+            Refusal.Cause.REQUIRED_GPU_BUSY,
+            ranks,
+            roomInOneFabric,
+            "too few hosts have "
+                + Words.gpus(request.requiredGpus())
+                + " free, which each must include");
+  }
+
+  private long sum(ToIntFunction<Offer> amount) {
+    return offers.stream().mapToLong(amount::applyAsInt).sum();
+  }
+
+  private Refusal tooFewGpus(long available, String supply) {
+    long needed = request.gpusFor(ranks);
+    return new Refusal(
+        Refusal.Cause.TOO_FEW_GPUS,
+        needed,
+        available,
+        "the job needs " + Words.count(needed, "GPU") + ", but " + supply);
+  }
+}

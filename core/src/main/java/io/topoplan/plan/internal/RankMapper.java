@@ -1,0 +1,143 @@
+package io.topoplan.plan.internal;
+
+import com.google.common.collect.Lists;
+import com.google.common.primitives.Longs;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/**
+ * Maps ranks to places. A small job is one {@link QuadraticAssignment}. A larger one is first cut
+ * into hosts, as a {@link Lattice} if it is one and by the {@link Partitioner} unless it is a
+ * regular one, and then each host is a quadratic assignment of its own. Block order competes too,
+ * and wins ties.
+ */
+public final class RankMapper {
+  private static final int MOST_RANKS_AT_ONCE = 32;
+
+  /** Below this the general method is quick too, and sometimes better. */
+  private static final int FEWEST_RANKS_TO_TRUST_TILES = 2_048;
+
+  /** Hosts with more ranks than this keep them in ascending order. */
+  private static final int MOST_RANKS_IN_HOST = 256;
+
+  /** What came of a mapping. */
+  public static final class Result {
+    /** For each rank of block order, the rank that takes its place. */
+    public final int[] rankAt;
+
+    public final Tally tally;
+    public final Tally ofBlockOrder;
+    public final boolean optimal;
+
+    Result(int[] rankAt, Tally tally, Tally ofBlockOrder, boolean optimal) {
+      this.rankAt = rankAt;
+      this.tally = tally;
+      this.ofBlockOrder = ofBlockOrder;
+      this.optimal = optimal;
+    }
+  }
+
+  private final TrafficGraph graph;
+  private final Places places;
+
+  private RankMapper(TrafficGraph graph, Places places) {
+    this.graph = graph;
+    this.places = places;
+  }
+
+  public static Result map(TrafficGraph graph, Domain root) {
+    return new RankMapper(graph, new Places(root)).map();
+  }
+
+  private Result map() {
+    int[] blockOrder = places.blockOrder();
+    Tally ofBlockOrder = places.tally(graph, blockOrder);
+    int[] order =
+        places.hosts.size() > 1 && graph.size > QuadraticAssignment.MOST_EXACT
+            ? cutIntoHosts(blockOrder)
+            : blockOrder;
+    boolean optimal =
+        ofBlockOrder.total == 0 || (places.root.isHost() && places.hosts.get(0).interior().uniform);
+    if (!optimal && graph.size <= MOST_RANKS_AT_ONCE) {
+      QuadraticAssignment.Solution solution =
+          new QuadraticAssignment(graph.matrix(), places.costMatrix())
+              .solve(Places.inverse(order), 1);
+      order = Places.inverse(solution.placeOf);
+      optimal = solution.optimal;
+      sortWhereFree(order);
+    } else if (!optimal) {
+      order = arrangedInHosts(order);
+    }
+    Tally tally = places.tally(graph, order);
+    int[] rankAt = IntStream.range(0, graph.size).toArray();
+    if (tally.cost >= ofBlockOrder.cost) {
+      return new Result(rankAt, ofBlockOrder, ofBlockOrder, optimal);
+    }
+    for (int place = 0; place < order.length; place++) {
+      rankAt[blockOrder[place]] = order[place];
+    }
+    return new Result(rankAt, tally, ofBlockOrder, optimal);
+  }
+
+  /** With the same traffic between all pairs, every mapping costs the same. */
+  public static Result mapAllPairs(Domain root) {
+    Tally tally = new Places(root).tallyOfAllPairs();
+    return new Result(IntStream.range(0, root.size).toArray(), tally, tally, true);
+  }
+
+  private int[] cutIntoHosts(int[] blockOrder) {
+
+    List<int[]> orders = Lists.newArrayList(blockOrder, IntStream.range(0, graph.size).toArray());
+    Lattice lattice = LatticeFinder.find(graph);
+    if (lattice != null) {
+      orders.addAll(Tiler.orders(lattice, places));
+    }
+    if (lattice == null || !lattice.regular || graph.size < FEWEST_RANKS_TO_TRUST_TILES) {
+      orders.add(Partitioner.order(graph, places.root));
+    }
+    long[] costs =
+        orders.stream().mapToLong(order -> places.costBetweenHosts(graph, order)).toArray();
+    return orders.get(Longs.indexOf(costs, Longs.min(costs)));
+  }
+
+  /** Ascending ranks keep like ranks on like GPUs, and so on one rail, where cost is silent. */
+  private void sortWhereFree(int[] order) {
+    places.hosts.stream()
+        .filter(host -> host.interior().uniform)
+        .forEach(host -> Arrays.sort(order, host.first(), host.end()));
+  }
+
+  private int[] arrangedInHosts(int[] order) {
+    int[] arranged = order.clone();
+    int[] scratch = new int[graph.size];
+    // The hosts of a regular job pose a few problems many times.
+    Map<QuadraticAssignment, List<Places.Span>> problems = new LinkedHashMap<>();
+    for (Places.Span host : places.hosts) {
+      Arrays.sort(arranged, host.first(), host.end());
+      if (!host.interior().uniform && host.domain().size <= MOST_RANKS_IN_HOST) {
+        int[] ranks = Arrays.copyOfRange(arranged, host.first(), host.end());
+        problems
+            .computeIfAbsent(
+                new QuadraticAssignment(graph.among(ranks, scratch).matrix(), host.interior().cost),
+                unused -> new ArrayList<>())
+            .add(host);
+      }
+    }
+    problems.forEach(
+        (problem, hosts) -> {
+          int[] placeOf =
+              problem.solve(IntStream.range(0, problem.size).toArray(), problems.size()).placeOf;
+          for (Places.Span host : hosts) {
+            int[] ranks = Arrays.copyOfRange(arranged, host.first(), host.end());
+            for (int i = 0; i < ranks.length; i++) {
+              arranged[host.first() + placeOf[i]] = ranks[i];
+            }
+          }
+        });
+    return arranged;
+  }
+}

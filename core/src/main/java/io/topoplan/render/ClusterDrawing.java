@@ -1,0 +1,156 @@
+package io.topoplan.render;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.math.IntMath;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.Network;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import java.math.RoundingMode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** The switches and blocks that a job uses, with each host's GPUs and the ranks on them. */
+final class ClusterDrawing {
+  private static final int MOST_HOSTS = 1_024;
+  private static final int GPUS_IN_A_ROW = 8;
+  private static final double WIDTH = 1_100;
+  private static final double GAP = 8;
+  private static final double ROW = 18;
+
+  private final Cluster cluster;
+  private final int rankCount;
+  private final Map<String, List<Rank>> ranksByHost;
+  private final Set<String> known;
+  private final double tile;
+  private int drawn;
+
+  ClusterDrawing(Cluster cluster, Plan plan) {
+    this.cluster = cluster;
+    this.rankCount = plan.ranks().size();
+    this.ranksByHost = plan.ranks().stream().collect(groupingBy(rank -> rank.node().orElse("")));
+    this.known = Set.copyOf(cluster.hosts());
+    this.tile = Math.max(20, Svg.Font.PLAIN.width(String.valueOf(rankCount)) + 6);
+  }
+
+  Svg draw() {
+    Svg picture = new Svg();
+    picture.text(
+        0,
+        10,
+        "Each tile is a GPU with its rank, shaded from the first rank to the last. Grey GPUs are"
+            + " not the job's.",
+        Svg.Font.FAINT);
+    flow(picture, groups(cluster.network().fabrics(), WIDTH), 0, ROW + 4, WIDTH);
+    if (drawn < ranksByHost.size()) {
+      picture.text(
+          0,
+          picture.bottom() + ROW,
+          "Only " + drawn + " of the job's " + ranksByHost.size() + " hosts are drawn.",
+          Svg.Font.FAINT);
+    }
+    return picture;
+  }
+
+  private List<Svg> groups(List<Network.Group> groups, double width) {
+    List<Svg> parts = new ArrayList<>();
+    for (Network.Group group : groups) {
+      if (drawn < MOST_HOSTS && group.allHosts().stream().anyMatch(ranksByHost::containsKey)) {
+        parts.add(group(group, width));
+      }
+    }
+    return parts;
+  }
+
+  private Svg group(Network.Group group, double width) {
+    List<Svg> parts = groups(group.groups(), width - 2 * GAP);
+    group.hosts().stream()
+        .filter(ranksByHost::containsKey)
+        .limit(MOST_HOSTS - drawn)
+        .toList()
+        .forEach(host -> parts.add(host(host)));
+    List<String> hosts = group.allHosts().stream().filter(known::contains).toList();
+    long used = hosts.stream().filter(ranksByHost::containsKey).count();
+    Svg svg = new Svg();
+    String title =
+        (group.block() ? "Block " : "Switch ")
+            + Svg.Font.NAME.fit(group.name(), 300)
+            + ": "
+            + used
+            + " of "
+            + Phrases.count(hosts.size(), "host");
+    svg.text(
+        GAP,
+        ROW,
+        cluster.network().fabrics().equals(List.of(group))
+                && group.level() == 1
+                && group.groups().isEmpty()
+            ? Phrases.count(used, "host") + " under one switch"
+            : title,
+        Svg.Font.NAME);
+    flow(svg, parts, GAP, ROW + GAP, width - 2 * GAP);
+    svg.backdrop(
+        new Svg.Box(0, 0, svg.right() + GAP, svg.bottom() + GAP),
+        group.block() ? Palette.GPU : group.level() % 2 == 1 ? Palette.NUMA : Palette.PACKAGE);
+    return svg;
+  }
+
+  private Svg host(String host) {
+    drawn++;
+    List<Gpu> gpus = cluster.topology(host).gpus();
+    RankColours ranks = new RankColours(requireNonNull(ranksByHost.get(host)));
+    double width = Math.max(90, Math.min(gpus.size(), GPUS_IN_A_ROW) * (tile + 2) + 6);
+    Svg svg = new Svg();
+    svg.box(
+        new Svg.Box(
+            0,
+            0,
+            width,
+            ROW + 2 + IntMath.divide(gpus.size(), GPUS_IN_A_ROW, RoundingMode.CEILING) * (ROW + 2)),
+        Palette.PAPER,
+        false,
+        host);
+    svg.text(4, 13, Svg.Font.PLAIN.fit(host, width - 8), Svg.Font.PLAIN);
+    for (int i = 0; i < gpus.size(); i++) {
+      List<Integer> users = ranks.on(gpus.get(i).id());
+      int row = i / GPUS_IN_A_ROW;
+      Svg.Box box =
+          new Svg.Box(4 + i % GPUS_IN_A_ROW * (tile + 2), ROW + row * (ROW + 2), tile, ROW);
+      String hover =
+          host
+              + " "
+              + gpus.get(i).id()
+              + (users.isEmpty()
+                  ? ""
+                  : ": rank " + users.stream().map(String::valueOf).collect(joining(", ")));
+      svg.tile(
+          box,
+          users.isEmpty() ? Palette.UNUSED : Palette.shade((double) users.get(0) / rankCount),
+          hover);
+      if (!users.isEmpty()) {
+        svg.centred(box.centre(), box.y() + 13, String.valueOf(users.get(0)), Svg.Font.PLAIN);
+      }
+    }
+    return svg;
+  }
+
+  /** Places the parts from left to right, in as many rows as they need. */
+  private static void flow(Svg into, List<Svg> parts, double left, double top, double width) {
+    double x = left;
+    double y = top;
+    for (Svg part : parts) {
+      if (x > left && x + part.right() > left + width) {
+        x = left;
+        y = into.bottom() + GAP;
+      }
+      into.place(part, x, y);
+      x += part.right() + GAP;
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package io.topoplan.examples;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Sets;
+import io.topoplan.Fixtures;
+import io.topoplan.Workloads;
+import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Rank;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.apache.hadoop.yarn.server.nodemanager.api.deviceplugin.Device;
+import org.apache.hadoop.yarn.server.nodemanager.api.deviceplugin.YarnRuntimeType;
+import org.junit.jupiter.api.Test;
+
+class ExamplesTest {
+  @Test
+  void theSchedulerNeverGivesAGpuOrACoreTwiceAndStartsWaitingJobs() {
+    SmallScheduler scheduler =
+        new SmallScheduler(Workloads.cluster(Fixtures.machine("dgx1-v100"), 2, 2));
+    scheduler.submit("a", 4);
+    scheduler.submit("b", 2);
+    scheduler.submit("c", 10);
+    scheduler.submit("d", 4);
+
+    List<Rank> ranks =
+        scheduler.running().values().stream().flatMap(plan -> plan.ranks().stream()).toList();
+    assertThat(ranks)
+        .hasSize(16)
+        .extracting(rank -> List.of(rank.node(), rank.gpus()))
+        .doesNotHaveDuplicates();
+    assertThat(
+            ranks.stream()
+                .flatMap(
+                    rank ->
+                        rank.cpus().orElseThrow().stream()
+                            .mapToObj(cpu -> List.of(rank.node(), cpu))))
+        .doesNotHaveDuplicates();
+    scheduler.finish("a");
+    assertThat(scheduler.running()).containsOnlyKeys("b", "c", "d");
+  }
+
+  @Test
+  void theYarnPluginKeepsARingOnNvlink() {
+    Topology read = Fixtures.machine("dgx1-v100");
+    YarnPlugin plugin =
+        new YarnPlugin(
+            read.toBuilder()
+                .gpus(
+                    read.gpus().stream()
+                        .map(
+                            gpu ->
+                                gpu.toBuilder()
+                                    .minor(new DeviceMinor(7 - gpu.id().index()))
+                                    .pci(PciAddress.parse("0000:1" + gpu.id().index() + ":00.0"))
+                                    .build())
+                        .toList())
+                .build());
+    Set<Device> free =
+        Sets.filter(plugin.getDevices(), device -> Set.of(0, 1, 2, 4, 5).contains(device.getId()));
+
+    Set<Device> chosen = plugin.allocateDevices(free, 4, Map.of());
+
+    assertThat(chosen)
+        .extracting(Device::getDevPath)
+        .containsExactly("/dev/nvidia7", "/dev/nvidia6", "/dev/nvidia3", "/dev/nvidia2");
+    assertThat(plugin.onDevicesAllocated(chosen, YarnRuntimeType.RUNTIME_DOCKER).getEnvs())
+        .containsEntry("NVIDIA_VISIBLE_DEVICES", "0,1,4,5");
+  }
+
+  @Test
+  void theManualQuotesTheseFiles() {
+    String sources =
+        Stream.of("SmallScheduler", "YarnPlugin")
+            .map(
+                name ->
+                    Fixtures.text(
+                        Fixtures.ROOT.resolve(
+                            "core/src/test/java/io/topoplan/examples/" + name + ".java")))
+            .collect(joining());
+    assertThat(
+            Pattern.compile("(?s)```java\n(.*?)```")
+                .matcher(Fixtures.text(Fixtures.ROOT.resolve("docs/embedding.md")))
+                .results()
+                .toList())
+        .hasSize(2)
+        .allSatisfy(block -> assertThat(sources).containsIgnoringWhitespaces(block.group(1)));
+  }
+}

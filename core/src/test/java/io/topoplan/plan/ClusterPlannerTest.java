@@ -1,0 +1,212 @@
+package io.topoplan.plan;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Comparators;
+import com.google.common.collect.Sets;
+import com.google.common.primitives.Ints;
+import io.topoplan.Fixtures;
+import io.topoplan.Workloads;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Network;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Topology;
+import io.topoplan.slurm.TopologyConf;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
+
+class ClusterPlannerTest {
+  private static final Topology A100 = Fixtures.machine("dgx-a100");
+  private static final Topology DGX1 = Fixtures.machine("dgx1-v100");
+
+  /** Takes each host's free GPUs as a list, in the order n0, n1 and so on. */
+  private static Map<String, Vacancy> free(String... lists) {
+    Map<String, Vacancy> free = new HashMap<>();
+    for (String list : lists) {
+      free.put("n" + free.size(), Vacancy.of(GpuId.listOf(CpuSet.parse(list).stream().toArray())));
+    }
+    return free;
+  }
+
+  private static Placement plan(
+      Topology node, int hostsPerSwitch, PlanRequest request, String... free) {
+    return ClusterPlanner.of(Workloads.cluster(node, free.length, hostsPerSwitch))
+        .plan(request, free(free));
+  }
+
+  private static String gpus(Placement placement) {
+    return placement.planOrThrow().ranks().stream()
+        .collect(
+            groupingBy(
+                rank -> rank.node().orElseThrow(),
+                TreeMap::new,
+                Collectors.flatMapping(rank -> rank.gpus().stream(), Collectors.toList())))
+        .entrySet()
+        .stream()
+        .map(host -> host.getKey() + ":" + Words.list(host.getValue()))
+        .collect(joining(" "));
+  }
+
+  @Property(tries = 150, seed = "1")
+  void noSetOfHostsHasFewerSwitchesAndAJobThatFitsIsNeverRefused(@ForAll long seed) {
+    Random random = new Random(seed);
+    String[] free =
+        Stream.generate(
+                () ->
+                    CpuSet.of(IntStream.range(0, 8).filter(gpu -> random.nextInt(5) < 2).toArray())
+                        .toString())
+            .limit(9)
+            .toArray(String[]::new);
+    int ranks = 1 + random.nextInt(32);
+    Optional<List<Long>> best =
+        Sets.powerSet(Set.of(0, 1, 2, 3, 4, 5, 6, 7, 8)).stream()
+            .filter(
+                hosts ->
+                    hosts.stream().mapToInt(host -> CpuSet.parse(free[host]).size()).sum() >= ranks)
+            .map(ClusterPlannerTest::switchesAndHosts)
+            .min(Comparators.lexicographical(Comparator.<Long>naturalOrder()));
+
+    Placement placement = plan(DGX1, 3, PlanRequest.of(ranks), free);
+
+    assertThat(placement instanceof Plan).isEqualTo(best.isPresent());
+    if (placement instanceof Plan plan) {
+      int[] gpus = Workloads.gpus(plan);
+      List<Long> found =
+          switchesAndHosts(Arrays.stream(gpus).mapToObj(gpu -> gpu / 8).collect(toSet()));
+      assertThat(gpus).hasSize(ranks).doesNotHaveDuplicates();
+      assertThat(Ints.asList(gpus)).allMatch(gpu -> CpuSet.parse(free[gpu / 8]).contains(gpu % 8));
+      assertThat(found.get(0)).isEqualTo(best.get().get(0));
+      if (found.get(0) == 1 || plan.optimal()) {
+        assertThat(found).isEqualTo(best.get());
+      }
+    }
+  }
+
+  private static List<Long> switchesAndHosts(Set<Integer> hosts) {
+    return List.of(hosts.stream().map(host -> host / 3).distinct().count(), (long) hosts.size());
+  }
+
+  @Test
+  void linksComeBeforeFragmentation() {
+    assertThat(gpus(plan(DGX1, 4, PlanRequest.of(2), "0,5", "0-7", "0,3,6"))).isEqualTo("n2:0,3");
+  }
+
+  @Test
+  void oneSwitchComesBeforeLinks() {
+    assertThat(gpus(plan(DGX1, 2, PlanRequest.of(4), "0,3", "", "0,5", "0,6", "0,3")))
+        .isEqualTo("n2:0,5 n3:0,6");
+  }
+
+  @Test
+  void wholeHostsAndWholeSwitchesAreLeftWhole() {
+    assertThat(gpus(plan(A100, 4, PlanRequest.of(10), "0-7", "0-4", "0-7", "0-4")))
+        .isEqualTo("n1:0-4 n3:0-4");
+    assertThat(gpus(plan(A100, 3, PlanRequest.of(16), "0-7", "0-7", "0-7", "0-7", "0-7", "")))
+        .isEqualTo("n3:0-7 n4:0-7");
+  }
+
+  @Test
+  void hostsWithTheSameRailsFreeArePreferred() {
+    assertThat(gpus(plan(A100, 4, PlanRequest.of(8), "0-3", "4-7", "2-5", "4-7")))
+        .isEqualTo("n1:4-7 n3:4-7");
+    assertThat(
+            gpus(
+                plan(
+                    A100, 4, PlanRequest.builder().ranks(8).ranksPerNode(4).build(), "0-4", "1-5")))
+        .isEqualTo("n0:1-4 n1:1-4");
+  }
+
+  @Test
+  void theBetterLinkedKindIsChosenAndLikeHostsShareATopology() {
+    Cluster cluster =
+        Cluster.builder()
+            .add("a", DGX1)
+            .add("b", A100)
+            .add("c", DGX1)
+            .add("d", A100.toBuilder().hostName("d").memoryBytes(1L).build())
+            .build();
+    assertThat(cluster.kinds()).hasSize(2);
+    assertThat(gpus(ClusterPlanner.of(cluster).plan(PlanRequest.of(16)))).isEqualTo("b:0-7 d:0-7");
+  }
+
+  @Test
+  void aBlockCountsAsNvlink() throws InputException {
+    Network network =
+        TopologyConf.parse(
+            Source.of("conf", "BlockName=b0 Nodes=n[0-1]\nBlockName=b1 Nodes=n[2-4]\n"));
+    ClusterPlanner planner =
+        ClusterPlanner.of(
+            Cluster.builder().addAll(Workloads.hosts(5), A100).network(network).build());
+    Plan plan =
+        planner
+            .plan(PlanRequest.builder().ranks(24).traffic(Traffic.pattern("ring")).build())
+            .planOrThrow();
+    assertThat(gpus(plan)).isEqualTo("n2:0-7 n3:0-7 n4:0-7");
+    assertThat(plan.mapping().orElseThrow().planned().onFabric()).isEqualTo(1);
+  }
+
+  @Test
+  void aRefusalSaysWhatIsShort() throws InputException {
+    assertThat(plan(DGX1, 2, PlanRequest.of(9), "0-3", "0-3"))
+        .isEqualTo(
+            new Refusal(
+                Refusal.Cause.TOO_FEW_GPUS,
+                9,
+                8,
+                "the job needs 9 GPUs, but 8 of the cluster's 16 are free"));
+    assertThat(
+            plan(DGX1, 2, PlanRequest.builder().ranks(2).gpusPerRank(4).build(), "0-5", "0-2")
+                .toString())
+        .contains("only 4 of the 9 that are free lie in groups of 4");
+    assertThat(
+            plan(DGX1, 2, PlanRequest.builder().ranks(6).coresPerRank(20).build(), "0-7", "0-7")
+                .toString())
+        .contains("TOO_FEW_CORES", "cores for 4 ranks");
+    assertThat(
+            plan(
+                    DGX1,
+                    2,
+                    PlanRequest.builder().ranks(4).floor(PathClass.NVLINK).build(),
+                    "0,5",
+                    "0,3")
+                .toString())
+        .contains("BELOW_FLOOR");
+    Network apart =
+        TopologyConf.parse(Source.of("conf", "SwitchName=a Nodes=n0\nSwitchName=b Nodes=n1\n"));
+    assertThat(
+            ClusterPlanner.of(
+                    Cluster.builder().addAll(Workloads.hosts(2), DGX1).network(apart).build())
+                .plan(PlanRequest.of(9))
+                .toString())
+        .contains("no switch joins more than 8");
+  }
+
+  @Test
+  void aCompromiseNamesTheJobsOwnRanks() {
+    Plan plan =
+        plan(DGX1, 2, PlanRequest.builder().coresPerRank(1).build(), "0,3", "0,3").planOrThrow();
+    assertThat(plan.compromises())
+        .singleElement()
+        .satisfies(each -> assertThat(each.text()).contains("ranks 0-3"));
+  }
+}

@@ -1,0 +1,252 @@
+package io.topoplan.plan;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.stream.Collectors.groupingBy;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.collect.Collections2;
+import com.google.common.primitives.Ints;
+import io.topoplan.Fixtures;
+import io.topoplan.Qaplib;
+import io.topoplan.Workloads;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.PlanJson;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.internal.QuadraticAssignment;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class MappingTest {
+  private static final Topology A100 = Fixtures.machine("dgx-a100");
+  private static final Topology DGX1 = Fixtures.machine("dgx1-v100");
+
+  private static Plan plan(Topology node, int hosts, int hostsPerSwitch, PlanRequest request) {
+    return ClusterPlanner.of(Workloads.cluster(node, hosts, hostsPerSwitch))
+        .plan(request)
+        .planOrThrow();
+  }
+
+  private static PlanRequest pattern(String spec) {
+    return PlanRequest.builder().traffic(Traffic.pattern(spec)).build();
+  }
+
+  private static Workloads.Graph randomGraph(int ranks, Random random) {
+    return new Workloads.Graph(
+        "random",
+        ranks,
+        Stream.generate(
+                () ->
+                    new Workloads.Edge(
+                        random.nextInt(ranks), random.nextInt(ranks), 1 + random.nextInt(50)))
+            .filter(edge -> edge.a() != edge.b())
+            .limit(1 + random.nextInt(3 * ranks))
+            .toList());
+  }
+
+  /** Prices ranks on places by docs/cost-model.md, with two hosts to a switch. */
+  private static long cost(Workloads.Graph graph, List<Rank> places) {
+    long sum = 0;
+    for (Workloads.Edge edge : graph.edges()) {
+      Rank a = places.get(edge.a());
+      Rank b = places.get(edge.b());
+      int one = Integer.parseInt(a.node().orElseThrow().substring(1));
+      int other = Integer.parseInt(b.node().orElseThrow().substring(1));
+      sum +=
+          edge.weight()
+              * (one == other
+                  ? 3600
+                      / PathWeights.standard().weight(DGX1.path(a.gpus().get(0), b.gpus().get(0)))
+                  : one / 2 == other / 2 ? 1_000 : 10_000);
+    }
+    return sum;
+  }
+
+  @Property(tries = 40, seed = "1")
+  void aSmallJobCostsNoMoreThanAnyOrderOfItsRanks(@ForAll long seed) {
+    Random random = new Random(seed);
+    Workloads.Graph graph = randomGraph(2 + random.nextInt(6), random);
+    List<GpuId> free = new ArrayList<>(GpuId.listOf(0, 1, 2, 3, 4, 5, 6, 7));
+    Collections.shuffle(free, random);
+    Plan plan =
+        plan(
+            DGX1,
+            4,
+            2,
+            graph.request().toBuilder().freeGpus(free.subList(0, 2 + random.nextInt(7))).build());
+
+    long least =
+        Collections2.permutations(plan.ranks()).stream()
+            .mapToLong(order -> cost(graph, order))
+            .min()
+            .orElseThrow();
+    assertThat(cost(graph, plan.ranks())).isEqualTo(least);
+    assertThat(plan.mapping().orElseThrow().optimal()).isTrue();
+  }
+
+  @Property(tries = 60, seed = "2")
+  void branchAndBoundAloneFindsTheOptimum(@ForAll long seed) {
+    Random random = new Random(seed);
+    int size = 3 + random.nextInt(5);
+    long[][] flow = new long[size][size];
+    int[][] cost = new int[size][size];
+    for (int a = 0; a < size; a++) {
+      for (int b = 0; b < a; b++) {
+        flow[a][b] = flow[b][a] = random.nextInt(9);
+        cost[a][b] = cost[b][a] = random.nextInt(3);
+      }
+    }
+    QuadraticAssignment problem = new QuadraticAssignment(flow, cost);
+    List<Integer> identity = IntStream.range(0, size).boxed().toList();
+
+    assertThat(problem.costOf(problem.solveExactly(Ints.toArray(identity), 1).placeOf))
+        .isEqualTo(
+            Collections2.permutations(identity).stream()
+                .mapToLong(order -> problem.costOf(Ints.toArray(order)))
+                .min()
+                .orElseThrow());
+  }
+
+  @Property(tries = 30, seed = "3")
+  void anyJobHasAGpuForEachRankAndIsNoWorseThanBlockOrder(@ForAll long seed) {
+    Random random = new Random(seed);
+    Workloads.Graph graph =
+        random.nextBoolean()
+            ? randomGraph(33 + random.nextInt(120), random)
+            : Workloads.stencil(2 + random.nextInt(5), 4 + random.nextInt(3), 5).shuffled(seed);
+    Plan plan = plan(DGX1, 24, 2, graph.request());
+    int[] gpus = Workloads.gpus(plan);
+    List<Rank> inBlocks =
+        plan.ranks().stream().sorted(comparingInt(rank -> gpus[rank.rank()])).toList();
+    double total = graph.edges().stream().mapToLong(Workloads.Edge::weight).sum();
+
+    assertThat(gpus).hasSize(graph.ranks()).doesNotHaveDuplicates();
+    assertThat(cost(graph, plan.ranks())).isLessThanOrEqualTo(cost(graph, inBlocks));
+    assertThat(plan.mapping().orElseThrow().planned().meanCost())
+        .isEqualTo(cost(graph, plan.ranks()) / total);
+    assertThat(plan.mapping().orElseThrow().blockOrder().meanCost())
+        .isEqualTo(cost(graph, inBlocks) / total);
+    plan.ranks().stream()
+        .collect(groupingBy(Rank::node))
+        .values()
+        .forEach(
+            local ->
+                assertThat(local)
+                    .extracting(Rank::localRank)
+                    .isEqualTo(IntStream.range(0, local.size()).boxed().toList()));
+  }
+
+  @Test
+  void aShuffledStencilIsCutIntoCubes() {
+    Workloads.Graph graph = Workloads.stencil(12, 12, 12).shuffled(1);
+    // 6x6x6 ranks under each switch, and 2x2x2 on each host.
+    assertThat(graph.cost(Workloads.gpus(plan(A100, 216, 27, graph.request())), 27))
+        .isEqualTo(63_072);
+  }
+
+  @Test
+  void separateCliquesEachGetAHost() {
+    List<Workloads.Edge> edges = new ArrayList<>();
+    IntStream.range(0, 96)
+        .forEach(
+            a ->
+                IntStream.range(a / 8 * 8, a)
+                    .forEach(b -> edges.add(new Workloads.Edge(a, b, 1L << 60))));
+    Plan plan = plan(A100, 12, 4, new Workloads.Graph("cliques", 96, edges).shuffled(1).request());
+    assertThat(plan.mapping().orElseThrow().planned().inNode()).isEqualTo(1);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = ';',
+      value = {
+        "tp=8,pp=4,dp=4; 1",
+        "tp=8,cp=2,pp=2,dp=4,ep=4; 1",
+        "tp=8,pp=4,dp=4,order=pp-dp-tp; 16",
+        "TP=8, PP=2; 1"
+      })
+  void eachTensorGroupGetsAHost(String spec, int stride) {
+    List<Rank> ranks = plan(A100, 16, 4, pattern(spec)).ranks();
+    assertThat(ranks)
+        .hasSize(128)
+        .allMatch(
+            rank ->
+                rank.node()
+                    .equals(ranks.get(rank.rank() - rank.rank() / stride % 8 * stride).node()));
+  }
+
+  @Test
+  void aRingOnAWholeCubeMeshStaysOnDoubleLinks() {
+    Plan plan = Planner.of(DGX1).plan(pattern("ring")).planOrThrow();
+    assertThat(plan.mapping().orElseThrow().planned()).isEqualTo(new Mapping.Locality(1, 1, 1, 72));
+    assertThat(plan.mapping().orElseThrow().blockOrder().onFabric()).isEqualTo(0.75);
+    assertThat(plan.optimal()).isTrue();
+  }
+
+  @Test
+  void allToAllIsCountedWithoutListingItsPairs() {
+    Mapping mapping = plan(A100, 2048, 32, pattern("all-to-all")).mapping().orElseThrow();
+    assertThat(mapping.planned().inNode()).isEqualTo(7.0 / 16_383);
+    assertThat(mapping.planned().underOneSwitch()).isEqualTo(255.0 / 16_383);
+  }
+
+  @Test
+  void ranksThatMayShareGpusShareThemWithTheirBusiestPartner() {
+    Traffic traffic = Traffic.builder("pairs").add(0, 3, 100).add(1, 2, 100).add(0, 1, 1).build();
+    List<Rank> ranks =
+        Planner.of(DGX1)
+            .plan(PlanRequest.builder().traffic(traffic).ranksPerGpu(2).build())
+            .planOrThrow()
+            .ranks();
+    assertThat(ranks.get(0).gpus())
+        .isEqualTo(ranks.get(3).gpus())
+        .isNotEqualTo(ranks.get(1).gpus());
+  }
+
+  @Test
+  void theMappingSurvivesJson() throws InputException {
+    Plan plan = plan(DGX1, 4, 2, pattern("torus:4x8"));
+    assertThat(PlanJson.read(Source.of("plan", PlanJson.write(plan)))).isEqualTo(plan);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = ';',
+      value = {
+        "stencil:0x4; must have 1 to",
+        "stencil:9999x9999; must have 1 to",
+        "tp=0; positive number",
+        "tp=2,tp=4; twice",
+        "tp=3; not a multiple of tp x cp x pp",
+        "tp=2,dp=4,ep=3; tp x ep x pp",
+        "tp=2,dp=4,order=tp; lacks dp",
+        "tree; is not a pattern"
+      })
+  void aPatternThatMakesNoSenseIsExplained(String spec, String message) {
+    assertThatThrownBy(() -> Planner.of(DGX1).plan(pattern(spec)))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContaining(message);
+  }
+
+  @Tag("corpus")
+  @ParameterizedTest
+  @MethodSource("io.topoplan.Qaplib#all")
+  void qaplibOptimaAreFound(Qaplib instance) {
+    QuadraticAssignment.Solution solution = instance.solve();
+    assertThat(2 * instance.problem().costOf(solution.placeOf)).isEqualTo(instance.optimum());
+    assertThat(solution.optimal).isEqualTo(instance.size() <= 12);
+  }
+}

@@ -1,0 +1,91 @@
+package io.topoplan.slurm;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Network;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class TopologyConfTest {
+  private static String tree(String text) throws InputException {
+    return TopologyConf.parse(Source.of("topology.conf", text)).fabrics().stream()
+        .map(TopologyConfTest::tree)
+        .collect(joining(" "));
+  }
+
+  private static String tree(Network.Group group) {
+    return group.name()
+        + Stream.concat(group.hosts().stream(), group.groups().stream().map(TopologyConfTest::tree))
+            .collect(joining(" ", group.block() ? "{" : "(", group.block() ? "}" : ")"));
+  }
+
+  @Test
+  void aFileAndScontrolGiveTheSameTree() throws InputException {
+    assertThat(
+            tree(
+                "switchname=top switches=s[0-1] # spine\r\n"
+                    + "SwitchName=s0 Nodes=n[0-1] LinkSpeed=9\r\n"
+                    + "SwitchName=s1 Nodes=n2\r\n"))
+        .isEqualTo("top(s0(n0 n1) s1(n2))")
+        .isEqualTo(
+            tree(
+                """
+                SwitchName=s0 Level=0 LinkSpeed=1 Nodes=n[0-1]
+                SwitchName=s1 Level=0 LinkSpeed=1 Nodes=n2
+                SwitchName=top Level=1 LinkSpeed=1 Nodes=n[0-2] Switches=s[0-1]
+                """));
+  }
+
+  @Test
+  void railsAndRedundantSpinesFoldIntoOneTree() throws InputException {
+    assertThat(
+            tree(
+                """
+                SwitchName=a0 Nodes=n[0-1]
+                SwitchName=a1 Nodes=n[0-1]
+                SwitchName=b0 Nodes=n[2-3]
+                SwitchName=b1 Nodes=n[2-3]
+                SwitchName=spine1 Switches=a1,b1
+                SwitchName=spine0 Switches=a0,b0
+                """))
+        .isEqualTo("spine1(a0(n0 n1) b0(n2 n3))");
+  }
+
+  @Test
+  void blocksJoinIntoTheirLargerSizes() throws InputException {
+    String blocks =
+        IntStream.range(0, 4)
+            .mapToObj(i -> "BlockName=b" + i + " Nodes=n" + i + "\n")
+            .collect(joining());
+    assertThat(tree(blocks)).isEqualTo("b[0-3](b0{n0} b1{n1} b2{n2} b3{n3})");
+    assertThat(tree(blocks + "BlockSizes=1,2\n"))
+        .isEqualTo("b[0-3](b[0-1](b0{n0} b1{n1}) b[2-3](b2{n2} b3{n3}))");
+    assertThat(tree(blocks + "AggregatedBlock=b0,b1 BlockIndex=4 Nodes=n[0-1] BlockSize=2\n"))
+        .isEqualTo("b[0-3](b0,b1(b0{n0} b1{n1}) b2{n2} b3{n3})");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = ';',
+      value = {
+        "SwitchName=a Nodes=n1|SwitchName=b Switches=c; :2: there is no switch c",
+        "SwitchName=a Nodes=n1|SwitchName=a Nodes=n2; :2: a is already defined on line 1",
+        "SwitchName=a Switches=b|SwitchName=b Switches=a; is below itself",
+        "SwitchName=a Node=n1; :1: the switch a has neither",
+        "SwitchName=a Nodes=n[1-999999999]; :1: a host list may have at most",
+        "NodeName=n1; :1: expected SwitchName=",
+        "BlockSizes=4; names no hosts"
+      })
+  void aFaultIsNamed(String text, String message) {
+    assertThatThrownBy(() -> tree(text.replace('|', '\n')))
+        .isInstanceOf(InputException.class)
+        .hasMessageContaining(message);
+  }
+}
