@@ -15,6 +15,7 @@ module io.topoplan.core {
   requires org.apache.commons.compress;
   requires org.apache.commons.csv;
 
+  exports io.topoplan.audit;
   exports io.topoplan.host;
   exports io.topoplan.input;
   exports io.topoplan.json;

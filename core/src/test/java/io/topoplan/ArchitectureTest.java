@@ -32,14 +32,16 @@ class ArchitectureTest {
           "input model plan",
           "read",
           "input model json plan",
+          "audit",
+          "input model plan slurm launch json read",
           "render",
-          "model plan",
+          "model plan audit",
           "slurm",
           "input model",
           "launch",
           "input model plan slurm",
           "host",
-          "input model json read slurm");
+          "input model json read slurm audit");
 
   @Test
   void dependenciesPointOneWay() {

@@ -7,7 +7,10 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -37,6 +40,19 @@ final class CaptureCommand implements Callable<Integer> {
   @Option(names = "--force", description = "Replace the archive if it exists.")
   boolean force;
 
+  @Option(
+      names = "--processes",
+      description =
+          "Also observe the processes that use GPUs or belong to jobs, for an audit elsewhere.")
+  boolean processes;
+
+  @Option(
+      names = "--pid",
+      paramLabel = "PID",
+      split = ",",
+      description = "The same, with this process and its descendants in any case.")
+  List<Long> pids = new ArrayList<>();
+
   @Mixin HostOptions host;
 
   private final Terminal terminal;
@@ -47,7 +63,10 @@ final class CaptureCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InputException, IOException {
-    Capture capture = host.host().capture();
+    Capture capture =
+        processes || !pids.isEmpty()
+            ? host.host().captureWithProcesses(Set.copyOf(pids))
+            : host.host().capture();
     Topology topology = capture.topology();
     terminal.warnOf(topology);
     if (out.equals("-")) {

@@ -2,6 +2,7 @@ package io.topoplan.cli;
 
 import static java.util.stream.Collectors.joining;
 
+import io.topoplan.audit.Scope;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -44,6 +45,9 @@ final class Converters {
     commandLine.registerConverter(Integer.class, Converters::number);
     commandLine.registerConverter(int.class, Converters::number);
     registerEnum(commandLine, Goal.class);
+    registerEnum(commandLine, Scope.class);
+    registerEnum(commandLine, AuditCommand.Format.class);
+    registerEnum(commandLine, AuditCommand.FailOn.class);
     registerEnum(commandLine, LaunchOptions.Memory.class);
     registerEnum(commandLine, ShowCommand.Format.class);
   }

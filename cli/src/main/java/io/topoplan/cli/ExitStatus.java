@@ -4,6 +4,7 @@ package io.topoplan.cli;
 final class ExitStatus {
   static final int DONE = 0;
   static final int DOES_NOT_FIT = 1;
+  static final int FOUND_FAULTS = 1;
   static final int BAD_INPUT = 2;
 
   /** Asks the launcher to run what was printed. It never leaves the launcher. */

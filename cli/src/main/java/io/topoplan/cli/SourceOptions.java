@@ -4,7 +4,6 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
 import io.topoplan.read.TopologyReader;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -13,7 +12,6 @@ import picocli.CommandLine.Parameters;
 
 /** The arguments that say which node to read. */
 final class SourceOptions {
-  private static final String STDIN = "-";
 
   @Parameters(
       paramLabel = "SOURCE",
@@ -31,16 +29,14 @@ final class SourceOptions {
   }
 
   Topology read(Terminal terminal) throws InputException {
-    if (names.isEmpty()) {
-      return host.host().topology();
-    }
+    return names.isEmpty() ? host.host().topology() : TopologyReader.read(open(terminal));
+  }
+
+  List<Source> open(Terminal terminal) throws InputException {
     List<Source> sources = new ArrayList<>();
     for (String name : new LinkedHashSet<>(names)) {
-      sources.add(
-          name.equals(STDIN)
-              ? Source.read("standard input", terminal.in())
-              : Source.read(Path.of(name)));
+      sources.add(terminal.open(name));
     }
-    return TopologyReader.read(sources);
+    return sources;
   }
 }

@@ -2,6 +2,8 @@ package io.topoplan.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
@@ -12,6 +14,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.Map;
 
 /**
@@ -24,10 +27,16 @@ record Terminal(
     PrintWriter err,
     boolean colour,
     Map<String, String> environment) {
+  static final String STDIN = "-";
+
   static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
     return isTerminal
         && environment.getOrDefault("NO_COLOR", "").isEmpty()
         && !"dumb".equals(environment.get("TERM"));
+  }
+
+  Source open(String name) throws InputException {
+    return name.equals(STDIN) ? Source.read("standard input", in) : Source.read(Path.of(name));
   }
 
   TextReports reports() {

@@ -26,7 +26,8 @@ import picocli.CommandLine.ScopeType;
       "  topoplan show topo.txt",
       "  topoplan plan topo.txt --ranks 4",
       "",
-      "Exit status: 0 done; 1 the job does not fit; 2 wrong usage or unreadable input."
+      "Exit status: 0 done; 1 the job does not fit, or the audit found something; 2 wrong usage or"
+          + " unreadable input."
     })
 final class Topoplan {
   @Option(
@@ -87,6 +88,7 @@ final class Topoplan {
     commands.put("plan", () -> new PlanCommand(terminal));
     commands.put("run", () -> new RunCommand(terminal));
     commands.put("slurm", () -> new SlurmCommand(terminal));
+    commands.put("audit", () -> new AuditCommand(terminal));
     commands.put("capture", () -> new CaptureCommand(terminal));
     return commands;
   }

@@ -1,8 +1,8 @@
 package io.topoplan.host;
 
 import static com.google.common.base.Preconditions.checkState;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.sun.jna.Function;
 import com.sun.jna.LastErrorException;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.NativeLong;
@@ -10,7 +10,6 @@ import com.sun.jna.Platform;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.tree.DiskTree;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.HashSet;
@@ -139,11 +138,9 @@ public final class Affinity {
   }
 
   private static String status(long pid, String field) throws IOException {
-    return Files.readAllLines(Path.of("/proc/" + pid + "/status"), ISO_8859_1).stream()
-        .filter(line -> line.startsWith(field + ":"))
-        .map(line -> line.substring(field.length() + 1).strip())
-        .findFirst()
-        .orElseThrow(() -> new IOException("/proc/" + pid + "/status has no " + field));
+    return new Procfs(Path.of("/"))
+        .status(String.valueOf(pid), field)
+        .orElseThrow(() -> new IOException("there is no process " + pid));
   }
 
   /** Returns whether the thread had other CPUs before. */
@@ -188,7 +185,7 @@ public final class Affinity {
       throws IOException {
     try {
       NativeLibrary.getInstance(Platform.C_LIBRARY_NAME)
-          .getFunction(function, com.sun.jna.Function.THROW_LAST_ERROR)
+          .getFunction(function, Function.THROW_LAST_ERROR)
           .invokeInt(new Object[] {thread, new NativeLong((long) mask.length * Long.BYTES), mask});
     } catch (LastErrorException | LinkageError e) {
       throw new IOException(failure + ": " + e.getMessage(), e);

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /** Makes a capture: asks each source in turn, and keeps what fits with the rest. */
 final class Collector {
   private static final String GPU_QUERY =
-      "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current";
+      "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current,vbios_version,persistence_mode";
 
   /** The lines of {@code nvidia-smi -q -x} that give the minors. Others have serial numbers. */
   private static final Pattern MINOR_XML =
@@ -51,7 +51,7 @@ final class Collector {
     this.tools = tools;
   }
 
-  Capture collect(String nvmlLibrary) throws InputException {
+  MemoryTree collect(String nvmlLibrary) throws InputException {
     List<Facts> sysfs = copySysfs();
     List<DeviceFacts> gpus = sysfs.get(0).gpus;
     String used = askNvidia(nvmlLibrary, /* minorsKnown= */ sysfs.size() > 1);
@@ -72,7 +72,7 @@ final class Collector {
             .put("schema", Bundles.CAPTURE_SCHEMA)
             .put("diagnostics", diagnostics, DiagnosticJson::write);
     files.addFile(Bundles.MANIFEST, manifest.toDocument().getBytes(UTF_8));
-    return new Capture(files);
+    return files;
   }
 
   private List<Facts> copySysfs() throws InputException {

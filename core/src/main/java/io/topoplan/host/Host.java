@@ -1,15 +1,20 @@
 package io.topoplan.host;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
+import io.topoplan.read.internal.Bundles;
+import io.topoplan.read.internal.tree.MemoryTree;
 import io.topoplan.slurm.SlurmVersion;
 import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * The machine that this runs on. Reading it needs no root, and changes nothing.
@@ -55,6 +60,21 @@ public final class Host {
    * @throws InputException if sysfs cannot be read, as on a system other than Linux
    */
   public Capture capture() throws InputException {
+    return new Capture(collect());
+  }
+
+  /**
+   * Collects the same, and also what {@link #observe} returns.
+   *
+   * @throws InputException if sysfs cannot be read
+   */
+  public Capture captureWithProcesses(Set<Long> pids) throws InputException {
+    MemoryTree files = collect();
+    files.addFile(Bundles.OBSERVATIONS, observe(pids).text().getBytes(UTF_8));
+    return new Capture(files);
+  }
+
+  private MemoryTree collect() throws InputException {
     TimeLimit limit = new TimeLimit(timeLimit);
     return new Collector(root, limit, new Tools(searchPath, limit)).collect(nvmlLibrary);
   }
@@ -66,6 +86,21 @@ public final class Host {
    */
   public Topology topology() throws InputException {
     return capture().topology();
+  }
+
+  /**
+   * Watches the processes that use GPUs or belong to a job for half a second, for an audit. Of
+   * their environments it keeps only the few variables that the rules read. What has ended
+   * meanwhile, or may not be read, is noted and not thrown.
+   *
+   * @param pids processes to include in any case, with their descendants
+   * @return a document in the schema {@code topoplan/observations/1}
+   */
+  public Source observe(Set<Long> pids) {
+    TimeLimit limit = new TimeLimit(timeLimit);
+    return Source.of(
+        Capture.SOURCE,
+        new Observer(root, limit, new Tools(searchPath, limit)).observe(nvmlLibrary, pids));
   }
 
   /** Returns the release of the Slurm that is installed here, if there is one. */

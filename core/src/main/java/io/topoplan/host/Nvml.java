@@ -41,8 +41,28 @@ final class Nvml {
     this.library = library;
   }
 
-  /** Returns the library, or nothing if it is not installed. */
-  static Optional<Nvml> load(String name) throws IOException {
+  /** Work to do while NVML is initialised. */
+  interface Work<T> {
+    T apply(Nvml nvml) throws IOException;
+  }
+
+  /** Returns what the work gives, or nothing if the library is not installed. */
+  static <T> Optional<T> using(String library, Work<T> work) throws IOException {
+    Nvml nvml = load(library).orElse(null);
+    if (nvml == null) {
+      return Optional.empty();
+    }
+    if (!nvml.call("nvmlInit_v2")) {
+      throw new IOException(nvml.describe(nvml.lastStatus()));
+    }
+    try {
+      return Optional.of(work.apply(nvml));
+    } finally {
+      nvml.call("nvmlShutdown");
+    }
+  }
+
+  private static Optional<Nvml> load(String name) throws IOException {
     try {
       return Optional.of(new Nvml(NativeLibrary.getInstance(name)));
     } catch (LinkageError e) {

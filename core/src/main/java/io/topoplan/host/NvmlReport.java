@@ -31,18 +31,7 @@ final class NvmlReport {
 
   /** Returns the report as JSON, or nothing if the library is not installed. */
   static Optional<String> of(String library) throws IOException {
-    Nvml nvml = Nvml.load(library).orElse(null);
-    if (nvml == null) {
-      return Optional.empty();
-    }
-    if (!nvml.call("nvmlInit_v2")) {
-      throw new IOException(nvml.describe(nvml.lastStatus()));
-    }
-    try {
-      return Optional.of(new NvmlReport(nvml).write().toDocument());
-    } finally {
-      nvml.call("nvmlShutdown");
-    }
+    return Nvml.using(library, nvml -> new NvmlReport(nvml).write().toDocument());
   }
 
   private JsonObject write() throws IOException {

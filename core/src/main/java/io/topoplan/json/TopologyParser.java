@@ -122,6 +122,9 @@ final class TopologyParser {
         .uuid(json.get("uuid").orNull(JsonValue::string))
         .memoryNode(json.get("memoryNode").orNull(SharedJson::numaId))
         .migEnabled(json.get("migEnabled").orNull(JsonValue::bool))
+        .vbios(json.get("vbios").orNull(JsonValue::string))
+        .persistenceMode(json.get("persistenceMode").orNull(JsonValue::bool))
+        .activeNvlinks(json.get("activeNvlinks").orNull(JsonValue::index))
         .usable(json.get("usable").bool(true))
         .pcieLink(json.get("pcieLink").orNull(TopologyParser::pcieLink))
         .build();

@@ -103,6 +103,9 @@ final class TopologyWriter {
         .put("uuid", gpu.uuid())
         .put("memoryNode", gpu.memoryNode().map(NumaId::index))
         .put("migEnabled", gpu.migEnabled())
+        .put("vbios", gpu.vbios())
+        .put("persistenceMode", gpu.persistenceMode())
+        .put("activeNvlinks", gpu.activeNvlinks())
         .put("usable", gpu.usable())
         .put("pcieLink", gpu.pcieLink().map(TopologyWriter::pcieLink));
   }

@@ -69,6 +69,15 @@ public final class RunningRank {
         node, new JobEnvironment(Map.copyOf(environment)), ownCpus, launcherCpus);
   }
 
+  /**
+   * Returns the GPUs that a process with this environment sees, in the order of their ordinals.
+   *
+   * @throws IllegalArgumentException if it names a GPU that the node lacks
+   */
+  public static List<GpuId> visibleGpus(Topology node, Map<String, String> environment) {
+    return new JobEnvironment(Map.copyOf(environment)).gpus(node).visible();
+  }
+
   /** Returns the rank among those on this host; 0 with no launcher. */
   public int localRank() {
     return environment.localRank();

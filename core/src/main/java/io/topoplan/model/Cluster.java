@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Hosts of any kinds under one network. Immutable.
  *
- * <p>Hosts that differ only in name, UUIDs, memory size and diagnostics are of one kind, and share
- * one {@link Topology}, which has no name and no UUIDs. So a cluster is small however many it has.
+ * <p>Hosts that differ only in name, UUIDs and a little memory are of one kind, and share one
+ * {@link Topology}, which has no name and no UUIDs. So a cluster is small however many it has.
  */
 public final class Cluster {
   private final Map<String, Topology> kindByHost;
@@ -102,10 +102,10 @@ public final class Cluster {
               .hostName(null)
               .gpus(node.gpus().stream().map(gpu -> gpu.toBuilder().uuid(null).build()).toList())
               .build();
-      // Only whether a NUMA node has memory matters to a plan; the amounts vary by a few pages.
+      // Memory sizes vary by a few pages.
       Topology likeness =
           nameless.toBuilder()
-              .memoryBytes(null)
+              .memoryBytes(node.memoryBytes().map(bytes -> bytes >> 30).orElse(null))
               .numaNodes(
                   node.numaNodes().stream()
                       .map(
@@ -117,7 +117,10 @@ public final class Cluster {
                                   numa.distances()))
                       .toList())
               .assumptions(List.of())
-              .diagnostics(List.of())
+              .diagnostics(
+                  node.diagnostics().stream()
+                      .filter(each -> each.kind() == Diagnostic.Kind.FAULT)
+                      .toList())
               .build();
       return kindByLikeness.computeIfAbsent(likeness, unused -> nameless);
     }

@@ -54,6 +54,15 @@ public abstract class Gpu implements Device {
   /** Returns whether the GPU is split into MIG instances. */
   public abstract Optional<Boolean> migEnabled();
 
+  /** Returns the version of its firmware. */
+  public abstract Optional<String> vbios();
+
+  /** Returns whether the driver stays loaded while it idles. */
+  public abstract Optional<Boolean> persistenceMode();
+
+  /** Returns how many of its NVLinks the driver says are up. */
+  public abstract Optional<Integer> activeNvlinks();
+
   /** Returns false if the GPU is on the bus but the driver has lost it or hides it from us. */
   public abstract boolean usable();
 
@@ -104,6 +113,15 @@ public abstract class Gpu implements Device {
 
     /** Sets {@link Gpu#migEnabled}. */
     public abstract Builder migEnabled(@Nullable Boolean enabled);
+
+    /** Sets {@link Gpu#vbios}. */
+    public abstract Builder vbios(@Nullable String version);
+
+    /** Sets {@link Gpu#persistenceMode}. */
+    public abstract Builder persistenceMode(@Nullable Boolean enabled);
+
+    /** Sets {@link Gpu#activeNvlinks}. */
+    public abstract Builder activeNvlinks(@Nullable Integer links);
 
     /** Sets {@link Gpu#usable}. */
     public abstract Builder usable(boolean usable);

@@ -60,6 +60,11 @@ record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInO
       long joined = request.gpusFor((int) roomInOneFabric);
       return tooFewGpus(joined, "no switch joins more than " + joined + " that it could use");
     }
+    return byConstraint(free);
+  }
+
+  private Refusal byConstraint(long free) {
+    long needed = request.gpusFor(ranks);
     if (request.floor().isPresent()) {
       return new Refusal(
           Refusal.Cause.BELOW_FLOOR,

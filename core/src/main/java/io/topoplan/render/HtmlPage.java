@@ -16,6 +16,8 @@ final class HtmlPage implements Page {
       table { border-collapse: collapse; margin: 1.2rem 0; font-variant-numeric: tabular-nums; }
       th, td { text-align: left; padding: .2rem 1.4rem .2rem 0; border-bottom: 1px solid #e4e7eb; }
       td { overflow-wrap: anywhere; } th { color: #52606d; } ul { margin: 0; max-width: 60rem; }
+      h3 { font-size: .85rem; color: #52606d; margin: .6rem 0 .2rem; } p { margin: 0; max-width: 60rem; }
+      pre { background: #f0f2f5; padding: .5rem; margin: 0; max-width: 60rem; white-space: pre-wrap; }
       code { background: #f0f2f5; padding: 0 .25rem; border-radius: 3px; }
       """;
 
@@ -67,6 +69,21 @@ final class HtmlPage implements Page {
               .map(item -> "<li>" + prose(item) + "</li>\n")
               .collect(joining("", "<ul>\n", "</ul>\n")));
     }
+  }
+
+  @Override
+  public void paragraph(String text) {
+    body.append("<p>" + prose(text) + "</p>\n");
+  }
+
+  @Override
+  public void verbatim(String label, List<String> lines) {
+    body.append(
+        "<h3>"
+            + label
+            + "</h3>\n<pre>"
+            + lines.stream().map(Svg::escape).collect(joining("\n"))
+            + "</pre>\n");
   }
 
   private static String prose(String text) {

@@ -9,6 +9,11 @@ interface Page {
   /** Adds a table, unless it has no rows. A column whose cells are all empty is left out. */
   void table(List<String> headings, List<List<String>> rows);
 
+  void paragraph(String text);
+
+  /** Adds lines that must not be wrapped, since people copy them. */
+  void verbatim(String label, List<String> lines);
+
   /** Adds a heading and its items, unless there are none. */
   void section(String heading, List<String> items);
 }

@@ -1,5 +1,6 @@
 package io.topoplan.render;
 
+import io.topoplan.audit.AuditReport;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
@@ -50,6 +51,17 @@ public final class Pictures {
   /** Returns the same for a plan on a cluster. */
   public static String html(Cluster cluster, Plan plan) {
     return PlanSummary.write(plan, page(Phrases.headline(plan), figures(cluster, plan)));
+  }
+
+  /** Returns a page with an audit's findings, under the job drawn on its node. */
+  public static String html(AuditReport report) {
+    List<Svg> node =
+        report
+            .node()
+            .filter(known -> !known.gpus().isEmpty())
+            .map(known -> List.of(figures(known, report.ranks()).get(0)))
+            .orElse(List.of());
+    return AuditSummary.write(report, page(AuditSummary.headline(report), node));
   }
 
   private static HtmlPage page(String description, List<Svg> figures) {

@@ -6,6 +6,7 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.plan.Rank;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * Finds which ranks have a GPU, a core or a NIC. With no ranks, the picture is of the bare node.
@@ -16,9 +17,9 @@ record RankColours(List<Rank> ranks) {
   }
 
   String of(Gpu gpu) {
-    List<Integer> users = on(gpu.id());
-    if (!users.isEmpty()) {
-      return Palette.rank(users.get(0));
+    Optional<Rank> user = ranks.stream().filter(rank -> rank.gpus().contains(gpu.id())).findFirst();
+    if (user.isPresent()) {
+      return Palette.rank(user.get().localRank());
     }
     return ranks.isEmpty() && gpu.usable() ? Palette.GPU : Palette.UNUSED;
   }
@@ -26,7 +27,7 @@ record RankColours(List<Rank> ranks) {
   String ofCore(CpuSet core) {
     return ranks.stream()
         .filter(rank -> rank.cpus().filter(core::intersects).isPresent())
-        .map(rank -> Palette.rank(rank.rank()))
+        .map(rank -> Palette.rank(rank.localRank()))
         .findFirst()
         .orElse(ranks.isEmpty() ? Palette.IDLE_CORE : Palette.PAPER);
   }

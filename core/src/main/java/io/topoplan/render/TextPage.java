@@ -66,17 +66,30 @@ final class TextPage implements Page {
       return;
     }
     title(heading);
-    for (String item : items) {
-      StringBuilder line = new StringBuilder("  -");
-      for (String word : words(printable(item))) {
-        if (line.length() > 3 && line.length() + 1 + word.length() > WIDTH) {
-          line(highlight(line.toString()));
-          line = new StringBuilder("   ");
-        }
-        line.append(' ').append(word);
+    items.forEach(item -> wrap(item, "  -"));
+  }
+
+  @Override
+  public void paragraph(String words) {
+    wrap(words, " ");
+  }
+
+  @Override
+  public void verbatim(String label, List<String> lines) {
+    line("  " + label + ":");
+    lines.forEach(each -> line("    " + printable(each)));
+  }
+
+  private void wrap(String item, String bullet) {
+    StringBuilder line = new StringBuilder(bullet);
+    for (String word : words(printable(item))) {
+      if (line.length() > bullet.length() && line.length() + 1 + word.length() > WIDTH) {
+        line(highlight(line.toString()));
+        line = new StringBuilder(" ".repeat(bullet.length()));
       }
-      line(highlight(line.toString()));
+      line.append(' ').append(word);
     }
+    line(highlight(line.toString()));
   }
 
   /** A command in backticks counts as one word, so that it can be copied from one line. */

@@ -1,6 +1,7 @@
 package io.topoplan.render;
 
 import com.google.common.base.CharMatcher;
+import io.topoplan.audit.AuditReport;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 
@@ -35,6 +36,16 @@ public final class TextReports {
   /** Returns the paths in the form of {@code nvidia-smi topo -m}, which can be read back. */
   public String matrix(Topology topology) {
     return MatrixText.write(topology);
+  }
+
+  /** Returns an audit's findings, each with its evidence and fix, and what was seen and checked. */
+  public String audit(AuditReport report) {
+    return AuditSummary.write(report, new TextPage(colour));
+  }
+
+  /** Returns an audit in Prometheus's text format, for node_exporter's textfile collector. */
+  public String prometheus(AuditReport report) {
+    return PrometheusText.write(report);
   }
 
   /** Returns a table of the ranks, with the plan's reasons, compromises and assumptions. */

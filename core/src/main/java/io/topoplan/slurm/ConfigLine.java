@@ -12,7 +12,10 @@ public final class ConfigLine {
   private final int number;
   private final Map<String, String> values;
 
-  ConfigLine(String source, int number, Map<String, String> values) {
+  private final String text;
+
+  ConfigLine(String source, int number, String text, Map<String, String> values) {
+    this.text = text;
     this.source = source;
     this.number = number;
     this.values = ImmutableMap.copyOf(values);
@@ -26,6 +29,11 @@ public final class ConfigLine {
   /** Returns the number of the line on which it starts, from 1. */
   public int number() {
     return number;
+  }
+
+  /** Returns it as written, less comments. */
+  public String text() {
+    return text;
   }
 
   /** Returns its keys in lower case: first those written, in order, then those from a default. */

@@ -50,7 +50,7 @@ final class ConfigParser {
       if (include.matches()) {
         include(source, number, include.group(1));
       } else if (!text.isEmpty()) {
-        add(source, number, pairs(source, number, text));
+        add(source, number, text);
       }
     }
     return lines;
@@ -95,7 +95,8 @@ final class ConfigParser {
     return values;
   }
 
-  private void add(Source source, int number, Map<String, String> values) throws InputException {
+  private void add(Source source, int number, String text) throws InputException {
+    Map<String, String> values = pairs(source, number, text);
     String subject = values.keySet().iterator().next();
     clusterName = Ascii.toLowerCase(values.getOrDefault("clustername", clusterName));
     try {
@@ -112,6 +113,6 @@ final class ConfigParser {
       }
       inherited.forEach(values::putIfAbsent);
     }
-    lines.add(new ConfigLine(source.name(), number, values));
+    lines.add(new ConfigLine(source.name(), number, text, values));
   }
 }

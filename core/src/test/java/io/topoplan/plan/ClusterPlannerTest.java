@@ -143,7 +143,7 @@ class ClusterPlannerTest {
             .add("a", DGX1)
             .add("b", A100)
             .add("c", DGX1)
-            .add("d", A100.toBuilder().hostName("d").memoryBytes(1L).build())
+            .add("d", A100.toBuilder().hostName("d").build())
             .build();
     assertThat(cluster.kinds()).hasSize(2);
     assertThat(gpus(ClusterPlanner.of(cluster).plan(PlanRequest.of(16)))).isEqualTo("b:0-7 d:0-7");

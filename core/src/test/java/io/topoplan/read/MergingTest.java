@@ -54,6 +54,8 @@ class MergingTest {
                 .cpus(CpuSet.parse("0-15"))
                 .cpusComplete(true)
                 .migEnabled(false)
+                .vbios("96.00.DA.00.0C")
+                .persistenceMode(true)
                 .build());
     assertThat(node.diagnostics())
         .allMatch(diagnostic -> diagnostic.text().contains("nvlink-status.txt is empty"));

@@ -18,6 +18,7 @@ import java.io.ByteArrayInputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,8 @@ public final class Bundles {
 
   /** The folder of a capture that has what NVML and the vendors' tools said. */
   public static final String REPORTS = "topoplan/sources";
+
+  public static final String OBSERVATIONS = "topoplan/observations.json";
 
   private static final int MOST_LOOSE_FILES = 100;
 
@@ -129,5 +132,14 @@ public final class Bundles {
       }
     }
     return found;
+  }
+
+  /** Returns the observations of processes that a source is, or that it holds as a capture. */
+  public static Optional<Source> observations(Source source) throws InputException {
+    FileTree tree = Recogniser.tree(source);
+    if (tree != null) {
+      return Optional.ofNullable(file(source.name(), withoutTopFolder(tree), OBSERVATIONS));
+    }
+    return Optional.of(source).filter(unused -> Recogniser.hasSchema(source, "observations"));
   }
 }

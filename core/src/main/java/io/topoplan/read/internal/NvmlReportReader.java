@@ -90,6 +90,8 @@ final class NvmlReportReader {
     gpu.model = json.get("name").orNull(JsonValue::string);
     gpu.minor = json.get("minor").orNull(minor -> new DeviceMinor(minor.index()));
     gpu.migEnabled = json.get("migMode").orNull(mode -> mode.index() == 1);
+    gpu.vbios = json.get("vbios").orNull(JsonValue::string);
+    gpu.persistenceMode = json.get("persistenceMode").orNull(mode -> mode.index() == 1);
     gpu.pcieLink =
         PciIds.link(
             number(json, "maxPcieGeneration", 0),
@@ -121,7 +123,8 @@ final class NvmlReportReader {
     }
     Map<FabricLink, Integer> counts = new LinkedHashMap<>();
     int inactive = 0;
-    for (JsonValue link : json.get("nvlinks").list(link -> link)) {
+    List<JsonValue> links = json.get("nvlinks").list(link -> link);
+    for (JsonValue link : links) {
       if (!link.get("active").bool()) {
         inactive++;
         continue;
@@ -132,6 +135,7 @@ final class NvmlReportReader {
       }
       farEnd(gpu, link).ifPresent(single -> counts.merge(single, 1, Integer::sum));
     }
+    gpu.activeNvlinks = links.isEmpty() ? null : links.size() - inactive;
     counts.forEach(
         (link, count) ->
             facts.fabricLinks.add(

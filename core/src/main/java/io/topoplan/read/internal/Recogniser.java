@@ -11,6 +11,7 @@ import io.topoplan.read.internal.text.LscpuJsonReader;
 import io.topoplan.read.internal.text.TextReaders;
 import io.topoplan.read.internal.tree.Archives;
 import io.topoplan.read.internal.tree.DiskTree;
+import io.topoplan.read.internal.tree.FileTree;
 import io.topoplan.read.internal.xml.XmlReaders;
 import java.io.IOException;
 import java.io.InputStream;
@@ -22,23 +23,31 @@ import org.jspecify.annotations.Nullable;
 /** Tells by its content what kind of source something is, and hands it to that kind's reader. */
 final class Recogniser {
   private static final Pattern JSON_START = Pattern.compile("\\s*+\\{");
-  private static final Pattern TOPOLOGY_SCHEMA =
-      Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/topology/");
 
   private Recogniser() {}
 
   /** Returns the source's facts, or nothing if it is of no known kind. */
   static List<Facts> read(Source source) throws InputException {
-    if (source.folder().isPresent()) {
-      return Bundles.read(source.name(), new DiskTree(source.folder().get()), true);
+    FileTree tree = tree(source);
+    if (tree != null) {
+      return Bundles.read(source.name(), tree, source.folder().isPresent());
     }
     try {
       InputStream unpacked = Archives.decompressed(source);
-      InputStream stream = requireNonNullElse(unpacked, source.open());
-      if (Archives.isTar(stream)) {
-        return Bundles.read(source.name(), Archives.read(source.name(), stream), false);
-      }
       return readText(unpacked == null ? source : Source.read(source.name(), unpacked));
+    } catch (IOException e) {
+      throw new InputException(source.name(), e);
+    }
+  }
+
+  /** Returns the files of a folder or an archive, or null for any other source. */
+  static @Nullable FileTree tree(Source source) throws InputException {
+    if (source.folder().isPresent()) {
+      return new DiskTree(source.folder().get());
+    }
+    try {
+      InputStream stream = requireNonNullElse(Archives.decompressed(source), source.open());
+      return Archives.isTar(stream) ? Archives.read(source.name(), stream) : null;
     } catch (IOException e) {
       throw new InputException(source.name(), e);
     }
@@ -72,11 +81,11 @@ final class Recogniser {
     return LscpuJsonReader.read(source.name(), text, json.node());
   }
 
-  static boolean isTopologyJson(Source source) {
+  static boolean hasSchema(Source source, String name) {
     String text = textOrNull(source);
     return text != null
         && JSON_START.matcher(text).lookingAt()
-        && TOPOLOGY_SCHEMA.matcher(text).find();
+        && Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/" + name + "/").matcher(text).find();
   }
 
   static boolean isEmpty(Source source) {

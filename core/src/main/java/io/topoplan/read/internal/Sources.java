@@ -16,7 +16,7 @@ public final class Sources {
   private Sources() {}
 
   public static Topology read(List<Source> sources) throws InputException {
-    if (sources.size() == 1 && Recogniser.isTopologyJson(sources.get(0))) {
+    if (sources.size() == 1 && Recogniser.hasSchema(sources.get(0), "topology")) {
       // Merging would derive again what the document already has, perhaps differently.
       return TopologyJson.read(sources.get(0));
     }

@@ -103,6 +103,9 @@ final class StoredTopology {
     copy.minor = gpu.minor().orElse(null);
     copy.memoryNode = gpu.memoryNode().orElse(null);
     copy.migEnabled = gpu.migEnabled().orElse(null);
+    copy.vbios = gpu.vbios().orElse(null);
+    copy.persistenceMode = gpu.persistenceMode().orElse(null);
+    copy.activeNvlinks = gpu.activeNvlinks().orElse(null);
     copy.lost = !gpu.usable();
   }
 

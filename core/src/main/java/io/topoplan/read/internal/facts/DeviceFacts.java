@@ -37,6 +37,9 @@ public final class DeviceFacts {
   public @Nullable DeviceMinor minor;
   public @Nullable NumaId memoryNode;
   public @Nullable Boolean migEnabled;
+  public @Nullable String vbios;
+  public @Nullable Boolean persistenceMode;
+  public @Nullable Integer activeNvlinks;
   public @Nullable Double fabricGigabytesPerLink;
   public boolean lost;
 

@@ -119,6 +119,9 @@ final class JoinedDevice {
         .cpusComplete(cpusComplete)
         .memoryNode(get(view -> view.memoryNode))
         .migEnabled(get(view -> view.migEnabled))
+        .vbios(get(view -> view.vbios))
+        .persistenceMode(get(view -> view.persistenceMode))
+        .activeNvlinks(get(view -> view.activeNvlinks))
         .usable(!hidden && !anyView(view -> view.lost))
         .build();
   }

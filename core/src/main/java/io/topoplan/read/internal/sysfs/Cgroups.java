@@ -28,8 +28,21 @@ public final class Cgroups {
   }
 
   static @Nullable CpuSet allowedCpus(Sysfs sysfs) throws InputException {
-    String cpuset = sysfs.tree().text("proc/self/cpuset");
-    String unified = sysfs.find("proc/self/cgroup", UNIFIED_PATH);
+    return allowedCpus(sysfs, "self");
+  }
+
+  /** Returns the same for any process, or null if that cannot be told. */
+  public static @Nullable CpuSet allowedCpus(FileTree root, long pid) {
+    try {
+      return allowedCpus(new Sysfs("this machine", root), String.valueOf(pid));
+    } catch (InputException garbled) {
+      return null;
+    }
+  }
+
+  private static @Nullable CpuSet allowedCpus(Sysfs sysfs, String process) throws InputException {
+    String cpuset = sysfs.tree().text("proc/" + process + "/cpuset");
+    String unified = sysfs.find("proc/" + process + "/cgroup", UNIFIED_PATH);
     for (String line :
         Strings.nullToEmpty(sysfs.tree().text(MOUNTS))
             .lines()

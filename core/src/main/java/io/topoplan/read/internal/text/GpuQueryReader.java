@@ -129,6 +129,9 @@ final class GpuQueryReader {
     gpu.model = known(cells, "name");
     String mig = known(cells, "mig.mode.current");
     gpu.migEnabled = mig == null ? null : mig.equalsIgnoreCase("Enabled");
+    gpu.vbios = known(cells, "vbios_version");
+    String persistence = known(cells, "persistence_mode");
+    gpu.persistenceMode = persistence == null ? null : persistence.equalsIgnoreCase("Enabled");
     gpu.pcieLink =
         PciIds.link(
             PciIds.number(known(cells, "pcie.link.gen.max")),

@@ -49,6 +49,7 @@ final class NvlinkStatusReader {
         gpu.migEnabled = true;
       } else if (gpu != null && match.usePattern(LINK).matches()) {
         double rate = match.group(1) == null ? 0 : Double.parseDouble(match.group(1));
+        gpu.activeNvlinks = requireNonNullElse(gpu.activeNvlinks, 0) + (rate > 0 ? 1 : 0);
         if (rate > 0) {
           gpu.fabricGigabytesPerLink =
               Math.min(rate, requireNonNullElse(gpu.fabricGigabytesPerLink, rate));

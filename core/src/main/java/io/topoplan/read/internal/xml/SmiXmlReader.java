@@ -33,6 +33,9 @@ final class SmiXmlReader {
       gpu.minor = minor == null ? null : new DeviceMinor(element.place().gpuIndex(minor));
       String mig = known(element, "current_mig");
       gpu.migEnabled = mig == null ? null : mig.equals("Enabled");
+      gpu.vbios = known(element, "vbios_version");
+      String persistence = known(element, "persistence_mode");
+      gpu.persistenceMode = persistence == null ? null : persistence.equals("Enabled");
       gpu.pcieLink =
           PciIds.link(
               PciIds.number(element.find("max_link_gen")),

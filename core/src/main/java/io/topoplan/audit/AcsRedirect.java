@@ -1,0 +1,52 @@
+package io.topoplan.audit;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.topoplan.audit.internal.Lspci;
+import io.topoplan.audit.internal.Snapshot;
+import java.util.List;
+
+/** A PCIe switch sends traffic between a GPU and its peer up to the CPU. */
+final class AcsRedirect {
+  private AcsRedirect() {}
+
+  static void check(Evidence evidence, Verdict verdict) {
+    Lspci lspci =
+        requireNonNullElse(
+            evidence.inputs.lspci,
+            new Lspci("lspci", evidence.snapshot.map(Snapshot::lspci).orElse("")));
+    // A virtual machine needs ACS, and its bridges are not the real ones.
+    boolean virtual = lspci.virtual || evidence.snapshot.flatMap(Snapshot::virtual).orElse(false);
+    if (!verdict.checks(virtual || lspci.showsCapabilities) || virtual) {
+      return;
+    }
+    List<Lspci.Device> ends =
+        lspci.devices.stream().filter(device -> device.gpu || device.nic).toList();
+    List<Lspci.Device> ports = lspci.devices.stream().filter(device -> device.switchPort).toList();
+    for (Lspci.Device port : ports) {
+      if (port.redirects.isEmpty()) {
+        continue;
+      }
+      List<Lspci.Device> below = ends.stream().filter(port::isAbove).toList();
+      List<Lspci.Device> above = ports.stream().filter(other -> other.isAbove(port)).toList();
+      boolean onPath =
+          ends.stream()
+              .filter(
+                  peer ->
+                      !port.isAbove(peer) && above.stream().anyMatch(other -> other.isAbove(peer)))
+              .anyMatch(peer -> below.stream().anyMatch(own -> own.gpu || peer.gpu));
+      if (onPath) {
+        verdict
+            .fire(
+                "ACS sends peer traffic through the CPU, which slows P2P and GPUDirect RDMA and can"
+                    + " hang them.",
+                Phrases.fix(
+                    "Turn off ACS, or I/O virtualisation, in the firmware. That gives up the"
+                        + " isolation between devices that virtual machines need. Afterwards this"
+                        + " prints nothing:",
+                    "lspci -vvv | grep 'ACSCtl:.*ReqRedir+'"))
+            .quoting(port.redirects);
+      }
+    }
+  }
+}

@@ -1,0 +1,238 @@
+package io.topoplan.audit;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Comparator.comparing;
+
+import com.google.common.base.Ascii;
+import io.topoplan.audit.internal.Lspci;
+import io.topoplan.audit.internal.Snapshot;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
+import io.topoplan.read.internal.Bundles;
+import io.topoplan.slurm.ConfigFile;
+import io.topoplan.slurm.SlurmVersion;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Collects evidence, and then judges it. An audit changes nothing. It is for one thread.
+ *
+ * <pre>{@code
+ * AuditReport report = Audit.create().node(topology).ncclLog(Path.of("job.log")).run();
+ * }</pre>
+ *
+ * <p>Any evidence may be left out; the rules that need it are then reported as not checked.
+ */
+public final class Audit {
+  private final Inputs inputs = new Inputs();
+  private final Set<Rule> silenced = EnumSet.noneOf(Rule.class);
+  private Set<Scope> scopes = EnumSet.allOf(Scope.class);
+
+  private Audit() {}
+
+  /** Starts an audit with all rules and no evidence. */
+  public static Audit create() {
+    return new Audit();
+  }
+
+  /** Returns the ids of all rules, the costliest first. */
+  public static List<String> rules() {
+    return Stream.of(Rule.values()).map(Rule::id).toList();
+  }
+
+  /**
+   * Adds the node. If the other evidence does not name it, that evidence's hosts are taken to be
+   * like it.
+   */
+  public Audit node(Topology node) {
+    inputs.node = node;
+    return this;
+  }
+
+  /** Adds the same node as it was when it was known to be well. */
+  public Audit baseline(Topology node) {
+    inputs.baseline = node;
+    return this;
+  }
+
+  /** Adds many nodes, to be judged each and against each other. */
+  public Audit fleet(Cluster fleet) {
+    inputs.fleet = fleet;
+    return this;
+  }
+
+  /**
+   * Adds what {@code Host.observe} returned, or a capture that holds it. Any other source adds
+   * nothing.
+   *
+   * @throws InputException if the observations are damaged
+   */
+  public Audit observations(Source source) throws InputException {
+    Optional<Source> document = Bundles.observations(source);
+    if (document.isPresent()) {
+      inputs.snapshot = Snapshot.read(document.get());
+    }
+    return this;
+  }
+
+  /** Returns whether observations of processes have been added. */
+  public boolean hasObservations() {
+    return inputs.snapshot != null;
+  }
+
+  /** Narrows the observed processes to this one and its descendants. May be repeated. */
+  public Audit process(long pid) {
+    inputs.pids.add(pid);
+    return this;
+  }
+
+  /** Narrows the observed processes, and scontrol's jobs, to this Slurm job. */
+  public Audit job(String id) {
+    inputs.job = id;
+    return this;
+  }
+
+  /**
+   * Adds a log made with {@code NCCL_DEBUG=INFO}. It may be gzipped, and of any size.
+   *
+   * @throws InputException if it cannot be read
+   */
+  public Audit ncclLog(Path file) throws InputException {
+    try (InputStream stream = Files.newInputStream(file)) {
+      return ncclLog(file.toString(), stream);
+    } catch (IOException e) {
+      throw new InputException(file.toString(), e);
+    }
+  }
+
+  /**
+   * Adds a log from a stream, which is read to its end and left open.
+   *
+   * @throws InputException if it cannot be read
+   */
+  public Audit ncclLog(String name, InputStream stream) throws InputException {
+    inputs.log.read(name, stream);
+    return this;
+  }
+
+  /**
+   * Adds the output of {@code scontrol -d show job} or {@code scontrol show node}.
+   *
+   * @throws InputException if it is neither
+   */
+  public Audit scontrol(Source source) throws InputException {
+    inputs.scontrol.read(source);
+    return this;
+  }
+
+  /**
+   * Adds the output of {@code lspci -vvv}, run as root.
+   *
+   * @throws InputException if it lists no device
+   */
+  public Audit lspci(Source source) throws InputException {
+    Lspci lspci = new Lspci(source.name(), source.text());
+    if (lspci.devices.isEmpty()) {
+      throw new InputException(
+          source.name(), 1, "is not the output of `lspci -vvv`: no line starts with a PCI address");
+    }
+    inputs.lspci = lspci;
+    return this;
+  }
+
+  /** Adds slurm.conf, or one of its parts. */
+  public Audit slurmConf(ConfigFile file) {
+    inputs.slurmConf.add(file);
+    return this;
+  }
+
+  /** Adds gres.conf. */
+  public Audit gresConf(ConfigFile file) {
+    inputs.gresConf = file;
+    return this;
+  }
+
+  /** Adds cgroup.conf. */
+  public Audit cgroupConf(ConfigFile file) {
+    inputs.cgroupConf = file;
+    return this;
+  }
+
+  /** Says which Slurm reads those files. Without it, what 24.11 refuses is an error. */
+  public Audit slurmVersion(SlurmVersion version) {
+    inputs.version = version;
+    return this;
+  }
+
+  /** Adds a plan, to be compared with the ranks that are seen or, if none are, judged itself. */
+  public Audit plan(Plan plan) {
+    inputs.plan = plan;
+    return this;
+  }
+
+  /** Runs only the rules of these scopes. */
+  public Audit scopes(Set<Scope> scopes) {
+    this.scopes = Set.copyOf(scopes);
+    return this;
+  }
+
+  /**
+   * Leaves out a rule.
+   *
+   * @throws IllegalArgumentException if there is no such rule
+   */
+  public Audit silence(String rule) {
+    int index = rules().indexOf(Ascii.toLowerCase(rule));
+    checkArgument(index >= 0, "there is no rule '%s'; docs/rules.md lists them", rule);
+    silenced.add(Rule.values()[index]);
+    return this;
+  }
+
+  /**
+   * Judges the evidence.
+   *
+   * @throws InputException if no log has a line of NCCL's, a value in Slurm's files is malformed,
+   *     or the process or job that was named is not in the evidence
+   */
+  public AuditReport run() throws InputException {
+    Evidence evidence = new Evidence(inputs);
+    List<Finding> findings = new ArrayList<>();
+    List<String> passed = new ArrayList<>();
+    Map<String, String> notChecked = new LinkedHashMap<>();
+    for (Rule rule : Rule.values()) {
+      if (scopes.contains(rule.scope) && !silenced.contains(rule)) {
+        Verdict verdict = rule.judge(evidence);
+        List<Finding> found = verdict.findings();
+        findings.addAll(found);
+        if (found.isEmpty() && verdict.isChecked()) {
+          passed.add(rule.id());
+        } else if (found.isEmpty()) {
+          notChecked.put(rule.id(), rule.needs);
+        }
+      }
+    }
+    findings.sort(comparing(finding -> finding.level() == Level.NOTE));
+    return new AutoValue_AuditReport(
+        List.copyOf(findings),
+        List.copyOf(passed),
+        Collections.unmodifiableMap(notChecked),
+        silenced.stream().map(Rule::id).toList(),
+        Observations.of(evidence),
+        evidence.hardware.node,
+        Observations.ranksOnNode(evidence));
+  }
+}

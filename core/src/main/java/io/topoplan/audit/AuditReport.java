@@ -1,0 +1,67 @@
+package io.topoplan.audit;
+
+import com.google.auto.value.AutoValue;
+import io.topoplan.json.internal.JsonObject;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Rank;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** What an audit found. Each rule that ran has findings, passed, or could not be checked. */
+@AutoValue
+public abstract class AuditReport {
+  AuditReport() {}
+
+  /** Returns the findings, the costliest first. */
+  public abstract List<Finding> findings();
+
+  /** Returns the ids of the rules that had evidence and found nothing in it. */
+  public abstract List<String> passed();
+
+  /** Returns the ids of the rules that had no evidence, each with what it lacks. */
+  public abstract Map<String, String> notChecked();
+
+  /** Returns the ids of the rules that were silenced. */
+  public abstract List<String> silenced();
+
+  /** Returns what the evidence shows and how much of the job it covers, in sentences. */
+  public abstract List<String> observations();
+
+  /** Returns the node, if one was given. */
+  public abstract Optional<Topology> node();
+
+  /** Returns the ranks that were seen on that node, with the GPUs and CPUs that they had. */
+  public abstract List<Rank> ranks();
+
+  /** Returns whether some finding is as bad as this level, or worse. */
+  public final boolean has(Level level) {
+    return findings().stream().anyMatch(finding -> finding.level().isAtLeast(level));
+  }
+
+  /** Returns the report in the schema {@code topoplan/audit/1}. */
+  public final String toJson() {
+    return new JsonObject()
+        .put("schema", "topoplan/audit/1")
+        .put(
+            "findings",
+            findings(),
+            finding ->
+                new JsonObject()
+                    .put("rule", finding.rule())
+                    .put("level", finding.level())
+                    .put("likely", finding.likely())
+                    .put("subject", finding.subject())
+                    .put("text", finding.text())
+                    .put("evidence", finding.evidence())
+                    .put("fix", finding.fix()))
+        .put("passed", passed())
+        .put(
+            "notChecked",
+            List.copyOf(notChecked().entrySet()),
+            rule -> new JsonObject().put("rule", rule.getKey()).put("missing", rule.getValue()))
+        .put("silenced", silenced())
+        .put("observations", observations())
+        .toDocument();
+  }
+}

@@ -1,0 +1,31 @@
+package io.topoplan.audit;
+
+import com.google.auto.value.AutoValue;
+import java.util.List;
+
+/** One fault, for all the ranks, jobs or hosts that have it. */
+@AutoValue
+public abstract class Finding {
+  Finding() {}
+
+  /** Returns the id of the rule that fired, such as {@code rank-cpu-starved}. */
+  public abstract String rule();
+
+  /** Returns how much it matters. */
+  public abstract Level level();
+
+  /** Returns whether it rests on an inference, and not only on what was seen. */
+  public abstract boolean likely();
+
+  /** Returns who has it, such as {@code ranks 0-3}; empty for the job or node as a whole. */
+  public abstract String subject();
+
+  /** Returns what is wrong, as a sentence. */
+  public abstract String text();
+
+  /** Returns the first few lines that show it. */
+  public abstract List<String> evidence();
+
+  /** Returns lines to paste into a shell or a configuration file. Advice in them is a comment. */
+  public abstract String fix();
+}

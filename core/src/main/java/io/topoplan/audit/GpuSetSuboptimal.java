@@ -1,0 +1,93 @@
+package io.topoplan.audit;
+
+import io.topoplan.model.Assumption;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.GpuRequest;
+import io.topoplan.plan.Planner;
+import io.topoplan.slurm.SlurmVersion;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A job's ring crosses PCIe, on a node where that many GPUs can stay on NVLink. */
+final class GpuSetSuboptimal {
+  private GpuSetSuboptimal() {}
+
+  static void check(Evidence evidence, Verdict verdict) {
+    IdentityHashMap<Topology, Planner> planners = new IdentityHashMap<>();
+    for (Grant grant : evidence.grants) {
+      if (verdict.checks(grant.node().assumptionsAbout(Assumption.Fact.FABRIC).isEmpty())
+          && grant.gpus().size() > 1) {
+        check(
+            grant,
+            planners.computeIfAbsent(grant.node(), Planner::of),
+            evidence.inputs.version,
+            verdict);
+      }
+    }
+  }
+
+  private static void check(
+      Grant grant, Planner planner, @Nullable SlurmVersion version, Verdict verdict) {
+    int count = grant.gpus().size();
+    List<GpuId> usable = grant.node().gpus().stream().filter(Gpu::usable).map(Gpu::id).toList();
+    DevicePath weakest =
+        planner
+            .chooseGpus(GpuRequest.builder(count).freeGpus(grant.gpus()).build())
+            .choiceOrThrow()
+            .weakestLink()
+            .orElseThrow();
+    Optional<GpuChoice> onIdleNode = linked(planner, count, usable);
+    if (weakest.pathClass().isFabric() || onIdleNode.isEmpty()) {
+      return;
+    }
+    Optional<GpuChoice> free =
+        linked(
+            planner,
+            count,
+            usable.stream().filter(gpu -> !grant.busyGpus().contains(gpu)).toList());
+    List<GpuId> better = free.orElse(onIdleNode.get()).gpus();
+    String fix =
+        !grant.subjects().get(0).noun().equals("job")
+            ? Phrases.fix(
+                "Start the job on linked GPUs:",
+                "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES="
+                    + Phrases.indexes(better))
+            : version != null && !version.isAtLeast(24, 5)
+                ? Phrases.fix(
+                    "This Slurm chooses linked GPUs if gres.conf has Links=. On the node:",
+                    "topoplan slurm --slurm-version " + version + " --out conf/")
+                : Phrases.fix(
+                    "From Slurm 24.05, unequal Links= in gres.conf make --gres and --gpus-per-node"
+                        + " choose unlinked GPUs. Remove them, or submit with:",
+                    "#SBATCH --gpus=" + count);
+    verdict
+        .fire(
+            free.isPresent() ? Level.WARNING : Level.NOTE,
+            "The job's best ring crosses PCIe, while that of "
+                + Phrases.gpus(better)
+                + " would not"
+                + (free.isPresent() ? "." : ", though other jobs are there."),
+            fix)
+        .of(grant.subjects())
+        .likelyIf(grant.inferred())
+        .quoting(
+            grant.quote() + "; " + weakest.a() + " to " + weakest.b() + " is " + weakest.label());
+  }
+
+  private static Optional<GpuChoice> linked(Planner planner, int count, List<GpuId> free) {
+    return planner.chooseGpus(GpuRequest.builder(count).freeGpus(free).build())
+                instanceof GpuChoice choice
+            && choice
+                .weakestLink()
+                .filter(link -> link.pathClass().isFabric() && link.peerAccess().orElse(true))
+                .isPresent()
+        ? Optional.of(choice)
+        : Optional.empty();
+  }
+}

@@ -1,0 +1,139 @@
+package io.topoplan.audit;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Lists;
+import com.google.common.collect.MultimapBuilder;
+import com.google.common.collect.Sets;
+import io.topoplan.audit.internal.Scontrol;
+import io.topoplan.audit.internal.Snapshot;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.Topology;
+import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.SlurmNumbering;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Works out what each job owns, from scontrol and from its ranks. */
+record Grants(Evidence evidence) {
+  List<Grant> all() throws InputException {
+    List<Grant> grants = new ArrayList<>(ofSlurm());
+    for (List<SeenRank> ranks : evidence.localJobs()) {
+      SeenRank first = ranks.get(0);
+      List<GpuId> gpus =
+          ranks.stream().flatMap(rank -> rank.gpus.stream()).distinct().sorted().toList();
+      // Programs that merely share a shell are no job.
+      boolean together =
+          ranks.size() == 1
+              || first.origin != SeenRank.Origin.PROCESS
+              || ranks.stream().allMatch(rank -> rank.localRank.isPresent())
+              || first.runsNccl();
+      if (first.node.isPresent()
+          && together
+          && ranks.stream().noneMatch(rank -> rank.gpus.isEmpty())
+          && (first.origin != SeenRank.Origin.LOG
+              || evidence.log.ranksSeen() == evidence.log.statedRanks())) {
+        grants.add(
+            new Grant(
+                ranks.stream().map(SeenRank::subject).toList(),
+                first.node.get(),
+                CpuSet.empty(),
+                gpus,
+                Sets.difference(busyNow(first.node.get()), Set.copyOf(gpus)),
+                ranks.stream().anyMatch(rank -> rank.inferred),
+                "the job has "
+                    + Phrases.gpus(gpus)
+                    + (first.host.isEmpty() ? "" : " on " + first.host)));
+      }
+    }
+    return grants;
+  }
+
+  private Set<GpuId> busyNow(Topology node) {
+    Set<PciAddress> used =
+        evidence.snapshot.flatMap(Snapshot::uses).orElse(List.of()).stream()
+            .map(Snapshot.Use::gpu)
+            .collect(toSet());
+    return Stream.concat(
+            node.gpus().stream()
+                .filter(gpu -> gpu.pci().filter(used::contains).isPresent())
+                .map(Gpu::id),
+            evidence.ranks.stream()
+                .filter(rank -> rank.origin == SeenRank.Origin.PROCESS)
+                .flatMap(rank -> rank.gpus.stream()))
+        .collect(toSet());
+  }
+
+  private List<Grant> ofSlurm() throws InputException {
+    Inputs inputs = evidence.inputs;
+    if (!inputs.job.isEmpty()
+        && inputs.scontrol.jobs > 0
+        && inputs.scontrol.allocations.stream().noneMatch(each -> each.job().equals(inputs.job))) {
+      throw new InputException("job " + inputs.job, "has no allocation in scontrol's output");
+    }
+    ListMultimap<String, Scontrol.Allocation> byHost =
+        MultimapBuilder.linkedHashKeys().arrayListValues().build();
+    inputs.scontrol.allocations.stream()
+        .filter(each -> !each.gpus().isEmpty())
+        .forEach(each -> HostList.expand(each.hosts()).forEach(host -> byHost.put(host, each)));
+    Function<String, Optional<Topology>> nodes = evidence.hardware.among(byHost.keySet());
+    IdentityHashMap<Topology, Optional<SlurmNumbering>> numberings = new IdentityHashMap<>();
+    List<Grant> grants = new ArrayList<>();
+    for (String host : byHost.keySet()) {
+      Optional<ConfiguredNode> configured = evidence.site.of(host);
+      Topology node =
+          nodes
+              .apply(host)
+              .filter(given -> !given.gpus().isEmpty())
+              .or(() -> configured.flatMap(ConfiguredNode::asSlurmBelieves))
+              .orElse(null);
+      if (node == null) {
+        continue;
+      }
+      List<GpuId> order =
+          configured
+              .flatMap(known -> known.gpusInOrder(node))
+              .orElse(Lists.transform(node.gpus(), Gpu::id));
+      Optional<SlurmNumbering> numbering =
+          numberings.computeIfAbsent(node, ConfiguredNode::numbering);
+      List<Scontrol.Allocation> fitting =
+          byHost.get(host).stream()
+              .filter(each -> each.gpus().stream().allMatch(index -> index < order.size()))
+              .toList();
+      Set<GpuId> taken =
+          fitting.stream()
+              .flatMap(each -> each.gpus().stream().mapToObj(order::get))
+              .collect(toSet());
+      for (Scontrol.Allocation each : fitting) {
+        List<GpuId> gpus = each.gpus().stream().mapToObj(order::get).sorted().toList();
+        CpuSet cpus =
+            numbering
+                .map(known -> known.cpus(each.threads()))
+                .filter(found -> found.size() == each.threads().indexes().size())
+                .orElse(CpuSet.empty());
+        if (inputs.job.isEmpty() || inputs.job.equals(each.job())) {
+          grants.add(
+              new Grant(
+                  List.of(new Subject("job", each.job())),
+                  node,
+                  cpus,
+                  gpus,
+                  Sets.difference(taken, Set.copyOf(gpus)),
+                  !evidence.hardware.knows(host),
+                  each.quote()));
+        }
+      }
+    }
+    return grants;
+  }
+}

@@ -1,0 +1,74 @@
+package io.topoplan.audit;
+
+import static java.util.Objects.requireNonNull;
+
+import io.topoplan.model.Cluster;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Topology;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The nodes that were given, and which of them a host in other evidence is. */
+final class Hardware {
+  /** Hosts of one kind. A single node has no names here, since there is none to tell it from. */
+  record Kind(List<String> hosts, Topology node) {}
+
+  final Optional<Topology> node;
+  final List<Kind> kinds = new ArrayList<>();
+  private final Map<String, Topology> byShortName = new HashMap<>();
+
+  Hardware(Inputs inputs) {
+    this.node = Optional.ofNullable(inputs.node);
+    Cluster fleet = inputs.fleet;
+    if (fleet != null) {
+      IdentityHashMap<Topology, List<String>> hosts = new IdentityHashMap<>();
+      for (String host : fleet.hosts()) {
+        hosts.computeIfAbsent(fleet.topology(host), unused -> new ArrayList<>()).add(host);
+        byShortName.put(shortName(host), fleet.topology(host));
+      }
+      fleet.kinds().forEach(kind -> kinds.add(new Kind(requireNonNull(hosts.get(kind)), kind)));
+    }
+    node.ifPresent(given -> kinds.add(new Kind(List.of(), given)));
+    node.ifPresent(
+        given -> given.hostName().ifPresent(name -> byShortName.put(shortName(name), given)));
+  }
+
+  static String shortName(String host) {
+    return host.matches("[\\d.]*") || !host.contains(".")
+        ? host
+        : host.substring(0, host.indexOf('.'));
+  }
+
+  boolean knows(String host) {
+    return byShortName.containsKey(shortName(host));
+  }
+
+  /**
+   * Returns each host's node: its own if any of these hosts is known by name, and else the one
+   * given.
+   */
+  Function<String, Optional<Topology>> among(Collection<String> hosts) {
+    return hosts.stream().anyMatch(this::knows)
+        ? host -> Optional.ofNullable(byShortName.get(shortName(host)))
+        : host -> node;
+  }
+
+  List<Kind> withGpus() {
+    return kinds.stream().filter(kind -> !kind.node().gpus().isEmpty()).toList();
+  }
+
+  /** Returns whether the sources show every GPU that the machine has. */
+  static boolean showsAllGpus(Topology node) {
+    return node.diagnostics().stream()
+        .noneMatch(
+            each ->
+                each.kind() == Diagnostic.Kind.PARTIAL_VIEW
+                    || each.kind() == Diagnostic.Kind.CONFINED);
+  }
+}

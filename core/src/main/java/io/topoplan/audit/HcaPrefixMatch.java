@@ -1,0 +1,46 @@
+package io.topoplan.audit;
+
+import com.google.common.collect.Lists;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** {@code NCCL_IB_HCA} names mlx5_1, and so also selects mlx5_10. */
+final class HcaPrefixMatch {
+  private HcaPrefixMatch() {}
+
+  static void check(Evidence evidence, Verdict verdict) {
+    Set<String> names = new TreeSet<>();
+    evidence.log.hosts.values().forEach(host -> host.hcas.forEach(hca -> names.add(hca.name())));
+    evidence.hardware.kinds.forEach(
+        kind -> kind.node().nics().forEach(nic -> nic.name().ifPresent(names::add)));
+    List<Evidence.Setting> settings = evidence.settings("NCCL_IB_HCA").toList();
+    verdict.checks(evidence.showsEnvironment() && (settings.isEmpty() || !names.isEmpty()));
+    for (Evidence.Setting setting : settings) {
+      NicChoice choice = new NicChoice(setting.value());
+      List<String> listed = Lists.transform(choice.entries, NicChoice.Entry::name);
+      List<String> strays =
+          names.stream()
+              .filter(
+                  name ->
+                      !listed.contains(name)
+                          && listed.stream()
+                              .anyMatch(entry -> names.contains(entry) && name.startsWith(entry)))
+              .toList();
+      if (!choice.exact && !strays.isEmpty()) {
+        String exact =
+            (choice.excludes ? "^=" : "=") + setting.value().substring(choice.excludes ? 1 : 0);
+        verdict
+            .fire(
+                "NCCL_IB_HCA matches by prefix, so it also "
+                    + (choice.excludes ? "excludes " : "selects ")
+                    + String.join(", ", strays)
+                    + ".",
+                Phrases.fix(
+                    "A leading = makes the names exact:",
+                    "export NCCL_IB_HCA=" + Phrases.quoted(exact)))
+            .quoting(setting.quote());
+      }
+    }
+  }
+}

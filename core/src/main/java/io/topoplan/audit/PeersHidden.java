@@ -1,0 +1,88 @@
+package io.topoplan.audit;
+
+import io.topoplan.audit.internal.LoggedHost;
+import io.topoplan.audit.internal.NcclLog;
+import io.topoplan.audit.internal.Scontrol;
+import io.topoplan.slurm.ConfigFile;
+import java.util.List;
+
+/** The ranks of a host are each confined to one GPU, so they cannot use P2P. */
+final class PeersHidden {
+  private static final String TEXT =
+      "Each rank can see only its own GPU, so ranks of one host that communicate cannot use NVLink"
+          + " or P2P. Independent tasks lose nothing.";
+  private static final String FIX =
+      Phrases.fix(
+          "Give the GPUs to the job and not to each task, or from Slurm 23.11 add"
+              + " --gres-flags=allow-task-sharing. On Kubernetes, run one pod on each node.",
+          "#SBATCH --gpus-per-node=N");
+
+  private PeersHidden() {}
+
+  static void check(Evidence evidence, Verdict verdict) {
+    NcclLog log = evidence.log;
+    verdict.checks(!log.channels.isEmpty());
+    if (log.channels.containsKey("P2P")) {
+      return;
+    }
+    if (!log.hiddenPeer.isEmpty()) {
+      verdict.fire(TEXT, FIX).likelyIf(false).quoting(log.hiddenPeer);
+    }
+    for (LoggedHost host : log.hosts.values()) {
+      if (!log.channels.isEmpty()
+          && host.ranks.stream().allMatch(rank -> rank.nvmlDevice == 0)
+          && host.ranks.stream()
+                  .map(rank -> rank.busId)
+                  .filter(id -> !id.isEmpty())
+                  .distinct()
+                  .count()
+              > 1) {
+        host.ranks.forEach(
+            rank ->
+                verdict
+                    .fire(TEXT, FIX)
+                    .of(evidence.logGpus.subject(rank))
+                    .likelyIf(true)
+                    .quoting(rank.joined));
+      }
+    }
+    evidence.localJobs().stream()
+        .filter(
+            job -> verdict.checks(job.get(0).origin == SeenRank.Origin.PROCESS) && isConfined(job))
+        .flatMap(List::stream)
+        .forEach(
+            rank ->
+                verdict
+                    .fire(TEXT, FIX)
+                    .of(rank.subject())
+                    .likelyIf(!rank.runsNccl())
+                    .quoting(rank.quote + ", and calls that GPU 0"));
+    ConfigFile cgroup = evidence.inputs.cgroupConf;
+    for (Scontrol.Allocation each : evidence.inputs.scontrol.allocations) {
+      boolean chosen = evidence.inputs.job.isEmpty() || evidence.inputs.job.equals(each.job());
+      if (verdict.checks(chosen)
+          && !each.gpuPerTask().isEmpty()
+          && each.gpus().size() > 1
+          && (cgroup == null || CgroupNotEnforced.isOn(cgroup, "ConstrainDevices"))) {
+        verdict
+            .fire(TEXT, FIX)
+            .of(new Subject("job", each.job()))
+            .likelyIf(true)
+            .quoting(each.quote() + " " + each.gpuPerTask());
+      }
+    }
+  }
+
+  /**
+   * A variable alone hides nothing from NCCL. But only a cgroup makes different GPUs all number 0.
+   */
+  private static boolean isConfined(List<SeenRank> job) {
+    return job.stream()
+            .allMatch(
+                rank ->
+                    rank.localRank.isPresent()
+                        && rank.gpus.size() == 1
+                        && "0".equals(rank.environment.get("CUDA_VISIBLE_DEVICES")))
+        && job.stream().map(rank -> rank.gpus).distinct().count() > 1;
+  }
+}

@@ -1,0 +1,33 @@
+package io.topoplan.audit;
+
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import java.util.List;
+
+/** The driver lets go of idle GPUs, so each job pays to wake them. */
+final class PersistenceModeOff {
+  private PersistenceModeOff() {}
+
+  static void check(Evidence evidence, Verdict verdict) {
+    for (Hardware.Kind kind : evidence.hardware.kinds) {
+      List<GpuId> off =
+          kind.node().gpus().stream()
+              .filter(
+                  gpu ->
+                      verdict.checks(gpu.persistenceMode().isPresent())
+                          && !gpu.persistenceMode().orElseThrow())
+              .map(Gpu::id)
+              .toList();
+      if (!off.isEmpty()) {
+        verdict
+            .fire(
+                "Persistence mode is off, so each job waits for the driver to set up its GPUs"
+                    + " anew.",
+                Phrases.fix(
+                    "As root:", "systemctl enable --now nvidia-persistenced && nvidia-smi -pm 1"))
+            .of(Subject.hosts(kind.hosts()))
+            .quoting("persistence mode is disabled on " + Phrases.gpus(off));
+      }
+    }
+  }
+}

@@ -1,0 +1,214 @@
+package io.topoplan.audit;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Maps;
+import com.google.common.collect.MultimapBuilder;
+import io.topoplan.audit.internal.Snapshot;
+import io.topoplan.audit.internal.Variables;
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Topology;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Tells the ranks among observed processes from their launchers and workers, and finds their GPUs.
+ */
+final class RunningRanks {
+  private static final Set<String> WRAPPERS =
+      Set.of(
+          "sh",
+          "bash",
+          "dash",
+          "zsh",
+          "ksh",
+          "csh",
+          "tcsh",
+          "time",
+          "timeout",
+          "slurm_script",
+          "srun",
+          "slurmstepd");
+  private static final Pattern SERVICE_THREAD = Pattern.compile("(?i)cuda.*|.*nccl.*");
+
+  private final Inputs inputs;
+  private final Snapshot snapshot;
+  private final Optional<Topology> node;
+  private final Map<Long, List<Snapshot.Process>> ancestors = new HashMap<>();
+  private final ListMultimap<Long, Snapshot.Process> descendants =
+      MultimapBuilder.hashKeys().arrayListValues().build();
+
+  RunningRanks(Inputs inputs, Snapshot snapshot) {
+    this.inputs = inputs;
+    this.snapshot = snapshot;
+    this.node = Optional.ofNullable(inputs.node);
+    for (Snapshot.Process process : snapshot.processes().values()) {
+      ancestors.put(process.pid(), snapshot.ancestors(process));
+      above(process).forEach(ancestor -> descendants.put(ancestor.pid(), process));
+    }
+  }
+
+  private List<Snapshot.Process> above(Snapshot.Process process) {
+    return ancestors.getOrDefault(process.pid(), List.of());
+  }
+
+  List<SeenRank> find() throws InputException {
+    for (long pid : inputs.pids) {
+      if (!snapshot.processes().containsKey(pid)) {
+        throw new InputException(
+            "process " + pid, "is not among the processes that were seen; has it ended?");
+      }
+    }
+    List<Snapshot.Process> chosen =
+        snapshot.processes().values().stream().filter(this::isChosen).toList();
+    if (chosen.isEmpty() && !inputs.job.isEmpty() && inputs.scontrol.jobs == 0) {
+      throw new InputException(
+          "job " + inputs.job,
+          "has no process on "
+              + snapshot.host()
+              + "; run this on one of its nodes, or give --scontrol");
+    }
+    Set<Long> listed =
+        snapshot.usesByOwnPids().orElse(List.of()).stream().map(Snapshot.Use::pid).collect(toSet());
+    List<Snapshot.Process> found =
+        chosen.stream()
+            .filter(process -> listed.contains(process.pid()) && !Daemons.includes(process))
+            .toList();
+    // A driver that lists nothing is believed, unless the user points at a job.
+    boolean named = !inputs.pids.isEmpty() || !inputs.job.isEmpty();
+    List<Predicate<Snapshot.Process>> signs =
+        !named && snapshot.usesByOwnPids().isPresent()
+            ? List.of()
+            : List.of(
+                process -> !process.devices().isEmpty() && (named || !isDesktop(process)),
+                process ->
+                    Variables.localRank(process.environment()).isPresent()
+                        && (named || hasVisibleGpus(process)),
+                process -> named && hasVisibleGpus(process),
+                process -> inputs.pids.contains(process.pid()));
+    for (Predicate<Snapshot.Process> sign : signs) {
+      found =
+          found.isEmpty()
+              ? withoutLaunchersAndWorkers(
+                  chosen.stream()
+                      .filter(sign)
+                      .filter(process -> !Daemons.includes(process))
+                      .toList())
+              : found;
+    }
+    Set<Long> rankPids = found.stream().map(Snapshot.Process::pid).collect(toSet());
+    return found.stream().map(process -> rank(process, rankPids)).toList();
+  }
+
+  /** Browsers and compositors hold a render node too. */
+  private static boolean isDesktop(Snapshot.Process process) {
+    return process.devices().stream().allMatch(file -> file.contains("render"))
+        && Variables.localRank(process.environment()).isEmpty();
+  }
+
+  private static boolean hasVisibleGpus(Snapshot.Process process) {
+    return Variables.firstSet(process.environment(), Variables.VISIBLE).isPresent();
+  }
+
+  private boolean isChosen(Snapshot.Process process) {
+    return (inputs.job.isEmpty() || inputs.job.equals(process.job()))
+        && (inputs.pids.isEmpty()
+            || inputs.pids.contains(process.pid())
+            || above(process).stream().anyMatch(ancestor -> inputs.pids.contains(ancestor.pid())));
+  }
+
+  private List<Snapshot.Process> withoutLaunchersAndWorkers(List<Snapshot.Process> candidates) {
+    Set<Long> pids = candidates.stream().map(Snapshot.Process::pid).collect(toSet());
+    Set<Long> kept = new HashSet<>(pids);
+    for (Snapshot.Process process : candidates) {
+      for (Snapshot.Process ancestor : above(process)) {
+        if (!place(ancestor).equals(place(process))
+            || (WRAPPERS.contains(ancestor.name())
+                && !WRAPPERS.contains(process.name())
+                && ancestor.devices().isEmpty())) {
+          kept.remove(ancestor.pid());
+        }
+      }
+    }
+    return candidates.stream()
+        .filter(
+            process ->
+                kept.contains(process.pid())
+                    && above(process).stream().noneMatch(ancestor -> kept.contains(ancestor.pid())))
+        .toList();
+  }
+
+  /** A worker inherits all of these from its rank, while a launcher sets some anew. */
+  private static Map<String, String> place(Snapshot.Process process) {
+    return Maps.filterKeys(
+        process.environment(),
+        name -> Variables.LOCAL_RANK.contains(name) || Variables.VISIBLE.contains(name));
+  }
+
+  private SeenRank rank(Snapshot.Process process, Set<Long> rankPids) {
+    SeenRank rank = new SeenRank(SeenRank.Origin.PROCESS, snapshot.host(), node);
+    rank.pid = String.valueOf(process.pid());
+    rank.job =
+        !process.job().isEmpty()
+            ? "job " + process.job()
+            : "pid "
+                + above(process).stream()
+                    .filter(
+                        ancestor ->
+                            Variables.localRank(ancestor.environment()).isEmpty()
+                                || !place(ancestor).equals(place(process)))
+                    .findFirst()
+                    .map(Snapshot.Process::pid)
+                    .orElse(process.parent());
+    rank.environment = process.environment();
+    rank.rank = Variables.rank(process.environment());
+    rank.localRank = Variables.localRank(process.environment());
+    rank.cpuset =
+        process
+            .cpuset()
+            .or(() -> node.map(known -> known.cpus().online()).filter(cpus -> !cpus.isEmpty()));
+    Stream<Snapshot.Process> workers =
+        descendants.get(process.pid()).stream()
+            .filter(
+                worker ->
+                    !rankPids.contains(worker.pid())
+                        && above(worker).stream()
+                                .filter(ancestor -> rankPids.contains(ancestor.pid()))
+                                .findFirst()
+                                .orElseThrow()
+                                .pid()
+                            == process.pid());
+    rank.processes = Stream.concat(Stream.of(process), workers).toList();
+    List<Snapshot.Threads> own =
+        rank.threads()
+            .filter(threads -> !SERVICE_THREAD.matcher(threads.name()).matches())
+            .toList();
+    List<Snapshot.Threads> busy = own.stream().filter(threads -> threads.busy() > 0).toList();
+    rank.cpus =
+        Optional.of(
+            cpusOf((!busy.isEmpty() ? busy : !own.isEmpty() ? own : process.threads()).stream()));
+    node.ifPresent(known -> new ProcessGpus(known, snapshot, process).enterIn(rank));
+    rank.quote =
+        "pid "
+            + rank.pid
+            + " ("
+            + process.name()
+            + (rank.gpus.isEmpty() ? "" : ", " + Phrases.gpus(rank.gpus))
+            + ") runs on CPUs "
+            + rank.cpus.get();
+    return rank;
+  }
+
+  static CpuSet cpusOf(Stream<Snapshot.Threads> threads) {
+    return CpuSet.unionOf(threads.map(Snapshot.Threads::cpus).toList());
+  }
+}

@@ -1,0 +1,156 @@
+package io.topoplan.audit;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.Lists;
+import io.topoplan.audit.internal.Snapshot;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** One rank as it was seen in procfs, in a log or in a plan. What was not seen is empty. */
+final class SeenRank {
+  /** Where a rank was seen. */
+  enum Origin {
+    PROCESS,
+    LOG,
+    PLAN
+  }
+
+  final Origin origin;
+  final String host;
+  final Optional<Topology> node;
+
+  /** The host, unless several host names are known to be one machine, as those of pods can be. */
+  String machine;
+
+  /** Tells the jobs of a machine apart. */
+  String job = "";
+
+  String pid = "";
+  Optional<Integer> rank = Optional.empty();
+  Optional<Integer> localRank = Optional.empty();
+  List<GpuId> gpus = List.of();
+
+  /** Whether its GPUs, or that it runs on this kind of node, were inferred. */
+  boolean inferred;
+
+  /** The CPUs that its work runs on. */
+  Optional<CpuSet> cpus = Optional.empty();
+
+  /** The CPUs that it could be given. */
+  Optional<CpuSet> cpuset = Optional.empty();
+
+  /** The CPUs near its GPU, where a log names them. */
+  Optional<CpuSet> gpuCpus = Optional.empty();
+
+  Map<String, String> environment = Map.of();
+
+  /** The rank's own process, and then its workers. */
+  List<Snapshot.Process> processes = List.of();
+
+  String quote = "";
+
+  SeenRank(Origin origin, String host, Optional<Topology> node) {
+    this.origin = origin;
+    this.host = host;
+    this.machine = host;
+    this.node = node;
+  }
+
+  static List<SeenRank> ofPlan(Plan plan, Hardware hardware) {
+    Map<String, List<Rank>> byHost =
+        plan.ranks().stream()
+            .collect(
+                groupingBy(
+                    rank -> rank.node().orElse(""), LinkedHashMap::new, Collectors.toList()));
+    Function<String, Optional<Topology>> nodes = hardware.among(byHost.keySet());
+    List<SeenRank> seen = new ArrayList<>();
+    byHost.forEach(
+        (host, ranks) -> {
+          Optional<Topology> node =
+              nodes
+                  .apply(host)
+                  .filter(
+                      kind ->
+                          ranks.stream()
+                              .allMatch(
+                                  rank ->
+                                      Lists.transform(kind.gpus(), Gpu::id)
+                                          .containsAll(rank.gpus())));
+          CpuSet all =
+              CpuSet.unionOf(ranks.stream().flatMap(rank -> rank.cpus().stream()).toList());
+          for (Rank planned : ranks) {
+            SeenRank rank = new SeenRank(Origin.PLAN, host, node);
+            rank.rank = Optional.of(planned.rank());
+            rank.localRank = Optional.of(planned.localRank());
+            rank.gpus = node.isPresent() ? planned.gpus() : List.of();
+            rank.cpus = planned.cpus().filter(cpus -> !cpus.isEmpty());
+            rank.cpuset = Optional.of(all).filter(cpus -> !cpus.isEmpty());
+            rank.quote =
+                "the plan gives rank "
+                    + planned.rank()
+                    + " "
+                    + Phrases.gpus(planned.gpus())
+                    + " and "
+                    + planned.cpus().map(cpus -> "CPUs " + cpus).orElse("no CPUs");
+            seen.add(rank);
+          }
+        });
+    return seen;
+  }
+
+  Subject subject() {
+    return rank.map(number -> new Subject("rank", number.toString()))
+        .or(() -> localRank.map(number -> new Subject("local rank", number.toString())))
+        .orElse(new Subject("pid", pid));
+  }
+
+  Optional<Evidence.Setting> setting(String name) {
+    return Optional.ofNullable(environment.get(name))
+        .map(
+            value ->
+                new Evidence.Setting(name, value, "pid " + pid + " has " + name + "=" + value));
+  }
+
+  Nearness nearness(CpuSet of) {
+    return node.map(known -> Nearness.of(known, gpus, of)).orElse(Nearness.UNKNOWN);
+  }
+
+  /** Returns its quote, and which CPUs are near its GPUs. */
+  String quoteWithLocality() {
+    return quote
+        + node.map(
+                known ->
+                    "; near " + Phrases.gpus(gpus) + " are CPUs " + Nearness.cpusNear(known, gpus))
+            .orElse("");
+  }
+
+  Stream<Snapshot.Threads> threads() {
+    return processes.stream().flatMap(process -> process.threads().stream());
+  }
+
+  boolean runsNccl() {
+    return threads().anyMatch(threads -> Ascii.toLowerCase(threads.name()).contains("nccl"));
+  }
+
+  /** Returns whether the CPUs are known to be threads of one core. */
+  boolean isOneCore(CpuSet of) {
+    return of.size() == 1
+        || node.stream()
+            .flatMap(known -> known.cpus().cores().stream())
+            .anyMatch(core -> core.containsAll(of));
+  }
+}

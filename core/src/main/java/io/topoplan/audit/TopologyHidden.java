@@ -1,0 +1,62 @@
+package io.topoplan.audit;
+
+import io.topoplan.audit.internal.Snapshot;
+import io.topoplan.model.Nic;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Topology;
+import java.util.Optional;
+
+/** The machine, most likely a virtual one, does not say where its GPUs are. */
+final class TopologyHidden {
+  private static final String FIX =
+      Phrases.fix(
+          "Give NCCL your provider's topology file for this kind of machine, and give it to"
+              + " topoplan as a SOURCE too.",
+          "export NCCL_TOPO_FILE=/path/to/topology.xml");
+
+  private TopologyHidden() {}
+
+  static void check(Evidence evidence, Verdict verdict) {
+    Optional<Boolean> virtual = evidence.snapshot.flatMap(Snapshot::virtual);
+    boolean provided = evidence.settings("NCCL_TOPO_FILE").findAny().isPresent();
+    for (Hardware.Kind kind : evidence.hardware.withGpus()) {
+      Topology node = kind.node();
+      if (!verdict.checks(true) || provided || node.gpus().size() < 2) {
+        continue;
+      }
+      long nodes = Nearness.numaCpus(node).count();
+      boolean unplaced =
+          nodes > 1
+              && node.gpus().stream()
+                  .allMatch(
+                      gpu ->
+                          gpu.numaNode().isEmpty()
+                              && gpu.cpus()
+                                  .filter(cpus -> cpus.containsAll(node.cpus().online()))
+                                  .isPresent());
+      boolean flat =
+          virtual.orElse(true)
+              && node.nics().stream().filter(Nic::rdma).count() > 1
+              && node.gpus().stream()
+                  .allMatch(
+                      gpu ->
+                          node.nics().stream()
+                              .allMatch(
+                                  nic ->
+                                      node.path(gpu.id(), nic.id()).pathClass() == PathClass.PHB));
+      if (unplaced || flat) {
+        verdict
+            .fire(
+                "The machine hides which CPUs and NICs are near each GPU, so NCCL may choose badly,"
+                    + " and locality cannot be checked.",
+                FIX)
+            .of(Subject.hosts(kind.hosts()))
+            .likelyIf(!unplaced && virtual.isEmpty())
+            .quoting(
+                unplaced
+                    ? "there are " + nodes + " NUMA nodes, but no GPU is on any one of them"
+                    : "every GPU is PHB from every NIC");
+      }
+    }
+  }
+}

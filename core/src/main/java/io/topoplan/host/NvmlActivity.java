@@ -1,0 +1,90 @@
+package io.topoplan.host;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.collect.ImmutableMap;
+import com.sun.jna.Memory;
+import com.sun.jna.Pointer;
+import com.sun.jna.ptr.IntByReference;
+import io.topoplan.json.internal.JsonObject;
+import io.topoplan.read.internal.facts.Limits;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Asks NVML which processes are on each GPU, and how busy the GPU is. */
+final class NvmlActivity {
+  private static final int MOST_PROCESSES = 1_024;
+
+  /** The size of an nvmlProcessInfo_t for each version of the call. */
+  private static final Map<String, Integer> ENTRY_BYTES =
+      ImmutableMap.of("_v3", 24, "_v2", 24, "", 16);
+
+  private static final int MEMORY_OFFSET = 8;
+
+  final List<JsonObject> processes = new ArrayList<>();
+  final List<JsonObject> loads = new ArrayList<>();
+  final Set<Long> pids = new HashSet<>();
+
+  /** Whether every GPU's list could be had; without root, one in MIG mode refuses. */
+  boolean complete = true;
+
+  private final Nvml nvml;
+
+  NvmlActivity(Nvml nvml) {
+    this.nvml = nvml;
+    long count = requireNonNullElse(nvml.number("nvmlDeviceGetCount_v2"), 0L);
+    for (int index = 0; index < Math.min(count, Limits.GPUS); index++) {
+      Pointer device = nvml.device(index);
+      String address = device == null ? null : nvml.busId("nvmlDeviceGetPciInfo_v3", device);
+      if (device != null && address != null) {
+        complete &= list("Compute", device, address);
+        list("Graphics", device, address);
+        list("MPSCompute", device, address);
+        load(device, address);
+      }
+    }
+  }
+
+  private boolean list(String kind, Pointer device, String address) {
+    for (Map.Entry<String, Integer> version : ENTRY_BYTES.entrySet()) {
+      IntByReference count = new IntByReference(MOST_PROCESSES);
+      // Some drivers of the 535 series write larger entries than their header says.
+      try (Memory entries = new Memory(2L * MOST_PROCESSES * version.getValue())) {
+        if (nvml.call(
+            "nvmlDeviceGet" + kind + "RunningProcesses" + version.getKey(),
+            device,
+            count,
+            entries)) {
+          for (long i = 0; i < Math.min(count.getValue(), MOST_PROCESSES); i++) {
+            long pid = Integer.toUnsignedLong(entries.getInt(i * version.getValue()));
+            long bytes = Math.max(0, entries.getLong(i * version.getValue() + MEMORY_OFFSET));
+            pids.add(pid);
+            processes.add(new JsonObject().put("pid", pid).put("pci", address).put("bytes", bytes));
+          }
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private void load(Pointer device, String address) {
+    int[] percents = new int[2];
+    boolean known = nvml.call("nvmlDeviceGetUtilizationRates", device, percents);
+    Long generation = nvml.number("nvmlDeviceGetCurrPcieLinkGeneration", device);
+    Long highest = nvml.number("nvmlDeviceGetMaxPcieLinkGeneration", device);
+    // The figure looks back up to a second, and an idle GPU has already slowed its link by then.
+    Long performanceState = nvml.number("nvmlDeviceGetPerformanceState", device);
+    if (known && generation != null && highest != null && performanceState != null) {
+      loads.add(
+          new JsonObject()
+              .put("pci", address)
+              .put("percent", performanceState <= 2 ? percents[0] : 0)
+              .put("pcieGeneration", generation)
+              .put("maxPcieGeneration", highest));
+    }
+  }
+}

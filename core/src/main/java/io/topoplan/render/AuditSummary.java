@@ -1,0 +1,78 @@
+package io.topoplan.render;
+
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.base.Ascii;
+import io.topoplan.audit.AuditReport;
+import io.topoplan.audit.Finding;
+import io.topoplan.audit.Level;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The text of {@code topoplan audit}. */
+final class AuditSummary {
+  private AuditSummary() {}
+
+  static String headline(AuditReport report) {
+    String found =
+        Stream.of(Level.values())
+            .filter(level -> count(report, level) > 0)
+            .map(level -> Phrases.count(count(report, level), name(level)))
+            .collect(joining(", "));
+    return (found.isEmpty() ? "No findings" : found)
+        + "; "
+        + Phrases.count(report.passed().size(), "rule")
+        + " passed, "
+        + report.notChecked().size()
+        + " not checked";
+  }
+
+  static long count(AuditReport report, Level level) {
+    return report.findings().stream().filter(finding -> finding.level() == level).count();
+  }
+
+  static String name(Level level) {
+    return Ascii.toLowerCase(level.name());
+  }
+
+  static String write(AuditReport report, Page page) {
+    page.title(headline(report));
+    String lastFix = "";
+    for (Finding finding : report.findings()) {
+      String heading =
+          name(finding.level())
+              + (finding.likely() ? " (likely): " : ": ")
+              + finding.rule()
+              + (finding.subject().isEmpty() ? "" : ", " + finding.subject());
+      page.title(heading);
+      page.paragraph(finding.text());
+      page.verbatim("Evidence", finding.evidence());
+      page.verbatim(
+          "Fix",
+          finding.fix().equals(lastFix) ? List.of("# As above.") : finding.fix().lines().toList());
+      lastFix = finding.fix();
+    }
+    page.section("Seen", report.observations());
+    page.section("Passed", listed(report.passed()));
+    Map<String, List<String>> rulesByNeed = new LinkedHashMap<>();
+    report
+        .notChecked()
+        .forEach(
+            (rule, missing) ->
+                rulesByNeed.computeIfAbsent(missing, unused -> new ArrayList<>()).add(rule));
+    page.section(
+        "Not checked",
+        rulesByNeed.entrySet().stream()
+            .map(need -> String.join(", ", need.getValue()) + ": needs " + need.getKey())
+            .toList());
+    page.section("Silenced", listed(report.silenced()));
+    return page.toString();
+  }
+
+  private static List<String> listed(List<String> rules) {
+    return rules.isEmpty() ? List.of() : List.of(String.join(", ", rules));
+  }
+}

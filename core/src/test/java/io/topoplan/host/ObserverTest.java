@@ -1,0 +1,65 @@
+package io.topoplan.host;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.topoplan.audit.internal.Snapshot;
+import io.topoplan.input.Source;
+import io.topoplan.model.NumaId;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Observes a pretended procfs; the emulated machine's tests observe a real one. */
+class ObserverTest {
+  @TempDir Path root;
+
+  private void write(String path, String text) throws IOException {
+    Files.createDirectories(root.resolve("proc/" + path).getParent());
+    Files.writeString(root.resolve("proc/" + path), text);
+  }
+
+  private Source observe(Long... pids) {
+    return new Host(root, "libnothing.so", "", Duration.ofSeconds(30)).observe(Set.of(pids));
+  }
+
+  @Test
+  void keepsOnlyWhatTheRulesNeed() throws Exception {
+    write("7/status", "Name:\tpython\nPPid:\t1\n");
+    write("7/task/7/status", "Name:\tpython\nState:\tS\nCpus_allowed_list:\t0-3\n");
+    write("7/environ", "HF_TOKEN=secret\0LOCAL_RANK=1\0");
+    write("7/cgroup", "0::/system.slice/slurmstepd.scope/job_42/step_0\n");
+    write(
+        "7/numa_maps",
+        """
+        55 default anon=10 dirty=10 N0=4 N1=6 kernelpagesize_kB=4
+        56 default file=/usr/lib/libcuda.so anon=1 N0=500 kernelpagesize_kB=4
+        57 interleave:0-1 anon=8 N0=4 N1=4 kernelpagesize_kB=4
+        58 default file=/anon_hugepage huge anon=1 N1=1 kernelpagesize_kB=2048
+        """);
+    Files.createSymbolicLink(
+        Files.createDirectory(root.resolve("proc/7/fd")).resolve("9"), Path.of("/dev/nvidia2"));
+    write("8/status", "Name:\tsshd\nPPid:\t1\n");
+
+    Source observed = observe();
+
+    assertThat(observed.text()).doesNotContain("secret", "sshd");
+    Snapshot.Process process = Snapshot.read(observed).processes().get(7L);
+    assertThat(process.job()).isEqualTo("42");
+    assertThat(process.devices()).containsExactly("/dev/nvidia2");
+    assertThat(process.environment()).isEqualTo(Map.of("LOCAL_RANK", "1"));
+    assertThat(process.privateBytes())
+        .contains(Map.of(new NumaId(0), 4L << 12, new NumaId(1), (6L << 12) + (2 << 20)));
+  }
+
+  @Test
+  void aProcessThatEndsMeanwhileIsNoted() throws Exception {
+    write("7/status", "Name:\tpython\nPPid:\t1\n");
+    assertThat(Snapshot.read(observe(7L)).notes())
+        .containsExactly("The processes 7 ended while they were being read.");
+  }
+}
