@@ -1,12 +1,11 @@
 package io.topoplan.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import picocli.CommandLine;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
-import picocli.CommandLine;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Starts topoplan as a process. */
 public final class Main {
@@ -22,6 +21,20 @@ public final class Main {
             new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true),
             Terminal.wantsColour(System.getenv(), CommandLine.Help.Ansi.AUTO.enabled()),
             System.getenv());
-    System.exit(Topoplan.run(terminal, args));
+    Thread onSignal = new Thread(() -> terminal.tell("interrupted"));
+    Runtime.getRuntime().addShutdownHook(onSignal);
+    int status;
+    try {
+      status = Topoplan.run(terminal, args);
+    } catch (OutOfMemoryError e) {
+      terminal.tell("out of memory; TOPOPLAN_JAVA_OPTS=-Xmx4g allows Java more");
+      status = ExitStatus.BAD_INPUT;
+    }
+    try {
+      Runtime.getRuntime().removeShutdownHook(onSignal);
+      System.exit(status);
+    } catch (IllegalStateException alreadyEnding) {
+      // The signal sets the exit status.
+    }
   }
 }

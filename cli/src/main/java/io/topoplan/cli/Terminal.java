@@ -1,5 +1,8 @@
 package io.topoplan.cli;
 
+import java.io.ByteArrayInputStream;
+import java.io.Writer;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.input.InputException;
@@ -29,7 +32,12 @@ record Terminal(
     Map<String, String> environment) {
   static final String STDIN = "-";
 
-  static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
+  /** Returns one with this input, whose output goes nowhere. */
+static Terminal silent(String input) {
+return new Terminal(new ByteArrayInputStream(input.getBytes(UTF_8)), OutputStream.nullOutputStream(), new PrintWriter(Writer.nullWriter()), false, Map.of());
+}
+
+static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
     return isTerminal
         && environment.getOrDefault("NO_COLOR", "").isEmpty()
         && !"dumb".equals(environment.get("TERM"));

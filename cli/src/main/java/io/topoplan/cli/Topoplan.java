@@ -1,5 +1,7 @@
 package io.topoplan.cli;
 
+import org.jspecify.annotations.Nullable;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.input.InputException;
@@ -18,7 +20,7 @@ import picocli.CommandLine.ScopeType;
 /** The top command, and the one place where failures become a line and an exit status. */
 @Command(
     name = "topoplan",
-    description = "Reads a GPU node's topology and plans GPUs, cores, memory and NICs for a job.",
+    description = "Plan and audit which GPUs, cores, memory and NICs the ranks of a job get.",
     synopsisSubcommandLabel = "COMMAND",
     footerHeading = "%nExamples:%n",
     footer = {
@@ -53,11 +55,14 @@ final class Topoplan {
   }
 
   static int run(Terminal terminal, String... args) {
-    Topoplan top = new Topoplan(terminal);
+return commandLine(terminal, args.length > 0 ? args[0] : null).execute(args);
+}
+
+static CommandLine commandLine(Terminal terminal, @Nullable String firstWord) { Topoplan top = new Topoplan(terminal);
     CommandLine commandLine = new CommandLine(top);
     Map<String, Supplier<Object>> commands = commands(terminal);
     // Reflecting on a command is most of the start-up time, so only the one asked for is built.
-    String asked = args.length > 0 && commands.containsKey(args[0]) ? args[0] : null;
+    String asked = commands.containsKey(firstWord) ? firstWord : null;
     commands.forEach(
         (name, command) -> {
           if (asked == null || asked.equals(name)) {
@@ -78,8 +83,7 @@ final class Topoplan {
         .setOut(new PrintWriter(new OutputStreamWriter(terminal.out(), UTF_8), true))
         .setErr(terminal.err())
         .setParameterExceptionHandler((failure, unused) -> top.wrongUsage(failure))
-        .setExecutionExceptionHandler((failure, command, parsed) -> top.failed(failure))
-        .execute(args);
+        .setExecutionExceptionHandler((failure, command, parsed) -> top.failed(failure));
   }
 
   private static Map<String, Supplier<Object>> commands(Terminal terminal) {

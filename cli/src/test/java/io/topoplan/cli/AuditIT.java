@@ -31,12 +31,14 @@ class AuditIT {
 
   private static final String SCRIPT =
       """
+      # With no driver, the rig's device files cannot be opened.
+      for gpu in 0 1 2 3; do rm /dev/nvidia$gpu; mknod /dev/nvidia$gpu c 1 3; done
       start() { RANK=$1 LOCAL_RANK=$1 numactl "$2" "$3" ./rank "$4" /tmp/ready.$1 9</dev/nvidia$1 & }
       start 0 --physcpubind=0 --membind=0 1
       start 1 --physcpubind=0-1 --membind=0 1
       start 2 --physcpubind=2-3 --preferred=0 1100
       start 3 --physcpubind=6-7 --membind=1 1
-      for rank in 0 1 2 3; do until [ -e /tmp/ready.$rank ]; do sleep 1; done; done
+      for rank in 0 1 2 3; do until [ -e /tmp/ready.$rank ]; do kill -0 %$((rank + 1)); sleep 1; done; done
       if topoplan audit --format json >before.json; then exit 1; fi
       # Java's answer is on one line for each finding.
       sed -n 's/.*"fix": "\\(.*\\)"},\\{0,1\\}$/\\1/p' before.json | sed 's/\\\\n/\\n/g' >fix.sh

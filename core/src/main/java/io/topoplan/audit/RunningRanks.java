@@ -203,7 +203,7 @@ final class RunningRanks {
             + " ("
             + process.name()
             + (rank.gpus.isEmpty() ? "" : ", " + Phrases.gpus(rank.gpus))
-            + ") runs on CPUs "
+            + ") works on CPUs "
             + rank.cpus.get();
     return rank;
   }

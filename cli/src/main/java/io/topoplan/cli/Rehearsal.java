@@ -1,0 +1,44 @@
+package io.topoplan.cli;
+
+import java.util.stream.IntStream;
+import java.util.List;
+import static java.util.stream.Collectors.joining;
+
+/** Runs the commonest commands on a made-up node, so that the launcher can archive their classes. */
+final class Rehearsal {
+  private static final String NODE =
+      """
+      \tGPU0\tGPU1\tGPU2\tGPU3\tNIC0\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID
+      GPU0\t X \tNV2\tNV1\tSYS\tPIX\t0-3,8-11\t0\tN/A
+      GPU1\tNV2\t X \tSYS\tNV1\tPHB\t0-3,8-11\t0\tN/A
+      GPU2\tNV1\tSYS\t X \tNV2\tSYS\t4-7,12-15\t1\tN/A
+      GPU3\tSYS\tNV1\tNV2\t X \tSYS\t4-7,12-15\t1\tN/A
+      NIC0\tPIX\tPHB\tSYS\tSYS\t X
+
+      NIC Legend:
+        NIC0: mlx5_0
+      """;
+
+  private static final List<String> COMMANDS =
+      List.of(
+          "plan - --ranks 3 --free-gpus 0-3",
+          "plan - --format json",
+          "plan - --format wrapper",
+          "plan - --nodes n[1-4] --pattern ring",
+          "show -",
+          "show - --format json",
+          "slurm - --nodes n1 --layout 2x4x2 --memory 64G --slurm-version 24.11",
+          "audit -",
+          "run --dry-run -");
+
+  private Rehearsal() {}
+
+  public static void main(String[] args) {
+    String cpus = IntStream.range(0, 16).mapToObj(cpu -> cpu + "," + cpu % 8 + "," + cpu % 8 / 4 + "," + cpu % 8 / 4 + "\n").collect(joining("", "# CPU,Core,Socket,Node\n", ""));
+    for (String command : COMMANDS) {
+      for (String input : List.of(NODE, NODE + cpus)) {
+        Topoplan.run(Terminal.silent(input), command.split(" ", -1));
+      }
+    }
+  }
+}
