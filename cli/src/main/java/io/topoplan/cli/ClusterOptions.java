@@ -137,15 +137,20 @@ final class ClusterOptions {
                             .filter(Gpu::usable)
                             .map(Gpu::id)
                             .toList())));
+    Set<String> ofNetwork = Set.copyOf(cluster.network().hosts());
     for (String item : busy) {
       List<String> parts = Splitter.on(':').limit(2).splitToList(item);
       for (String host : HostList.expand(parts.get(0))) {
-        Topology node = cluster.topology(host);
-        List<Gpu> taken =
-            parts.size() == 1
-                ? node.gpus()
-                : CpuSet.parse(parts.get(1)).stream().mapToObj(GpuId::new).map(node::gpu).toList();
-        requireNonNull(free.get(host)).removeAll(Lists.transform(taken, Gpu::id));
+        if (free.containsKey(host) || !ofNetwork.contains(host)) {
+          List<GpuId> all = Lists.transform(cluster.topology(host).gpus(), Gpu::id);
+          List<GpuId> taken =
+              parts.size() == 1 ? all : GpuId.listOf(CpuSet.parse(parts.get(1)).stream().toArray());
+          if (!all.containsAll(taken)) {
+            throw new IllegalArgumentException(
+                "--busy " + item + " names a GPU that " + host + " lacks");
+          }
+          requireNonNull(free.get(host)).removeAll(taken);
+        }
       }
     }
     return Maps.transformValues(free, Vacancy::of);

@@ -1,11 +1,12 @@
 package io.topoplan.cli;
 
-import picocli.CommandLine;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import picocli.CommandLine;
 
 /** Starts topoplan as a process. */
 public final class Main {
@@ -13,6 +14,9 @@ public final class Main {
 
   /** Runs one command and exits with its status. */
   public static void main(String[] args) {
+    // picocli would search every jar for Groovy, and load converters for types that no option has.
+    System.setProperty("picocli.disable.closures", "true");
+    System.setProperty("picocli.converters.excludes", "java\\.(sql|time)\\..*");
     // System.out hides a full disk or a closed pipe, and encodes by the locale.
     Terminal terminal =
         new Terminal(

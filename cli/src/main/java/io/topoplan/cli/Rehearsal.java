@@ -1,10 +1,13 @@
 package io.topoplan.cli;
 
-import java.util.stream.IntStream;
-import java.util.List;
 import static java.util.stream.Collectors.joining;
 
-/** Runs the commonest commands on a made-up node, so that the launcher can archive their classes. */
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Runs the commonest commands on a made-up node, so that the launcher can archive their classes.
+ */
 final class Rehearsal {
   private static final String NODE =
       """
@@ -34,7 +37,10 @@ final class Rehearsal {
   private Rehearsal() {}
 
   public static void main(String[] args) {
-    String cpus = IntStream.range(0, 16).mapToObj(cpu -> cpu + "," + cpu % 8 + "," + cpu % 8 / 4 + "," + cpu % 8 / 4 + "\n").collect(joining("", "# CPU,Core,Socket,Node\n", ""));
+    String cpus =
+        IntStream.range(0, 16)
+            .mapToObj(cpu -> cpu + "," + cpu % 8 + "," + cpu % 8 / 4 + "," + cpu % 8 / 4 + "\n")
+            .collect(joining("", "# CPU,Core,Socket,Node\n", ""));
     for (String command : COMMANDS) {
       for (String input : List.of(NODE, NODE + cpus)) {
         Topoplan.run(Terminal.silent(input), command.split(" ", -1));

@@ -1,8 +1,5 @@
 package io.topoplan.cli;
 
-import java.io.ByteArrayInputStream;
-import java.io.Writer;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.input.InputException;
@@ -13,10 +10,12 @@ import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import io.topoplan.render.TextReports;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.PrintWriter;
+import java.io.Writer;
 import java.nio.file.Path;
 import java.util.Map;
 
@@ -33,11 +32,16 @@ record Terminal(
   static final String STDIN = "-";
 
   /** Returns one with this input, whose output goes nowhere. */
-static Terminal silent(String input) {
-return new Terminal(new ByteArrayInputStream(input.getBytes(UTF_8)), OutputStream.nullOutputStream(), new PrintWriter(Writer.nullWriter()), false, Map.of());
-}
+  static Terminal silent(String input) {
+    return new Terminal(
+        new ByteArrayInputStream(input.getBytes(UTF_8)),
+        OutputStream.nullOutputStream(),
+        new PrintWriter(Writer.nullWriter()),
+        false,
+        Map.of());
+  }
 
-static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
+  static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
     return isTerminal
         && environment.getOrDefault("NO_COLOR", "").isEmpty()
         && !"dumb".equals(environment.get("TERM"));

@@ -1,7 +1,5 @@
 package io.topoplan.cli;
 
-import org.jspecify.annotations.Nullable;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.input.InputException;
@@ -11,6 +9,7 @@ import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -55,10 +54,11 @@ final class Topoplan {
   }
 
   static int run(Terminal terminal, String... args) {
-return commandLine(terminal, args.length > 0 ? args[0] : null).execute(args);
-}
+    return commandLine(terminal, args.length > 0 ? args[0] : null).execute(args);
+  }
 
-static CommandLine commandLine(Terminal terminal, @Nullable String firstWord) { Topoplan top = new Topoplan(terminal);
+  static CommandLine commandLine(Terminal terminal, @Nullable String firstWord) {
+    Topoplan top = new Topoplan(terminal);
     CommandLine commandLine = new CommandLine(top);
     Map<String, Supplier<Object>> commands = commands(terminal);
     // Reflecting on a command is most of the start-up time, so only the one asked for is built.

@@ -9,7 +9,6 @@ import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Jobs that share a GPU node can use each other's cores and GPUs. */
 final class CgroupNotEnforced {
@@ -27,9 +26,7 @@ final class CgroupNotEnforced {
   static void check(Evidence evidence, Verdict verdict) {
     SlurmSite site = evidence.site;
     ConfigFile cgroup = evidence.inputs.cgroupConf;
-    boolean whole =
-        Stream.of("TaskPlugin", "SlurmctldHost", "ControlMachine", "ClusterName", "SelectType")
-            .anyMatch(key -> site.setting(key).isPresent());
+    boolean whole = site.isWhole();
     if (verdict.checks(!sharesGpuNodes(site))) {
       return;
     }

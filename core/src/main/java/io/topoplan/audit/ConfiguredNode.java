@@ -38,6 +38,10 @@ final class ConfiguredNode {
   final List<GresLine> gpuLines = new ArrayList<>();
   final boolean autoDetects;
   Optional<Topology> hardware;
+
+  /** Whether the gres.conf that was given is that of another kind of node. */
+  boolean hasOtherGresConf;
+
   private final Supplier<Optional<Topology>> believed;
 
   ConfiguredNode(Optional<ConfigLine> line, List<ConfigLine> gres, Optional<Topology> hardware)
@@ -132,6 +136,10 @@ final class ConfiguredNode {
 
   List<Subject> subjects() {
     return Subject.hosts(hosts);
+  }
+
+  List<Object> kind() {
+    return List.of(layout, declaredGpus);
   }
 
   boolean hasGpus() {

@@ -26,8 +26,8 @@ final class GdrUnused {
           (use, quote) -> {
             // If it works anywhere on the host, the module is there and distance is the reason.
             if (!verdict.checks(use.receives())
-                || use.isSocket()
-                || rank.host.directSomewhere
+                || use.isTcp()
+                || worksInItsRun(rank)
                 || rank.host.tooFar.containsKey(use.nic())
                 || node.filter(GdrUnused::isGeForce).isPresent()) {
               return;
@@ -51,6 +51,14 @@ final class GdrUnused {
             }
           });
     }
+  }
+
+  private static boolean worksInItsRun(LoggedRank rank) {
+    return rank.host.directSomewhere
+        || rank.host.ranks.stream()
+            .filter(other -> other.communicator.equals(rank.communicator))
+            .flatMap(other -> other.network.keySet().stream())
+            .anyMatch(LoggedRank.NetUse::direct);
   }
 
   private static Optional<Integer> tier(Topology node, GpuId gpu, List<Nic> used) {

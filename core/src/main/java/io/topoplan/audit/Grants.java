@@ -28,6 +28,10 @@ import java.util.stream.Stream;
 record Grants(Evidence evidence) {
   List<Grant> all() throws InputException {
     List<Grant> grants = new ArrayList<>(ofSlurm());
+    // A log of several communicators may be of one job that has all their GPUs.
+    boolean showsOneWholeJob =
+        evidence.log.ranksSeen() == evidence.log.statedRanks()
+            && evidence.log.communicators().size() < 2;
     for (List<SeenRank> ranks : evidence.localJobs()) {
       SeenRank first = ranks.get(0);
       List<GpuId> gpus =
@@ -41,8 +45,7 @@ record Grants(Evidence evidence) {
       if (first.node.isPresent()
           && together
           && ranks.stream().noneMatch(rank -> rank.gpus.isEmpty())
-          && (first.origin != SeenRank.Origin.LOG
-              || evidence.log.ranksSeen() == evidence.log.statedRanks())) {
+          && (first.origin != SeenRank.Origin.LOG || showsOneWholeJob)) {
         grants.add(
             new Grant(
                 ranks.stream().map(SeenRank::subject).toList(),
@@ -74,6 +77,24 @@ record Grants(Evidence evidence) {
         .collect(toSet());
   }
 
+  /**
+   * In a cluster of several kinds, a node stands only for the hosts that are known to be of its
+   * kind.
+   */
+  private static boolean mayBeLike(
+      Topology node, Optional<ConfiguredNode> configured, String type) {
+    return configured
+            .flatMap(known -> known.layout)
+            .flatMap(
+                declared ->
+                    ConfiguredNode.layoutOf(node).map(real -> real.cores() == declared.cores()))
+            .orElse(true)
+        && (type.isEmpty()
+            || node.gpus().stream()
+                .flatMap(gpu -> gpu.model().stream())
+                .anyMatch(model -> GresCountMismatch.asType(model).contains(type)));
+  }
+
   private List<Grant> ofSlurm() throws InputException {
     Inputs inputs = evidence.inputs;
     if (!inputs.job.isEmpty()
@@ -84,9 +105,11 @@ record Grants(Evidence evidence) {
     ListMultimap<String, Scontrol.Allocation> byHost =
         MultimapBuilder.linkedHashKeys().arrayListValues().build();
     inputs.scontrol.allocations.stream()
-        .filter(each -> !each.gpus().isEmpty())
+        .filter(each -> !each.gpus().isEmpty() && !GresCountMismatch.isMigProfile(each.type()))
         .forEach(each -> HostList.expand(each.hosts()).forEach(host -> byHost.put(host, each)));
     Function<String, Optional<Topology>> nodes = evidence.hardware.among(byHost.keySet());
+    boolean oneType =
+        byHost.values().stream().map(Scontrol.Allocation::type).distinct().count() == 1;
     IdentityHashMap<Topology, Optional<SlurmNumbering>> numberings = new IdentityHashMap<>();
     List<Grant> grants = new ArrayList<>();
     for (String host : byHost.keySet()) {
@@ -94,7 +117,14 @@ record Grants(Evidence evidence) {
       Topology node =
           nodes
               .apply(host)
-              .filter(given -> !given.gpus().isEmpty())
+              .filter(
+                  given ->
+                      !given.gpus().isEmpty()
+                          && (evidence.hardware.knows(host)
+                              || mayBeLike(
+                                  given,
+                                  configured,
+                                  oneType ? "" : byHost.get(host).get(0).type())))
               .or(() -> configured.flatMap(ConfiguredNode::asSlurmBelieves))
               .orElse(null);
       if (node == null) {

@@ -24,6 +24,13 @@ final class GresCoresNotSocket {
           node.line.isEmpty()
               ? evidence.inputs.slurmConf.isEmpty() && hasNumaSockets(node)
               : !wantsOne && evidence.site.splitsSockets(node);
+      if (version != null
+          && refusesParts
+          && !wantsOne
+          && evidence.site.isWhole()
+          && !evidence.site.splitsSockets(node)) {
+        undetectedSockets(node, layout, verdict);
+      }
       List<GresLine> parts = new ArrayList<>();
       List<GresLine> several = new ArrayList<>();
       for (GresLine line : node.gpuLines) {
@@ -59,6 +66,33 @@ final class GresCoresNotSocket {
           node,
           layout,
           several);
+    }
+  }
+
+  private static void undetectedSockets(ConfiguredNode node, SocketLayout layout, Verdict verdict) {
+    int packages =
+        node.hardware
+            .flatMap(ConfiguredNode::layoutOf)
+            .map(SocketLayout::sockets)
+            .orElse(layout.sockets());
+    if (packages < layout.sockets()
+        && hasNumaSockets(node)
+        && node.gpuLines.stream()
+            .anyMatch(
+                line ->
+                    line.cores()
+                        .filter(cores -> cores.size() == layout.coresPerSocket())
+                        .isPresent())) {
+      verdict
+          .fire(
+              "The node line calls NUMA nodes sockets, but this Slurm judges Cores= by the "
+                  + packages
+                  + " that slurmd detects, and refuses the node.",
+              Phrases.fix(
+                  "In slurm.conf; it holds for every node:",
+                  "SlurmdParameters=numa_node_as_socket"))
+          .of(node.subjects())
+          .quoting(node.nodeQuote());
     }
   }
 

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Sets;
+import com.google.common.primitives.Ints;
 import io.topoplan.model.Topology;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -33,7 +34,8 @@ final class GresCountMismatch {
     for (ConfiguredNode node : evidence.site.nodes) {
       GresCountMismatch rule = new GresCountMismatch(node, verdict);
       rule.repeatedFiles();
-      if (verdict.checks(node.line.isPresent() && evidence.inputs.gresConf != null)) {
+      if (verdict.checks(
+          node.line.isPresent() && evidence.inputs.gresConf != null && !node.hasOtherGresConf)) {
         rule.againstNodeLine();
       }
       node.hardware
@@ -41,14 +43,31 @@ final class GresCountMismatch {
               hardware ->
                   !hardware.gpus().isEmpty()
                       && Hardware.showsAllGpus(hardware)
-                      && verdict.checks(node.hasGpus()))
+                      && verdict.checks(
+                          node.hasGpus()
+                              || (node.line.isPresent() && evidence.inputs.gresConf != null)))
           .ifPresent(rule::againstHardware);
     }
+  }
+
+  static boolean isMigProfile(String type) {
+    return MIG_PROFILE.matcher(type).find();
+  }
+
+  /** Returns a model's name as AutoDetect spells it. */
+  static String asType(String model) {
+    return Ascii.toLowerCase(model).replace(' ', '_');
   }
 
   private void repeatedFiles() {
     Set<String> seen = new HashSet<>();
     for (GresLine line : node.gpuLines) {
+      line.line()
+          .get("Count")
+          .map(Ints::tryParse)
+          .filter(count -> count != line.count())
+          .ifPresent(
+              count -> fire(Level.ERROR, "Count= is not the number of files.", line.quote()));
       line.files().stream()
           .filter(file -> !seen.add(file))
           .findFirst()
@@ -71,6 +90,12 @@ final class GresCountMismatch {
     boolean agree =
         node.autoDetects
             ? total(listed) <= total(node.declaredGpus)
+                && listed.keySet().stream()
+                    .allMatch(
+                        type ->
+                            node.declaredGpus.keySet().stream()
+                                .anyMatch(
+                                    declared -> declared.contains(type) || type.contains(declared)))
             : total(listed) == total(node.declaredGpus)
                 && node.declaredGpus.entrySet().stream()
                     .allMatch(
@@ -112,7 +137,7 @@ final class GresCountMismatch {
   private void againstHardware(Topology hardware) {
     Set<String> types = Sets.union(node.declaredGpus.keySet(), listed().keySet());
     String quote = node.line.isPresent() ? node.nodeQuote() : node.gpuLines.get(0).quote();
-    boolean sliced = types.stream().anyMatch(type -> MIG_PROFILE.matcher(type).find());
+    boolean sliced = types.stream().anyMatch(GresCountMismatch::isMigProfile);
     boolean migOn = hardware.gpus().stream().anyMatch(gpu -> gpu.migEnabled().orElse(false));
     if (sliced || migOn) {
       if (sliced && hardware.gpus().stream().noneMatch(gpu -> gpu.migEnabled().orElse(true))) {
@@ -174,11 +199,7 @@ final class GresCountMismatch {
     Matcher model = MODEL.matcher(type);
     String wanted = node.autoDetects ? type : model.find() ? model.group() : "";
     return hardware.gpus().stream()
-        .allMatch(
-            gpu ->
-                gpu.model()
-                    .filter(name -> !Ascii.toLowerCase(name).replace(' ', '_').contains(wanted))
-                    .isPresent());
+        .allMatch(gpu -> gpu.model().filter(name -> !asType(name).contains(wanted)).isPresent());
   }
 
   private static String regenerate() {

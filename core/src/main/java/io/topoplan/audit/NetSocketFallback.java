@@ -1,17 +1,26 @@
 package io.topoplan.audit;
 
-import io.topoplan.audit.internal.LoggedHost;
+import static java.util.Comparator.comparingInt;
+import static java.util.stream.Collectors.groupingBy;
+
 import io.topoplan.audit.internal.LoggedRank;
+import io.topoplan.audit.internal.NcclLog;
 import io.topoplan.model.Topology;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** NCCL sends over TCP on a host that has RDMA hardware. */
 final class NetSocketFallback {
   private NetSocketFallback() {}
 
   static void check(Evidence evidence, Verdict verdict) {
-    Optional<Boolean> spansHosts = evidence.log.spansHosts();
+    Optional<Boolean> ofWholeLog = evidence.log.spansHosts();
+    Map<String, List<LoggedRank>> communicators = evidence.log.communicators();
     String fix =
         evidence.settings("NCCL_IB_DISABLE").anyMatch(setting -> setting.value().equals("1"))
             ? Phrases.fix("Before the job starts:", "unset NCCL_IB_DISABLE")
@@ -19,28 +28,32 @@ final class NetSocketFallback {
                 "Where the job runs, this must list an active port. If not, install libibverbs and"
                     + " its providers, and pass /dev/infiniband into the container.",
                 "ibv_devinfo");
-    for (LoggedHost host : evidence.log.hosts.values()) {
-      Optional<String> channel =
-          host.ranks.stream()
-              .flatMap(rank -> rank.network.entrySet().stream())
-              .filter(use -> use.getKey().isSocket())
-              .map(Map.Entry::getValue)
-              .findFirst();
-      // A program may also make one communicator on sockets by choice, beside others on RDMA.
-      boolean onlySockets =
-          host.networks.keySet().stream().allMatch("Socket"::equals)
-              && host.networkUses().allMatch(LoggedRank.NetUse::isSocket);
-      Optional<String> socket =
-          channel
-              .or(() -> Optional.ofNullable(host.networks.get("Socket")))
-              .filter(quote -> onlySockets);
+    for (List<LoggedRank> process :
+        evidence
+            .log
+            .ranks()
+            .collect(
+                groupingBy(
+                    rank -> List.of(rank.host, rank.process),
+                    LinkedHashMap::new,
+                    Collectors.toList()))
+            .values()) {
+      LoggedRank rank = Collections.max(process, comparingInt(each -> each.ranks));
+      Optional<Boolean> spansHosts =
+          NcclLog.spansHosts(rank, communicators.getOrDefault(rank.communicator, List.of()))
+              .or(() -> ofWholeLog);
+      Map<String, String> networks = new LinkedHashMap<>();
+      process.forEach(
+          each -> each.network.forEach((use, quote) -> networks.putIfAbsent(use.network(), quote)));
+      process.forEach(each -> each.chosenNetworks.forEach(networks::putIfAbsent));
       Optional<String> hardware =
-          Optional.of(host.rdmaSign)
+          Optional.of(rank.host.rdmaSign)
               .filter(sign -> !sign.isEmpty())
-              .or(() -> evidence.logGpus.node(host).flatMap(NetSocketFallback::activePort));
-      if (verdict.checks(!host.networks.isEmpty() || host.networkUses().findAny().isPresent())
+              .or(() -> evidence.logGpus.node(rank.host).flatMap(NetSocketFallback::activePort));
+      // A program may also make one communicator on sockets by choice, beside others on RDMA.
+      if (verdict.checks(!networks.isEmpty())
+          && networks.keySet().equals(Set.of("Socket"))
           && spansHosts.orElse(true)
-          && socket.isPresent()
           && hardware.isPresent()) {
         verdict
             .fire(
@@ -49,9 +62,9 @@ final class NetSocketFallback {
                         ? " That matters only if the job spans hosts, which the log does not show."
                         : ""),
                 fix)
-            .of(new Subject("host", host.name))
+            .of(new Subject("host", rank.host.name))
             .likelyIf(spansHosts.isEmpty())
-            .quoting(hardware.get(), socket.get());
+            .quoting(hardware.get(), networks.getOrDefault("Socket", ""));
       }
     }
   }

@@ -70,11 +70,11 @@ final class NicFar {
     Topology node = gpus.node(host).orElse(null);
     for (LoggedRank rank : host.ranks) {
       Map<LoggedRank.NetUse, String> own =
-          Maps.filterKeys(rank.network, use -> !use.isSocket() && !use.relayed());
-      if (own.isEmpty()
-          || verdict.checks(own.keySet().stream().anyMatch(LoggedRank.NetUse::direct))) {
+          Maps.filterKeys(rank.network, use -> !use.isTcp() && !use.relayed());
+      if (own.isEmpty()) {
         continue;
       }
+      boolean direct = verdict.checks(own.keySet().stream().anyMatch(LoggedRank.NetUse::direct));
       List<Nic> used =
           own.keySet().stream().flatMap(use -> gpus.nics(host, use.nic()).stream()).toList();
       Optional<GpuId> gpu = gpus.gpu(rank);
@@ -93,7 +93,7 @@ final class NicFar {
             .of(gpus.subject(rank))
             .likelyIf(gpus.isInferred(host))
             .quoting(own.values().iterator().next() + "; " + nearer.get());
-      } else if (refused.isPresent()) {
+      } else if (refused.isPresent() && !direct) {
         tooFar(placed ? Level.NOTE : Level.WARNING, verdict)
             .of(gpus.subject(rank))
             .likelyIf(false)

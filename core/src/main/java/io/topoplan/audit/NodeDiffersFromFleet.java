@@ -35,17 +35,17 @@ final class NodeDiffersFromFleet {
     if (!verdict.checks(hosts(fleet) >= FEWEST_NODES)) {
       return;
     }
-    compare(fleet, "model of GPU", node -> model(node).orElse(""), Level.NOTE, verdict);
+    Topology commonest = commonest(fleet);
+    compare(fleet, "kind of machine", node -> family(node, commonest), Level.NOTE, verdict);
     for (List<Hardware.Kind> family :
         fleet.stream()
             .collect(
-                groupingBy(kind -> model(kind.node()), LinkedHashMap::new, Collectors.toList()))
+                groupingBy(
+                    kind -> family(kind.node(), commonest),
+                    LinkedHashMap::new,
+                    Collectors.toList()))
             .values()) {
-      long usual =
-          Collections.max(family, comparingInt(kind -> kind.hosts().size()))
-              .node()
-              .memoryBytes()
-              .orElse(0L);
+      long usual = commonest(family).memoryBytes().orElse(0L);
       Map<String, Function<Topology, String>> aspects = new LinkedHashMap<>();
       aspects.put(
           "number of GPUs",
@@ -110,6 +110,28 @@ final class NodeDiffersFromFleet {
                   .collect(joining(",")));
       aspects.forEach((name, aspect) -> compare(family, name, aspect, Level.WARNING, verdict));
     }
+  }
+
+  private static Topology commonest(List<Hardware.Kind> kinds) {
+    return Collections.max(kinds, comparingInt(kind -> kind.hosts().size())).node();
+  }
+
+  /** With no model known, a node is of another kind only if both its CPUs and its GPUs differ. */
+  private static String family(Topology node, Topology commonest) {
+    Function<Topology, String> gpus =
+        each ->
+            each.gpus().size()
+                + " GPUs with "
+                + each.gpus().stream().mapToInt(gpu -> links(each, gpu)).max().orElse(0)
+                + " links";
+    Topology like =
+        node.cpus().online().equals(commonest.cpus().online())
+                || gpus.apply(node).equals(gpus.apply(commonest))
+            ? commonest
+            : node;
+    return model(node)
+        .or(() -> model(like))
+        .orElse(gpus.apply(like) + " and " + like.cpus().online().size() + " CPUs");
   }
 
   private static Optional<String> model(Topology node) {

@@ -16,9 +16,9 @@ import java.util.Set;
 final class PlanNotFollowed {
   private static final String FIX =
       Phrases.fix(
-          "Make the plan again with --format wrapper, as bind.sh, and put that between the launcher"
-              + " and the program:",
-          "mpirun --bind-to none sh bind.sh COMMAND");
+          "Make the plan again with --format mpirun, srun or mpich, save it as job.sh, and let it"
+              + " start the job:",
+          "sh job.sh COMMAND");
 
   private PlanNotFollowed() {}
 
@@ -30,6 +30,17 @@ final class PlanNotFollowed {
     Map<String, List<Rank>> byHost =
         plan.ranks().stream()
             .collect(groupingBy(rank -> Hardware.shortName(rank.node().orElse(""))));
+    int stated = evidence.log.statedRanks();
+    if (stated > 0 && stated < plan.ranks().size() && evidence.log.communicators().size() < 2) {
+      verdict
+          .fire("The job has fewer ranks than were planned.", FIX)
+          .likelyIf(true)
+          .quoting(
+              "the log's largest communicator has "
+                  + stated
+                  + " ranks, and the plan "
+                  + plan.ranks().size());
+    }
     Set<Rank> matched = new HashSet<>();
     List<Rank> local = List.of();
     for (SeenRank seen : evidence.ranks) {

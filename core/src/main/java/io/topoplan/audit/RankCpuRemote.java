@@ -4,7 +4,7 @@ import io.topoplan.model.CpuSet;
 
 /** A rank runs away from its GPU, although its job owns CPUs beside it. */
 final class RankCpuRemote {
-  private static final String FAR = "The CPUs are on another socket than the GPU.";
+  private static final String FAR = "None of the CPUs is local to the GPU.";
 
   private RankCpuRemote() {}
 
@@ -16,28 +16,33 @@ final class RankCpuRemote {
         // Before 2.28 the logged CPUs are near by construction, so they show nothing.
         if (verdict.checks(rank.gpuCpus.isPresent() && !cpus.isEmpty())
             && !cpus.intersects(rank.gpuCpus.get())) {
-          fire(evidence, rank, nearness == Nearness.SAME_SOCKET ? nearness : Nearness.FAR, verdict)
+          String fix =
+              Phrases.fix(
+                  "Bind each rank beside its GPU, as `topoplan run -- COMMAND` does if the launcher"
+                      + " pins nothing. For these, by hand:",
+                  "numactl --physcpubind=" + rank.gpuCpus.get() + " COMMAND");
+          fire(rank, nearness == Nearness.SAME_SOCKET ? nearness : Nearness.FAR, fix, verdict)
+              .likelyIf(nearness == Nearness.UNKNOWN)
               .quoting(rank.quote);
         }
       } else if (verdict.checks(nearness != Nearness.UNKNOWN)
           && nearness.isAway()
           && !rank.cpuset.map(rank::nearness).orElse(Nearness.UNKNOWN).isAway()) {
-        fire(evidence, rank, nearness, verdict)
+        fire(rank, nearness, Rebinding.fix(evidence, rank), verdict)
             .likelyIf(rank.inferred)
             .quoting(rank.quoteWithLocality());
       }
     }
   }
 
-  private static Verdict.Fault fire(
-      Evidence evidence, SeenRank rank, Nearness nearness, Verdict verdict) {
+  private static Verdict.Fault fire(SeenRank rank, Nearness nearness, String fix, Verdict verdict) {
     return verdict
         .fire(
             nearness.level(),
             nearness == Nearness.FAR
                 ? FAR
                 : "The CPUs are on the GPU's socket, but on another NUMA node.",
-            Rebinding.fix(evidence, rank))
+            fix)
         .of(rank.subject());
   }
 }

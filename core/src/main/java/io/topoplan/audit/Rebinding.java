@@ -61,7 +61,8 @@ final class Rebinding {
       }
     }
     return Phrases.fix(
-        "These lines move the running job. Next time, unless the program pins its own threads, " + prevention(rank),
+        "These lines move the running job. Next time, unless the program pins its own threads, "
+            + prevention(rank),
         lines.toArray(String[]::new));
   }
 

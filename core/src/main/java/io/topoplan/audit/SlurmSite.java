@@ -1,5 +1,7 @@
 package io.topoplan.audit;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.base.Ascii;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.MultimapBuilder;
@@ -17,6 +19,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -69,6 +72,44 @@ final class SlurmSite {
     if (!byName) {
       hardware.node.ifPresent(this::assumeLike);
     }
+    if (named.isEmpty()) {
+      keepGresConfToItsKind();
+    }
+  }
+
+  /**
+   * A gres.conf that names no host is often one node's own, and other kinds of node have theirs.
+   */
+  private void keepGresConfToItsKind() {
+    List<ConfiguredNode> withLines =
+        nodes.stream().filter(node -> !node.gpuLines.isEmpty()).toList();
+    Predicate<ConfiguredNode> fits =
+        node ->
+            node.gpuLines.stream().mapToInt(GresLine::count).sum()
+                    == node.declaredGpus.values().stream().mapToInt(Integer::intValue).sum()
+                && node.gpuLines.stream()
+                    .allMatch(
+                        line ->
+                            node.declaredGpus.containsKey("")
+                                || node.declaredGpus.containsKey(line.type()));
+    Predicate<ConfiguredNode> isOwner =
+        withLines.stream().anyMatch(node -> node.hardware.isPresent())
+            ? node -> node.hardware.isPresent()
+            : fits;
+    Set<List<Object>> kinds =
+        withLines.stream().filter(isOwner).map(ConfiguredNode::kind).collect(toSet());
+    for (ConfiguredNode node : withLines) {
+      if (!kinds.isEmpty() && !kinds.contains(node.kind())) {
+        node.gpuLines.clear();
+        node.hasOtherGresConf = true;
+      }
+    }
+  }
+
+  /** Returns whether slurm.conf is all there, so that what it does not set is unset. */
+  boolean isWhole() {
+    return Stream.of("TaskPlugin", "SlurmctldHost", "ControlMachine", "ClusterName", "SelectType")
+        .anyMatch(key -> setting(key).isPresent());
   }
 
   /**
@@ -77,8 +118,7 @@ final class SlurmSite {
   private void assumeLike(Topology node) {
     List<ConfiguredNode> withGpus =
         nodes.size() == 1 ? nodes : nodes.stream().filter(ConfiguredNode::hasGpus).toList();
-    if (withGpus.stream().map(each -> List.of(each.layout, each.declaredGpus)).distinct().count()
-        == 1) {
+    if (withGpus.stream().map(ConfiguredNode::kind).distinct().count() == 1) {
       withGpus.forEach(each -> each.hardware = Optional.of(node));
     }
   }

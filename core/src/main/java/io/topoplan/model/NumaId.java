@@ -2,6 +2,8 @@ package io.topoplan.model;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * The kernel's number for a NUMA node. Numbers may be sparse, and a node is not a socket.
  *
@@ -16,6 +18,17 @@ public record NumaId(int index) implements Vertex, Comparable<NumaId> {
   @Override
   public int compareTo(NumaId other) {
     return Integer.compare(index, other.index);
+  }
+
+  // Written out, since linking a record's own costs a short-lived process tens of milliseconds.
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof NumaId that && index == that.index;
+  }
+
+  @Override
+  public int hashCode() {
+    return index;
   }
 
   @Override

@@ -1,12 +1,16 @@
 package io.topoplan.plan;
 
+import com.google.common.collect.Lists;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
  * Plans jobs on a cluster: it chooses hosts and their GPUs, and maps ranks to them.
@@ -54,15 +58,18 @@ public final class ClusterPlanner {
   /**
    * Plans a job on a cluster whose hosts all have the request's free GPUs and CPUs.
    *
-   * @throws IllegalArgumentException if the request names a GPU or CPU that a host lacks, or its
-   *     traffic is for another number of ranks
+   * @throws IllegalArgumentException if the request names a GPU that no host has or a CPU that one
+   *     lacks, or its traffic is for another number of ranks
    */
   public Placement plan(PlanRequest request) {
     Map<Planner, Offer> offers = new HashMap<>();
     return plan(
         request,
         planners.stream()
-            .map(planner -> offers.computeIfAbsent(planner, unused -> new Offer(planner, request)))
+            .map(
+                planner ->
+                    offers.computeIfAbsent(
+                        planner, unused -> new Offer(planner, forKind(planner, request))))
             .toList());
   }
 
@@ -86,6 +93,24 @@ public final class ClusterPlanner {
               key -> new Offer(key.planner(), request.within(key.vacancy()))));
     }
     return plan(request, offers);
+  }
+
+  /** A GPU that only larger kinds of host have is no mistake. */
+  private PlanRequest forKind(Planner planner, PlanRequest request) {
+    Predicate<GpuId> ofThisKind =
+        gpu -> Lists.transform(planner.topology().gpus(), Gpu::id).contains(gpu);
+    Predicate<GpuId> ofNoKind =
+        gpu ->
+            cluster.kinds().stream()
+                .noneMatch(kind -> Lists.transform(kind.gpus(), Gpu::id).contains(gpu));
+    return request
+        .freeGpus()
+        .map(
+            free ->
+                request.toBuilder()
+                    .freeGpus(free.stream().filter(ofThisKind.or(ofNoKind)).toList())
+                    .build())
+        .orElse(request);
   }
 
   private Placement plan(PlanRequest request, List<Offer> offers) {

@@ -5,6 +5,7 @@ import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
 import com.google.common.primitives.Ints;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.PathClass;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -28,6 +29,7 @@ final class HostChooser {
   private final PlanRequest request;
   private List<Offer> offers;
   private int weight;
+  private int groupSize = 1;
 
   HostChooser(SwitchTree tree, List<Offer> offers, PlanRequest request) {
     this.tree = tree;
@@ -36,7 +38,7 @@ final class HostChooser {
   }
 
   Placement plan() {
-    HostSearch search = new HostSearch(tree, offers, 0);
+    HostSearch search = new HostSearch(tree, offers, 0, 1);
     int ranks =
         request
             .ranks()
@@ -46,17 +48,46 @@ final class HostChooser {
     if (tightest.isEmpty()) {
       return new Shortage(offers, request, ranks, search.mostRoom()).refusal();
     }
-    HostSearch.Pick pick = withBestLinks(tightest.get(), ranks);
+    if (leavesItsBlock(tightest.get())) {
+      return new Refusal(
+          Refusal.Cause.BELOW_FLOOR,
+          request.gpusFor(ranks),
+          offers.stream().mapToLong(offer -> offer.freeGpus.size()).sum(),
+          "no block has room for "
+              + Words.count(ranks, "rank")
+              + " on "
+              + request.floor().orElseThrow());
+    }
+    HostSearch.Pick pick = withBestLinks(inWholeGroups(tightest.get(), ranks), ranks);
     pick = onCommonRails(pick, ranks);
     List<Share> shares = new ArrayList<>();
     pick.ranksByHost().forEach((host, count) -> shares.add(offers.get(host).share(host, count)));
     boolean proved =
         pick.top() == null
-            || offers.stream().mapToLong(offer -> offer.room(0)).sum() == ranks
+            || offers.stream().mapToLong(offer -> offer.room(0, 1)).sum() == ranks
             || (pick.leaves() == 1
                 && offers.stream().distinct().count() == 1
                 && pick.ranksByHost().values().stream().distinct().count() == 1);
     return new HostPlans(tree, shares, request).plan(reasons(pick, proved), proved);
+  }
+
+  private boolean leavesItsBlock(HostSearch.Pick pick) {
+    return request.floor().filter(PathClass::isFabric).isPresent()
+        && pick.level() > 0
+        && tree.branches.stream().anyMatch(branch -> branch.level == 0);
+  }
+
+  /** Splitting a tensor group costs more than taking another host under the same switch. */
+  private HostSearch.Pick inWholeGroups(HostSearch.Pick tightest, int ranks) {
+    int size = request.groupSize(ranks);
+    Optional<HostSearch.Pick> whole =
+        size == 1
+            ? Optional.empty()
+            : new HostSearch(tree, offers, 0, size)
+                .best(ranks)
+                .filter(pick -> pick.level() <= tightest.level());
+    groupSize = whole.isPresent() ? size : 1;
+    return whole.orElse(tightest);
   }
 
   private HostSearch.Pick withBestLinks(HostSearch.Pick tightest, int ranks) {
@@ -74,7 +105,7 @@ final class HostChooser {
 
   private Optional<HostSearch.Pick> asTight(
       HostSearch.Pick other, List<Offer> among, int leastWeight, int ranks) {
-    return new HostSearch(tree, among, leastWeight)
+    return new HostSearch(tree, among, leastWeight, groupSize)
         .best(ranks)
         .filter(pick -> HostSearch.Pick.TIGHTEST.compare(pick, other) <= 0);
   }

@@ -77,6 +77,9 @@ final class HostPlans {
                   ? "each host."
                   : name(weakest) + ", whose links are the weakest."));
     }
+    if (parts.size() > 1 && request.floor().isPresent()) {
+      reasons.add("The floor holds inside each host, not between hosts.");
+    }
     reasons.addAll(weakest.plan().reasons());
     return weakest.plan().toBuilder()
         .ranks(ranks(rankAt))

@@ -35,9 +35,13 @@ final class HostSearch {
   record Pick(
       SwitchTree.@Nullable Branch top, long leaves, SortedMap<Integer, Integer> ranksByHost) {
     static final Comparator<Pick> TIGHTEST =
-        comparingInt((Pick pick) -> pick.top == null ? -1 : pick.top.level)
+        comparingInt(Pick::level)
             .thenComparingLong(Pick::leaves)
             .thenComparingInt(pick -> pick.ranksByHost.size());
+
+    int level() {
+      return top == null ? -1 : top.level;
+    }
   }
 
   private final SwitchTree tree;
@@ -46,14 +50,15 @@ final class HostSearch {
   private final int[] room;
   private final long[] roomBelow;
 
-  HostSearch(SwitchTree tree, List<Offer> offers, int weight) {
+  HostSearch(SwitchTree tree, List<Offer> offers, int weight, int groupSize) {
     this.tree = tree;
     this.offers = offers;
     this.weight = weight;
     Map<Offer, Integer> known = new HashMap<>();
     this.room =
         offers.stream()
-            .mapToInt(offer -> known.computeIfAbsent(offer, unused -> offer.room(weight)))
+            .mapToInt(
+                offer -> known.computeIfAbsent(offer, unused -> offer.room(weight, groupSize)))
             .toArray();
     this.roomBelow = tree.sums(room);
   }

@@ -41,9 +41,15 @@ final class LikeNodes {
               + " each, but has "
               + hosts.size());
     }
+    int group = request.groupSize(ranks);
+    if ((long) (room / group) * hosts.size() < ranks / group) {
+      group = 1;
+    }
+    int groups = ranks / group;
+    used = IntMath.divide(groups, room / group, RoundingMode.CEILING);
     Map<String, Integer> ranksByHost = new LinkedHashMap<>();
     for (int host = 0; host < used; host++) {
-      ranksByHost.put(hosts.get(host), ranks / used + (host < ranks % used ? 1 : 0));
+      ranksByHost.put(hosts.get(host), group * (groups / used + (host < groups % used ? 1 : 0)));
     }
     return place(ranksByHost);
   }

@@ -60,8 +60,9 @@ final class MegatronGrid {
   Traffic traffic() {
     int ranks = Patterns.ranks(spec, Stream.of("tp", "cp", "dp", "pp").mapToInt(this::size));
     return sizes.containsKey("dp")
-        ? new Traffic(spec, ranks, jobRanks -> graph(Patterns.checkRanks(spec, ranks, jobRanks)))
-        : new Traffic(spec, null, this::graph);
+        ? new Traffic(
+            spec, ranks, jobRanks -> graph(Patterns.checkRanks(spec, ranks, jobRanks)), size("tp"))
+        : new Traffic(spec, null, this::graph, size("tp"));
   }
 
   private int size(String axis) {

@@ -57,11 +57,11 @@ final class Offer {
     return choice == null ? IMPOSSIBLE : planner.gpus.weakestWeight(choice);
   }
 
-  /** Returns the most ranks that fit here with no link below this weight. */
-  int room(int weight) {
-    int ranks = mostRanks;
+  /** Returns the most ranks, in whole groups, that fit here with no link below this weight. */
+  int room(int weight, int groupSize) {
+    int ranks = mostRanks / groupSize * groupSize;
     while (ranks > 0 && weakest(ranks) < weight) {
-      ranks--;
+      ranks -= groupSize;
     }
     return ranks;
   }

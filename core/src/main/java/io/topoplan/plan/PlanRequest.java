@@ -87,6 +87,16 @@ public abstract class PlanRequest {
     return (long) IntMath.divide(ranks, ranksPerGpu(), RoundingMode.CEILING) * gpusPerRank();
   }
 
+  /**
+   * Returns the size of the groups of ranks that a host should get whole, if the job divides so.
+   */
+  final int groupSize(int ranks) {
+    return traffic()
+        .map(traffic -> traffic.groupSize)
+        .filter(size -> ranks % size == 0 && ranksPerNode().isEmpty())
+        .orElse(1);
+  }
+
   final GpuRequest.Builder gpuRequest(int count) {
     return GpuRequest.builder(count)
         .goal(goal())

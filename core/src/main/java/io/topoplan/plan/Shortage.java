@@ -56,7 +56,7 @@ record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInO
               + " beside its GPUs, but the hosts with free GPUs have cores for "
               + Words.count(byCores, "rank"));
     }
-    if (roomInOneFabric < ranks && sum(offer -> offer.room(0)) >= ranks) {
+    if (roomInOneFabric < ranks && sum(offer -> offer.room(0, 1)) >= ranks) {
       long joined = request.gpusFor((int) roomInOneFabric);
       return tooFewGpus(joined, "no switch joins more than " + joined + " that it could use");
     }

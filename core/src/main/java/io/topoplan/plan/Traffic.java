@@ -21,7 +21,19 @@ public final class Traffic {
   /** Gives the graph for a job's size; null where all pairs talk alike. */
   private final @Nullable IntFunction<TrafficGraph> graph;
 
+  /** How many ranks form a group that should not be split between hosts. */
+  final int groupSize;
+
   Traffic(String name, @Nullable Integer ranks, @Nullable IntFunction<TrafficGraph> graph) {
+    this(name, ranks, graph, 1);
+  }
+
+  Traffic(
+      String name,
+      @Nullable Integer ranks,
+      @Nullable IntFunction<TrafficGraph> graph,
+      int groupSize) {
+    this.groupSize = groupSize;
     this.name = name;
     this.ranks = ranks;
     this.graph = graph;

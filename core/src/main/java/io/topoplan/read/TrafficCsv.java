@@ -33,6 +33,7 @@ import org.jspecify.annotations.Nullable;
 public final class TrafficCsv {
   private static final List<String> COLUMNS = List.of("from", "to", "bytes");
   private static final String DELIMITERS = ",;\t|";
+  private static final int LEAST_ROUNDED = 1_000;
   private static final int MOST_LINES_ABOVE = 100;
   private static final CharMatcher BLANK =
       CharMatcher.whitespace().or(CharMatcher.anyOf("\"\uFEFF"));
@@ -152,8 +153,9 @@ public final class TrafficCsv {
     if (number.compareTo(BigDecimal.valueOf(Long.MAX_VALUE)) > 0) {
       return "is too large";
     }
-    if (isRank && number.stripTrailingZeros().scale() > 0) {
-      return "is not a whole number";
+    // In a file with small fractions, 1.125 would be no thousand.
+    if (number.stripTrailingZeros().scale() > 0 && (isRank || number.longValue() < LEAST_ROUNDED)) {
+      return "is not a whole number" + (isRank ? "" : "; give bytes, not a larger unit");
     }
     return isRank && ranks < Integer.MAX_VALUE && number.longValue() >= ranks
         ? "is beyond the job's ranks, which are 0 to " + (ranks - 1)

@@ -1,7 +1,5 @@
 package io.topoplan.render;
 
-import static java.util.Comparator.comparing;
-
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 

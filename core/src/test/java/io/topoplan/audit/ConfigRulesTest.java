@@ -46,6 +46,12 @@ class ConfigRulesTest {
     String four = "NodeName=a Sockets=4 CoresPerSocket=10 Gres=gpu:1";
     version("25.11").slurm(four).gres("Name=gpu File=/dev/nvidia0 Cores=0-19").fires(rule, ERROR);
 
+    Scene.on(Fixtures.machine("dgx-a100"))
+        .and(audit -> audit.slurmVersion(SlurmVersion.parse("24.11")))
+        .slurm("ClusterName=c", "NodeName=a Sockets=8 CoresPerSocket=16 Gres=gpu:1")
+        .gres("Name=gpu File=/dev/nvidia0 Cores=48-63")
+        .fires(rule, ERROR);
+
     version("24.11").slurm(four).gres("Name=gpu File=/dev/nvidia0 Cores=0-19").passes(rule);
     cores(version("26.05"), "0-39", "20-39").passes(rule);
     cores(version("24.11").slurm("SlurmdParameters=numa_node_as_socket"), "0-9", "30-39")
@@ -95,6 +101,18 @@ class ConfigRulesTest {
         .slurm(NODE.replace("gpu:8", "gpu:fast:8"))
         .gres("Name=gpu Type=fast File=/dev/nvidia[0-7]")
         .passes(rule);
+  }
+
+  @Test
+  void oneNodesEvidenceIsNotHeldAgainstAnotherKind() {
+    String other = "NodeName=b Sockets=1 CoresPerSocket=8 Gres=gpu:t4:1";
+    assertThat(cores(new Scene().slurm(other), "0-19", "20-39").report().findings()).isEmpty();
+    dgx1()
+        .scontrol(
+            "JobId=1 Nodes=a CPU_IDs=0-1 Mem=0 GRES=gpu:v100:1(IDX:0)",
+            "JobId=2 Nodes=b CPU_IDs=0-1 Mem=0 GRES=gpu:a100:1(IDX:7)",
+            "JobId=3 Nodes=a CPU_IDs=2-3 Mem=0 GRES=gpu:1g.5gb:1(IDX:6)")
+        .passes("cpuset-misses-gpu");
   }
 
   @Test

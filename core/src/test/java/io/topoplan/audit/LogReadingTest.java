@@ -38,6 +38,7 @@ class LogReadingTest {
   @ValueSource(
       strings = {
         "[1,3]<stdout>:%s",
+        "{\"log\":\"%s\\n\",\"stream\":\"stdout\"}",
         "3: %s  \r\n",
         "\033[36m(Worker pid=1)\033[0m %s",
         "[2026-03-18 11:13:09] [default0]:%s",
@@ -78,6 +79,23 @@ class LogReadingTest {
             + "\na:1:1 [0] NCCL INFO Setting affinity for GPU 0 to "
             + affinity;
     assertThat(String.join("", rules(Source.of("log", log).open()))).isEqualTo(rule);
+  }
+
+  @Test
+  void eachRunInAFileIsJudgedByItself() throws InputException {
+    String run =
+        """
+        a:1:1 [0] NCCL INFO NCCL version %s
+        a:1:1 [0] NCCL INFO Bootstrap : Using ib0:10.0.0.1<0>
+        a:1:1 [0] NCCL INFO Using network %s
+        a:1:1 [0] NCCL INFO comm 0x1 rank 0 nRanks 16 nNodes %s
+        a:1:1 [0] NCCL INFO Setting affinity for GPU 0 to %s
+        """;
+    String good = run.formatted("2.27.3", "IB", 2, "0-15");
+    assertThat(rules(Source.of("log", good + run.formatted("2.21.5", "Socket", 1, "5555")).open()))
+        .isEmpty();
+    assertThat(rules(Source.of("log", good + run.formatted("2.27.3", "Socket", 2, "7")).open()))
+        .containsExactly("rank-cpu-starved", "net-socket-fallback");
   }
 
   @Test

@@ -90,6 +90,7 @@ class NetworkRulesTest {
     String rule = "gdr-unused";
     assertThat(dgx1().log(JOINS, NICS, RECEIVES + "0").fires(rule, WARNING).likely()).isFalse();
     dgx1().log(JOINS, NICS, RECEIVES + "1").passes(rule);
+    new Scene().log(RECEIVES.replace("IB", "FastSocket") + "0").passes(rule);
     new Scene()
         .log(RECEIVES + "0/GDRDMA", "0 Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0")
         .passes(rule);
@@ -103,6 +104,7 @@ class NetworkRulesTest {
     String rule = "nic-far";
     assertThat(dgx1().log(JOINS, NICS, RECEIVES + "1").fires(rule, WARNING).fix())
         .endsWith("NCCL_IB_HCA==mlx5_0,mlx5_1,mlx5_2,mlx5_3");
+    dgx1().log(JOINS, NICS, RECEIVES + "1/GDRDMA").fires(rule, WARNING);
     dgx1().rank(0, 0, "0-9", "UCX_NET_DEVICES=mlx5_3:1").fires(rule, WARNING);
 
     dgx1()

@@ -1,19 +1,19 @@
 package io.topoplan.fuzz;
 
-import java.nio.file.Files;
-import io.topoplan.Fixtures;
-import java.util.zip.GZIPInputStream;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.io.InputStream;
-import com.google.common.collect.Iterables;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.nio.file.Path;
-import java.util.stream.Stream;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import io.topoplan.Fixtures;
+import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.PathMatcher;
+import java.util.List;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
 
 /** Runs Jazzer on each {@link Target} in turn, and is also the class that Jazzer calls. */
 public final class Fuzzing {
@@ -39,7 +39,10 @@ public final class Fuzzing {
         seed(each, Files.createDirectories(folder.resolve("inputs")));
         int status = jazzer(each, folder, args[1]);
         List<String> log = Files.readAllLines(folder.resolve("log"), ISO_8859_1);
-        System.out.println(each.id() + ": " + (status == 0 ? log.get(log.size() - 1) : "found a fault; see " + folder));
+        System.out.println(
+            each.id()
+                + ": "
+                + (status == 0 ? log.get(log.size() - 1) : "found a fault; see " + folder));
         failed |= status != 0;
       }
     }
@@ -72,11 +75,22 @@ public final class Fuzzing {
   private static void seed(Target each, Path inputs) throws IOException {
     PathMatcher names = FileSystems.getDefault().getPathMatcher("glob:" + each.seeds);
     int count = 0;
-    for (Path folder : Iterables.concat(List.of(Fixtures.TESTDATA), Lists.transform(each.folders, Fixtures::corpus))) {
+    for (Path folder :
+        Iterables.concat(
+            List.of(Fixtures.TESTDATA), Lists.transform(each.folders, Fixtures::corpus))) {
       try (Stream<Path> files = Files.walk(folder)) {
-        for (Path file : files.filter(path -> names.matches(path.getFileName()) || path.getParent().endsWith("fuzz/" + each.id())).toList()) {
+        for (Path file :
+            files
+                .filter(
+                    path ->
+                        names.matches(path.getFileName())
+                            || path.getParent().endsWith("fuzz/" + each.id()))
+                .toList()) {
           // A checksum would stop nearly every change to a compressed file.
-          try (InputStream bytes = file.toString().endsWith(".gz") ? new GZIPInputStream(Files.newInputStream(file)) : Files.newInputStream(file)) {
+          try (InputStream bytes =
+              file.toString().endsWith(".gz")
+                  ? new GZIPInputStream(Files.newInputStream(file))
+                  : Files.newInputStream(file)) {
             byte[] content = bytes.readAllBytes();
             if (content.length <= LONGEST_SEED || each == Target.ARCHIVE) {
               Files.write(inputs.resolve("seed-" + count++), content);

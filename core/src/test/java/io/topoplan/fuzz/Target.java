@@ -1,33 +1,34 @@
 package io.topoplan.fuzz;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import com.google.common.base.Ascii;
-import io.topoplan.audit.Audit;
-import java.io.ByteArrayInputStream;
-import io.topoplan.model.Cluster;
-import io.topoplan.plan.ClusterPlanner;
-import io.topoplan.slurm.ConfigFile;
-import java.util.function.Consumer;
-import io.topoplan.model.CpuSet;
-import io.topoplan.launch.DonauAllocation;
 import io.topoplan.Fixtures;
-import io.topoplan.slurm.HostList;
+import io.topoplan.audit.Audit;
 import io.topoplan.input.InputException;
-import java.util.List;
+import io.topoplan.input.Source;
+import io.topoplan.json.PlanJson;
+import io.topoplan.launch.DonauAllocation;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.CpuSet;
 import io.topoplan.model.Network;
 import io.topoplan.model.PciAddress;
-import io.topoplan.json.PlanJson;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.ClusterPlanner;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
+import io.topoplan.plan.Traffic;
+import io.topoplan.read.TopologyReader;
+import io.topoplan.read.TrafficCsv;
+import io.topoplan.render.TextReports;
+import io.topoplan.slurm.ConfigFile;
+import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmVersion;
 import io.topoplan.slurm.SocketLayout;
-import io.topoplan.input.Source;
-import io.topoplan.render.TextReports;
-import io.topoplan.model.Topology;
 import io.topoplan.slurm.TopologyConf;
-import io.topoplan.read.TopologyReader;
-import io.topoplan.plan.Traffic;
-import io.topoplan.read.TrafficCsv;
-import static com.google.common.base.Preconditions.checkState;
+import java.io.ByteArrayInputStream;
+import java.util.List;
+import java.util.function.Consumer;
 
 /** Each parser, with what is done with its result. Only our input error may come out of one. */
 enum Target {
@@ -80,19 +81,32 @@ enum Target {
         audit.node(node);
       }
       case PLAN -> audit.plan(PlanJson.read(source));
-      case OBSERVATIONS -> audit.node(Fixtures.read(Fixtures.TESTDATA.resolve("frozen/topology-1-sysfs.json"))).observations(source);
+      case OBSERVATIONS ->
+          audit
+              .node(Fixtures.read(Fixtures.TESTDATA.resolve("frozen/topology-1-sysfs.json")))
+              .observations(source);
       case NCCL_LOG -> audit.ncclLog("input", source.open());
       case SCONTROL -> audit.scontrol(source);
       case SLURM_CONF -> {
         ConfigFile file = ConfigFile.parse(source);
-        audit.slurmConf(file).gresConf(file).cgroupConf(file).scontrol(Source.of("jobs", "JobId=1 Nodes=node-a CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:0)"));
-        Audit.create().slurmConf(file).gresConf(file).scontrol(Source.of("jobs", "JobId=1 Nodes=gpu01 CPU_IDs=0 Mem=0 GRES=gpu:2(IDX:0-1)")).run();
+        audit
+            .slurmConf(file)
+            .gresConf(file)
+            .cgroupConf(file)
+            .scontrol(Source.of("jobs", "JobId=1 Nodes=node-a CPU_IDs=0 Mem=0 GRES=gpu:1(IDX:0)"));
+        Audit.create()
+            .slurmConf(file)
+            .gresConf(file)
+            .scontrol(Source.of("jobs", "JobId=1 Nodes=gpu01 CPU_IDs=0 Mem=0 GRES=gpu:2(IDX:0-1)"))
+            .run();
       }
       case TOPOLOGY_CONF -> {
         Network network = TopologyConf.parse(source);
-        ClusterPlanner.of(Cluster.builder().addAll(network.hosts(), NODE).network(network).build()).plan(PlanRequest.builder().ranks(40).traffic(Traffic.pattern("all-to-all")).build());
+        ClusterPlanner.of(Cluster.builder().addAll(network.hosts(), NODE).network(network).build())
+            .plan(PlanRequest.builder().ranks(40).traffic(Traffic.pattern("all-to-all")).build());
       }
-      case TRAFFIC -> PLANNER.plan(PlanRequest.builder().traffic(TrafficCsv.read(source, 8)).build());
+      case TRAFFIC ->
+          PLANNER.plan(PlanRequest.builder().traffic(TrafficCsv.read(source, 8)).build());
       case LSPCI -> audit.lspci(source);
       case WORDS -> words(source);
     }
@@ -114,7 +128,9 @@ enum Target {
       try {
         parser.accept(text);
       } catch (IllegalArgumentException refused) {
-        checkState(refused.getClass() == IllegalArgumentException.class && refused.getMessage() != null, refused);
+        checkState(
+            refused.getClass() == IllegalArgumentException.class && refused.getMessage() != null,
+            refused);
       }
     }
     DonauAllocation.read(source);

@@ -163,6 +163,15 @@ class ClusterPlannerTest {
             .planOrThrow();
     assertThat(gpus(plan)).isEqualTo("n2:0-7 n3:0-7 n4:0-7");
     assertThat(plan.mapping().orElseThrow().planned().onFabric()).isEqualTo(1);
+    assertThat(planner.plan(PlanRequest.builder().ranks(32).floor(PathClass.NVLINK).build()))
+        .isInstanceOf(Refusal.class);
+  }
+
+  @Test
+  void tensorGroupsAreNotSplitBetweenHosts() {
+    PlanRequest request = PlanRequest.builder().traffic(Traffic.pattern("tp=4,dp=3")).build();
+    assertThat(gpus(plan(A100, 4, request, "1-7", "1-7", "1-7"))).isEqualTo("n0:2-5 n1:2-5 n2:2-5");
+    assertThat(gpus(Planner.of(A100).plan(request, Workloads.hosts(4)))).isEqualTo("n0:0-7 n1:0-3");
   }
 
   @Test

@@ -19,7 +19,7 @@ public final class LoggedHost {
   public final String name;
   public final List<LoggedRank> ranks = new ArrayList<>();
   public final Map<Pair, String> pairs = new LinkedHashMap<>();
-  public final Map<String, String> networks = new LinkedHashMap<>(2);
+
   public List<Hca> hcas = List.of();
   public String hcaQuote = "";
 
@@ -29,6 +29,7 @@ public final class LoggedHost {
   /** The NICs for which GPUDirect RDMA is off because of distance. */
   public final Map<Integer, String> tooFar = new LinkedHashMap<>(2);
 
+  /** Whether NCCL said that it enabled GPUDirect RDMA for some GPU. */
   public boolean directSomewhere;
 
   LoggedHost(String name) {

@@ -9,13 +9,17 @@ import java.util.Optional;
 public final class LoggedRank {
   /** One way in which a rank uses the network. A relayed channel goes through a neighbour's NIC. */
   public record NetUse(String network, int nic, boolean receives, boolean direct, boolean relayed) {
-    public boolean isSocket() {
-      return network.equals("Socket");
+
+    public boolean isTcp() {
+      return network.contains("Socket") || network.contains("TCP");
     }
   }
 
   public final LoggedHost host;
   public final String pid;
+
+  /** Tells its process from others of the host, also from an earlier one with the same pid. */
+  public final String process;
 
   /** These five are of the largest communicator that it joined. */
   public int rank = -1;
@@ -37,6 +41,7 @@ public final class LoggedRank {
   String affinity = "";
 
   boolean affinityIsList;
+  String version = "";
   String gpuAffinity = "";
   public String affinityQuote = "";
 
@@ -45,9 +50,13 @@ public final class LoggedRank {
    */
   public final Map<NetUse, String> network = new LinkedHashMap<>(2);
 
+  /** The networks that NCCL says it chose. */
+  public final Map<String, String> chosenNetworks = new LinkedHashMap<>(2);
+
   public final Map<Integer, String> networkPeers = new LinkedHashMap<>(2);
 
-  LoggedRank(LoggedHost host, String pid) {
+  LoggedRank(LoggedHost host, String pid, int restarts) {
+    this.process = pid + "#" + restarts;
     this.host = host;
     this.pid = pid;
   }

@@ -1,5 +1,7 @@
 package io.topoplan.audit.internal;
 
+import static java.util.stream.Collectors.groupingBy;
+
 import com.google.common.base.Splitter;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
@@ -21,6 +23,8 @@ import java.util.stream.Stream;
  * number of ranks, which is capped, and not on the length of the logs.
  */
 public final class NcclLog {
+  private static final int FIRST_WITH_LISTS = 27;
+
   /** A variable that the environment set. */
   public record Setting(String name, String value) {}
 
@@ -91,7 +95,25 @@ public final class NcclLog {
         .count();
   }
 
-  /** Returns whether the job is on several hosts, if the log tells. */
+  /** Returns the ranks of each communicator that has an id, counting each rank's largest only. */
+  public Map<String, List<LoggedRank>> communicators() {
+    return ranks()
+        .filter(rank -> !rank.communicator.isEmpty())
+        .collect(groupingBy(rank -> rank.communicator));
+  }
+
+  /**
+   * Returns whether a rank's job is on several hosts, if it or the rest of its communicator tell.
+   */
+  public static Optional<Boolean> spansHosts(LoggedRank rank, List<LoggedRank> communicator) {
+    boolean several = communicator.stream().anyMatch(other -> !other.host.equals(rank.host));
+    if (rank.nodes == 1 || (!several && communicator.size() == rank.ranks)) {
+      return Optional.of(false);
+    }
+    return several || rank.nodes > 1 ? Optional.of(true) : Optional.empty();
+  }
+
+  /** Returns whether anything in the log is on several hosts, if it tells. */
   public Optional<Boolean> spansHosts() {
     long named = hosts.keySet().stream().filter(host -> !host.isEmpty()).count();
     int nodes = ranks().mapToInt(rank -> rank.nodes).max().orElse(-1);
@@ -101,20 +123,18 @@ public final class NcclLog {
     return named > 1 || nodes > 1 ? Optional.of(true) : Optional.empty();
   }
 
-  public boolean isAtLeast(int minor) {
-    return !version.isEmpty()
-        && Integer.parseInt(Splitter.on('.').splitToList(version).get(1)) >= minor;
-  }
-
   /** Returns the CPUs logged for a rank: a hex mask before NCCL 2.27, and a list from then on. */
   public Optional<CpuSet> cpus(LoggedRank rank) {
     String text = rank.affinity;
     if (rank.affinityIsList || isMask(text) || isList(text)) {
       return cpus(text, rank.affinityIsList || !isMask(text));
     }
-    return version.isEmpty() && !listsSeen
-        ? Optional.empty()
-        : cpus(text, listsSeen || isAtLeast(27));
+    String release = rank.version.isEmpty() ? version : rank.version;
+    if (release.isEmpty()) {
+      return listsSeen ? cpus(text, true) : Optional.empty();
+    }
+    return cpus(
+        text, Integer.parseInt(Splitter.on('.').splitToList(release).get(1)) >= FIRST_WITH_LISTS);
   }
 
   /** A mask has whole bytes, and words of eight digits after the first. */

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Strings;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -61,10 +63,14 @@ final class NcclParser {
       Pattern.compile("NVLS (?:comm|Head) |[1-9]\\d{0,3} nvls channels");
   private static final Pattern IPOIB = Pattern.compile("(?:]|OOB |Using )ib[\\w.]*+:");
 
-  private record Key(String host, String pid, int device) {}
+  private record Key(String host, String pid, int restarts, int device) {}
 
   private final NcclLog log;
   private final Map<Key, LoggedRank> ranks = new HashMap<>();
+
+  /** How often each host and pid has started, as those of a restarted container do. */
+  private final Multiset<List<String>> starts = HashMultiset.create();
+
   private int quotes;
   long records;
 
@@ -76,7 +82,7 @@ final class NcclParser {
     if (!line.contains("NCCL ")) {
       return;
     }
-    if (log.version.isEmpty()) {
+    if (line.contains("NCCL version")) {
       Matcher version = VERSION.matcher(line);
       if (version.find()) {
         log.version = version.group(1);
@@ -108,7 +114,10 @@ final class NcclParser {
   private void withRank(NcclRecord record, int deviceIfUnframed, Consumer<LoggedRank> action) {
     Key key =
         new Key(
-            record.host(), record.pid(), record.device() >= 0 ? record.device() : deviceIfUnframed);
+            record.host(),
+            record.pid(),
+            Math.max(1, starts.count(List.of(record.host(), record.pid()))),
+            record.device() >= 0 ? record.device() : deviceIfUnframed);
     LoggedRank known = ranks.get(key);
     if (known != null) {
       action.accept(known);
@@ -118,7 +127,7 @@ final class NcclParser {
       withHost(
           record,
           host -> {
-            LoggedRank rank = new LoggedRank(host, key.pid());
+            LoggedRank rank = new LoggedRank(host, key.pid(), key.restarts());
             ranks.put(key, rank);
             host.ranks.add(rank);
             action.accept(rank);
@@ -180,7 +189,6 @@ final class NcclParser {
           record,
           own,
           rank -> {
-            rank.host.directSomewhere |= use.direct();
             keep(rank.network, use, record, MOST_OF_A_KIND);
             if (Math.abs(own - peer) < NEAR_RANKS) {
               keep(rank.networkPeers, peer, record, 2);
@@ -226,11 +234,12 @@ final class NcclParser {
             MOST_PAIRS);
       }
     } else if (text.startsWith("Using network ")) {
-      withHost(
+      withRank(
           record,
-          host ->
+          -1,
+          rank ->
               keep(
-                  host.networks,
+                  rank.chosenNetworks,
                   Ascii.truncate(text.substring("Using network ".length()), 40, ""),
                   record,
                   MOST_OF_A_KIND));
@@ -249,6 +258,11 @@ final class NcclParser {
                           MOST_OF_A_KIND)));
       withHost(record, host -> host.directSomewhere |= text.contains("RDMA Enabled for GPU"));
     } else if (text.contains(": Using ")) {
+      if (text.startsWith("Bootstrap")
+          && !record.pid().isEmpty()
+          && starts.elementSet().size() < MOST_RANKS) {
+        starts.add(List.of(record.host(), record.pid()));
+      }
       withHost(record, host -> interfaces(record, host));
     } else if (!log.usesNvls && (text.startsWith("NVLS ") || text.contains("nvls channels"))) {
       log.usesNvls = NVLS.matcher(text).find();
@@ -278,6 +292,11 @@ final class NcclParser {
         record,
         number,
         rank -> {
+          if (!rank.busId.isEmpty()
+              && !rank.busId.equals(fields.getOrDefault("busId", rank.busId))) {
+            // The same ordinal on another GPU can only be another run.
+            rank.ranks = -1;
+          }
           rank.renumbered |= rank.rank >= 0 && rank.rank != number;
           rank.busId = fields.getOrDefault("busId", rank.busId);
           rank.nvmlDevice =
@@ -311,6 +330,7 @@ final class NcclParser {
           if (rank.affinity.isEmpty()) {
             rank.nvmlDevice = rank.nvmlDevice >= 0 ? rank.nvmlDevice : gpu;
             rank.affinity = cpus;
+            rank.version = log.version;
             rank.affinityIsList = nearGpu != null;
             rank.gpuAffinity = Strings.nullToEmpty(nearGpu);
             rank.affinityQuote = record.quote();

@@ -38,6 +38,13 @@ record NcclRecord(
   /** Returns the records of a line. Ranks that write at once can put several on one. */
   static List<NcclRecord> on(String raw, String file, long line, Set<String> knownHosts) {
     String text = raw.indexOf('\033') < 0 ? raw : ESCAPE.matcher(raw).replaceAll("");
+    if (text.startsWith("{\"log\":")) {
+      // Docker's own files wrap each line in JSON.
+      text =
+          text.replace("\\u003e", ">")
+              .replace("\\u003c", "<")
+              .replaceFirst("(\\\\r)?\\\\n\",\"stream\".*", "");
+    }
     List<NcclRecord> records = new ArrayList<>(1);
     for (int marker = marker(text, 0), from = 0; marker >= 0; marker = marker(text, from)) {
       Frame frame = new Frame(text, from, marker, records.isEmpty() ? Set.of() : knownHosts);

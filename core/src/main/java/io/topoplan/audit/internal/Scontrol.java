@@ -25,6 +25,7 @@ public final class Scontrol {
    *
    * @param threads in Slurm's numbering
    * @param gpus by their place in gres.conf
+   * @param type that of its first GPU, or nothing
    * @param gpuPerTask the words that give each task a GPU to itself, or nothing
    */
   public record Allocation(
@@ -32,6 +33,7 @@ public final class Scontrol {
       String hosts,
       SlurmThreads threads,
       CpuSet gpus,
+      String type,
       String gpuPerTask,
       String quote) {}
 
@@ -44,6 +46,7 @@ public final class Scontrol {
           "(?i)\\bNodes=(\\S++)\\s++CPU_IDs=(\\S*+)\\s++Mem=\\S++(?:\\s++GRES(?:_IDX)?=(\\S*+))?");
   private static final Pattern GPUS =
       Pattern.compile("(?i)(?:^|,)(?:gres[:/])?gpu\\b[^(,]*+\\(IDX:([\\d,-]++)\\)");
+  private static final Pattern TYPE = Pattern.compile("(?i)gpu:([^:(,]++):\\d");
   private static final Pattern PER_TASK =
       Pattern.compile("(?i)TresPerTask=(?:\\S{0,80},)?gres[:/]gpu(?::[\\w.-]{1,64})?[:=]1\\b");
   private static final Pattern SHARING =
@@ -101,6 +104,7 @@ public final class Scontrol {
                     .results()
                     .map(each -> CpuSet.parse(each.group(1)))
                     .toList());
+        Matcher type = TYPE.matcher(Strings.nullToEmpty(found.group(3)));
         String quote =
             file + ":" + line + ": JobId=" + id + " " + Ascii.truncate(found.group(), 200, "...");
         allocations.add(
@@ -109,6 +113,7 @@ public final class Scontrol {
                 found.group(1),
                 new SlurmThreads(CpuSet.parse(found.group(2))),
                 gpus,
+                type.find() ? Ascii.toLowerCase(type.group(1)) : "",
                 gpuPerTask,
                 quote));
       } catch (IllegalArgumentException e) {

@@ -38,7 +38,17 @@ final class Partitioner {
   }
 
   static int[] order(TrafficGraph graph, Domain root) {
-    return new Partitioner(new Bisector(), graph, root, /* costliest= */ true).arrange(root);
+    // With neighbours near in memory, a large graph misses the cache less.
+    int[] ranks = graph.breadthFirst();
+    int[] order =
+        new Partitioner(
+                new Bisector(),
+                graph.among(ranks, new int[graph.size]),
+                root,
+                /* costliest= */ true)
+            .arrange(root);
+    Arrays.setAll(order, place -> ranks[order[place]]);
+    return order;
   }
 
   private int[] arrange(Domain domain) {

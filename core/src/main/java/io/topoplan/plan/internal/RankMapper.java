@@ -91,7 +91,11 @@ public final class RankMapper {
 
   private int[] cutIntoHosts(int[] blockOrder) {
 
-    List<int[]> orders = Lists.newArrayList(blockOrder, IntStream.range(0, graph.size).toArray());
+    List<int[]> orders = Lists.<int[]>newArrayList(blockOrder);
+    int[] byNetwork = IntStream.range(0, graph.size).toArray();
+    if (!Arrays.equals(byNetwork, blockOrder)) {
+      orders.add(byNetwork);
+    }
     Lattice lattice = LatticeFinder.find(graph);
     if (lattice != null) {
       orders.addAll(Tiler.orders(lattice, places));

@@ -15,7 +15,8 @@ import java.util.stream.IntStream;
  * the box that one host would best have.
  */
 final class Tiler {
-  private static final int MOST_TILES = 3;
+  /** The second-best tile can suit the switches better, but less so the larger the job. */
+  private static final int FEWEST_RANKS_FOR_ONE_TILE = 2_048;
 
   private final Lattice.Axis[] axes;
   private final int[] tile;
@@ -85,7 +86,10 @@ final class Tiler {
                     .mapToDouble(axis -> lattice.axes[axis].keptIn(box[axis]))
                     .sum()));
     Set<int[]> tiles = new LinkedHashSet<>(boxes.subList(0, Math.min(1, boxes.size())));
-    boxes.stream().filter(box -> divides(box, lattice)).limit(MOST_TILES - 1).forEach(tiles::add);
+    boxes.stream()
+        .filter(box -> divides(box, lattice))
+        .limit(lattice.size < FEWEST_RANKS_FOR_ONE_TILE ? 2 : 1)
+        .forEach(tiles::add);
     if (boxes.isEmpty() || !divides(boxes.get(0), lattice)) {
       tiles.add(Bisector.ones(lattice.axes.length));
     }

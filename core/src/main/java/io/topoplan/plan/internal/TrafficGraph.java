@@ -96,6 +96,26 @@ public final class TrafficGraph {
     return new TrafficGraph(groups, starts, neighbours, weights);
   }
 
+  int[] breadthFirst() {
+    int[] queue = new int[size];
+    boolean[] seen = new boolean[size];
+    for (int head = 0, found = 0, root = 0; head < size; head++) {
+      for (; head == found; root++) {
+        if (!seen[root]) {
+          seen[root] = true;
+          queue[found++] = root;
+        }
+      }
+      for (int edge = start[queue[head]]; edge < start[queue[head] + 1]; edge++) {
+        if (!seen[neighbour[edge]]) {
+          seen[neighbour[edge]] = true;
+          queue[found++] = neighbour[edge];
+        }
+      }
+    }
+    return queue;
+  }
+
   /** Returns the traffic between vertices of different groups. */
   long between(int[] groupOf) {
     long twice = 0;

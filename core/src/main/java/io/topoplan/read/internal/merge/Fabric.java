@@ -16,7 +16,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +30,14 @@ final class Fabric {
       int count) {}
 
   /** What joins two GPUs. */
-  record Connection(Link.Kind kind, int count) {}
+  record Connection(Link.Kind kind, int count) {
+    /** Not {@code equals}, whose linking would add to the start-up of every command. */
+    static boolean same(@Nullable Connection a, @Nullable Connection b) {
+      return a == null || b == null
+          ? a == null && b == null
+          : a.kind == b.kind && a.count == b.count;
+    }
+  }
 
   /** The most NVLinks that any GPU up to Blackwell has. */
   private static final int MOST_LINKS = 18;
@@ -141,7 +147,7 @@ final class Fabric {
       for (JoinedDevice b : devices.gpus) {
         StatedPairs.Statement statement = stated.of(a, b);
         if ((statement.fabric() != null || statement.deniesFabric())
-            && !Objects.equals(statedBetween(a, b), between(a, b))) {
+            && !Connection.same(statedBetween(a, b), between(a, b))) {
           return a.id() + " to " + b.id();
         }
       }

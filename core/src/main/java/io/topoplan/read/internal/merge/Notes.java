@@ -7,8 +7,10 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.GpuId;
 import io.topoplan.read.internal.facts.Facts;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** Collects what a merge assumed and noticed. */
@@ -16,18 +18,18 @@ final class Notes {
   static final String CAPTURE = "topoplan capture";
   static final String GPU_ADDRESSES = "nvidia-smi --query-gpu=index,pci.bus_id --format=csv";
 
-  private final Set<Assumption> assumptions = new LinkedHashSet<>();
+  private final Map<String, Assumption> assumptions = new LinkedHashMap<>();
   private final Set<Diagnostic> diagnostics = new LinkedHashSet<>();
 
   Notes(List<Facts> sources) {
     for (Facts facts : sources) {
-      assumptions.addAll(facts.assumptions);
+      facts.assumptions.forEach(each -> assumptions.putIfAbsent(each.text(), each));
       diagnostics.addAll(facts.diagnostics);
     }
   }
 
   void assume(Assumption.Fact fact, String text, String settledBy) {
-    assumptions.add(new Assumption(fact, text, settledBy));
+    assumptions.putIfAbsent(text, new Assumption(fact, text, settledBy));
   }
 
   void report(Diagnostic.Kind kind, String text) {
@@ -50,7 +52,7 @@ final class Notes {
   }
 
   List<Assumption> assumptions() {
-    return assumptions.stream().sorted(comparing(Assumption::fact)).toList();
+    return assumptions.values().stream().sorted(comparing(Assumption::fact)).toList();
   }
 
   List<Diagnostic> diagnostics() {
