@@ -6,7 +6,9 @@ import com.google.common.collect.Lists;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -28,16 +30,23 @@ class ReadmeIT {
   }
 
   @Test
-  void theFirstCommandPrintsWhatIsShown() throws Exception {
-    String[] commandAndOutput = block("console").split("\n", 2);
-
-    Run run =
-        java(
-            commandAndOutput[0]
-                .replace("$ cli/topoplan", "-jar cli/target/topoplan-cli.jar")
-                .split(" "));
-
-    assertThat(run.out()).startsWith(commandAndOutput[1].replace("...\n", ""));
+  void eachCommandPrintsWhatIsShown() throws Exception {
+    List<MatchResult> blocks =
+        Pattern.compile("(?s)```console\n\\$ (.*?)\n(.*?)```")
+            .matcher(Files.readString(Run.ROOT.resolve("README.md")))
+            .results()
+            .toList();
+    assertThat(blocks).hasSize(3);
+    for (MatchResult block : blocks) {
+      Run run =
+          Shell.run(
+              Run.ROOT,
+              Map.of("TOPOPLAN_NO_CACHE", "1", "JAVA_HOME", System.getProperty("java.home")),
+              "sh",
+              "-c",
+              block.group(1).replace("cli/topoplan", "sh cli/target/bin/topoplan"));
+      assertThat(run.out()).containsSubsequence(block.group(2).split("(?m)^\\.\\.\\.\n"));
+    }
   }
 
   @Test

@@ -1,9 +1,7 @@
 package io.topoplan.audit;
 
-import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Comparator.comparing;
 
-import com.google.common.base.Ascii;
 import io.topoplan.audit.internal.Lspci;
 import io.topoplan.audit.internal.Snapshot;
 import io.topoplan.input.InputException;
@@ -19,7 +17,6 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -196,9 +193,14 @@ public final class Audit {
    * @throws IllegalArgumentException if there is no such rule
    */
   public Audit silence(String rule) {
-    int index = rules().indexOf(Ascii.toLowerCase(rule));
-    checkArgument(index >= 0, "there is no rule '%s'; docs/rules.md lists them", rule);
-    silenced.add(Rule.values()[index]);
+    silenced.add(
+        Stream.of(Rule.values())
+            .filter(each -> each.id().equalsIgnoreCase(rule))
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    new IllegalArgumentException(
+                        "there is no rule '" + rule + "'; docs/rules.md lists them")));
     return this;
   }
 
@@ -226,13 +228,7 @@ public final class Audit {
       }
     }
     findings.sort(comparing(finding -> finding.level() == Level.NOTE));
-    return new AutoValue_AuditReport(
-        List.copyOf(findings),
-        List.copyOf(passed),
-        Collections.unmodifiableMap(notChecked),
-        silenced.stream().map(Rule::id).toList(),
-        Observations.of(evidence),
-        evidence.hardware.node,
-        Observations.ranksOnNode(evidence));
+    return AuditReport.of(
+        findings, passed, notChecked, silenced.stream().map(Rule::id).toList(), evidence);
   }
 }

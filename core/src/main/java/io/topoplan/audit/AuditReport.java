@@ -1,6 +1,7 @@
 package io.topoplan.audit;
 
 import com.google.auto.value.AutoValue;
+import com.google.common.collect.ImmutableMap;
 import io.topoplan.json.internal.JsonObject;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Rank;
@@ -12,6 +13,22 @@ import java.util.Optional;
 @AutoValue
 public abstract class AuditReport {
   AuditReport() {}
+
+  static AuditReport of(
+      List<Finding> findings,
+      List<String> passed,
+      Map<String, String> notChecked,
+      List<String> silenced,
+      Evidence evidence) {
+    return new AutoValue_AuditReport(
+        List.copyOf(findings),
+        List.copyOf(passed),
+        ImmutableMap.copyOf(notChecked),
+        silenced,
+        Observations.of(evidence),
+        evidence.hardware.node,
+        Observations.ranksOnNode(evidence));
+  }
 
   /** Returns the findings, the costliest first. */
   public abstract List<Finding> findings();

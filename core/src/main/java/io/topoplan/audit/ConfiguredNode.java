@@ -81,19 +81,19 @@ final class ConfiguredNode {
                     .map(known -> BelievedNode.of(known, gpuLines)));
   }
 
-  /** Slurm takes the sockets to be what the other counts leave of {@code CPUs}. */
+  /**
+   * Slurm counts {@code Sockets} for each board, and else takes what the other counts leave of
+   * {@code CPUs}.
+   */
   private static Optional<SocketLayout> layout(ConfigLine line) throws InputException {
     int cores = number(line, "CoresPerSocket", 1);
     int threads = number(line, "ThreadsPerCore", 1);
     int cpus = number(line, "CPUs", number(line, "Procs", 0));
-    int sockets = number(line, "SocketsPerBoard", 0) * number(line, "Boards", 1);
-    sockets =
-        sockets > 0
-            ? sockets
-            : number(
-                line,
-                "Sockets",
-                cpus == 0 && cores * threads == 1 ? 0 : Math.max(1, cpus / (cores * threads)));
+    int boards = number(line, "Boards", 1);
+    int sockets = boards * number(line, "SocketsPerBoard", number(line, "Sockets", 0));
+    if (sockets == 0 && (cpus > 0 || cores * threads > 1)) {
+      sockets = cpus > 0 && cpus % (cores * threads) == 0 ? cpus / (cores * threads) : boards;
+    }
     try {
       return sockets == 0
           ? Optional.empty()

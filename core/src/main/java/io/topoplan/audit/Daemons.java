@@ -13,7 +13,7 @@ final class Daemons {
 
   private Daemons() {}
 
-  static boolean includes(Snapshot.Process process) {
+  static boolean includes(Snapshot.Task process) {
     return NAMES.matcher(process.name()).matches();
   }
 }

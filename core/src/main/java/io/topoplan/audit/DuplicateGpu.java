@@ -30,6 +30,11 @@ final class DuplicateGpu {
                 .of(new Subject("rank", rank < 0 ? "" : rank.toString()))
                 .likelyIf(false)
                 .quoting(quote));
+    if (evidence
+        .settings("NCCL_MULTI_RANK_GPU_ENABLE")
+        .anyMatch(setting -> setting.value().equals("1"))) {
+      return;
+    }
     for (LoggedHost host : evidence.log.hosts.values()) {
       host.ranks.stream()
           .filter(

@@ -8,6 +8,17 @@ import java.util.List;
 public abstract class Finding {
   Finding() {}
 
+  static Finding of(
+      String rule,
+      Level level,
+      boolean likely,
+      String subject,
+      String text,
+      List<String> evidence,
+      String fix) {
+    return new AutoValue_Finding(rule, level, likely, subject, text, evidence, fix);
+  }
+
   /** Returns the id of the rule that fired, such as {@code rank-cpu-starved}. */
   public abstract String rule();
 

@@ -19,16 +19,16 @@ final class GpuHeldByUnlistedProcess {
     Set<Long> listed =
         snapshot.usesByOwnPids().orElseThrow().stream().map(Snapshot.Use::pid).collect(toSet());
     // A job's launcher and workers have the files open too, and so do its other helpers.
-    List<Snapshot.Process> users =
+    List<Snapshot.Task> users =
         listed.stream().map(snapshot.processes()::get).filter(Objects::nonNull).toList();
     Set<Long> launchers =
         users.stream()
             .flatMap(user -> snapshot.ancestors(user).stream())
-            .map(Snapshot.Process::pid)
+            .map(Snapshot.Task::pid)
             .collect(toSet());
     Set<String> jobs =
-        users.stream().map(Snapshot.Process::job).filter(job -> !job.isEmpty()).collect(toSet());
-    for (Snapshot.Process process : snapshot.processes().values()) {
+        users.stream().map(Snapshot.Task::job).filter(job -> !job.isEmpty()).collect(toSet());
+    for (Snapshot.Task process : snapshot.processes().values()) {
       List<String> held =
           process.devices().stream().filter(file -> file.startsWith("/dev/nvidia")).toList();
       boolean related =

@@ -134,34 +134,49 @@ record Grants(Evidence evidence) {
           configured
               .flatMap(known -> known.gpusInOrder(node))
               .orElse(Lists.transform(node.gpus(), Gpu::id));
-      Optional<SlurmNumbering> numbering =
-          numberings.computeIfAbsent(node, ConfiguredNode::numbering);
-      List<Scontrol.Allocation> fitting =
-          byHost.get(host).stream()
-              .filter(each -> each.gpus().stream().allMatch(index -> index < order.size()))
-              .toList();
-      Set<GpuId> taken =
-          fitting.stream()
-              .flatMap(each -> each.gpus().stream().mapToObj(order::get))
-              .collect(toSet());
-      for (Scontrol.Allocation each : fitting) {
-        List<GpuId> gpus = each.gpus().stream().mapToObj(order::get).sorted().toList();
-        CpuSet cpus =
-            numbering
-                .map(known -> known.cpus(each.threads()))
-                .filter(found -> found.size() == each.threads().indexes().size())
-                .orElse(CpuSet.empty());
-        if (inputs.job.isEmpty() || inputs.job.equals(each.job())) {
-          grants.add(
-              new Grant(
-                  List.of(new Subject("job", each.job())),
-                  node,
-                  cpus,
-                  gpus,
-                  Sets.difference(taken, Set.copyOf(gpus)),
-                  !evidence.hardware.knows(host),
-                  each.quote()));
-        }
+      grants.addAll(
+          onHost(
+              byHost.get(host),
+              node,
+              order,
+              numberings.computeIfAbsent(node, ConfiguredNode::numbering),
+              !evidence.hardware.knows(host)));
+    }
+    return grants;
+  }
+
+  private List<Grant> onHost(
+      List<Scontrol.Allocation> all,
+      Topology node,
+      List<GpuId> order,
+      Optional<SlurmNumbering> numbering,
+      boolean inferred) {
+    List<Scontrol.Allocation> fitting =
+        all.stream()
+            .filter(each -> each.gpus().stream().allMatch(index -> index < order.size()))
+            .toList();
+    Set<GpuId> taken =
+        fitting.stream()
+            .flatMap(each -> each.gpus().stream().mapToObj(order::get))
+            .collect(toSet());
+    List<Grant> grants = new ArrayList<>();
+    for (Scontrol.Allocation each : fitting) {
+      List<GpuId> gpus = each.gpus().stream().mapToObj(order::get).distinct().sorted().toList();
+      CpuSet cpus =
+          numbering
+              .map(known -> known.cpus(each.threads()))
+              .filter(found -> found.size() == each.threads().indexes().size())
+              .orElse(CpuSet.empty());
+      if (evidence.inputs.job.isEmpty() || evidence.inputs.job.equals(each.job())) {
+        grants.add(
+            new Grant(
+                List.of(new Subject("job", each.job())),
+                node,
+                cpus,
+                gpus,
+                Sets.difference(taken, Set.copyOf(gpus)),
+                inferred,
+                each.quote()));
       }
     }
     return grants;

@@ -45,71 +45,74 @@ final class NodeDiffersFromFleet {
                     LinkedHashMap::new,
                     Collectors.toList()))
             .values()) {
-      long usual = commonest(family).memoryBytes().orElse(0L);
-      Map<String, Function<Topology, String>> aspects = new LinkedHashMap<>();
-      aspects.put(
-          "number of GPUs",
-          node -> String.valueOf(node.gpus().stream().filter(Gpu::usable).count()));
-      aspects.put(
-          "NVLinks of each GPU",
-          node ->
-              node.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty()
-                  ? each(node, gpu -> Optional.of(links(node, gpu)))
-                  : "");
-      aspects.put(
-          "NUMA node of each GPU", node -> each(node, gpu -> gpu.numaNode().map(NumaId::index)));
-      aspects.put(
-          "PCIe lanes of each GPU",
-          node ->
-              each(
-                  node,
-                  gpu ->
-                      gpu.pcieLink()
-                          .map(link -> "gen" + link.generation() + "x" + link.activeLanes())));
-      aspects.put(
-          "VBIOS",
-          node ->
-              node.gpus().stream()
-                  .flatMap(gpu -> gpu.vbios().stream())
-                  .distinct()
-                  .sorted()
-                  .collect(joining(",")));
-      aspects.put(
-          "CPUs",
-          node ->
-              node.cpus().complete()
-                  ? node.cpus().online().size()
-                      + " in "
-                      + Phrases.count(Nearness.numaCpus(node).count(), "NUMA node")
-                  : "");
-      aspects.put(
-          "memory",
-          node ->
-              node.memoryBytes()
-                  .map(
-                      bytes ->
-                          ((Math.abs(bytes - usual) <= SAME_MEMORY * usual ? usual : bytes) >> 30)
-                              + " GiB")
-                  .orElse(""));
-      aspects.put(
-          "number of NICs that are up",
-          node ->
-              String.valueOf(
-                  node.nics().stream()
-                      .filter(nic -> nic.rdma() && !nic.virtualFunction() && !nic.down())
-                      .count()));
-      aspects.put(
-          "port rates in Gb/s",
-          node ->
-              NicChoice.activePorts(node)
-                  .flatMap(port -> port.gigabitsPerSecond().stream())
-                  .map(Math::round)
-                  .distinct()
-                  .sorted()
-                  .map(String::valueOf)
-                  .collect(joining(",")));
-      aspects.forEach((name, aspect) -> compare(family, name, aspect, Level.WARNING, verdict));
+      aspects(commonest(family).memoryBytes().orElse(0L))
+          .forEach((name, aspect) -> compare(family, name, aspect, Level.WARNING, verdict));
     }
+  }
+
+  private static Map<String, Function<Topology, String>> aspects(long usual) {
+    Map<String, Function<Topology, String>> aspects = new LinkedHashMap<>();
+    aspects.put(
+        "number of GPUs", node -> String.valueOf(node.gpus().stream().filter(Gpu::usable).count()));
+    aspects.put(
+        "NVLinks of each GPU",
+        node ->
+            node.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty()
+                ? each(node, gpu -> Optional.of(links(node, gpu)))
+                : "");
+    aspects.put(
+        "NUMA node of each GPU", node -> each(node, gpu -> gpu.numaNode().map(NumaId::index)));
+    aspects.put(
+        "PCIe lanes of each GPU",
+        node ->
+            each(
+                node,
+                gpu ->
+                    gpu.pcieLink()
+                        .map(link -> "gen" + link.generation() + "x" + link.activeLanes())));
+    aspects.put(
+        "VBIOS",
+        node ->
+            node.gpus().stream()
+                .flatMap(gpu -> gpu.vbios().stream())
+                .distinct()
+                .sorted()
+                .collect(joining(",")));
+    aspects.put(
+        "CPUs",
+        node ->
+            node.cpus().complete()
+                ? node.cpus().online().size()
+                    + " in "
+                    + Phrases.count(Nearness.numaCpus(node).count(), "NUMA node")
+                : "");
+    aspects.put(
+        "memory",
+        node ->
+            node.memoryBytes()
+                .map(
+                    bytes ->
+                        ((Math.abs(bytes - usual) <= SAME_MEMORY * usual ? usual : bytes) >> 30)
+                            + " GiB")
+                .orElse(""));
+    aspects.put(
+        "number of NICs that are up",
+        node ->
+            String.valueOf(
+                node.nics().stream()
+                    .filter(nic -> nic.rdma() && !nic.virtualFunction() && !nic.down())
+                    .count()));
+    aspects.put(
+        "port rates in Gb/s",
+        node ->
+            NicChoice.activePorts(node)
+                .flatMap(port -> port.gigabitsPerSecond().stream())
+                .map(Math::round)
+                .distinct()
+                .sorted()
+                .map(String::valueOf)
+                .collect(joining(",")));
+    return aspects;
   }
 
   private static Topology commonest(List<Hardware.Kind> kinds) {

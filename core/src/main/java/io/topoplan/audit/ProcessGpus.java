@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Finds a process's GPUs: from the driver's list, else from its device files and environment. */
-record ProcessGpus(Topology node, Snapshot snapshot, Snapshot.Process process) {
+record ProcessGpus(Topology node, Snapshot snapshot, Snapshot.Task process) {
   /**
    * A context with less than this share of the memory of the process's largest is taken to be idle.
    */

@@ -59,12 +59,12 @@ final class RankCpuStarved {
   }
 
   private static void running(Evidence evidence, SeenRank rank, Verdict verdict) {
-    List<Snapshot.Process> workers = rank.processes.subList(1, rank.processes.size());
+    List<Snapshot.Task> workers = rank.processes.subList(1, rank.processes.size());
     CpuSet ofAll = RunningRanks.cpusOf(rank.threads());
     int busy = rank.threads().mapToInt(Snapshot.Threads::busy).sum();
     CpuSet ofBusy = RunningRanks.cpusOf(rank.threads().filter(threads -> threads.busy() > 0));
     // Helpers such as a resource tracker may be free while the loaders, forked later, are not.
-    List<Snapshot.Process> loaders =
+    List<Snapshot.Task> loaders =
         workers.stream().anyMatch(RankCpuStarved::isLoader)
             ? workers.stream().filter(RankCpuStarved::isLoader).toList()
             : workers;
@@ -95,7 +95,7 @@ final class RankCpuStarved {
     verdict.fire(text, Rebinding.fix(evidence, rank)).of(rank.subject()).quoting(quote);
   }
 
-  private static boolean isLoader(Snapshot.Process process) {
+  private static boolean isLoader(Snapshot.Task process) {
     return process.name().equals("pt_data_worker");
   }
 }

@@ -43,21 +43,21 @@ final class RunningRanks {
   private final Inputs inputs;
   private final Snapshot snapshot;
   private final Optional<Topology> node;
-  private final Map<Long, List<Snapshot.Process>> ancestors = new HashMap<>();
-  private final ListMultimap<Long, Snapshot.Process> descendants =
+  private final Map<Long, List<Snapshot.Task>> ancestors = new HashMap<>();
+  private final ListMultimap<Long, Snapshot.Task> descendants =
       MultimapBuilder.hashKeys().arrayListValues().build();
 
   RunningRanks(Inputs inputs, Snapshot snapshot) {
     this.inputs = inputs;
     this.snapshot = snapshot;
     this.node = Optional.ofNullable(inputs.node);
-    for (Snapshot.Process process : snapshot.processes().values()) {
+    for (Snapshot.Task process : snapshot.processes().values()) {
       ancestors.put(process.pid(), snapshot.ancestors(process));
       above(process).forEach(ancestor -> descendants.put(ancestor.pid(), process));
     }
   }
 
-  private List<Snapshot.Process> above(Snapshot.Process process) {
+  private List<Snapshot.Task> above(Snapshot.Task process) {
     return ancestors.getOrDefault(process.pid(), List.of());
   }
 
@@ -68,7 +68,7 @@ final class RunningRanks {
             "process " + pid, "is not among the processes that were seen; has it ended?");
       }
     }
-    List<Snapshot.Process> chosen =
+    List<Snapshot.Task> chosen =
         snapshot.processes().values().stream().filter(this::isChosen).toList();
     if (chosen.isEmpty() && !inputs.job.isEmpty() && inputs.scontrol.jobs == 0) {
       throw new InputException(
@@ -79,13 +79,13 @@ final class RunningRanks {
     }
     Set<Long> listed =
         snapshot.usesByOwnPids().orElse(List.of()).stream().map(Snapshot.Use::pid).collect(toSet());
-    List<Snapshot.Process> found =
+    List<Snapshot.Task> found =
         chosen.stream()
             .filter(process -> listed.contains(process.pid()) && !Daemons.includes(process))
             .toList();
     // A driver that lists nothing is believed, unless the user points at a job.
     boolean named = !inputs.pids.isEmpty() || !inputs.job.isEmpty();
-    List<Predicate<Snapshot.Process>> signs =
+    List<Predicate<Snapshot.Task>> signs =
         !named && snapshot.usesByOwnPids().isPresent()
             ? List.of()
             : List.of(
@@ -95,7 +95,7 @@ final class RunningRanks {
                         && (named || hasVisibleGpus(process)),
                 process -> named && hasVisibleGpus(process),
                 process -> inputs.pids.contains(process.pid()));
-    for (Predicate<Snapshot.Process> sign : signs) {
+    for (Predicate<Snapshot.Task> sign : signs) {
       found =
           found.isEmpty()
               ? withoutLaunchersAndWorkers(
@@ -105,32 +105,32 @@ final class RunningRanks {
                       .toList())
               : found;
     }
-    Set<Long> rankPids = found.stream().map(Snapshot.Process::pid).collect(toSet());
+    Set<Long> rankPids = found.stream().map(Snapshot.Task::pid).collect(toSet());
     return found.stream().map(process -> rank(process, rankPids)).toList();
   }
 
   /** Browsers and compositors hold a render node too. */
-  private static boolean isDesktop(Snapshot.Process process) {
+  private static boolean isDesktop(Snapshot.Task process) {
     return process.devices().stream().allMatch(file -> file.contains("render"))
         && Variables.localRank(process.environment()).isEmpty();
   }
 
-  private static boolean hasVisibleGpus(Snapshot.Process process) {
+  private static boolean hasVisibleGpus(Snapshot.Task process) {
     return Variables.firstSet(process.environment(), Variables.VISIBLE).isPresent();
   }
 
-  private boolean isChosen(Snapshot.Process process) {
+  private boolean isChosen(Snapshot.Task process) {
     return (inputs.job.isEmpty() || inputs.job.equals(process.job()))
         && (inputs.pids.isEmpty()
             || inputs.pids.contains(process.pid())
             || above(process).stream().anyMatch(ancestor -> inputs.pids.contains(ancestor.pid())));
   }
 
-  private List<Snapshot.Process> withoutLaunchersAndWorkers(List<Snapshot.Process> candidates) {
-    Set<Long> pids = candidates.stream().map(Snapshot.Process::pid).collect(toSet());
+  private List<Snapshot.Task> withoutLaunchersAndWorkers(List<Snapshot.Task> candidates) {
+    Set<Long> pids = candidates.stream().map(Snapshot.Task::pid).collect(toSet());
     Set<Long> kept = new HashSet<>(pids);
-    for (Snapshot.Process process : candidates) {
-      for (Snapshot.Process ancestor : above(process)) {
+    for (Snapshot.Task process : candidates) {
+      for (Snapshot.Task ancestor : above(process)) {
         if (!place(ancestor).equals(place(process))
             || (WRAPPERS.contains(ancestor.name())
                 && !WRAPPERS.contains(process.name())
@@ -148,13 +148,13 @@ final class RunningRanks {
   }
 
   /** A worker inherits all of these from its rank, while a launcher sets some anew. */
-  private static Map<String, String> place(Snapshot.Process process) {
+  private static Map<String, String> place(Snapshot.Task process) {
     return Maps.filterKeys(
         process.environment(),
         name -> Variables.LOCAL_RANK.contains(name) || Variables.VISIBLE.contains(name));
   }
 
-  private SeenRank rank(Snapshot.Process process, Set<Long> rankPids) {
+  private SeenRank rank(Snapshot.Task process, Set<Long> rankPids) {
     SeenRank rank = new SeenRank(SeenRank.Origin.PROCESS, snapshot.host(), node);
     rank.pid = String.valueOf(process.pid());
     rank.job =
@@ -167,7 +167,7 @@ final class RunningRanks {
                             Variables.localRank(ancestor.environment()).isEmpty()
                                 || !place(ancestor).equals(place(process)))
                     .findFirst()
-                    .map(Snapshot.Process::pid)
+                    .map(Snapshot.Task::pid)
                     .orElse(process.parent());
     rank.environment = process.environment();
     rank.rank = Variables.rank(process.environment());
@@ -176,7 +176,7 @@ final class RunningRanks {
         process
             .cpuset()
             .or(() -> node.map(known -> known.cpus().online()).filter(cpus -> !cpus.isEmpty()));
-    Stream<Snapshot.Process> workers =
+    Stream<Snapshot.Task> workers =
         descendants.get(process.pid()).stream()
             .filter(
                 worker ->

@@ -59,7 +59,7 @@ final class SeenRank {
   Map<String, String> environment = Map.of();
 
   /** The rank's own process, and then its workers. */
-  List<Snapshot.Process> processes = List.of();
+  List<Snapshot.Task> processes = List.of();
 
   String quote = "";
 

@@ -85,7 +85,7 @@ final class Verdict {
                 fault.quotes.stream().limit(MOST_QUOTES),
                 more > 0 ? Stream.of("and " + more + " more") : Stream.empty())
             .toList();
-    return new AutoValue_Finding(
+    return Finding.of(
         rule.id(),
         kind.level(),
         fault.anyLikely && !fault.anyCertain,

@@ -22,7 +22,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Matcher;
@@ -40,7 +39,7 @@ final class ProcessScan {
   private final Map<Long, Long> parents = new TreeMap<>();
   private final Map<Long, Map<String, String>> environments = new HashMap<>();
   private final Map<Long, List<String>> devices = new HashMap<>();
-  private final SortedSet<Long> unreadable = new TreeSet<>();
+  private final Set<Long> unreadable = new TreeSet<>();
   private final List<String> notes;
 
   ProcessScan(Path root, List<String> notes) {
@@ -66,7 +65,7 @@ final class ProcessScan {
     }
     long self = ProcessHandle.current().pid();
     seeds.removeIf(pid -> pid == self || !parents.containsKey(pid));
-    SortedSet<Long> wanted = new TreeSet<>();
+    Set<Long> wanted = new TreeSet<>();
     seeds.forEach(pid -> wanted.addAll(lineage(pid)));
     parents.keySet().stream()
         .filter(pid -> !Collections.disjoint(lineage(pid), seeds) && !lineage(pid).contains(self))

@@ -11,6 +11,15 @@ import java.util.Optional;
 public abstract non-sealed class GpuChoice implements Selection {
   GpuChoice() {}
 
+  static GpuChoice of(
+      List<GpuId> gpus,
+      List<GpuId> ring,
+      Optional<DevicePath> weakestLink,
+      long weightSum,
+      boolean optimal) {
+    return new AutoValue_GpuChoice(gpus, ring, weakestLink, weightSum, optimal);
+  }
+
   /** Returns the GPUs in index order. */
   public abstract List<GpuId> gpus();
 

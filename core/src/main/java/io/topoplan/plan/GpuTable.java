@@ -128,7 +128,7 @@ final class GpuTable {
   GpuChoice choice(int[] members, int[] ring, long weightSum, boolean optimal) {
     int at = Rings.weakestAt(weight, ring);
     List<GpuId> gpus = ids(members);
-    return new AutoValue_GpuChoice(
+    return GpuChoice.of(
         gpus,
         Arrays.equals(members, ring) ? gpus : ids(ring),
         Optional.ofNullable(paths[ring[at]][ring[(at + 1) % ring.length]]),

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** A job to plan: its shape, and what is free on each node. */
 @AutoValue
 public abstract class PlanRequest {
-  static final int MOST_RANKS = 1 << 20;
+  static final int MOST_RANKS = 1 << 18;
   private static final int MOST_RANKS_PER_GPU = 64;
 
   PlanRequest() {}

@@ -3,7 +3,6 @@ package io.topoplan.read;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -32,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class TrafficCsv {
   private static final List<String> COLUMNS = List.of("from", "to", "bytes");
-  private static final String DELIMITERS = ",;\t|";
+  private static final List<Character> DELIMITERS = List.of(',', ';', '\t', '|');
   private static final int LEAST_ROUNDED = 1_000;
   private static final int MOST_LINES_ABOVE = 100;
   private static final CharMatcher BLANK =
@@ -69,7 +68,7 @@ public final class TrafficCsv {
     String text = source.text();
     for (String header : text.lines().limit(MOST_LINES_ABOVE).toList()) {
       line++;
-      for (char delimiter : DELIMITERS.toCharArray()) {
+      for (char delimiter : DELIMITERS) {
         List<String> names =
             Splitter.on(delimiter).trimResults(BLANK).splitToList(Ascii.toLowerCase(header));
         if (names.containsAll(COLUMNS)) {
@@ -127,7 +126,7 @@ public final class TrafficCsv {
     long[] values = new long[COLUMNS.size()];
     for (int i = 0; i < values.length; i++) {
       String column = COLUMNS.get(i);
-      String cell = Iterables.get(cells, names.indexOf(column), "");
+      String cell = names.indexOf(column) < cells.size() ? cells.get(names.indexOf(column)) : "";
       BigDecimal number = SpreadsheetNumbers.parse(cell);
       String fault = number == null ? "is not a number" : fault(number, /* isRank= */ i < 2);
       if (number == null || fault != null) {

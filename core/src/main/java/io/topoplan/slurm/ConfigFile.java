@@ -54,18 +54,4 @@ public final class ConfigFile {
         .flatMap(line -> line.get(key).stream())
         .reduce((earlier, later) -> later);
   }
-
-  /**
-   * Returns the lines whose {@code NodeName} has this host, and those of gres.conf that are for
-   * all.
-   */
-  public List<ConfigLine> linesFor(String host) {
-    return lines.stream()
-        .filter(
-            line ->
-                line.get("NodeName")
-                    .map(names -> HostList.expand(names).contains(host))
-                    .orElse(line.get("Name").isPresent()))
-        .toList();
-  }
 }

@@ -66,6 +66,10 @@ class PlacementRulesTest {
     gromacs.fires(rule, WARNING);
 
     dgx1().rank(0, 0, "0-19,40-59").rank(1, 1, "0-19,40-59").passes(rule);
+    String inRack =
+        "%s:1:1 [0] NCCL INFO comm 0x1 rank %s nRanks 2 nNodes 1 MNNVL 1 commId 0xa\n"
+            + "%1$s:1:1 [0] NCCL INFO Setting affinity for GPU 0 to 0-2";
+    new Scene().log(inRack.formatted("a", 0), inRack.formatted("b", 1)).passes(rule);
     new Scene()
         .log(
             "a:1:1 [0] NCCL INFO Setting affinity for GPU 0 to 0,96",
@@ -192,6 +196,12 @@ class PlacementRulesTest {
             "b:1:1 [0] NCCL INFO " + joins.formatted(1, "0xa"))
         .passes(rule);
     dgx1().rank(0, 0, "0-3").rank(1, 0, "4-7").passes(rule);
+    new Scene()
+        .log(
+            "0 NCCL_MULTI_RANK_GPU_ENABLE set by environment to 1.",
+            "0 " + joins.formatted(0, "0xa"),
+            "1 " + joins.formatted(1, "0xa"))
+        .passes(rule);
   }
 
   @Test

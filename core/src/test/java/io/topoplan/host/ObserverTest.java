@@ -48,7 +48,7 @@ class ObserverTest {
     Source observed = observe();
 
     assertThat(observed.text()).doesNotContain("secret", "sshd");
-    Snapshot.Process process = Snapshot.read(observed).processes().get(7L);
+    Snapshot.Task process = Snapshot.read(observed).processes().get(7L);
     assertThat(process.job()).isEqualTo("42");
     assertThat(process.devices()).containsExactly("/dev/nvidia2");
     assertThat(process.environment()).isEqualTo(Map.of("LOCAL_RANK", "1"));

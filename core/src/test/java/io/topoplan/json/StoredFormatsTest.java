@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.topoplan.Fixtures;
+import io.topoplan.audit.Audit;
+import io.topoplan.audit.AuditReport;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
@@ -43,9 +45,10 @@ class StoredFormatsTest {
         Fixtures.json(Fixtures.text(file)), Fixtures.json(TopologyJson.write(Fixtures.read(file))));
   }
 
-  @Test
-  void aFrozenPlanOpensWhole() throws Exception {
-    Path file = FROZEN.resolve("plan-1.json");
+  @ParameterizedTest
+  @ValueSource(strings = {"plan-1.json", "plan-1-mapped.json"})
+  void aFrozenPlanOpensWhole(String name) throws Exception {
+    Path file = FROZEN.resolve(name);
 
     assertKeeps(
         Fixtures.json(Fixtures.text(file)),
@@ -59,6 +62,21 @@ class StoredFormatsTest {
     assertKeeps(
         Fixtures.json(Fixtures.text(FROZEN.resolve("capture-1.json"))),
         Fixtures.json(TopologyJson.write(node)));
+  }
+
+  @Test
+  void frozenObservationsOfAStarvedPyTorchJobStillShowIt() throws InputException {
+    AuditReport report =
+        Audit.create()
+            .node(Fixtures.read(Fixtures.TESTDATA.resolve("h100-vm")))
+            .observations(Source.read(FROZEN.resolve("observations-1.json")))
+            .run();
+    assertThat(report.findings())
+        .singleElement()
+        .satisfies(
+            finding ->
+                assertThat(finding.evidence())
+                    .containsExactly("pid 688 has 4 workers (pt_data_worker) on CPUs 3"));
   }
 
   @Test

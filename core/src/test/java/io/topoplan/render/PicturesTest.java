@@ -5,10 +5,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
 import io.topoplan.Fixtures;
+import io.topoplan.Workloads;
+import io.topoplan.audit.Audit;
+import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
+import io.topoplan.plan.ClusterPlanner;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
+import io.topoplan.plan.Traffic;
 import java.io.ByteArrayInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -109,6 +114,21 @@ class PicturesTest {
 
     assertThat(inspect(Pictures.html(node, plan(node)), folder))
         .isEqualTo("faults: [], loaded: 0, figures: 2");
+  }
+
+  @Tag("browser")
+  @Test
+  void aClusterAndAnAuditAreLegibleToo(@TempDir Path folder) throws Exception {
+    Topology node = Fixtures.machine("dgx1-v100");
+    Cluster cluster = Workloads.cluster(node, 20, 6);
+    Plan plan =
+        ClusterPlanner.of(cluster)
+            .plan(PlanRequest.builder().traffic(Traffic.pattern("stencil:4x5x7")).build())
+            .planOrThrow();
+    assertThat(inspect(Pictures.html(cluster, plan), folder))
+        .isEqualTo("faults: [], loaded: 0, figures: 4");
+    assertThat(inspect(Pictures.html(Audit.create().node(node).plan(plan).run()), folder))
+        .isEqualTo("faults: [], loaded: 0, figures: 1");
   }
 
   @Tag("browser")

@@ -34,25 +34,12 @@ class ConfigFileTest {
 
     assertThat(conf.setting("SlurmUser")).contains("b");
     assertThat(conf.setting("Sockets")).isEmpty();
-    assertThat(conf.linesFor("gpu2"))
-        .singleElement()
+    assertThat(conf.lines().get(1))
         .asString()
         .endsWith("big.conf:1: {nodename=gpu[1-2], gres=gpu:4, sockets=2}");
-    assertThat(conf.linesFor("gpu3"))
-        .singleElement()
+    assertThat(conf.lines().get(2))
         .asString()
         .endsWith("big.conf:3: {nodename=gpu3, sockets=4, reason=a # b}");
-  }
-
-  @Test
-  void aGresLineWithoutANodeIsForAll() throws Exception {
-    assertThat(
-            read("AutoDetect=off\n"
-                    + "Name=gpu File=/dev/nvidia0\n"
-                    + "NodeName=b Name=gpu File=/dev/nvidia1\n")
-                .linesFor("a"))
-        .map(ConfigLine::number)
-        .containsExactly(2);
   }
 
   @ParameterizedTest

@@ -259,6 +259,7 @@ final class NcclParser {
       withHost(record, host -> host.directSomewhere |= text.contains("RDMA Enabled for GPU"));
     } else if (text.contains(": Using ")) {
       if (text.startsWith("Bootstrap")
+          && text.contains("<")
           && !record.pid().isEmpty()
           && starts.elementSet().size() < MOST_RANKS) {
         starts.add(List.of(record.host(), record.pid()));
@@ -309,8 +310,10 @@ final class NcclParser {
             rank.joined = record.quote();
           }
           if (size == rank.ranks && number == rank.rank) {
-            rank.nodes =
-                Math.max(rank.nodes, Integer.parseInt(fields.getOrDefault("nNodes", "-1")));
+            // With NVLink between hosts, NCCL counts a whole rack as one node.
+            String nodes =
+                record.text().contains("MNNVL 1") ? "-1" : fields.getOrDefault("nNodes", "-1");
+            rank.nodes = Math.max(rank.nodes, Integer.parseInt(nodes));
             rank.communicator =
                 rank.communicator.isEmpty() ? fields.getOrDefault("commId", "") : rank.communicator;
           }

@@ -24,7 +24,7 @@ import java.util.TreeMap;
 public record Snapshot(
     String host,
     Optional<Boolean> virtual,
-    SortedMap<Long, Process> processes,
+    Map<Long, Task> processes,
     Optional<List<Use>> uses,
     List<Load> loads,
     String lspci,
@@ -47,7 +47,7 @@ public record Snapshot(
    * @param devices the GPU device files that it has open
    * @param privateBytes its anonymous memory on each NUMA node, less what is interleaved
    */
-  public record Process(
+  public record Task(
       long pid,
       long parent,
       String name,
@@ -61,7 +61,7 @@ public record Snapshot(
   public static Snapshot read(Source source) throws InputException {
     JsonValue json = JsonValue.parse(source.name(), source.text());
     json.checkSchema(SCHEMA);
-    SortedMap<Long, Process> processes = new TreeMap<>();
+    SortedMap<Long, Task> processes = new TreeMap<>();
     json.get("processes")
         .list(Snapshot::process)
         .forEach(process -> processes.put(process.pid(), process));
@@ -90,7 +90,7 @@ public record Snapshot(
         json.get("notes").list(JsonValue::string));
   }
 
-  private static Process process(JsonValue json) throws InputException {
+  private static Task process(JsonValue json) throws InputException {
     Map<String, String> environment = new TreeMap<>();
     json.get("environment").list(JsonValue::string).stream()
         .filter(entry -> entry.contains("="))
@@ -111,7 +111,7 @@ public record Snapshot(
     if (threads.isEmpty() || threads.stream().anyMatch(each -> each.cpus().isEmpty())) {
       throw json.error("needs threads, each with some CPUs");
     }
-    return new Process(
+    return new Task(
         json.get("pid").wholeNumber(),
         json.get("parent").wholeNumber(),
         json.get("name").string(),
@@ -132,10 +132,10 @@ public record Snapshot(
   }
 
   /** Returns a process's parent, its parent's parent and so on, as far as they were observed. */
-  public List<Process> ancestors(Process process) {
+  public List<Task> ancestors(Task process) {
     Set<Long> seen = new HashSet<>(Set.of(process.pid()));
-    List<Process> ancestors = new ArrayList<>();
-    for (Process at = processes.get(process.parent());
+    List<Task> ancestors = new ArrayList<>();
+    for (Task at = processes.get(process.parent());
         at != null && seen.add(at.pid());
         at = processes.get(at.parent())) {
       ancestors.add(at);

@@ -52,6 +52,7 @@ public final class Variables {
           "NCCL_IB_HCA",
           "NCCL_NET_GDR_LEVEL",
           "NCCL_TOPO_FILE",
+          "NCCL_MULTI_RANK_GPU_ENABLE",
           "UCX_NET_DEVICES");
 
   private Variables() {}

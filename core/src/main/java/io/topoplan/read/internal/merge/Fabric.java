@@ -33,9 +33,9 @@ final class Fabric {
   record Connection(Link.Kind kind, int count) {
     /** Not {@code equals}, whose linking would add to the start-up of every command. */
     static boolean same(@Nullable Connection a, @Nullable Connection b) {
-      return a == null || b == null
-          ? a == null && b == null
-          : a.kind == b.kind && a.count == b.count;
+      return (a == null || b == null)
+          ? (a == null && b == null)
+          : (a.kind == b.kind && a.count == b.count);
     }
   }
 
