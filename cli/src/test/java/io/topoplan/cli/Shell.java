@@ -49,7 +49,20 @@ final class Shell {
     Files.copy(RIGS.resolve("slurm-in-vm.sh"), folder.resolve("slurm-in-vm.sh"));
     Files.writeString(
         folder.resolve("test.sh"),
-        "set -eux\nexport JAVA_HOME='" + java + "' PATH='" + Run.ROOT + "/cli':$PATH\n" + script);
+        "set -eux\nexport JAVA_HOME='"
+            + java
+            + "' XDG_CACHE_HOME='"
+            + folder
+            + "' PATH='"
+            + Run.ROOT
+            + "/cli':$PATH\n"
+            + script);
+    // The guest would take minutes to make the class archive, and starts Java faster with it.
+    run(
+        folder,
+        Map.of("JAVA_HOME", java.toString(), "XDG_CACHE_HOME", folder.toString()),
+        Run.ROOT + "/cli/topoplan",
+        "--version");
     String shared = Run.ROOT + (java.startsWith("/usr") ? "" : ":" + java);
 
     Run run =

@@ -51,7 +51,12 @@ final class CpuGuesses {
     List<CpuSet> cores = threads > 1 && read.complete() ? byNumbering(read, threads) : List.of();
     if (cores.isEmpty() && threads <= 2) {
       Stream<CpuSet> gpuLists = gpus.stream().map(gpu -> gpu.cpus).filter(Objects::nonNull);
-      cores = byRanges(Stream.concat(nodeCpus.stream(), gpuLists).distinct().toList());
+      cores =
+          byRanges(
+              Stream.concat(nodeCpus.stream(), gpuLists)
+                  .map(read.online()::intersection)
+                  .distinct()
+                  .toList());
     }
     if (!cores.isEmpty()) {
       notes.assume(
