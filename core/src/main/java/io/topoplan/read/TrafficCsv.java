@@ -100,7 +100,8 @@ public final class TrafficCsv {
           break;
         }
         List<String> cells = rows.next().stream().map(BLANK::trimFrom).toList();
-        if (!cells.stream().allMatch(String::isEmpty) && !cells.get(0).startsWith("#")) {
+        // A comment needs its blank, since a spreadsheet's errors, such as #N/A, start alike.
+        if (!cells.stream().allMatch(String::isEmpty) && !cells.get(0).startsWith("# ")) {
           add(traffic, cells, names, delimiter);
           flows++;
         }

@@ -49,6 +49,7 @@ class TrafficCsvTest {
         "0,1,NaN; 'NaN' in the column bytes is not a number",
         "0,1,1e30; '1e30' in the column bytes is too large",
         "0,1,5.5; '5.5' in the column bytes is not a whole number",
+        "#N/A,1,5; '#N/A' in the column from is not a number",
         "0,1; the column bytes is empty",
         "0,1,1,000; has more cells than the header",
         "0,1,\"5; a quoted cell is not closed"

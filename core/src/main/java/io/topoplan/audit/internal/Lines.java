@@ -32,7 +32,7 @@ final class Lines {
       for (int at = held; at < held + read; at++) {
         // Progress bars end their lines with a carriage return alone.
         if (buffer[at] == '\n' || buffer[at] == '\r' || at - from == LONGEST - 1) {
-          taker.accept(new String(buffer, from, at - from), number);
+          taker.accept(line(buffer, from, at), number);
           number += buffer[at] == '\n' ? 1 : 0;
           from = at + 1;
         }
@@ -40,7 +40,12 @@ final class Lines {
       held += read - from;
       System.arraycopy(buffer, from, buffer, 0, held);
     }
-    taker.accept(new String(buffer, 0, held), number);
+    taker.accept(line(buffer, 0, held), number);
+  }
+
+  /** Browsers turn blanks into no-break spaces. */
+  private static String line(char[] buffer, int from, int to) {
+    return new String(buffer, from, to - from).replace('\u00a0', ' ');
   }
 
   private static int start(InputStream bytes) throws IOException {
