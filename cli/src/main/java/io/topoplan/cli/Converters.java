@@ -32,18 +32,22 @@ final class Converters {
   private Converters() {}
 
   static void register(CommandLine commandLine) {
-    commandLine.registerConverter(CpuSet.class, Converters::list);
-    commandLine.registerConverter(SocketLayout.class, text -> parse(SocketLayout::parse, text));
-    commandLine.registerConverter(SlurmVersion.class, text -> parse(SlurmVersion::parse, text));
-    commandLine.registerConverter(Size.class, Converters::size);
+    register(commandLine, CpuSet.class, Converters::list);
+    register(commandLine, SocketLayout.class, text -> parse(SocketLayout::parse, text));
+    register(commandLine, SlurmVersion.class, text -> parse(SlurmVersion::parse, text));
+    register(commandLine, Size.class, Converters::size);
     registerEnum(commandLine, SlurmOptions.Links.class);
     registerEnum(commandLine, SlurmOptions.AutoDetect.class);
-    commandLine.registerConverter(
-        GpuList.class, text -> new GpuList(GpuId.listOf(list(text).stream().toArray())));
-    commandLine.registerConverter(
-        PathClass.class, text -> constant(EnumSet.range(PathClass.NVLINK, PathClass.SYS), text));
-    commandLine.registerConverter(Integer.class, Converters::number);
-    commandLine.registerConverter(int.class, Converters::number);
+    register(
+        commandLine,
+        GpuList.class,
+        text -> new GpuList(GpuId.listOf(list(text).stream().toArray())));
+    register(
+        commandLine,
+        PathClass.class,
+        text -> constant(EnumSet.range(PathClass.NVLINK, PathClass.SYS), text));
+    register(commandLine, Integer.class, Converters::number);
+    register(commandLine, int.class, Converters::number);
     registerEnum(commandLine, Goal.class);
     registerEnum(commandLine, Scope.class);
     registerEnum(commandLine, AuditCommand.Format.class);
@@ -52,8 +56,14 @@ final class Converters {
     registerEnum(commandLine, ShowCommand.Format.class);
   }
 
+  /** Java 17 cannot archive a lambda for an interface of picocli's, so there is only this one. */
+  private static <T> void register(
+      CommandLine commandLine, Class<T> type, Function<String, T> parser) {
+    commandLine.registerConverter(type, parser::apply);
+  }
+
   private static <E extends Enum<E>> void registerEnum(CommandLine commandLine, Class<E> type) {
-    commandLine.registerConverter(type, text -> constant(EnumSet.allOf(type), text));
+    register(commandLine, type, text -> constant(EnumSet.allOf(type), text));
   }
 
   private static int number(String text) {

@@ -91,7 +91,9 @@ final class NcclParser {
     }
     for (NcclRecord record : NcclRecord.on(line, file, number, log.hosts.keySet())) {
       records++;
-      withHost(record, host -> {});
+      if (!log.hosts.containsKey(record.host())) {
+        withHost(record, host -> {});
+      }
       if (record.text().length() > LONGEST_TEXT) {
         continue;
       }

@@ -119,18 +119,20 @@ record NcclRecord(
       if (name < process - 1 && text.charAt(thread - 1) == ':' && text.charAt(process - 1) == ':') {
         String written = text.substring(name, process - 1);
         // With no line end before it, the host's name runs on from the last record's text.
-        host =
-            IntStream.range(0, Math.min(written.length(), LONGEST_QUOTE))
-                .mapToObj(written::substring)
-                .limit(knownHosts.isEmpty() ? 0 : LONGEST_QUOTE)
-                .filter(knownHosts::contains)
-                .findFirst()
-                .orElse(written);
+        host = knownHosts.isEmpty() ? written : knownEnding(written, knownHosts);
         start = process - 1 - host.length();
         host = Ascii.truncate(host, 64, "");
         pid = Ascii.truncate(text.substring(process, thread - 1), 10, "");
         device = ordinal;
       }
+    }
+
+    private static String knownEnding(String written, Set<String> knownHosts) {
+      return IntStream.range(Math.max(0, written.length() - LONGEST_QUOTE), written.length())
+          .mapToObj(written::substring)
+          .filter(knownHosts::contains)
+          .findFirst()
+          .orElse(written);
     }
 
     private static int nameStart(String text, int from, int end) {

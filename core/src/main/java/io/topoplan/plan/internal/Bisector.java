@@ -31,13 +31,9 @@ final class Bisector {
 
   private final Random random = new Random(1);
 
-  /** Returns the best of some tries to put exactly {@code wanted} vertices on side 0. */
-  Halves bisect(TrafficGraph graph, int wanted, int tries) {
-    Halves best = bisect(graph, ones(graph.size), graph.size, wanted);
-    for (int attempt = 1; attempt < tries && best.weight > 0; attempt++) {
-      best = bisect(graph, ones(graph.size), graph.size, wanted).orBetter(best);
-    }
-    return best;
+  /** Puts exactly {@code wanted} vertices on side 0. */
+  Halves bisect(TrafficGraph graph, int wanted) {
+    return bisect(graph, ones(graph.size), graph.size, wanted);
   }
 
   private Halves bisect(TrafficGraph graph, int[] ranks, int total, int wanted) {

@@ -12,8 +12,6 @@ import java.util.stream.IntStream;
  * halving, then lets each two children that talk much trade ranks, and goes on inside each child.
  */
 final class Partitioner {
-  /** Traffic between switches costs ten times that between hosts, so it is worth more tries. */
-  private static final int TRIES_BETWEEN_SWITCHES = 2;
 
   private static final int PAIRS_PER_CHILD = 2;
 
@@ -22,7 +20,10 @@ final class Partitioner {
   private final Bisector bisector;
   private final TrafficGraph graph;
   private final int[] bounds;
-  private final int tries;
+
+  /** Whether this is the top domain, whose traffic costs ten times more and is worth more work. */
+  private final boolean costliest;
+
   private final int[] scratch;
 
   /** The graph's vertices, child by child. */
@@ -32,7 +33,7 @@ final class Partitioner {
     this.bisector = bisector;
     this.graph = graph;
     this.bounds = domain.bounds();
-    this.tries = costliest ? TRIES_BETWEEN_SWITCHES : 1;
+    this.costliest = costliest;
     this.scratch = new int[graph.size];
     this.order = IntStream.range(0, graph.size).toArray();
   }
@@ -53,7 +54,7 @@ final class Partitioner {
 
   private int[] arrange(Domain domain) {
     halve(0, bounds.length - 1);
-    trade(/* afresh= */ tries > 1);
+    trade();
 
     for (int child = 0; child < domain.children.size(); child++) {
       Domain below = domain.children.get(child);
@@ -81,7 +82,7 @@ final class Partitioner {
       int wanted = bounds[middle] - bounds[firstChild];
       deal(
           vertices,
-          bisector.bisect(graph.among(vertices, scratch), wanted, tries).side,
+          bisector.bisect(graph.among(vertices, scratch), wanted).side,
           firstChild,
           middle);
       halve(firstChild, middle);
@@ -96,8 +97,8 @@ final class Partitioner {
     }
   }
 
-  /** Improves the cut between neighbouring children, or also cuts their union afresh. */
-  private void trade(boolean afresh) {
+  /** Improves the cut between neighbouring children. At the top it also cuts their union afresh. */
+  private void trade() {
     for (Pair pair : busiestPairs()) {
       int[] first = members(pair.a(), pair.a() + 1);
       int[] vertices = Ints.concat(first, members(pair.b(), pair.b() + 1));
@@ -107,8 +108,8 @@ final class Partitioner {
       Bisector.Halves best =
           new Bisector.Halves(
               side, new Cut(both, Bisector.ones(both.size), first.length).improve(side));
-      if (afresh) {
-        best = bisector.bisect(both, first.length, 1).orBetter(best);
+      if (costliest) {
+        best = bisector.bisect(both, first.length).orBetter(best);
       }
       deal(vertices, best.side, pair.a(), pair.b());
     }
