@@ -215,18 +215,22 @@ class LaunchTest {
     Topology node = identified(withPorts(nic -> Port.LinkLayer.INFINIBAND));
     List<String> command = Lists.newArrayList("shellcheck");
     for (Launcher launcher :
-        EnumSet.complementOf(EnumSet.of(Launcher.OPENMPI, Launcher.HOSTFILE, Launcher.GROMACS))) {
+        EnumSet.complementOf(
+            EnumSet.of(
+                Launcher.OPENMPI, Launcher.HOSTFILE, Launcher.SLURM_HOSTFILE, Launcher.GROMACS))) {
       command.add(
           Files.writeString(
                   folder.resolve(launcher + ".sh"), launch(node, DEFAULTS).write(launcher))
               .toString());
     }
     Plan uneven = Planner.of(node).plan(PlanRequest.of(9), List.of("a", "b")).planOrThrow();
-    command.add(
-        Files.writeString(
-                folder.resolve("hosts.sh"),
-                Launch.of(node, uneven, DEFAULTS).write(Launcher.WRAPPER))
-            .toString());
+    for (Launcher launcher : List.of(Launcher.WRAPPER, Launcher.SBATCH, Launcher.MPICH)) {
+      command.add(
+          Files.writeString(
+                  folder.resolve(launcher + "-uneven.sh"),
+                  Launch.of(node, uneven, DEFAULTS).write(launcher))
+              .toString());
+    }
 
     Process shellcheck = new ProcessBuilder(command).redirectErrorStream(true).start();
 
