@@ -1,6 +1,5 @@
 package io.topoplan.audit;
 
-import io.topoplan.model.Assumption;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
@@ -21,8 +20,7 @@ final class GpuSetSuboptimal {
   static void check(Evidence evidence, Verdict verdict) {
     IdentityHashMap<Topology, Planner> planners = new IdentityHashMap<>();
     for (Grant grant : evidence.grants) {
-      if (verdict.checks(grant.node().assumptionsAbout(Assumption.Fact.FABRIC).isEmpty())
-          && grant.gpus().size() > 1) {
+      if (verdict.checks(Hardware.showsLinks(grant.node())) && grant.gpus().size() > 1) {
         check(
             grant,
             planners.computeIfAbsent(grant.node(), Planner::of),
@@ -76,8 +74,7 @@ final class GpuSetSuboptimal {
             fix)
         .of(grant.subjects())
         .likelyIf(grant.inferred())
-        .quoting(
-            grant.quote() + "; " + weakest.a() + " to " + weakest.b() + " is " + weakest.label());
+        .quoting(grant.quote() + "; " + Phrases.path(weakest));
   }
 
   private static Optional<GpuChoice> linked(Planner planner, int count, List<GpuId> free) {

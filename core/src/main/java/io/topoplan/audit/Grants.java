@@ -167,7 +167,7 @@ record Grants(Evidence evidence) {
               .map(known -> known.cpus(each.threads()))
               .filter(found -> found.size() == each.threads().indexes().size())
               .orElse(CpuSet.empty());
-      if (evidence.inputs.job.isEmpty() || evidence.inputs.job.equals(each.job())) {
+      if (evidence.inputs.includesJob(each.job())) {
         grants.add(
             new Grant(
                 List.of(new Subject("job", each.job())),

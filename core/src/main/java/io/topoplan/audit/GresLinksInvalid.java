@@ -3,7 +3,6 @@ package io.topoplan.audit;
 import static java.util.Comparator.comparing;
 
 import com.google.common.base.Splitter;
-import io.topoplan.model.Assumption;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import java.util.Arrays;
@@ -59,10 +58,7 @@ final class GresLinksInvalid {
           "has " + Phrases.count(links.size(), "value") + " for " + Phrases.count(gpus, "GPU"));
     }
     return node.hardware
-        .filter(
-            hardware ->
-                hardware.gpus().size() == links.size()
-                    && hardware.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty())
+        .filter(hardware -> hardware.gpus().size() == links.size() && Hardware.showsLinks(hardware))
         .filter(hardware -> contradicts(links, own, hardware))
         .map(hardware -> "contradicts the node's NVLinks");
   }

@@ -2,6 +2,7 @@ package io.topoplan.audit;
 
 import static java.util.Objects.requireNonNull;
 
+import io.topoplan.model.Assumption;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
@@ -61,6 +62,11 @@ final class Hardware {
 
   List<Kind> withGpus() {
     return kinds.stream().filter(kind -> !kind.node().gpus().isEmpty()).toList();
+  }
+
+  /** Returns whether the sources tell which GPUs NVLink joins, even if that is none. */
+  static boolean showsLinks(Topology node) {
+    return node.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty();
   }
 
   /** Returns whether the sources show every GPU that the machine has. */

@@ -31,4 +31,9 @@ final class Inputs {
   @Nullable ConfigFile gresConf;
   @Nullable ConfigFile cgroupConf;
   @Nullable SlurmVersion version;
+
+  /** Returns whether a job is the one that was named, or none was. */
+  boolean includesJob(String id) {
+    return job.isEmpty() || job.equals(id);
+  }
 }

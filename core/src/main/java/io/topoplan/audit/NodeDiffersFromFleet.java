@@ -4,7 +4,6 @@ import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.model.Assumption;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Link;
 import io.topoplan.model.NumaId;
@@ -56,10 +55,7 @@ final class NodeDiffersFromFleet {
         "number of GPUs", node -> String.valueOf(node.gpus().stream().filter(Gpu::usable).count()));
     aspects.put(
         "NVLinks of each GPU",
-        node ->
-            node.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty()
-                ? each(node, gpu -> Optional.of(links(node, gpu)))
-                : "");
+        node -> Hardware.showsLinks(node) ? each(node, gpu -> Optional.of(links(node, gpu))) : "");
     aspects.put(
         "NUMA node of each GPU", node -> each(node, gpu -> gpu.numaNode().map(NumaId::index)));
     aspects.put(

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.groupingBy;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
-import io.topoplan.model.Assumption;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
@@ -35,7 +34,7 @@ final class NvlinkDegraded {
       node.diagnostics().stream()
           .filter(each -> each.kind() == Diagnostic.Kind.FAULT && each.text().contains("NVLink"))
           .forEach(each -> quotes.add(each.text()));
-      boolean showsLinks = verdict.checks(node.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty());
+      boolean showsLinks = verdict.checks(Hardware.showsLinks(node));
       for (List<Gpu> like :
           node.gpus().stream()
               .filter(gpu -> gpu.usable() && !gpu.migEnabled().orElse(false))
@@ -56,11 +55,7 @@ final class NvlinkDegraded {
             .forEach(
                 path ->
                     quotes.add(
-                        path.a()
-                            + " to "
-                            + path.b()
-                            + " is "
-                            + path.label()
+                        Phrases.path(path)
                             + ", and was "
                             + baseline.path(path.a(), path.b()).label()));
       }
@@ -113,16 +108,7 @@ final class NvlinkDegraded {
     if (widest > WIDEST_IN_A_MESH || bridged) {
       linked.stream()
           .filter(path -> path.links() < widest)
-          .forEach(
-              path ->
-                  quotes.add(
-                      path.a()
-                          + " to "
-                          + path.b()
-                          + " is "
-                          + path.label()
-                          + ", and other pairs are NV"
-                          + widest));
+          .forEach(path -> quotes.add(Phrases.path(path) + ", and other pairs are NV" + widest));
     }
     if (widest > WIDEST_IN_A_MESH
         && peers.stream().anyMatch(gpu -> peers.count(gpu) >= MOST_BRIDGED)) {

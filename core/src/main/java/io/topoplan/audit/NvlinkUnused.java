@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.groupingBy;
 
 import io.topoplan.audit.internal.LoggedHost;
 import io.topoplan.audit.internal.LoggedRank;
-import io.topoplan.model.Assumption;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.PathClass;
 import java.util.List;
@@ -22,9 +21,7 @@ final class NvlinkUnused {
         evidence.log.ranks().noneMatch(rank -> rank.renumbered)
             && byNumber.values().stream().allMatch(ranks -> ranks.size() == 1);
     for (LoggedHost host : evidence.log.hosts.values()) {
-      if (gpus.node(host)
-          .filter(node -> node.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty())
-          .isEmpty()) {
+      if (gpus.node(host).filter(node -> Hardware.showsLinks(node)).isEmpty()) {
         continue;
       }
       host.pairs.forEach(
@@ -71,6 +68,6 @@ final class NvlinkUnused {
         .fire("GPUs that NVLink joins talk through " + transport + ".", fix)
         .of(new Subject("host", host.name))
         .likelyIf(evidence.logGpus.isInferred(host))
-        .quoting(quote + ", though " + path.a() + " to " + path.b() + " is " + path.label());
+        .quoting(quote + ", though " + Phrases.path(path));
   }
 }

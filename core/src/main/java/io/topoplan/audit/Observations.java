@@ -10,7 +10,6 @@ import io.topoplan.audit.internal.LoggedRank;
 import io.topoplan.audit.internal.NcclLog;
 import io.topoplan.audit.internal.Scontrol;
 import io.topoplan.audit.internal.Snapshot;
-import io.topoplan.model.Assumption;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.plan.Rank;
@@ -193,14 +192,7 @@ final class Observations {
           evidence
               .logGpus
               .path(host, pair)
-              .filter(
-                  known ->
-                      evidence
-                          .logGpus
-                          .node(host)
-                          .orElseThrow()
-                          .assumptionsAbout(Assumption.Fact.FABRIC)
-                          .isEmpty());
+              .filter(known -> Hardware.showsLinks(evidence.logGpus.node(host).orElseThrow()));
       String way =
           pair.transport().equals("SHM")
               ? "go through host memory (SHM), not NVLink"

@@ -59,8 +59,7 @@ final class PeersHidden {
                     .quoting(rank.quote + ", and calls that GPU 0"));
     ConfigFile cgroup = evidence.inputs.cgroupConf;
     for (Scontrol.Allocation each : evidence.inputs.scontrol.allocations) {
-      boolean chosen = evidence.inputs.job.isEmpty() || evidence.inputs.job.equals(each.job());
-      if (verdict.checks(chosen)
+      if (verdict.checks(evidence.inputs.includesJob(each.job()))
           && !each.gpuPerTask().isEmpty()
           && each.gpus().size() > 1
           && (cgroup == null || CgroupNotEnforced.isOn(cgroup, "ConstrainDevices"))) {

@@ -3,6 +3,7 @@ package io.topoplan.audit;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.CharMatcher;
+import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import java.util.Collection;
 import java.util.regex.Pattern;
@@ -19,6 +20,10 @@ final class Phrases {
         ? "no GPU"
         : Subject.list(
             gpus.stream().map(gpu -> new Subject("GPU", String.valueOf(gpu.index()))).toList());
+  }
+
+  static String path(DevicePath path) {
+    return path.a() + " to " + path.b() + " is " + path.label();
   }
 
   static String indexes(Collection<GpuId> gpus) {

@@ -120,7 +120,7 @@ final class RunningRanks {
   }
 
   private boolean isChosen(Snapshot.Task process) {
-    return (inputs.job.isEmpty() || inputs.job.equals(process.job()))
+    return inputs.includesJob(process.job())
         && (inputs.pids.isEmpty()
             || inputs.pids.contains(process.pid())
             || above(process).stream().anyMatch(ancestor -> inputs.pids.contains(ancestor.pid())));
