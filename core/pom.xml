@@ -34,6 +34,13 @@
       <version>1.28.0</version>
     </dependency>
     <dependency>
+      <!-- Commons Compress reads xz through this. -->
+      <groupId>org.tukaani</groupId>
+      <artifactId>xz</artifactId>
+      <version>1.12</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-csv</artifactId>
       <version>1.14.1</version>

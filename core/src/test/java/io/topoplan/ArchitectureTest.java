@@ -28,15 +28,15 @@ class ArchitectureTest {
       Map.ofEntries(
           entry("internal", ""),
           entry("input", ""),
-          entry("model", ""),
-          entry("plan", "model"),
+          entry("model", "input"),
+          entry("plan", "input model"),
           entry("slurm", "input model"),
           entry("launch", "input model plan slurm"),
           entry("json", "input model plan"),
           entry("read", "input model plan json"),
           entry("audit", "input model plan slurm launch json read"),
           entry("render", "model plan audit"),
-          entry("host", "input model json read slurm audit"));
+          entry("host", "input model json read slurm launch audit"));
 
   @Test
   void dependenciesPointOneWay() {
@@ -61,12 +61,13 @@ class ArchitectureTest {
 
   @Test
   void packagesHaveNoCycles() {
-    // The audit runs its rules, and they state their levels in the API's own enum.
+    // Rules state their levels in the API's own enum, and the clean-up of text takes a Source.
     slices()
         .matching("io.topoplan.(**)")
         .should()
         .beFreeOfCycles()
         .ignoreDependency(resideInAPackage("..audit.internal.rules.."), equivalentTo(Level.class))
+        .ignoreDependency(resideInAPackage("..input.internal"), resideInAPackage("..input"))
         .check(CORE);
   }
 

@@ -9,6 +9,7 @@ import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
@@ -107,7 +108,7 @@ public final class Audit {
   }
 
   /**
-   * Adds a log made with {@code NCCL_DEBUG=INFO}. It may be gzipped, and of any size.
+   * Adds a log made with {@code NCCL_DEBUG=INFO}. It may be compressed, and of any size.
    *
    * @throws InputException if it cannot be read
    */
@@ -145,7 +146,7 @@ public final class Audit {
    * @throws InputException if it lists no device
    */
   public Audit lspci(Source source) throws InputException {
-    Lspci lspci = new Lspci(source.name(), source.text());
+    Lspci lspci = new Lspci(Text.of(source));
     if (lspci.devices.isEmpty()) {
       throw new InputException(
           source.name(), 1, "is not the output of `lspci -vvv`: no line starts with a PCI address");

@@ -4,9 +4,11 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.math.IntMath;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
+import io.topoplan.input.internal.TextLine;
+import io.topoplan.internal.Words;
 import io.topoplan.slurm.HostList;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -15,6 +17,12 @@ import java.util.regex.Pattern;
 public final class DonauAllocation {
   private static final Pattern ENTRY =
       Pattern.compile("\\s*(\\S+)\\s+\\d+\\s+(\\d{1,6})(?:\\s.*)?");
+
+  /**
+   * A host and its cores, with no count of tasks that makes sense. Skipping it would lose the host.
+   */
+  private static final Pattern DAMAGED =
+      Pattern.compile("\\s*[\\w.-]+\\s+\\d+(?:\\s+[\\d-]\\S*.*)?\\s*");
 
   private DonauAllocation() {}
 
@@ -26,9 +34,16 @@ public final class DonauAllocation {
    */
   public static Map<String, Integer> read(Source source) throws InputException {
     Map<String, Integer> tasks = new LinkedHashMap<>();
-    List<String> lines = source.text().lines().toList();
-    for (int i = 0; i < lines.size(); i++) {
-      Matcher entry = ENTRY.matcher(lines.get(i));
+    Text text = Text.of(source);
+    text.checkOneHost(line -> ENTRY.matcher(line.text()).matches());
+    for (TextLine line : text.lines()) {
+      Matcher entry = ENTRY.matcher(line.text());
+      if (!entry.matches() && DAMAGED.matcher(line.text()).matches()) {
+        throw new InputException(
+            source.name(),
+            line.number(),
+            "expected 'host cores tasks', not " + Words.quote(line.text()));
+      }
       if (entry.matches()
           && !entry.group(1).startsWith("#")
           && Integer.parseInt(entry.group(2)) > 0) {
@@ -38,7 +53,7 @@ public final class DonauAllocation {
               Integer.valueOf(entry.group(2)),
               IntMath::saturatedAdd);
         } catch (IllegalArgumentException e) {
-          throw new InputException(source.name(), i + 1, String.valueOf(e.getMessage()));
+          throw new InputException(source.name(), line.number(), String.valueOf(e.getMessage()));
         }
       }
     }

@@ -22,7 +22,9 @@ public record Diagnostic(Kind kind, String text) {
     /** The driver can no longer use a GPU, as when it has fallen off the bus. */
     GPU_LOST,
     /** Every NVLink of a GPU is inactive, though it is wired to others. */
-    NVLINKS_DOWN;
+    NVLINKS_DOWN,
+    /** Some of the input was not understood, or a tool says that it left something out. */
+    SKIPPED;
 
     /** Returns whether something is broken, and not only seen in part or oddly. */
     public boolean isFault() {

@@ -1,14 +1,11 @@
 package io.topoplan.read;
 
 import com.google.common.base.Ascii;
-import com.google.common.base.CharMatcher;
-import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
-import io.topoplan.internal.Words;
 import io.topoplan.plan.Traffic;
-import java.io.BufferedReader;
+import io.topoplan.read.internal.text.Csv;
 import java.io.IOException;
 import java.io.StringReader;
 import java.io.UncheckedIOException;
@@ -17,8 +14,6 @@ import java.math.RoundingMode;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.stream.IntStream;
-import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
 import org.apache.commons.csv.CSVRecord;
 import org.jspecify.annotations.Nullable;
@@ -28,23 +23,36 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>It takes what spreadsheets save: commas, semicolons or tabs; quotes; a title above the header;
  * other columns, in any order; and numbers such as {@code 1,048,576}, {@code 1.048.576} or {@code
- * 1,05E+06}. Rows for the same pair add up.
+ * 1,05E+06}, in one notation for each column. Rows for the same pair add up.
  */
 public final class TrafficCsv {
   private static final List<String> COLUMNS = List.of("from", "to", "bytes");
-  private static final List<Character> DELIMITERS = List.of(',', ';', '\t', '|');
-  private static final int LEAST_ROUNDED = 1_000;
-  private static final int MOST_LINES_ABOVE = 100;
-  private static final CharMatcher BLANK =
-      CharMatcher.whitespace().or(CharMatcher.anyOf("\"\uFEFF"));
+  private static final int BYTES = COLUMNS.indexOf("bytes");
+
+  /** Fractions of a byte are rounded up, which would change a smaller number by over 1%. */
+  private static final int MIN_ROUNDED = 100;
+
+  private static final int MAX_LINES_ABOVE = 100;
+
+  /** The table from its header on, and what it takes to parse it. */
+  private record Table(String text, int headerLine, char delimiter, List<String> names) {}
+
+  /** Takes the cells of a row, in the order of {@link #COLUMNS}. */
+  private interface RowVisitor {
+    void visit(int line, List<String> cells) throws InputException;
+  }
 
   private final Source source;
   private final int ranks;
-  private int line;
+  private final List<NumberColumn> columns;
 
   private TrafficCsv(Source source, int ranks) {
     this.source = source;
     this.ranks = ranks;
+    this.columns =
+        COLUMNS.stream()
+            .map(name -> new NumberColumn(source.name(), name, /* whole= */ !name.equals("bytes")))
+            .toList();
   }
 
   /**
@@ -66,80 +74,94 @@ public final class TrafficCsv {
   }
 
   private Traffic read() throws InputException {
-    String text = source.text();
-    for (String header : text.lines().limit(MOST_LINES_ABOVE).toList()) {
-      line++;
-      for (char delimiter : DELIMITERS) {
-        List<String> names =
-            Splitter.on(delimiter).trimResults(BLANK).splitToList(Ascii.toLowerCase(header));
-        if (names.containsAll(COLUMNS)) {
-          if (COLUMNS.stream().anyMatch(name -> Collections.frequency(names, name) > 1)) {
-            throw error("the header names a column twice");
+    Table table = findTable(source.text());
+    forEachRow(
+        table,
+        (line, cells) -> {
+          for (int i = 0; i < cells.size(); i++) {
+            columns.get(i).see(line, cells.get(i));
           }
-          return rows(text, delimiter, names);
-        }
-      }
+        });
+    for (NumberColumn column : columns) {
+      column.checkSettled();
     }
-    throw new InputException(source.name(), 1, "has no header with the columns from, to and bytes");
-  }
-
-  private Traffic rows(String text, char delimiter, List<String> names) throws InputException {
-    BufferedReader rest = new BufferedReader(new StringReader(text));
-    CSVFormat format =
-        CSVFormat.RFC4180.builder().setDelimiter(delimiter).setIgnoreSurroundingSpaces(true).get();
     Traffic.Builder traffic = Traffic.builder(source.name());
-    int header = line;
-    int flows = 0;
-    try {
-      for (int skipped = 0; skipped < header; skipped++) {
-        rest.readLine();
-      }
-      CSVParser parser = format.parse(rest);
-      for (Iterator<CSVRecord> rows = parser.iterator(); ; ) {
-        line = header + 1 + (int) parser.getCurrentLineNumber();
-        if (!rows.hasNext()) {
-          break;
-        }
-        List<String> cells = rows.next().stream().map(BLANK::trimFrom).toList();
-        // A comment needs its blank, since a spreadsheet's errors, such as #N/A, start alike.
-        if (!cells.stream().allMatch(String::isEmpty) && !cells.get(0).startsWith("# ")) {
-          add(traffic, cells, names, delimiter);
-          flows++;
-        }
-      }
-    } catch (IOException | UncheckedIOException e) {
-      throw error("a quoted cell is not closed, or has text after its quote");
-    } catch (IllegalArgumentException e) {
-      throw error(String.valueOf(e.getMessage()));
-    }
-    if (flows == 0) {
-      throw new InputException(source.name(), header, "has a header but no rows");
-    }
+    forEachRow(table, (line, cells) -> add(traffic, line, cells));
     return traffic.build();
   }
 
-  private void add(Traffic.Builder traffic, List<String> cells, List<String> names, char delimiter)
-      throws InputException {
-    if (IntStream.range(0, cells.size())
-        .anyMatch(i -> !cells.get(i).isEmpty() && i >= names.size())) {
-      throw error(
-          "has more cells than the header; a number with '" + delimiter + "' in it needs quotes");
+  private Table findTable(String text) throws InputException {
+    String rest = text;
+    for (int line = 1; line <= MAX_LINES_ABOVE && !rest.isEmpty(); line++) {
+      for (char delimiter : Csv.DELIMITERS) {
+        List<String> names = Csv.cells(rest, delimiter).stream().map(Ascii::toLowerCase).toList();
+        if (names.containsAll(COLUMNS)) {
+          if (COLUMNS.stream().anyMatch(name -> Collections.frequency(names, name) > 1)) {
+            throw error(line, "the header names a column twice");
+          }
+          return new Table(rest, line, delimiter, names);
+        }
+      }
+      rest = rest.indexOf('\n') < 0 ? "" : rest.substring(rest.indexOf('\n') + 1);
     }
-    long[] values = new long[COLUMNS.size()];
+    throw error(1, "has no header with the columns from, to and bytes");
+  }
+
+  private void forEachRow(Table table, RowVisitor visitor) throws InputException {
+    int line = table.headerLine();
+    boolean empty = true;
+    try (CSVParser parser = Csv.parse(new StringReader(table.text()), table.delimiter())) {
+      Iterator<CSVRecord> rows = parser.iterator();
+      rows.next();
+      while (true) {
+        line = table.headerLine() + (int) parser.getCurrentLineNumber();
+        if (!rows.hasNext()) {
+          break;
+        }
+        List<String> cells = Csv.cells(rows.next());
+        // A comment needs its blank, since a spreadsheet's errors, such as #N/A, start alike.
+        if (!cells.stream().allMatch(String::isEmpty) && !cells.get(0).startsWith("# ")) {
+          visitor.visit(line, wanted(table, line, cells));
+          empty = false;
+        }
+      }
+    } catch (IOException | UncheckedIOException e) {
+      throw error(line, "a quoted cell is not closed, or has text after its quote");
+    }
+    if (empty) {
+      throw error(table.headerLine(), "has a header but no rows");
+    }
+  }
+
+  private List<String> wanted(Table table, int line, List<String> cells) throws InputException {
+    if (!cells.stream().skip(table.names().size()).allMatch(String::isEmpty)) {
+      throw error(
+          line,
+          "has more cells than the header; a number with '"
+              + table.delimiter()
+              + "' in it needs quotes");
+    }
+    return COLUMNS.stream()
+        .map(table.names()::indexOf)
+        .map(place -> place < cells.size() ? cells.get(place) : "")
+        .toList();
+  }
+
+  private void add(Traffic.Builder traffic, int line, List<String> cells) throws InputException {
+    long[] values = new long[cells.size()];
     for (int i = 0; i < values.length; i++) {
-      String column = COLUMNS.get(i);
-      String cell = names.indexOf(column) < cells.size() ? cells.get(names.indexOf(column)) : "";
-      BigDecimal number = SpreadsheetNumbers.parse(cell);
-      String fault = number == null ? "is not a number" : fault(number, /* isRank= */ i < 2);
-      if (number == null || fault != null) {
-        throw error(
-            cell.isEmpty()
-                ? "the column " + column + " is empty"
-                : Words.quote(cell) + " in the column " + column + " " + fault);
+      BigDecimal number = columns.get(i).value(cells.get(i));
+      String fault = fault(number, /* isRank= */ i != BYTES);
+      if (fault != null) {
+        throw columns.get(i).error(line, cells.get(i), fault);
       }
       values[i] = number.setScale(0, RoundingMode.CEILING).longValue();
     }
-    traffic.add(Ints.saturatedCast(values[0]), Ints.saturatedCast(values[1]), values[2]);
+    try {
+      traffic.add(Ints.saturatedCast(values[0]), Ints.saturatedCast(values[1]), values[BYTES]);
+    } catch (IllegalArgumentException e) {
+      throw error(line, String.valueOf(e.getMessage()));
+    }
   }
 
   private @Nullable String fault(BigDecimal number, boolean isRank) {
@@ -149,16 +171,15 @@ public final class TrafficCsv {
     if (number.compareTo(BigDecimal.valueOf(Long.MAX_VALUE)) > 0) {
       return "is too large";
     }
-    // In a file with small fractions, 1.125 would be no thousand.
-    if (number.stripTrailingZeros().scale() > 0 && (isRank || number.longValue() < LEAST_ROUNDED)) {
-      return "is not a whole number" + (isRank ? "" : "; give bytes, not a larger unit");
+    if (NumberColumn.hasFraction(number) && number.longValue() < MIN_ROUNDED) {
+      return "is not a whole number; give bytes, not a larger unit";
     }
     return isRank && ranks < Integer.MAX_VALUE && number.longValue() >= ranks
         ? "is beyond the job's ranks, which are 0 to " + (ranks - 1)
         : null;
   }
 
-  private InputException error(String problem) {
+  private InputException error(int line, String problem) {
     return new InputException(source.name(), line, problem);
   }
 }

@@ -27,16 +27,16 @@ public final class ConfigFile {
    * @throws InputException if one cannot be read, or has a line that is not keys and values
    */
   public static ConfigFile read(Path file) throws InputException {
-    return new ConfigFile(new ConfigParser(file).parse(Source.read(file)));
+    return read(Source.read(file));
   }
 
   /**
-   * Reads a text that has no folder, and so can include nothing.
+   * Reads a source. One that is not a file has no folder, and so can include nothing.
    *
    * @throws InputException if it has a line that is not keys and values
    */
   public static ConfigFile read(Source source) throws InputException {
-    return new ConfigFile(new ConfigParser(null).parse(source));
+    return new ConfigFile(new ConfigParser(source.file().orElse(null)).parse(source));
   }
 
   /** Returns the lines in order, less comments, includes and defaults. */

@@ -3,11 +3,14 @@ package io.topoplan.slurm;
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
+import io.topoplan.input.internal.TextLine;
 import io.topoplan.internal.Words;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,12 +40,15 @@ final class ConfigParser {
   }
 
   List<ConfigLine> parse(Source source) throws InputException {
-    List<String> raw = source.text().replace('\u00a0', ' ').lines().toList();
-    for (int next = 0; next < raw.size(); ) {
-      int number = next + 1;
+    Text whole = Text.of(source);
+    whole.checkOneHost(line -> true);
+    for (Iterator<TextLine> raw = whole.lines().iterator(); raw.hasNext(); ) {
+      int number = 0;
       StringBuilder joined = new StringBuilder();
-      for (boolean goesOn = true; goesOn && next < raw.size(); ) {
-        String part = COMMENT.matcher(raw.get(next++)).replaceFirst("").stripTrailing();
+      for (boolean goesOn = true; goesOn && raw.hasNext(); ) {
+        TextLine line = raw.next();
+        number = number == 0 ? line.number() : number;
+        String part = COMMENT.matcher(line.text()).replaceFirst("").stripTrailing();
         goesOn = part.endsWith("\\");
         joined.append(part, 0, part.length() - (goesOn ? 1 : 0));
       }

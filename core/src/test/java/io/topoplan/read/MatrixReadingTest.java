@@ -104,7 +104,7 @@ class MatrixReadingTest {
   static Stream<Arguments> damage() {
     return Stream.of(
         Arguments.of(" \n", "a.txt:1: is empty"),
-        Arguments.of("\177ELF\2\1\0\0", "a.txt:1: is binary"),
+        Arguments.of("\177ELF\2\1\0\0", "a.txt:1: holds no topology"),
         Arguments.of("hello\n", "a.txt:1: holds no topology"),
         Arguments.of(
             DGX1.substring(0, DGX1.indexOf("\nGPU5")),

@@ -6,6 +6,8 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
+import io.topoplan.internal.Words;
 import io.topoplan.json.internal.DiagnosticJson;
 import io.topoplan.json.internal.JsonValue;
 import io.topoplan.model.Diagnostic;
@@ -35,6 +37,7 @@ public final class Bundles {
   public static final String OBSERVATIONS = "topoplan/observations.json";
 
   private static final int MOST_LOOSE_FILES = 100;
+  private static final Set<String> SYSTEM_FOLDERS = Set.of("sys", "proc", "dev", "run", "var");
 
   private Bundles() {}
 
@@ -49,7 +52,7 @@ public final class Bundles {
         new ArrayList<>(SysfsReader.recognises(tree) ? SysfsReader.read(source, tree) : List.of());
     // The root of a live machine is no folder of sources.
     if (found.isEmpty() || !tree.exists("etc")) {
-      found.addAll(readLooseFiles(source, tree, mayNest));
+      addLooseFiles(found, source, tree, mayNest);
     }
     return found;
   }
@@ -64,28 +67,43 @@ public final class Bundles {
     return wrapped ? tree.below(requireNonNull(tree.resolve(top.get(0)))) : tree;
   }
 
-  private static List<Facts> readLooseFiles(String source, FileTree tree, boolean mayNest)
-      throws InputException {
+  private static void addLooseFiles(
+      List<Facts> found, String source, FileTree tree, boolean mayNest) throws InputException {
     List<String> names = tree.list("");
     if (names.size() > MOST_LOOSE_FILES) {
       throw new InputException(
           source,
           "has more than " + MOST_LOOSE_FILES + " files, too many for one node; is it a fleet?");
     }
-    List<Facts> found = new ArrayList<>();
+    List<String> skipped = new ArrayList<>();
     for (String name : names) {
       Source file = name.startsWith(".") ? null : file(source, tree, name);
-      if (file != null && isArchiveName(name)) {
-        found.addAll(mayNest ? Recogniser.read(file) : List.of());
-      } else if (file != null && Recogniser.hasText(file)) {
-        found.addAll(Recogniser.readText(file));
+      boolean notAFile = file == null && !name.startsWith(".") && !SYSTEM_FOLDERS.contains(name);
+      List<Facts> own = file == null ? List.of() : readLooseFile(file, mayNest);
+      found.addAll(own);
+      if (notAFile || (file != null && own.isEmpty())) {
+        skipped.add(name);
       }
     }
-    return found;
+    if (!found.isEmpty() && !skipped.isEmpty()) {
+      found
+          .get(0)
+          .report(
+              Diagnostic.Kind.SKIPPED,
+              Words.printable(
+                  source
+                      + ": skipped "
+                      + String.join(", ", skipped)
+                      + ", in which no topology was found."));
+    }
   }
 
-  private static boolean isArchiveName(String name) {
-    return name.matches(".*\\.(gz|tgz|bz2|tar)");
+  private static List<Facts> readLooseFile(Source file, boolean mayNest) throws InputException {
+    FileTree nested = Recogniser.tree(file);
+    if (nested == null) {
+      return Recogniser.read(Text.of(file));
+    }
+    return mayNest ? read(file.name(), nested, false) : List.of();
   }
 
   private static @Nullable Source file(String source, FileTree tree, String path)
@@ -108,7 +126,7 @@ public final class Bundles {
     List<Facts> found = new ArrayList<>(SysfsReader.read(source, tree));
     for (String name : tree.list(REPORTS)) {
       Source file = file(source, tree, REPORTS + "/" + name);
-      for (Facts facts : file == null ? List.<Facts>of() : Recogniser.readText(file)) {
+      for (Facts facts : file == null ? List.<Facts>of() : Recogniser.read(Text.of(file))) {
         facts.label = name.equals("nvml.json") ? "NVML" : name;
         found.add(facts);
       }
@@ -140,6 +158,8 @@ public final class Bundles {
     if (tree != null) {
       return Optional.ofNullable(file(source.name(), withoutTopFolder(tree), OBSERVATIONS));
     }
-    return Optional.of(source).filter(unused -> Recogniser.hasSchema(source, "observations"));
+    return Recogniser.hasSchema(Text.of(source), "observations")
+        ? Optional.of(source)
+        : Optional.empty();
   }
 }

@@ -1,9 +1,8 @@
 package io.topoplan.read.internal;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
 import io.topoplan.json.TopologyJson;
 import io.topoplan.json.internal.JsonValue;
 import io.topoplan.read.internal.facts.Facts;
@@ -26,83 +25,55 @@ final class Recogniser {
 
   private Recogniser() {}
 
-  /** Returns the source's facts, or nothing if it is of no known kind. */
-  static List<Facts> read(Source source) throws InputException {
-    FileTree tree = tree(source);
-    if (tree != null) {
-      return Bundles.read(source.name(), tree, source.folder().isPresent());
-    }
-    try {
-      InputStream unpacked = Archives.decompressed(source);
-      return readText(unpacked == null ? source : Source.read(source.name(), unpacked));
-    } catch (IOException e) {
-      throw new InputException(source.name(), e);
-    }
-  }
-
   /** Returns the files of a folder or an archive, or null for any other source. */
   static @Nullable FileTree tree(Source source) throws InputException {
     if (source.folder().isPresent()) {
       return new DiskTree(source.folder().get());
     }
     try {
-      InputStream stream = requireNonNullElse(Archives.decompressed(source), source.open());
+      InputStream stream = source.open();
       return Archives.isTar(stream) ? Archives.read(source.name(), stream) : null;
     } catch (IOException e) {
       throw new InputException(source.name(), e);
     }
   }
 
-  static List<Facts> readText(Source source) throws InputException {
-    String text = source.text();
-    if (JSON_START.matcher(text).lookingAt()) {
-      return readJson(source, text);
+  /** Returns the text's facts, or nothing if it is of no known kind. */
+  static List<Facts> read(Text text) throws InputException {
+    String content = text.content();
+    if (JSON_START.matcher(content).lookingAt()) {
+      return readJson(text);
     }
     List<Facts> found =
-        new ArrayList<>(text.indexOf('<') < 0 ? List.of() : XmlReaders.read(source.name(), text));
+        new ArrayList<>(
+            content.indexOf('<') < 0 ? List.of() : XmlReaders.read(text.source(), content));
     // A bug report may quote one of each, but a file that is all XML has nothing else to find.
     if (found.isEmpty()
-        || !text.stripTrailing().endsWith(">")
-        || !text.stripLeading().startsWith("<")) {
-      found.addAll(TextReaders.read(source.name(), text));
+        || !content.stripTrailing().endsWith(">")
+        || !content.stripLeading().startsWith("<")) {
+      found.addAll(TextReaders.read(text));
     }
     return found;
   }
 
-  private static List<Facts> readJson(Source source, String text) throws InputException {
-    JsonValue json = JsonValue.parse(source.name(), text);
+  private static List<Facts> readJson(Text text) throws InputException {
+    JsonValue json = JsonValue.parse(text.source(), text.content());
     String schema = json.node().path("schema").asText();
     if (schema.startsWith("topoplan/nvml/")) {
       return List.of(NvmlReportReader.read(json));
     }
     if (schema.startsWith("topoplan/")) {
-      return List.of(StoredTopology.asFacts(source.name(), TopologyJson.read(source)));
+      return List.of(
+          StoredTopology.asFacts(
+              text.source(), TopologyJson.read(Source.of(text.source(), text.content()))));
     }
-    return LscpuJsonReader.read(source.name(), text, json.node());
+    return LscpuJsonReader.read(text.source(), text.content(), json.node());
   }
 
-  static boolean hasSchema(Source source, String name) {
-    String text = textOrNull(source);
-    return text != null
-        && JSON_START.matcher(text).lookingAt()
-        && Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/" + name + "/").matcher(text).find();
-  }
-
-  static boolean isEmpty(Source source) {
-    String text = textOrNull(source);
-    return text != null && text.isBlank();
-  }
-
-  static boolean hasText(Source source) {
-    String text = textOrNull(source);
-    return text != null && !text.isBlank();
-  }
-
-  private static @Nullable String textOrNull(Source source) {
-    try {
-      return source.text();
-    } catch (InputException notText) {
-      return null;
-    }
+  static boolean hasSchema(Text text, String name) {
+    return JSON_START.matcher(text.content()).lookingAt()
+        && Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/" + name + "/")
+            .matcher(text.content())
+            .find();
   }
 }

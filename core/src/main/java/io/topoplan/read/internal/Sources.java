@@ -2,12 +2,14 @@ package io.topoplan.read.internal;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
 import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.tree.FileTree;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -16,17 +18,24 @@ public final class Sources {
   private Sources() {}
 
   public static Topology read(List<Source> sources) throws InputException {
-    if (sources.size() == 1 && Recogniser.hasSchema(sources.get(0), "topology")) {
-      // Merging would derive again what the document already has, perhaps differently.
-      return TopologyJson.read(sources.get(0));
-    }
     List<Facts> facts = new ArrayList<>();
     List<Source> empty = new ArrayList<>();
     for (Source source : sources) {
-      if (Recogniser.isEmpty(source)) {
+      FileTree tree = Recogniser.tree(source);
+      if (tree != null) {
+        facts.addAll(
+            recognised(source, Bundles.read(source.name(), tree, source.folder().isPresent())));
+        continue;
+      }
+      Text text = Text.of(source);
+      if (sources.size() == 1 && Recogniser.hasSchema(text, "topology")) {
+        // Merging would derive again what the document already has, perhaps differently.
+        return TopologyJson.read(source);
+      }
+      if (text.content().isBlank()) {
         empty.add(source);
       } else {
-        facts.addAll(recognised(source));
+        facts.addAll(recognised(source, Recogniser.read(text)));
       }
     }
     for (Source source : empty) {
@@ -45,8 +54,7 @@ public final class Sources {
     return Merger.merge(facts);
   }
 
-  private static List<Facts> recognised(Source source) throws InputException {
-    List<Facts> found = Recogniser.read(source);
+  private static List<Facts> recognised(Source source, List<Facts> found) throws InputException {
     if (found.isEmpty()) {
       throw new InputException(
           source.name(),

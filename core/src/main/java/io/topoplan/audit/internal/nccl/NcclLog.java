@@ -2,8 +2,11 @@ package io.topoplan.audit.internal.nccl;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
 import io.topoplan.input.InputException;
+import io.topoplan.input.internal.CleanLines;
+import io.topoplan.input.internal.Decompression;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.facts.CpuMasks;
 import java.io.EOFException;
@@ -24,6 +27,7 @@ import java.util.stream.Stream;
  */
 public final class NcclLog {
   private static final int FIRST_WITH_LISTS = 27;
+  private static final int MAX_LINE = 1 << 16;
 
   /** A variable that the environment set. */
   public record Setting(String name, String value) {}
@@ -61,15 +65,23 @@ public final class NcclLog {
   public void read(String name, InputStream stream) throws InputException {
     long before = parser.records;
     try {
-      Lines.forEach(stream, (text, line) -> parser.read(text, name, line));
-    } catch (EOFException e) {
-      cutShort.add(name);
+      CleanLines.forEach(
+          Decompression.open(stream), MAX_LINE, (text, line) -> parser.read(text, name, line));
     } catch (IOException e) {
-      throw new InputException(name, e);
+      if (parser.records == before || !endsEarly(e)) {
+        throw new InputException(name, e);
+      }
+      cutShort.add(name);
     }
     if (parser.records == before) {
       silent.add(name);
     }
+  }
+
+  /** The reader of bzip2 says so only in words. */
+  private static boolean endsEarly(IOException failure) {
+    return failure instanceof EOFException
+        || Ascii.toLowerCase(String.valueOf(failure.getMessage())).contains("unexpected end");
   }
 
   public boolean isEmpty() {

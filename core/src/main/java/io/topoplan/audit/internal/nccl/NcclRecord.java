@@ -6,7 +6,6 @@ import com.google.common.primitives.Ints;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
@@ -33,18 +32,9 @@ record NcclRecord(
           .or(CharMatcher.inRange('0', '9'))
           .or(CharMatcher.anyOf("._-"))
           .precomputed();
-  private static final Pattern ESCAPE = Pattern.compile("\\e\\[[0-9;]{0,20}m");
 
   /** Returns the records of a line. Ranks that write at once can put several on one. */
-  static List<NcclRecord> on(String raw, String file, long line, Set<String> knownHosts) {
-    String text = raw.indexOf('\033') < 0 ? raw : ESCAPE.matcher(raw).replaceAll("");
-    if (text.startsWith("{\"log\":")) {
-      // Docker's own files wrap each line in JSON.
-      text =
-          text.replace("\\u003e", ">")
-              .replace("\\u003c", "<")
-              .replaceFirst("(\\\\r)?\\\\n\",\"stream\".*", "");
-    }
+  static List<NcclRecord> on(String text, String file, long line, Set<String> knownHosts) {
     List<NcclRecord> records = new ArrayList<>(1);
     for (int marker = marker(text, 0), from = 0; marker >= 0; marker = marker(text, from)) {
       Frame frame = new Frame(text, from, marker, records.isEmpty() ? Set.of() : knownHosts);

@@ -2,6 +2,9 @@ package io.topoplan.audit.internal.read;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import io.topoplan.input.InputException;
+import io.topoplan.input.internal.Text;
+import io.topoplan.input.internal.TextLine;
 import io.topoplan.model.PciAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -57,11 +60,11 @@ public final class Lspci {
   /** Whether it was run as root and verbosely, so that silence on ACS means none. */
   public boolean showsCapabilities;
 
-  public Lspci(String file, String text) {
-    int number = 0;
-    for (String raw : (Iterable<String>) text.lines()::iterator) {
-      number++;
-      String line = Ascii.truncate(CharMatcher.whitespace().trimAndCollapseFrom(raw, ' '), 300, "");
+  public Lspci(Text text) throws InputException {
+    text.checkOneHost(line -> HEAD.matcher(line.text()).matches());
+    for (TextLine raw : text.lines()) {
+      String line =
+          Ascii.truncate(CharMatcher.whitespace().trimAndCollapseFrom(raw.text(), ' '), 300, "");
       Matcher head = HEAD.matcher(line);
       Matcher buses = BUSES.matcher(line);
       Device last = devices.isEmpty() ? null : devices.get(devices.size() - 1);
@@ -76,7 +79,7 @@ public final class Lspci {
         last.firstBus = Integer.parseInt(buses.group(1), 16);
         last.lastBus = Integer.parseInt(buses.group(2), 16);
       } else if (last != null && line.contains("ACSCtl:") && line.contains("ReqRedir+")) {
-        last.redirects = file + ":" + number + ": " + last.address + " " + line;
+        last.redirects = text.source() + ":" + raw.number() + ": " + last.address + " " + line;
       } else if (last != null) {
         last.switchPort |= line.contains("stream Port");
       }

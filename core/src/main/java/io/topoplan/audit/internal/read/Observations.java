@@ -2,6 +2,7 @@ package io.topoplan.audit.internal.read;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
 import io.topoplan.json.internal.JsonValue;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
@@ -18,7 +19,7 @@ import java.util.TreeMap;
  * A machine's processes and the state of its GPUs at one moment: {@code topoplan/observations/1}.
  *
  * @param uses what the driver lists; empty if it could not be asked
- * @param lspci the lines of {@code lspci -vvv} that tell of ACS, or nothing
+ * @param lspci what {@code lspci -vvv} told of ACS; it has no devices if lspci was not run
  */
 public record Observations(
     String host,
@@ -26,7 +27,7 @@ public record Observations(
     Map<Long, ObservedProcess> processes,
     Optional<List<Use>> uses,
     List<Load> loads,
-    String lspci,
+    Lspci lspci,
     List<String> notes) {
   public static final String SCHEMA = "topoplan/observations/1";
 
@@ -64,7 +65,9 @@ public record Observations(
                         load.get("percent").index(),
                         load.get("pcieGeneration").index(),
                         load.get("maxPcieGeneration").index())),
-        String.join("\n", json.get("lspci").list(JsonValue::string)),
+        new Lspci(
+            Text.of(
+                Source.of("lspci", String.join("\n", json.get("lspci").list(JsonValue::string))))),
         json.get("notes").list(JsonValue::string));
   }
 

@@ -1,17 +1,21 @@
 package io.topoplan.audit.internal.read;
 
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.base.Ascii;
-import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
 import io.topoplan.model.CpuSet;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmThreads;
 import io.topoplan.slurm.SocketLayout;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -41,7 +45,9 @@ public final class Scontrol {
   /** A node's layout, as the controller has it. */
   public record Node(String name, SocketLayout layout, String quote) {}
 
-  private static final Pattern START = Pattern.compile("(?im)^[^\\w\\n]*+(JobId|NodeName)=(\\S++)");
+  private static final Pattern RUNNING = Pattern.compile("(?i)\\bJobState=RUNNING\\b");
+  private static final Pattern CPU_IDS = Pattern.compile("(?i)CPU_IDs=");
+  private static final Pattern HAS_GPUS = Pattern.compile("(?i)\\bJOB_GRES=\\S*gpu");
   private static final Pattern ALLOCATION =
       Pattern.compile(
           "(?i)\\bNodes=(\\S++)\\s++CPU_IDs=(\\S*+)\\s++Mem=\\S++(?:\\s++GRES(?:_IDX)?=(\\S*+))?");
@@ -57,27 +63,19 @@ public final class Scontrol {
   public final List<Node> nodes = new ArrayList<>();
   public int jobs;
 
+  /** Output that was taken twice, or on several hosts, has the same jobs. */
+  private final Set<String> jobIds = new HashSet<>();
+
+  private final Set<List<String>> seen = new HashSet<>();
+
   public void read(Source source) throws InputException {
-    String text = source.text().replace("\r\n", "\n").replace('\r', '\n').replace('\u00a0', ' ');
-    List<MatchResult> starts = START.matcher(text).results().toList();
-    if (starts.isEmpty() && !text.contains("No jobs in the system")) {
+    Text text = Text.of(source);
+    if (!ScontrolRecord.forEach(text, this::add)
+        && !text.content().contains("No jobs in the system")) {
       throw new InputException(
           source.name(),
           1,
           "is not the text that `scontrol -d show job` prints: no line starts with JobId=");
-    }
-    int line = 1;
-    for (int i = 0, counted = 0; i < starts.size(); counted = starts.get(i++).start()) {
-      line += CharMatcher.is('\n').countIn(text.substring(counted, starts.get(i).start()));
-      String record =
-          text.substring(
-              starts.get(i).start(),
-              i + 1 < starts.size() ? starts.get(i + 1).start() : text.length());
-      if (starts.get(i).group(1).equalsIgnoreCase("JobId")) {
-        job(starts.get(i).group(2), record, source.name(), line);
-      } else {
-        node(starts.get(i).group(2), record, source.name(), line);
-      }
     }
   }
 
@@ -85,71 +83,96 @@ public final class Scontrol {
     return nodes.stream().filter(node -> node.name().equals(host)).map(Node::layout).findFirst();
   }
 
-  private void job(String id, String record, String file, int firstLine) throws InputException {
-    jobs++;
-    Matcher state = Pattern.compile("(?i)\\bJobState=(\\w++)").matcher(record);
-    boolean running = state.find() && state.group(1).equalsIgnoreCase("RUNNING");
-    if (running && !Ascii.toUpperCase(record).contains("CPU_IDS=")) {
-      throw new InputException(
-          file,
-          firstLine,
-          "job " + id + " is running but has no CPU_IDs; give scontrol the option -d");
+  private void add(ScontrolRecord record) throws InputException {
+    if (!record.isJob) {
+      nodes.add(node(record));
+    } else {
+      jobs += jobIds.add(record.id) ? 1 : 0;
+      addAllocations(record);
     }
-    Matcher perTask = PER_TASK.matcher(record);
-    String gpuPerTask = perTask.find() && !SHARING.matcher(record).find() ? perTask.group() : "";
-    int line = firstLine;
-    int counted = 0;
-    for (Matcher found = ALLOCATION.matcher(record); found.find(); counted = found.start()) {
-      line += CharMatcher.is('\n').countIn(record.substring(counted, found.start()));
+  }
+
+  private void addAllocations(ScontrolRecord job) throws InputException {
+    List<MatchResult> found = job.inFields(ALLOCATION).results().toList();
+    List<MatchResult> keys = job.inFields(CPU_IDS).results().toList();
+    if (keys.isEmpty() && job.inFields(RUNNING).find()) {
+      throw job.error(
+          0, "job " + job.id + " is running but has no CPU_IDs; give scontrol the option -d");
+    }
+    boolean hasGpus = job.inFields(HAS_GPUS).find();
+    for (int i = 0; i < keys.size(); i++) {
+      int key = keys.get(i).start();
+      if (i == found.size()
+          || key < found.get(i).start()
+          || (hasGpus && found.get(i).group(3) == null)) {
+        throw job.error(
+            key,
+            "expected Nodes=, CPU_IDs=, Mem= and GRES= for job "
+                + job.id
+                + "; the line is damaged");
+      }
+    }
+    String options = job.lastFields();
+    Matcher perTask = PER_TASK.matcher(options);
+    String gpuPerTask = perTask.find() && !SHARING.matcher(options).find() ? perTask.group() : "";
+    for (MatchResult each : found) {
       try {
-        HostList.expand(found.group(1));
-        CpuSet gpus =
-            CpuSet.unionOf(
-                GPUS.matcher(Strings.nullToEmpty(found.group(3)))
-                    .results()
-                    .map(each -> CpuSet.parse(each.group(1)))
-                    .toList());
-        Matcher type = TYPE.matcher(Strings.nullToEmpty(found.group(3)));
-        String quote =
-            file + ":" + line + ": JobId=" + id + " " + Ascii.truncate(found.group(), 200, "...");
-        allocations.add(
-            new Allocation(
-                id,
-                found.group(1),
-                new SlurmThreads(CpuSet.parse(found.group(2))),
-                gpus,
-                type.find() ? Ascii.toLowerCase(type.group(1)) : "",
-                gpuPerTask,
-                quote));
+        Allocation allocation = allocation(job, each, gpuPerTask);
+        if (seen.add(List.of(job.id, each.group()))) {
+          allocations.add(allocation);
+        }
       } catch (IllegalArgumentException e) {
-        throw new InputException(file, line, String.valueOf(e.getMessage()));
+        throw job.error(each.start(), String.valueOf(e.getMessage()));
       }
     }
   }
 
-  private void node(String name, String record, String file, int line) throws InputException {
-    List<String> counts =
+  private static Allocation allocation(ScontrolRecord job, MatchResult found, String gpuPerTask) {
+    HostList.expand(found.group(1));
+    String gres = Strings.nullToEmpty(found.group(3));
+    Matcher type = TYPE.matcher(gres);
+    return new Allocation(
+        job.id,
+        found.group(1),
+        new SlurmThreads(CpuSet.parse(found.group(2))),
+        CpuSet.unionOf(
+            GPUS.matcher(gres).results().map(each -> CpuSet.parse(each.group(1))).toList()),
+        type.find() ? Ascii.toLowerCase(type.group(1)) : "",
+        gpuPerTask,
+        job.source
+            + ":"
+            + job.lineAt(found.start())
+            + ": JobId="
+            + job.id
+            + " "
+            + Ascii.truncate(found.group(), 200, "..."));
+  }
+
+  private static Node node(ScontrolRecord node) throws InputException {
+    String counts =
         Stream.of("Sockets", "CoresPerSocket", "ThreadsPerCore")
             .flatMap(
                 key ->
-                    Pattern.compile("(?i)\\b" + key + "=(\\d{1,5})\\b")
-                        .matcher(record)
+                    node.inFields(Pattern.compile("(?i)\\b" + key + "=(\\d{1,5})\\b"))
                         .results()
                         .limit(1))
             .map(found -> found.group(1))
-            .toList();
+            .collect(joining("x"));
     try {
-      SocketLayout layout = SocketLayout.parse(String.join("x", counts));
-      nodes.add(
-          new Node(
-              name,
-              layout,
-              file + ":" + line + ": NodeName=" + name + " has the layout " + layout));
+      SocketLayout layout = SocketLayout.parse(counts);
+      return new Node(
+          node.id,
+          layout,
+          node.source
+              + ":"
+              + node.lineAt(0)
+              + ": NodeName="
+              + node.id
+              + " has the layout "
+              + layout);
     } catch (IllegalArgumentException e) {
-      throw new InputException(
-          file,
-          line,
-          "the node " + name + " lacks a sensible Sockets, CoresPerSocket or ThreadsPerCore");
+      throw node.error(
+          0, "the node " + node.id + " lacks a sensible Sockets, CoresPerSocket or ThreadsPerCore");
     }
   }
 }

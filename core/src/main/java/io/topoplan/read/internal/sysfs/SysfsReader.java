@@ -2,6 +2,8 @@ package io.topoplan.read.internal.sysfs;
 
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.input.internal.Text;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
@@ -57,7 +59,8 @@ public final class SysfsReader {
       String file = folder + "/information";
       String text = Strings.nullToEmpty(sysfs.tree().text(file));
       for (Facts information :
-          GpuInformationReader.read(PastedText.of(sysfs.source() + "/" + file, text))) {
+          GpuInformationReader.read(
+              PastedText.of(Text.of(Source.of(sysfs.source() + "/" + file, text))))) {
         DeviceFacts read = information.gpus.get(0);
         gpu.model = read.model;
         gpu.uuid = read.uuid;

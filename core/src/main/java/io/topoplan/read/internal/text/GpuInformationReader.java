@@ -3,6 +3,7 @@ package io.topoplan.read.internal.text;
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
 import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
@@ -35,11 +36,17 @@ public final class GpuInformationReader {
         blocks.get(blocks.size() - 1).put(key, line.withText(field.group(2)));
       }
     }
-    Facts facts = new Facts(Format.DRIVER_QUERY, text.source(), 0);
+    List<Facts> found = new ArrayList<>();
     for (Map<String, Line> block : blocks) {
       Line address = block.get(ADDRESS);
-      if (address != null) {
-        DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, address.number());
+      if (address == null && block.containsKey("device minor")) {
+        text.notice(
+            block.get("device minor"), "skipped a GPU's information, which lacks its Bus Location");
+      } else if (address != null) {
+        if (found.isEmpty() || !isNew(found.get(found.size() - 1), address)) {
+          found.add(new Facts(Format.DRIVER_QUERY, text.source(), address.number()));
+        }
+        DeviceFacts gpu = found.get(found.size() - 1).addGpu(Vendor.NVIDIA, address.number());
         gpu.pci = address.pciAddress(address.text());
         gpu.model = known(block.get("model"));
         gpu.uuid = known(block.get("gpu uuid"));
@@ -48,7 +55,13 @@ public final class GpuInformationReader {
         gpu.minor = minor == null ? null : new DeviceMinor(minor.gpuIndex(minor.text()));
       }
     }
-    return facts.gpus.isEmpty() ? List.of() : List.of(facts);
+    return found;
+  }
+
+  /** An address that comes again starts another listing, as that of a second host does. */
+  private static boolean isNew(Facts listing, Line address) throws InputException {
+    PciAddress pci = address.pciAddress(address.text());
+    return listing.gpus.stream().noneMatch(gpu -> pci.equals(gpu.pci));
   }
 
   /** Until a GPU has been initialised once, the driver prints question marks. */

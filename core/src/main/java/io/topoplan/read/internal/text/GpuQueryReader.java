@@ -1,8 +1,7 @@
 package io.topoplan.read.internal.text;
 
-import com.google.common.base.Ascii;
-import com.google.common.base.CharMatcher;
-import com.google.common.base.Splitter;
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Words;
@@ -12,59 +11,64 @@ import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.PciIds;
+import io.topoplan.read.internal.text.QueryColumns.Column;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@code nvidia-smi --query-gpu=... --format=csv}, with any columns in any order. */
 final class GpuQueryReader {
-  private static final Splitter CELLS =
-      Splitter.on(CharMatcher.anyOf(",;")).trimResults(CharMatcher.anyOf("\" "));
-  private static final Pattern HEADING = Pattern.compile("[a-z][\\w.]*( \\[[^\\]]*\\])?");
-  private static final Pattern HEADLESS_ROW =
-      Pattern.compile("\\d+, (.*, )?\\p{XDigit}{4,8}:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d(, .*)?");
-  private static final String LOST = "Unable to determine the device handle";
-  private static final String INDEX = "index";
-  private static final String ADDRESS = "pci.bus_id";
-  private static final String UUID = "uuid";
+  /** How nvidia-smi starts the line that it prints in place of a GPU's. */
+  static final String LOST = "Unable to determine the device handle";
 
+  private static final String OUTPUT = "the table of GPUs";
+  private static final Pattern ADDRESS =
+      Pattern.compile("\\p{XDigit}{4,8}:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d");
+
+  /**
+   * The list of compute processes also starts with a number and has an address, but never with 0.
+   */
+  private static final Pattern FIRST_ROW = Pattern.compile("0, (.*, )?" + ADDRESS + "(, .*)?");
+
+  /** Every header has one of these words, so other lines need not be parsed as CSV. */
+  private static final Pattern MAY_BE_HEADER = Pattern.compile("(?i)bus.?id|uuid|name|index|pid");
+
+  private final PastedText text;
   private final Facts facts;
-  private final List<String> headings;
+  private final QueryColumns columns;
+  private final char delimiter;
+  private final StrayLines strays;
 
-  private GpuQueryReader(Line first, List<String> headings) {
+  private GpuQueryReader(PastedText text, Line first, QueryColumns columns, char delimiter) {
+    this.text = text;
     this.facts = new Facts(Format.DRIVER_QUERY, first.source(), first.number());
-    this.headings = headings;
+    this.columns = columns;
+    this.delimiter = delimiter;
+    this.strays = new StrayLines(text, OUTPUT);
     facts.showsDriverView = true;
   }
 
   static List<Facts> read(PastedText text) throws InputException {
     List<Facts> found = new ArrayList<>();
     GpuQueryReader table = null;
-    for (Line line : text.lines()) {
-      List<String> cells = CELLS.splitToList(line.text());
-      List<String> headings = cells.stream().map(GpuQueryReader::heading).toList();
-      boolean header = isHeader(headings);
-      // The list of compute processes also starts with a number and has an address, but no index.
-      boolean headless =
-          table == null
-              && found.isEmpty()
-              && line.text().startsWith("0, ")
-              && HEADLESS_ROW.matcher(line.text()).matches();
-      if (header || headless) {
-        table = new GpuQueryReader(line, header ? headings : guessHeadings(cells));
-        found.add(table.facts);
-      }
-      if (table == null || header || cells.stream().allMatch(String::isEmpty)) {
+    for (int i = 0; i < text.lines().size(); i++) {
+      Line line = text.lines().get(i);
+      String original = text.original(i);
+      GpuQueryReader started = startedBy(text, line, original);
+      if (started != null) {
+        table = started.columns.identifyGpus() ? started : null;
+        found.addAll(table == null ? List.of() : List.of(table.facts));
         continue;
       }
-      if (line.text().startsWith(LOST)) {
-        table.facts.report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text());
-      } else if (table.isRow(cells)) {
-        table.readRow(line, cells);
-      } else {
-        table = null;
+      if (FIRST_ROW.matcher(line.text()).matches()
+          && (table == null ? found.isEmpty() : table.hasEnded())) {
+        table =
+            new GpuQueryReader(text, line, QueryColumns.ofFirstRow(Csv.cells(original, ',')), ',');
+        found.add(table.facts);
+      }
+      if (table != null) {
+        table.readLine(line, Csv.cells(original, table.delimiter));
       }
     }
     for (Facts facts : found) {
@@ -75,80 +79,98 @@ final class GpuQueryReader {
     return found;
   }
 
-  private static String heading(String cell) {
-    String name = Ascii.toLowerCase(cell);
-    return switch (name) {
-      case "gpu_bus_id" -> ADDRESS;
-      case "gpu_uuid" -> UUID;
-      case "gpu_name" -> "name";
-      default -> name;
-    };
-  }
-
-  private static boolean isHeader(List<String> headings) {
-    return (headings.contains(ADDRESS)
-            || (headings.contains(INDEX) && (headings.contains(UUID) || headings.contains("name"))))
-        && !headings.contains("pid")
-        && headings.stream()
-            .allMatch(heading -> heading.isEmpty() || HEADING.matcher(heading).matches());
-  }
-
-  /** With {@code noheader}, only the cells that can be told by their shape are used. */
-  private static List<String> guessHeadings(List<String> cells) {
-    List<String> headings = new ArrayList<>(List.of(INDEX));
-    for (String cell : cells.subList(1, cells.size())) {
-      headings.add(
-          PciIds.addressOrNull(cell) != null ? ADDRESS : cell.startsWith("GPU-") ? UUID : "");
+  /** Returns a reader if the line is the header of any of nvidia-smi's queries. */
+  private static @Nullable GpuQueryReader startedBy(PastedText text, Line line, String original) {
+    if (!MAY_BE_HEADER.matcher(original).find()) {
+      return null;
     }
-    return headings;
+    for (char delimiter : Csv.DELIMITERS) {
+      // Bars make Markdown and nvidia-smi's own status table, which are no queries.
+      if (delimiter == '|' && original.strip().startsWith("|")) {
+        continue;
+      }
+      QueryColumns columns = new QueryColumns(Csv.cells(original, delimiter));
+      if (columns.identifyGpus() && !columns.unknown().isEmpty()) {
+        text.notice(
+            line,
+            "skipped the column "
+                + columns.unknown().stream().map(Words::quote).collect(joining(" and "))
+                + ", which nvidia-smi does not print; keep its own headings");
+      }
+      if (columns.identifyGpus() || columns.areOfAQuery()) {
+        return new GpuQueryReader(text, line, columns, delimiter);
+      }
+    }
+    return null;
   }
 
+  /** Returns whether a row for GPU 0 would be another table's, since this one has it. */
+  private boolean hasEnded() {
+    return strays.any() && facts.gpus.stream().anyMatch(gpu -> gpu.index == null || gpu.index == 0);
+  }
+
+  private void readLine(Line line, List<String> cells) throws InputException {
+    if (line.text().startsWith(LOST)) {
+      facts.report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text());
+    } else if (isRow(cells)) {
+      strays.tableGoesOn();
+      readRow(line, cells);
+    } else if (!strays.any() && ADDRESS.matcher(line.text()).find()) {
+      // It is about a GPU, so it counts even if no row follows: a damaged row, or the driver's
+      // warning.
+      text.noticeStray(line, OUTPUT);
+    } else if (cells.isEmpty() || !cells.stream().allMatch(String::isEmpty)) {
+      strays.hold(line);
+    }
+  }
+
+  /** Once other text has come, a line must fit the header in every way. */
   private boolean isRow(List<String> cells) {
-    return cells.stream().anyMatch(cell -> PciIds.addressOrNull(cell) != null)
-        || Ints.tryParse(cell(cells, INDEX)) != null;
+    boolean addressed = PciIds.addressOrNull(columns.cell(cells, Column.ADDRESS)) != null;
+    boolean numbered = Ints.tryParse(columns.cell(cells, Column.INDEX)) != null;
+    if (strays.any()) {
+      return columns.has(Column.ADDRESS) ? addressed : numbered && cells.size() == columns.size();
+    }
+    return numbered || cells.stream().anyMatch(cell -> PciIds.addressOrNull(cell) != null);
   }
 
   private void readRow(Line line, List<String> cells) throws InputException {
-    if (cells.size() != headings.size()) {
+    if (cells.size() != columns.size()) {
       throw line.error(
-          "the row has " + cells.size() + " values, but the header has " + headings.size());
+          "the row has " + cells.size() + " values, but the header has " + columns.size());
     }
     DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, line.number());
-    if (headings.contains(INDEX)) {
-      gpu.index = line.gpuIndex(cell(cells, INDEX));
+    if (columns.has(Column.INDEX)) {
+      gpu.index = line.gpuIndex(columns.cell(cells, Column.INDEX));
     }
-    if (headings.contains(ADDRESS)) {
-      gpu.pci = line.pciAddress(cell(cells, ADDRESS));
+    if (columns.has(Column.ADDRESS)) {
+      gpu.pci = line.pciAddress(columns.cell(cells, Column.ADDRESS));
     }
-    gpu.lost =
-        cells.stream()
-            .anyMatch(cell -> cell.equals("[GPU is lost]") || cell.equals("[GPU requires reset]"));
+    gpu.lost = cells.contains("[GPU is lost]") || cells.contains("[GPU requires reset]");
     if (gpu.lost) {
       facts.report(
           Diagnostic.Kind.GPU_LOST, "nvidia-smi has lost a GPU: " + Words.quote(line.text()));
     }
-    gpu.uuid = known(cells, UUID);
-    gpu.model = known(cells, "name");
-    String mig = known(cells, "mig.mode.current");
-    gpu.migEnabled = mig == null ? null : mig.equalsIgnoreCase("Enabled");
-    gpu.vbios = known(cells, "vbios_version");
-    String persistence = known(cells, "persistence_mode");
-    gpu.persistenceMode = persistence == null ? null : persistence.equalsIgnoreCase("Enabled");
+    gpu.uuid = known(cells, Column.UUID);
+    gpu.model = known(cells, Column.NAME);
+    gpu.migEnabled = isEnabled(cells, Column.MIG);
+    gpu.vbios = known(cells, Column.VBIOS);
+    gpu.persistenceMode = isEnabled(cells, Column.PERSISTENCE);
     gpu.pcieLink =
         PciIds.link(
-            PciIds.number(known(cells, "pcie.link.gen.max")),
-            PciIds.number(known(cells, "pcie.link.width.max")),
-            PciIds.number(known(cells, "pcie.link.width.current")));
+            PciIds.number(known(cells, Column.MAX_GENERATION)),
+            PciIds.number(known(cells, Column.MAX_WIDTH)),
+            PciIds.number(known(cells, Column.WIDTH)));
   }
 
-  private String cell(List<String> cells, String heading) {
-    int column = headings.indexOf(heading);
-    return column < 0 || column >= cells.size() ? "" : cells.get(column);
+  private @Nullable Boolean isEnabled(List<String> cells, Column column) {
+    String cell = known(cells, column);
+    return cell == null ? null : cell.equalsIgnoreCase("Enabled");
   }
 
   /** nvidia-smi puts what it does not know in brackets. */
-  private @Nullable String known(List<String> cells, String heading) {
-    String cell = cell(cells, heading);
+  private @Nullable String known(List<String> cells, Column column) {
+    String cell = columns.cell(cells, column);
     return cell.isEmpty() || cell.startsWith("[") || cell.equalsIgnoreCase("N/A") ? null : cell;
   }
 }

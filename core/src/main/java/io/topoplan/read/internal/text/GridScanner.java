@@ -44,20 +44,32 @@ final class GridScanner {
   private static final Pattern NEXT_LABEL =
       Pattern.compile("(?i:GPU|NPU|Phy-ID|NIC|mlx\\d_(?:bond_)?)\\d+|.{1,20}");
 
+  /** A piece of a wrapped header has no punctuation, and no two lower-case words in a row. */
+  private static final Pattern PROSE =
+      Pattern.compile(
+          "[^\\w .-]|\\b(?!(?i:cpu|numa|gpu) )[A-Za-z]{2,} (?!(?i:cpu|numa|gpu)\\b)[a-z]{2,}\\b");
+
   private static final CharMatcher LIST_JOINT = CharMatcher.anyOf(",-");
 
   /** How far above the first row a header may start, with wrapping and blank lines. */
   private static final int HEADER_REACH = 40;
 
+  private static final String OUTPUT = "the matrix";
+
+  /** How many lines of other output may stand between two rows. */
+  private static final int MAX_STRAYS = 10;
+
+  private final PastedText text;
   private final List<Line> lines;
   private int next;
 
-  private GridScanner(List<Line> lines) {
-    this.lines = lines;
+  private GridScanner(PastedText text) {
+    this.text = text;
+    this.lines = MarkdownTables.flatten(text.lines());
   }
 
   static List<Grid> scan(PastedText text) throws InputException {
-    GridScanner scanner = new GridScanner(MarkdownTables.flatten(text.lines()));
+    GridScanner scanner = new GridScanner(text);
     List<Grid> grids = new ArrayList<>();
     int floor = 0;
     for (int row = scanner.firstRowFrom(0); row >= 0; row = scanner.firstRowFrom(floor)) {
@@ -117,7 +129,13 @@ final class GridScanner {
     }
     Line header = lines.get(start);
     StringBuilder joined = new StringBuilder(header.text().substring(firstLabel(header, first)));
-    lines.subList(start + 1, firstRow).forEach(line -> joined.append(line.text()));
+    for (Line line : lines.subList(start + 1, firstRow)) {
+      if (PROSE.matcher(line.text()).find()) {
+        text.noticeStray(line, OUTPUT);
+      } else {
+        joined.append(line.text());
+      }
+    }
     String headings = joined.toString().replace(" ", "");
 
     List<Grid.Row> rows = new ArrayList<>();
@@ -152,26 +170,45 @@ final class GridScanner {
           .line()
           .error("the text ends here, but the header goes on to " + name + "; it is cut short");
     }
-    Line line = lines.get(next++);
+    Line first = lines.get(next);
     if (above.size() == Limits.GPUS + Limits.NICS) {
-      throw line.error("the matrix has more than the limit of " + above.size() + " rows");
+      throw first.error("the matrix has more than the limit of " + above.size() + " rows");
     }
-    for (Matcher start = ROW_START.matcher(line.text()); start.find(); ) {
-      if (startsWithLabel(headings, start.group(1))) {
-        StringBuilder content = new StringBuilder(line.text().substring(start.end()));
-        while (next < lines.size() && isTableContent(lines.get(next).text())) {
-          String more = lines.get(next++).text();
-          // A hard wrap can fall inside a CPU list.
-          boolean inList =
-              LIST_JOINT.matches(content.charAt(content.length() - 1))
-                  || LIST_JOINT.matches(more.charAt(0));
-          content.append(inList ? "" : " ").append(more);
+    StrayLines strays = new StrayLines(text, OUTPUT);
+    for (int end = Math.min(lines.size(), next + MAX_STRAYS); next < end; ) {
+      Line line = lines.get(next++);
+      for (Matcher start = ROW_START.matcher(line.text()); start.find(); ) {
+        if (startsWithLabel(headings, start.group(1))) {
+          strays.tableGoesOn();
+          return split(line, start.group(1), withContinuations(line.text().substring(start.end())));
         }
-        return split(line, start.group(1), content.toString());
       }
+      // Another row, or the rest of a wrapped one, must not be skipped.
+      if (isTableContent(line.text()) || isRow(line)) {
+        break;
+      }
+      strays.hold(line);
     }
-    throw line.error(
-        "the header has " + name + " next, but this is not its row: " + Words.quote(line.text()));
+    throw first.error(
+        "the header has " + name + " next, but this is not its row: " + Words.quote(first.text()));
+  }
+
+  private String withContinuations(String start) {
+    StringBuilder content = new StringBuilder(start);
+    while (next < lines.size() && isTableContent(lines.get(next).text())) {
+      String more = lines.get(next++).text();
+      // A hard wrap can fall inside a CPU list.
+      boolean inList =
+          LIST_JOINT.matches(content.charAt(content.length() - 1))
+              || LIST_JOINT.matches(more.charAt(0));
+      content.append(inList ? "" : " ").append(more);
+    }
+    return content.toString();
+  }
+
+  private static boolean isRow(Line line) {
+    Matcher start = ROW_START.matcher(line.text());
+    return start.find() && isTableContent(line.text().substring(start.end()));
   }
 
   private static boolean startsWithLabel(String headings, String label) {
@@ -244,13 +281,11 @@ final class GridScanner {
 
   private void refuseExtraRow(int devices) throws InputException {
     skipBlankLines();
-    if (next < lines.size()) {
+    if (next < lines.size() && isRow(lines.get(next))) {
       Line line = lines.get(next);
-      Matcher start = ROW_START.matcher(line.text());
-      if (start.find() && isTableContent(line.text().substring(start.end()))) {
-        throw line.error(
-            start.group(1) + " has a row but no column: the header names " + devices + " devices");
-      }
+      String label = ROW_START.matcher(line.text()).results().findFirst().orElseThrow().group(1);
+      throw line.error(
+          label + " has a row but no column: the header names " + devices + " devices");
     }
   }
 

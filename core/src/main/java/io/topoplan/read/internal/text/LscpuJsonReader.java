@@ -21,7 +21,7 @@ public final class LscpuJsonReader {
     if (document.path("lscpu").isArray()) {
       // Fields nest under "children" from util-linux 2.37 on.
       spellFields(document.path("lscpu"), source, rawLines, lines);
-      return LscpuReader.read(new PastedText(source, lines, false));
+      return readAs(LscpuReader::read, source, lines);
     }
     JsonNode rows = document.path("cpus");
     if (!rows.isArray() || rows.isEmpty()) {
@@ -32,7 +32,15 @@ public final class LscpuJsonReader {
       lines.add(
           new Line(source, 0, row.valueStream().map(LscpuJsonReader::cell).collect(joining(","))));
     }
-    return LscpuTableReader.read(new PastedText(source, lines, false));
+    return readAs(LscpuTableReader::read, source, lines);
+  }
+
+  private static List<Facts> readAs(TextReader reader, String source, List<Line> lines)
+      throws InputException {
+    PastedText text = new PastedText(source, lines, List.of(), false);
+    List<Facts> found = reader.read(text);
+    text.reportTo(found);
+    return found;
   }
 
   private static void spellFields(

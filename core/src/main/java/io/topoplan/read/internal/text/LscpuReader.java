@@ -33,6 +33,11 @@ final class LscpuReader {
   private static final Set<String> COUNTS = Set.of(THREADS, CORES, SOCKETS);
   private static final Set<String> TOTALS = Set.of(TOTAL, ONLINE, OFFLINE, NODES);
   private static final Pattern NODE_CPUS = Pattern.compile("numa node(\\d+) cpu\\(s\\)");
+  private static final Pattern TRANSLATED =
+      Pattern.compile(
+          "(?!.*(?i:NUMA node\\d+ CPU\\(s\\)|CPU"
+              + " op-mode\\(s\\)))[^:\uff1a]{0,40}(?:(?:NUMA[^:\uff1a]{0,20}\\d|\\d[^:\uff1a]{0,20}NUMA)[^:\uff1a]{0,20}[:\uff1a]"
+              + " ?\\d+[,-][\\d,-]++|[:\uff1a] ?32-bit, 64-bit)");
   private static final CharMatcher LIST_CHARACTER = CharMatcher.anyOf("0123456789,-:");
 
   /** Each field's line, holding the value alone. */
@@ -45,7 +50,8 @@ final class LscpuReader {
 
   static List<Facts> read(PastedText text) throws InputException {
     LscpuReader reader = new LscpuReader();
-    reader.collect(text.lines());
+    noticeOtherLanguage(text);
+    reader.collect(text);
     boolean found =
         reader.fields.keySet().stream().anyMatch(NODE_CPUS.asMatchPredicate())
             || reader.fields.containsKey(ONLINE)
@@ -53,7 +59,20 @@ final class LscpuReader {
     return found ? List.of(reader.facts(text)) : List.of();
   }
 
-  private void collect(List<Line> lines) throws InputException {
+  /** Translations keep the word NUMA and some values, so they can be recognised but not read. */
+  private static void noticeOtherLanguage(PastedText text) {
+    text.lines().stream()
+        .filter(line -> line.text().contains("NUMA") || line.text().contains("-bit"))
+        .filter(line -> TRANSLATED.matcher(line.text()).matches())
+        .findFirst()
+        .ifPresent(
+            line ->
+                text.notice(
+                    line, "skipped lscpu's output, which is not in English; run `LC_ALL=C lscpu`"));
+  }
+
+  private void collect(PastedText text) throws InputException {
+    List<Line> lines = text.lines().stream().filter(line -> !line.text().isEmpty()).toList();
     for (int i = 0; i < lines.size(); i++) {
       Line line = lines.get(i);
       int colon = line.text().indexOf(':');
@@ -63,8 +82,16 @@ final class LscpuReader {
       } else if (COUNTS.contains(key) || TOTALS.contains(key) || NODE_CPUS.matcher(key).matches()) {
         StringBuilder value = new StringBuilder(line.text().substring(colon + 1).strip());
         // On a terminal, lscpu wraps long lists onto lines of their own.
-        while (value.indexOf(",") >= 0 && i + 1 < lines.size() && isList(lines.get(i + 1))) {
-          value.append(lines.get(++i).text());
+        while (value.indexOf(",") >= 0 && i + 1 < lines.size()) {
+          if (isList(lines.get(i + 1))) {
+            value.append(lines.get(++i).text());
+          } else if (i + 2 < lines.size()
+              && isList(lines.get(i + 2))
+              && !lines.get(i + 1).text().contains(",")) {
+            text.noticeStray(lines.get(++i), "lscpu's list of CPUs");
+          } else {
+            break;
+          }
         }
         put(key, line.withText(value.toString()));
       }
@@ -163,6 +190,11 @@ final class LscpuReader {
     CpuSet homeless = facts.cpus.online.minus(onNodes);
     if (!homeless.isEmpty() && last == text.lines().get(text.lines().size() - 1).number()) {
       throw facts.error(last, "CPUs " + homeless + " are on no NUMA node; the text is cut short");
+    }
+    if (!homeless.isEmpty()) {
+      text.notice(
+          new Line(facts.source, last, ""),
+          "CPUs " + homeless + " are in none of lscpu's lists of NUMA nodes");
     }
   }
 

@@ -3,6 +3,7 @@ package io.topoplan.read.internal.text;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
+import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.facts.Facts;
@@ -24,6 +25,14 @@ final class LscpuTableReader {
           "|CPU|CORE|SOCKET|CLUSTER|NODE|BOOK|DRAWER|CACHE|L\\d[DI]?|ONLINE|(MAX|MIN|SCAL)?MHZ%?"
               + "|BOGOMIPS|POLARIZATION|ADDRESS|CONFIGURED");
 
+  private static final Pattern ROW =
+      Pattern.compile(
+          "(?i)\\d++(?:[\\d"
+              + " ,:.%-]++|yes|no|[YNU]\\b|horizontal|vert-\\w++|[HV][HML]?\\b|unknown)*+");
+
+  /** Another program's output can run into the last row, and then no row follows to show that. */
+  private static final Pattern DAMAGED_ROW = Pattern.compile("\\d[, ]\\d++[, ]\\d++[, ]\\d");
+
   private final Facts facts;
   private final List<String> headings;
   private final Splitter cells;
@@ -31,7 +40,11 @@ final class LscpuTableReader {
   private final Map<String, CpuSet> packages = new LinkedHashMap<>();
   private final Map<String, CpuSet> l3Caches = new LinkedHashMap<>();
 
-  private LscpuTableReader(Line first, String header) {
+  private final StrayLines strays;
+  private int lastLine;
+
+  private LscpuTableReader(PastedText text, Line first, String header) {
+    strays = new StrayLines(text, "lscpu's table");
     facts = new Facts(Format.LSCPU_TABLE, first.source(), first.number());
     cells = splitterFor(header);
     headings = cells.splitToList(header);
@@ -47,18 +60,23 @@ final class LscpuTableReader {
     LscpuTableReader table = null;
     for (Line line : text.lines()) {
       String header = Ascii.toUpperCase(CharMatcher.anyOf("# ").trimLeadingFrom(line.text()));
-      boolean row = !line.text().isEmpty() && Character.isDigit(line.text().charAt(0));
-      if (table != null && !row && !line.text().isEmpty()) {
-        found.add(table.finish());
-        table = null;
-      }
-      if (table == null && isHeader(header)) {
-        table = new LscpuTableReader(line, header);
-      } else if (table == null && DEFAULT_ROW.matcher(line.text()).matches()) {
-        // People strip the comments with grep, and the header is one of them.
-        table = new LscpuTableReader(line, DEFAULT_HEADER);
+      boolean row = table != null && table.isRow(line);
+      // People strip the comments with grep, and the header is one of them.
+      boolean headless = !row && DEFAULT_ROW.matcher(line.text()).matches();
+      if (headless || isHeader(header)) {
+        if (table != null) {
+          found.add(table.finish());
+        }
+        table = new LscpuTableReader(text, line, headless ? DEFAULT_HEADER : header);
+        row = headless;
+      } else if (table != null && !row) {
+        table.strays.hold(line);
+        if (DAMAGED_ROW.matcher(line.text()).find() && line.number() == table.lastLine + 1) {
+          text.noticeStray(line, "lscpu's table");
+        }
       }
       if (table != null && row) {
+        table.strays.tableGoesOn();
         table.readRow(line, text.stopsInside(line));
       }
     }
@@ -78,7 +96,30 @@ final class LscpuTableReader {
         && words.stream().allMatch(HEADING.asMatchPredicate());
   }
 
+  /**
+   * Returns whether a line belongs to this table. Once other text has come, it may be another
+   * tool's numbers, so it must then have cells like this table's, and be of a CPU that has no row
+   * yet.
+   */
+  private boolean isRow(Line line) {
+    if (line.text().isEmpty() || !Character.isDigit(line.text().charAt(0))) {
+      return false;
+    }
+    List<String> values = cells.splitToList(line.text());
+    Integer cpu = Ints.tryParse(value(values, "CPU"));
+    if (!strays.any()) {
+      return ROW.matcher(line.text()).matches()
+          || (cpu != null && values.size() == headings.size() && line.text().contains(","));
+    }
+    return ROW.matcher(line.text()).matches()
+        && (line.text().contains(",") ? values.size() > 1 : values.size() == headings.size())
+        && cpu != null
+        && !facts.cpus.online.contains(cpu)
+        && !facts.cpus.offline.contains(cpu);
+  }
+
   private void readRow(Line line, boolean mayBeCut) throws InputException {
+    lastLine = line.number();
     List<String> values = cells.splitToList(line.text());
     String number = value(values, "CPU");
     CpuSet cpu = line.cpuList("CPU", Integer.toString(line.wholeNumber("CPU", number)));

@@ -1,9 +1,11 @@
 package io.topoplan.read.internal.text;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
+import io.topoplan.internal.Words;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PathClass;
@@ -15,23 +17,24 @@ import io.topoplan.read.internal.facts.NumaFacts;
 import io.topoplan.read.internal.facts.PairFact;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads {@code nvidia-smi topo -m}, and the tables of the same shape from other commands. */
 final class MatrixReader {
   private static final Pattern ACCELERATOR = Pattern.compile(GridScanner.ACCELERATOR);
-  private static final Pattern NIC_LABEL = Pattern.compile("(?i)NIC\\d+");
-  private static final Pattern NIC_LEGEND = Pattern.compile("(?i)\\b(NIC\\d+) ?: ?([\\w.-]+)$");
+  private static final Pattern NICS_LEFT_OUT =
+      Pattern.compile("(?i)(\\d{1,6}) NICs found in the topology, only displaying (\\d{1,6})");
   private static final String DIAGONAL = "X";
 
   private final Grid grid;
   private final Facts facts;
   private final List<DeviceFacts> devices = new ArrayList<>();
+
+  /** For each device, the row and column that have its paths. */
+  private final List<Integer> places = new ArrayList<>();
 
   private MatrixReader(Grid grid, Format format) {
     this.grid = grid;
@@ -46,7 +49,7 @@ final class MatrixReader {
       reader.readDevices(text);
       reader.checkDiagonal();
       if (p2p) {
-        PeerAccessCells.read(text, grid, reader.devices, reader.facts);
+        PeerAccessCells.read(text, grid, reader.devices, reader.places, reader.facts);
       } else {
         reader.readPaths();
         reader.readNumaNodes();
@@ -54,61 +57,72 @@ final class MatrixReader {
       }
       found.add(reader.facts);
     }
+    if (!found.isEmpty()) {
+      text.lines().forEach(line -> noticeNicsLeftOut(text, line));
+    }
     return found;
+  }
+
+  private static void noticeNicsLeftOut(PastedText text, Line line) {
+    Matcher counts = NICS_LEFT_OUT.matcher(line.text());
+    if (line.text().contains("found") && counts.find()) {
+      int missing = Integer.parseInt(counts.group(1)) - Integer.parseInt(counts.group(2));
+      text.notice(
+          line,
+          "the node has "
+              + counts.group(1)
+              + " NICs, and nvidia-smi left "
+              + missing
+              + " of them out of the matrix; `topoplan capture` reads them all");
+    }
   }
 
   private void readDevices(PastedText text) throws InputException {
     List<Grid.Row> gpuRows =
         grid.rows().stream().filter(row -> ACCELERATOR.matcher(row.label()).matches()).toList();
     AffinityCells affinities = new AffinityCells(text, grid, gpuRows);
-    Map<String, String> nicNames = nicLegend(text);
-    Set<String> labels = new HashSet<>();
+    MatrixColumns columns = new MatrixColumns(text, grid);
+    Map<String, Integer> placeOfLabel = new HashMap<>();
     for (Grid.Row row : grid.rows()) {
-      String label = Ascii.toUpperCase(row.label());
-      if (!labels.add(label)) {
+      if (placeOfLabel.put(Ascii.toUpperCase(row.label()), placeOfLabel.size()) != null) {
         throw row.line().error(row.label() + " has two rows");
       }
+    }
+    List<String> others = new ArrayList<>();
+    for (Grid.Row row : grid.rows()) {
+      String label = Ascii.toUpperCase(row.label());
+      int place = requireNonNull(placeOfLabel.get(label));
       Matcher accelerator = ACCELERATOR.matcher(label);
-      DeviceFacts device;
       if (accelerator.matches()) {
         Vendor vendor = label.startsWith("GPU") ? Vendor.NVIDIA : Vendor.HUAWEI;
-        device = facts.addGpu(vendor, row.line().number());
-        device.index = row.line().gpuIndex(accelerator.group(1));
-        affinities.readInto(device, row);
+        DeviceFacts gpu = facts.addGpu(vendor, row.line().number());
+        gpu.index = row.line().gpuIndex(accelerator.group(1));
+        affinities.readInto(gpu, row);
+        devices.add(gpu);
+        places.add(place);
+      } else if (MatrixColumns.isNic(label)) {
+        DeviceFacts nic = facts.addNic(row.line().number());
+        nic.index = facts.nics.size() - 1;
+        nic.rdma = true;
+        columns.nicName(row.label()).ifPresent(nic.names::add);
+        devices.add(nic);
+        places.add(placeOfLabel.getOrDefault(columns.dataPathOf(row.label()), place));
       } else {
-        device = facts.addNic(row.line().number());
-        device.index = facts.nics.size() - 1;
-        device.rdma = true;
-        String name = NIC_LABEL.matcher(label).matches() ? nicNames.get(label) : row.label();
-        if (name != null) {
-          device.names.add(name);
-        }
-      }
-      devices.add(device);
-    }
-  }
-
-  private Map<String, String> nicLegend(PastedText text) throws InputException {
-    Map<String, String> names = new HashMap<>();
-    for (Line line : grid.after()) {
-      Matcher entry = NIC_LEGEND.matcher(line.text());
-      if (entry.find() && !names.containsKey(Ascii.toUpperCase(entry.group(1)))) {
-        String name = entry.group(2);
-        if (text.stopsInside(line) && (names.containsValue(name) || name.endsWith("_"))) {
-          throw line.error(
-              "the text ends inside the name of " + entry.group(1) + "; it is cut short");
-        }
-        if (names.containsValue(name)) {
-          throw line.error("the NIC Legend has " + name + " twice");
-        }
-        names.put(Ascii.toUpperCase(entry.group(1)), name);
+        others.add(row.label());
       }
     }
-    return names;
+    others.removeIf(label -> places.contains(placeOfLabel.get(Ascii.toUpperCase(label))));
+    if (!others.isEmpty()) {
+      text.notice(
+          grid.header(),
+          "skipped "
+              + Words.quote(String.join(" ", others))
+              + ": only the columns of GPUs and NICs are read");
+    }
   }
 
   private void checkDiagonal() throws InputException {
-    for (int i = 0; i < devices.size(); i++) {
+    for (int i = 0; i < grid.rows().size(); i++) {
       Grid.Row row = grid.rows().get(i);
       if (row.cells().indexOf(DIAGONAL) != i || row.cells().lastIndexOf(DIAGONAL) != i) {
         throw row.line().error(row.label() + " must have an X in its own column and in no other");
@@ -118,11 +132,12 @@ final class MatrixReader {
 
   private void readPaths() throws InputException {
     for (int i = 0; i < devices.size(); i++) {
-      Grid.Row row = grid.rows().get(i);
+      Grid.Row row = grid.rows().get(places.get(i));
       for (int j = 0; j < i; j++) {
-        Grid.Row mirror = grid.rows().get(j);
-        String cell = row.cells().get(j);
-        if (!cell.equals(mirror.cells().get(i))) {
+        Grid.Row mirror = grid.rows().get(places.get(j));
+        String cell = row.cells().get(places.get(j));
+        String back = mirror.cells().get(places.get(i));
+        if (!cell.equals(back)) {
           throw row.line()
               .error(
                   "the matrix is asymmetric: "
@@ -136,7 +151,7 @@ final class MatrixReader {
                       + " to "
                       + row.label()
                       + " is "
-                      + mirror.cells().get(i)
+                      + back
                       + " on line "
                       + mirror.line().number());
         }

@@ -2,6 +2,8 @@ package io.topoplan.read.internal.text;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
+import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.model.NumaId;
 import io.topoplan.read.internal.facts.Facts;
@@ -20,25 +22,36 @@ final class NumactlReader {
   private static final Pattern SIZE = Pattern.compile("(?i)node (\\d+) size: (.*) MB");
   private static final Pattern DISTANCE_HEADER = Pattern.compile("(?i)node (\\d[\\d ]*)");
   private static final Pattern DISTANCE_ROW = Pattern.compile("(\\d+): ?(\\d[\\d ]*)");
+  private static final Pattern UNUSED = Pattern.compile("(?i)node (?:\\d+ free: .*|distances:)");
+  private static final String OUTPUT = "numactl's output";
+
+  /** How far the rest of a wrapped list is looked for. */
+  private static final int MAX_STRAYS = 5;
+
   private static final CharMatcher NUMBERS = CharMatcher.anyOf("0123456789 ");
   private static final Splitter WORDS = Splitter.on(' ').omitEmptyStrings();
 
   private final Facts facts;
   private @Nullable Integer available;
   private List<String> distanceColumns = List.of();
+  private int distanceRows;
+  private @Nullable Line distanceHeader;
   private Line last;
 
-  private NumactlReader(Line first) {
+  private final StrayLines strays;
+
+  private NumactlReader(PastedText text, Line first) {
+    strays = new StrayLines(text, OUTPUT);
     facts = new Facts(Format.NUMACTL, first.source(), first.number());
     last = first;
   }
 
   static List<Facts> read(PastedText text) throws InputException {
     List<NumactlReader> readers = new ArrayList<>();
-    for (Line line : unwrapped(text.lines())) {
+    for (Line line : unwrapped(text)) {
       if (AVAILABLE.matcher(line.text()).matches()
           || (readers.isEmpty() && CPUS.matcher(line.text()).matches())) {
-        readers.add(new NumactlReader(line));
+        readers.add(new NumactlReader(text, line));
       }
       if (!readers.isEmpty()) {
         readers.get(readers.size() - 1).readLine(line);
@@ -52,18 +65,40 @@ final class NumactlReader {
   }
 
   /** A long list of CPUs goes on over lines of bare numbers when a terminal or a mail wraps it. */
-  private static List<Line> unwrapped(List<Line> lines) {
+  private static List<Line> unwrapped(PastedText pasted) {
+    List<Line> lines = pasted.lines();
     List<Line> joined = new ArrayList<>();
     for (int next = 0; next < lines.size(); ) {
       Line line = lines.get(next++);
       StringBuilder text = new StringBuilder(line.text());
       boolean list = CPUS.matcher(line.text()).matches();
-      while (list && next < lines.size() && NUMBERS.matchesAllOf(lines.get(next).text())) {
-        text.append(' ').append(lines.get(next++).text());
+      for (int at = next; list && at < Math.min(lines.size(), next + MAX_STRAYS); at++) {
+        String more = lines.get(at).text();
+        if (more.regionMatches(true, 0, "node ", 0, "node ".length())) {
+          break;
+        }
+        if (!more.isEmpty() && NUMBERS.matchesAllOf(more) && mayContinue(text.toString(), more)) {
+          lines.subList(next, at).stream()
+              .filter(stray -> !stray.text().isEmpty())
+              .forEach(stray -> pasted.noticeStray(stray, OUTPUT));
+          text.append(' ').append(more);
+          next = at + 1;
+        }
       }
       joined.add(line.withText(text.toString().strip()));
     }
     return joined;
+  }
+
+  /** A number alone on a line may be anything, so it must keep the step of the list. */
+  private static boolean mayContinue(String list, String more) {
+    List<String> words = Lists.reverse(WORDS.splitToList(list));
+    Integer last = Ints.tryParse(words.get(0));
+    Integer before = Ints.tryParse(words.get(1));
+    return more.contains(" ")
+        || last == null
+        || before == null
+        || more.equals(String.valueOf(2 * last - before));
   }
 
   private void readLine(Line line) throws InputException {
@@ -89,11 +124,16 @@ final class NumactlReader {
       last = line;
     } else if (match.usePattern(DISTANCE_HEADER).matches()) {
       distanceColumns = WORDS.splitToList(match.group(1));
-    } else if (!distanceColumns.isEmpty() && match.usePattern(DISTANCE_ROW).matches()) {
+      distanceHeader = line;
+      distanceRows = 0;
+    } else if (distanceRows < distanceColumns.size() && match.usePattern(DISTANCE_ROW).matches()) {
       readDistances(line, line.numaId(match.group(1)), WORDS.splitToList(match.group(2)));
-    } else if (!line.text().isEmpty()) {
-      distanceColumns = List.of();
+      distanceRows++;
+    } else if (!match.usePattern(UNUSED).matches()) {
+      strays.hold(line);
+      return;
     }
+    strays.tableGoesOn();
   }
 
   private void readDistances(Line line, NumaId from, List<String> values) throws InputException {
@@ -114,6 +154,15 @@ final class NumactlReader {
     }
     if (text.stopsInside(last) && CPUS.matcher(last.text()).matches()) {
       throw last.error("the text ends inside a CPU list; it is cut short");
+    }
+    if (distanceHeader != null && distanceRows < distanceColumns.size()) {
+      text.notice(
+          distanceHeader,
+          "the table of distances has only "
+              + distanceRows
+              + " of its "
+              + distanceColumns.size()
+              + " rows");
     }
     facts.cpus.complete = !facts.cpus.online.isEmpty();
     return facts;

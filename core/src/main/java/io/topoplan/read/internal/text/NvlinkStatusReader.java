@@ -27,18 +27,24 @@ final class NvlinkStatusReader {
 
   private static final Pattern MIG_DEVICE = Pattern.compile("(?i)MIG \\S+ Device \\d+:.*");
 
+  private static final Pattern DAMAGED =
+      Pattern.compile("GPU \\d+: .{1,100}\\(UUID|Link \\d+: [\\d<]");
+  private static final String OUTPUT = "nvidia-smi's list of GPUs and links";
+
   private NvlinkStatusReader() {}
 
   static List<Facts> read(PastedText text) throws InputException {
     List<Facts> found = new ArrayList<>();
     Map<DeviceFacts, Integer> inactive = new LinkedHashMap<>();
     DeviceFacts gpu = null;
+    StrayLines strays = new StrayLines(text, OUTPUT);
     for (Line line : text.lines()) {
       Matcher match = GPU.matcher(line.text());
       if (match.matches()) {
         int index = line.gpuIndex(match.group(1));
         if (gpu == null || index <= requireNonNull(gpu.index)) {
           found.add(new Facts(Format.NVLINK_STATUS, line.source(), line.number()));
+          strays = new StrayLines(text, OUTPUT);
         }
         gpu = found.get(found.size() - 1).addGpu(Vendor.NVIDIA, line.number());
         gpu.index = index;
@@ -56,7 +62,17 @@ final class NvlinkStatusReader {
         } else {
           inactive.merge(gpu, 1, Integer::sum);
         }
+      } else if (gpu != null && line.text().startsWith(GpuQueryReader.LOST)) {
+        gpu.origin.report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text());
+      } else {
+        if (gpu != null && match.usePattern(DAMAGED).find()) {
+          text.noticeStray(line, OUTPUT);
+        } else if (gpu != null && !line.text().contains("all links are inActive")) {
+          strays.hold(line);
+        }
+        continue;
       }
+      strays.tableGoesOn();
     }
     inactive.keySet().forEach(device -> device.fabricDown = device.fabricGigabytesPerLink == null);
     // Not a fault in itself: a bridged card has links that nothing is plugged into.

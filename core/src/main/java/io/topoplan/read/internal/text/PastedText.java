@@ -1,54 +1,109 @@
 package io.topoplan.read.internal.text;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.base.CharMatcher;
 import io.topoplan.input.InputException;
+import io.topoplan.input.internal.Text;
+import io.topoplan.input.internal.TextLine;
 import io.topoplan.internal.Limits;
+import io.topoplan.internal.Words;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.read.internal.facts.Facts;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
-import java.util.regex.Pattern;
+import java.util.SortedMap;
+import java.util.TreeMap;
 
 /**
- * A source's lines, cleaned of what terminals, browsers and mail programs add: escape sequences,
- * odd white space and quote marks. Every run of white space is one blank, and none is at the ends.
- *
- * @param endsMidLine whether the last line has no line end, as after a careless selection
+ * A source's lines as the text readers want them, and what those readers could not use. Tabs and
+ * columns do not survive pasting, so every run of white space is one blank, and none is at the
+ * ends.
  */
-public record PastedText(String source, List<Line> lines, boolean endsMidLine) {
-  // A paste may keep the escape character, spell it out, mangle it or drop it.
-  private static final Pattern ESCAPE =
-      Pattern.compile(
-          "(?:[\\e\\u241b\\ufffd]|\\^\\[|\\\\(?:e|033|x1[bB]|u001[bB]))?\\[[0-9;]{0,20}m");
+public final class PastedText {
+  private static final int MAX_NOTICES = 10;
+  private static final CharMatcher BLANK = CharMatcher.anyOf(" \t");
 
-  private static final CharMatcher INVISIBLE = CharMatcher.anyOf("\u200b\u200c\u200d\u2060\ufeff");
+  private final String source;
+  private final List<Line> lines;
+  private final List<String> originals;
+  private final boolean endsMidLine;
 
-  // A byte that is not UTF-8 is, in this ASCII-only output, a no-break space from Windows.
-  private static final CharMatcher BLANK = CharMatcher.whitespace().or(CharMatcher.is('\ufffd'));
+  /** By line, so that two readers do not both report one. */
+  private final SortedMap<Integer, String> notices = new TreeMap<>();
 
-  private static final CharMatcher QUOTE_MARK = CharMatcher.anyOf("> ");
-
-  public static PastedText of(String source, String text) throws InputException {
-    List<Line> lines = new ArrayList<>();
-    for (Iterator<String> raw = text.lines().iterator(); raw.hasNext(); ) {
-      if (lines.size() == Limits.LINES) {
-        throw new InputException(source, "has more than the limit of " + Limits.LINES + " lines");
-      }
-      lines.add(new Line(source, lines.size() + 1, clean(raw.next())));
-    }
-    return new PastedText(source, lines, !text.endsWith("\n") && !text.endsWith("\r"));
+  PastedText(String source, List<Line> lines, List<String> originals, boolean endsMidLine) {
+    this.source = source;
+    this.lines = lines;
+    this.originals = originals;
+    this.endsMidLine = endsMidLine;
   }
 
-  private static String clean(String raw) {
-    if (raw.length() > Limits.LINE_LENGTH) {
-      return "";
+  public static PastedText of(Text text) throws InputException {
+    PastedText pasted =
+        new PastedText(text.source(), new ArrayList<>(), new ArrayList<>(), text.endsMidLine());
+    for (TextLine each : text.lineList()) {
+      String kept = each.text().length() > Limits.LINE_LENGTH ? "" : each.text();
+      Line line = new Line(text.source(), each.number(), BLANK.trimAndCollapseFrom(kept, ' '));
+      pasted.lines.add(line);
+      pasted.originals.add(kept);
+      if (kept.length() < each.text().length()) {
+        pasted.notice(line, "skipped a line of more than " + Limits.LINE_LENGTH + " characters");
+      }
     }
-    String plain = raw.indexOf('[') < 0 ? raw : ESCAPE.matcher(raw).replaceAll("");
-    String spaced = INVISIBLE.removeFrom(plain).replace("&nbsp;", " ");
-    return QUOTE_MARK.trimLeadingFrom(BLANK.trimAndCollapseFrom(spaced, ' '));
+    return pasted;
+  }
+
+  String source() {
+    return source;
+  }
+
+  List<Line> lines() {
+    return lines;
+  }
+
+  /** Returns the line at this place in {@link #lines} with its tabs, which CSV needs. */
+  String original(int index) {
+    return originals.get(index);
   }
 
   /** Returns whether the text stops on this line with no line end, so that it may be cut short. */
-  public boolean stopsInside(Line line) {
-    return endsMidLine && line.number() == lines.size();
+  boolean stopsInside(Line line) {
+    return endsMidLine && line.number() == lines.get(lines.size() - 1).number();
+  }
+
+  /** Tells the user of input that was not used. The message follows {@code file:line: }. */
+  void notice(Line line, String message) {
+    notices.putIfAbsent(line.number(), message);
+  }
+
+  /** Tells the user of a line that stands inside a tool's output, and is no part of it. */
+  void noticeStray(Line line, String output) {
+    notice(line, "skipped " + Words.quote(line.text()) + ", which is no part of " + output);
+  }
+
+  /** Hands the notices to what was found. If that is nothing, the first of them is the cause. */
+  void reportTo(List<Facts> found) throws InputException {
+    if (notices.isEmpty()) {
+      return;
+    }
+    if (found.isEmpty()) {
+      throw new InputException(
+          source, notices.firstKey(), requireNonNull(notices.get(notices.firstKey())));
+    }
+    Facts facts = found.get(0);
+    notices.entrySet().stream()
+        .limit(MAX_NOTICES)
+        .map(notice -> source + ":" + notice.getKey() + ": " + notice.getValue() + ".")
+        .forEach(notice -> facts.report(Diagnostic.Kind.SKIPPED, Words.printable(notice)));
+    if (notices.size() > MAX_NOTICES) {
+      facts.report(
+          Diagnostic.Kind.SKIPPED,
+          Words.printable(
+              source
+                  + ": skipped "
+                  + Words.count(notices.size() - MAX_NOTICES, "more line")
+                  + "."));
+    }
   }
 }

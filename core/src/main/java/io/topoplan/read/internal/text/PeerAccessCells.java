@@ -26,12 +26,14 @@ final class PeerAccessCells {
             .allMatch(cell -> REFUSALS.contains(cell) || OTHERS.contains(cell));
   }
 
-  static void read(PastedText text, Grid grid, List<DeviceFacts> gpus, Facts facts) {
+  static void read(
+      PastedText text, Grid grid, List<DeviceFacts> gpus, List<Integer> places, Facts facts) {
     int header = grid.header().number();
-    if (text.lines().subList(Math.max(0, header - 3), header).stream()
+    if (text.lines().stream()
+        .filter(line -> line.number() > header - 3 && line.number() <= header)
         .anyMatch(line -> OTHER_CAPABILITY.matcher(line.text()).find())) {
       facts.report(
-          Diagnostic.Kind.NOTE,
+          Diagnostic.Kind.SKIPPED,
           "The table at "
               + facts.source
               + ":"
@@ -41,8 +43,8 @@ final class PeerAccessCells {
     }
     for (int i = 0; i < gpus.size(); i++) {
       for (int j = 0; j < i; j++) {
-        String there = grid.rows().get(i).cells().get(j);
-        String back = grid.rows().get(j).cells().get(i);
+        String there = grid.rows().get(places.get(i)).cells().get(places.get(j));
+        String back = grid.rows().get(places.get(j)).cells().get(places.get(i));
         boolean refused = REFUSALS.contains(there) || REFUSALS.contains(back);
         if (refused || (there.equals("OK") && back.equals("OK"))) {
           facts.pairs.add(PairFact.peerAccess(gpus.get(j), gpus.get(i), !refused));

@@ -2,6 +2,7 @@ package io.topoplan.read.internal.text;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Words;
 import io.topoplan.model.Diagnostic;
@@ -25,6 +26,7 @@ final class RocmSmiReader {
       Pattern.compile("(?i)=+ (Hops|Link Type) between two GPUs =+");
   private static final Pattern PROPERTY =
       Pattern.compile("(?i)GPU[\\[ ](\\d+)]? ?: (?:\\(Topology\\) )?(Numa Node|PCI Bus): (\\S+)");
+  private static final Pattern TABLE_LINE = Pattern.compile("(?i)GPU\\d");
   private static final Splitter WORDS = Splitter.on(' ');
 
   /** A table's rows, each a line that holds its cells, by GPU index. */
@@ -43,6 +45,7 @@ final class RocmSmiReader {
       if (section.matches()) {
         first = first == null ? lines.get(i) : first;
         readTable(
+            text,
             lines.subList(i, lines.size()),
             section.group(1).equalsIgnoreCase("Hops") ? reader.hops : reader.linkTypes);
       }
@@ -56,11 +59,12 @@ final class RocmSmiReader {
     return List.of(reader.facts(first, lines));
   }
 
-  private static void readTable(List<Line> lines, SortedMap<Integer, Line> rows)
+  private static void readTable(PastedText text, List<Line> section, SortedMap<Integer, Line> rows)
       throws InputException {
     if (!rows.isEmpty()) {
-      throw lines.get(0).error("rocm-smi's table stands here a second time");
+      throw section.get(0).error("rocm-smi's table stands here a second time");
     }
+    List<Line> lines = withoutStrays(text, section);
     List<String> labels =
         lines.size() < 2
             ? List.of("GPU0")
@@ -81,6 +85,26 @@ final class RocmSmiReader {
       }
       rows.put(index, line.withText(row.substring(label.length() + 1)));
     }
+  }
+
+  /** Returns a section's heading and the lines of its table, which all start with a GPU. */
+  private static List<Line> withoutStrays(PastedText text, List<Line> section) {
+    List<Line> table = Lists.newArrayList(section.get(0));
+    StrayLines strays = new StrayLines(text, "rocm-smi's table");
+    for (Line line : section.subList(1, section.size())) {
+      if (line.text().startsWith("==")
+          || (table.size() > 1
+              && table.size() == WORDS.splitToList(table.get(1).text()).size() + 2)) {
+        break;
+      }
+      if (TABLE_LINE.matcher(line.text()).lookingAt()) {
+        strays.tableGoesOn();
+        table.add(line);
+      } else {
+        strays.hold(line);
+      }
+    }
+    return table;
   }
 
   private Facts facts(Line first, List<Line> lines) throws InputException {

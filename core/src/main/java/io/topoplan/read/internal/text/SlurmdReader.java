@@ -48,6 +48,8 @@ final class SlurmdReader {
                     + " folder");
           }
           found.add(facts);
+        } else if (fields.containsKey("boards") && fields.containsKey("cpus")) {
+          text.notice(line, "skipped a node line that lacks some of what `slurmd -C` prints");
         }
       }
     }

@@ -1,9 +1,13 @@
 package io.topoplan.read.internal.text;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.topoplan.input.InputException;
+import io.topoplan.input.internal.Text;
 import io.topoplan.read.internal.facts.Facts;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** Offers a text to every reader. */
 public final class TextReaders {
@@ -22,12 +26,15 @@ public final class TextReaders {
   private TextReaders() {}
 
   /** Returns what all the readers found, which is nothing if the text is of no known kind. */
-  public static List<Facts> read(String source, String text) throws InputException {
-    PastedText pasted = PastedText.of(source, text);
+  public static List<Facts> read(Text text) throws InputException {
+    PastedText pasted = PastedText.of(text);
     List<Facts> found = new ArrayList<>();
     for (TextReader reader : READERS) {
       found.addAll(reader.read(pasted));
     }
+    Set<Integer> starts = found.stream().map(facts -> facts.line).collect(toSet());
+    text.checkOneHost(line -> starts.contains(line.number()));
+    pasted.reportTo(found);
     return found;
   }
 }

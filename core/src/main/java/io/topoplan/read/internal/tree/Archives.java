@@ -1,28 +1,24 @@
 package io.topoplan.read.internal.tree;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Splitter;
+import com.google.common.math.LongMath;
 import io.topoplan.input.InputException;
-import io.topoplan.input.Source;
-import java.io.BufferedInputStream;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.math.RoundingMode;
 import java.nio.file.attribute.FileTime;
 import java.util.Map;
-import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
-import org.apache.commons.compress.compressors.bzip2.BZip2CompressorInputStream;
-import org.jspecify.annotations.Nullable;
 
 /** Reads tar archives into memory, within limits, and writes them. Nothing is unpacked to disk. */
 public final class Archives {
@@ -31,28 +27,16 @@ public final class Archives {
   private static final long MOST_UNPACKED = 256L << 20;
   private static final long MOST_KEPT = 64L << 20;
   private static final int MOST_HEADER_BYTES = 1 << 20;
-  private static final int TAR_MAGIC_END = 262;
+  private static final int RECORD_BYTES = 512;
 
   private Archives() {}
 
-  /** Returns the bytes of a source, with gzip or bzip2 undone, or null if it is not compressed. */
-  public static @Nullable InputStream decompressed(Source source) throws IOException {
-    byte[] magic = source.open().readNBytes(4);
-    if (magic.length == 4 && magic[0] == 0x1f && magic[1] == (byte) 0x8b) {
-      return new BufferedInputStream(new GZIPInputStream(source.open()));
-    }
-    if (new String(magic, ISO_8859_1).matches("BZh[1-9]")) {
-      return new BufferedInputStream(new BZip2CompressorInputStream(source.open(), true));
-    }
-    return null;
-  }
-
   /** Looks at the start of a stream that supports {@code mark}, and leaves it where it was. */
   public static boolean isTar(InputStream stream) throws IOException {
-    stream.mark(TAR_MAGIC_END);
-    byte[] start = stream.readNBytes(TAR_MAGIC_END);
+    stream.mark(RECORD_BYTES);
+    byte[] start = stream.readNBytes(RECORD_BYTES);
     stream.reset();
-    return start.length == TAR_MAGIC_END && new String(start, ISO_8859_1).endsWith("\0ustar");
+    return TarArchiveInputStream.matches(start, start.length);
   }
 
   public static MemoryTree read(String source, InputStream stream)
@@ -60,6 +44,7 @@ public final class Archives {
     MemoryTree tree = new MemoryTree();
     Metered metered = new Metered(stream);
     long kept = 0;
+    long endOfEntries = 0;
     int entries = 0;
     try (TarArchiveInputStream tar = new TarArchiveInputStream(metered, UTF_8.name())) {
       for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
@@ -78,11 +63,17 @@ public final class Archives {
             (MOST_KEPT >> 20) + " MiB of unpacked files");
         metered.allowance = entry.getSize() + MOST_HEADER_BYTES;
         add(tree, entry, tar);
+        endOfEntries =
+            LongMath.divide(metered.total, RECORD_BYTES, RoundingMode.CEILING) * RECORD_BYTES;
       }
       // The checksum of a compressed stream is at its very end.
       metered.transferTo(OutputStream.nullOutputStream());
     } catch (IllegalArgumentException | IllegalStateException e) {
       throw new IOException("the archive is damaged: " + e.getMessage(), e);
+    }
+    // An archive that is cut between two entries is well formed but for its closing record.
+    if (metered.total < endOfEntries + RECORD_BYTES) {
+      throw new IOException("the archive lacks its end, so it is cut short");
     }
     return tree;
   }

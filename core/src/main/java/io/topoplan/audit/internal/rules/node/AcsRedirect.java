@@ -1,13 +1,12 @@
 package io.topoplan.audit.internal.rules.node;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.read.Lspci;
 import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import java.util.List;
+import java.util.Optional;
 
 /** A PCIe switch sends traffic between a GPU and its peer up to the CPU. */
 public final class AcsRedirect {
@@ -15,9 +14,12 @@ public final class AcsRedirect {
 
   public static void check(Evidence evidence, Verdict verdict) {
     Lspci lspci =
-        requireNonNullElse(
-            evidence.inputs.lspci,
-            new Lspci("lspci", evidence.observations.map(Observations::lspci).orElse("")));
+        Optional.ofNullable(evidence.inputs.lspci)
+            .or(() -> evidence.observations.map(Observations::lspci))
+            .orElse(null);
+    if (lspci == null) {
+      return;
+    }
     // A virtual machine needs ACS, and its bridges are not the real ones.
     boolean virtual =
         lspci.virtual || evidence.observations.flatMap(Observations::virtual).orElse(false);

@@ -1,0 +1,158 @@
+package io.topoplan.audit.internal.read;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Iterators;
+import io.topoplan.input.InputException;
+import io.topoplan.input.internal.Text;
+import io.topoplan.input.internal.TextLine;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * One job or node in scontrol's output, with Slurm's own fields parted from its user's text.
+ *
+ * <p>scontrol quotes nothing. A job's name, command line and comment may hold anything, line ends
+ * included. But the fields come in a fixed order: the name, then the state and the allocation, then
+ * the command, paths and comments, and last the TRES options.
+ */
+final class ScontrolRecord {
+  private static final Pattern HEAD = Pattern.compile("(?i)\\W{0,20}(JobId|NodeName)=(\\S++)");
+
+  /** What follows the first line of a record that no one has filtered. */
+  private static final Pattern SECOND_LINE =
+      Pattern.compile("(?i)(?:^|\\s)(?:SLUID=|HetJobIdSet=|UserId=\\S*\\(\\d+\\)|CPUAlloc=\\d)");
+
+  /** A record's first line, as Slurm prints it. */
+  private static final Pattern WHOLE_HEAD =
+      Pattern.compile(
+          "(?i)JobId=\\d++ (?:\\w++=\\S*+ )*?JobName=|NodeName=\\S++ (?:Arch=\\S++"
+              + " )?CoresPerSocket=");
+
+  private static final Pattern NAME = Pattern.compile("(?i)\\sJobName=");
+  private static final Pattern AFTER_NAME =
+      Pattern.compile("(?i)\\sUserId=\\S*\\(\\d+\\)\\s+GroupId=");
+  private static final Pattern FREE_TEXT =
+      Pattern.compile(
+          "(?i)(?:^|\\s)(?:Command|SubmitLine|WorkDir|(?:Admin|System)?Comment|Extra|Std(?:Err|In|Out))=");
+
+  /** How far below its first line a record's second is looked for, past other output. */
+  private static final int LOOK_AHEAD = 3;
+
+  final boolean isJob;
+  final String id;
+  final String source;
+
+  private final StringBuilder text = new StringBuilder();
+  private final List<Integer> lineNumbers = new ArrayList<>();
+  private boolean unfiltered;
+  private boolean inFreeText;
+
+  private ScontrolRecord(String source, Matcher head) {
+    this.source = source;
+    this.isJob = head.group(1).equalsIgnoreCase("JobId");
+    this.id = head.group(2);
+  }
+
+  /** Takes one record at a time, so that the output of a large cluster need not be held twice. */
+  interface Visitor {
+    void visit(ScontrolRecord record) throws InputException;
+  }
+
+  /** Returns whether the text has any record. */
+  static boolean forEach(Text text, Visitor visitor) throws InputException {
+    Iterator<TextLine> lines =
+        Iterables.filter(text.lines(), line -> !line.text().isBlank()).iterator();
+    Deque<TextLine> ahead = new ArrayDeque<>();
+    ScontrolRecord record = null;
+    while (lines.hasNext() || !ahead.isEmpty()) {
+      Iterators.addAll(ahead, Iterators.limit(lines, LOOK_AHEAD + 1 - ahead.size()));
+      TextLine line = ahead.remove();
+      Matcher head = HEAD.matcher(line.text());
+      if (head.lookingAt() && (record == null || record.isEndedBy(line, ahead))) {
+        if (record != null) {
+          visitor.visit(record);
+        }
+        record = new ScontrolRecord(text.source(), head);
+      }
+      if (record != null) {
+        record.add(line);
+      }
+    }
+    if (record != null) {
+      visitor.visit(record);
+    }
+    return record != null;
+  }
+
+  private void add(TextLine line) {
+    unfiltered |= SECOND_LINE.matcher(line.text()).find();
+    inFreeText |=
+        FREE_TEXT.matcher(line.text()).find() || line.text().strip().startsWith("Reason=");
+    text.append(line.text()).append('\n');
+    lineNumbers.add(line.number());
+  }
+
+  /**
+   * Returns whether a line that starts like a record is one, and not a line of this job's script.
+   */
+  private boolean isEndedBy(TextLine line, Collection<TextLine> ahead) {
+    if (!inFreeText) {
+      return true;
+    }
+    if (!WHOLE_HEAD.matcher(line.text()).find()) {
+      return false;
+    }
+    Stream<TextLine> own = ahead.stream().takeWhile(next -> !HEAD.matcher(next.text()).lookingAt());
+    return !unfiltered
+        || Stream.concat(Stream.of(line), own)
+            .anyMatch(each -> SECOND_LINE.matcher(each.text()).find());
+  }
+
+  /** Returns a matcher over Slurm's fields between the job's name and its command. */
+  Matcher inFields(Pattern pattern) {
+    int start = 0;
+    Matcher name = NAME.matcher(text).region(0, text.indexOf("\n"));
+    if (name.find()) {
+      Matcher next = AFTER_NAME.matcher(text);
+      start = next.find(name.end()) ? next.start() : endOfValue(name.end());
+    }
+    Matcher free = FREE_TEXT.matcher(text);
+    return pattern.matcher(text).region(start, free.find(start) ? free.start() : text.length());
+  }
+
+  /** Returns Slurm's fields after the last of the user's texts. */
+  String lastFields() {
+    int end = 0;
+    for (Matcher free = FREE_TEXT.matcher(text); free.find(); ) {
+      end = free.end();
+    }
+    return text.substring(end == 0 ? inFields(NAME).regionStart() : endOfValue(end));
+  }
+
+  /**
+   * A value fills its line, except with {@code -o}, where only its first word is sure to be its.
+   */
+  private int endOfValue(int start) {
+    String first = text.substring(0, text.indexOf("\n"));
+    boolean oneLine = Ascii.toUpperCase(first).contains(" JOBSTATE=");
+    return oneLine ? CharMatcher.whitespace().indexIn(text, start) : text.indexOf("\n", start);
+  }
+
+  /** Returns the number of the line that has this place of a matcher's. */
+  int lineAt(int position) {
+    return lineNumbers.get(CharMatcher.is('\n').countIn(text.subSequence(0, position)));
+  }
+
+  InputException error(int position, String problem) {
+    return new InputException(source, lineAt(position), problem);
+  }
+}
