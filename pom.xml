@@ -6,7 +6,7 @@
 
   <groupId>io.topoplan</groupId>
   <artifactId>topoplan</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>topoplan</name>
   <description>Reads a GPU node's topology and plans GPUs, cores, memory and NICs for a job.</description>
@@ -29,8 +29,9 @@
     <without.browser>browser</without.browser>
     <without.vm>vm</without.vm>
     <without.slurm>slurm</without.slurm>
+    <without.root>root</without.root>
     <without.shellcheck>shellcheck</without.shellcheck>
-    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.shellcheck}</excludedGroups>
+    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.root},${without.shellcheck}</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -186,6 +187,12 @@
       <id>vm</id>
       <properties>
         <without.vm>nothing</without.vm>
+      </properties>
+    </profile>
+    <profile>
+      <id>root</id>
+      <properties>
+        <without.root>nothing</without.root>
       </properties>
     </profile>
     <profile>

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.topoplan</groupId>
     <artifactId>topoplan</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>topoplan-cli</artifactId>

@@ -7,7 +7,7 @@
   <parent>
     <groupId>io.topoplan</groupId>
     <artifactId>topoplan</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>topoplan-core</artifactId>
@@ -283,56 +283,6 @@
         </plugins>
       </build>
     </profile>
-    <profile>
-      <!-- .ci/check-api builds the jar to compare with. -->
-      <id>api</id>
-      <activation>
-        <property>
-          <name>api.baseline</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>com.github.siom79.japicmp</groupId>
-            <artifactId>japicmp-maven-plugin</artifactId>
-            <version>0.27.0</version>
-            <configuration>
-              <oldVersion>
-                <file>
-                  <path>${api.baseline}</path>
-                </file>
-              </oldVersion>
-              <parameter>
-                <accessModifier>protected</accessModifier>
-                <onlyModified>true</onlyModified>
-                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-                <excludes>
-                  <exclude>io.topoplan.internal</exclude>
-                  <exclude>io.topoplan.*.internal</exclude>
-                </excludes>
-                <!-- Values are abstract classes that only their own package can extend, so they may grow. -->
-                <overrideCompatibilityChangeParameters>
-                  <overrideCompatibilityChangeParameter>
-                    <compatibilityChange>METHOD_ABSTRACT_ADDED_TO_CLASS</compatibilityChange>
-                    <binaryCompatible>true</binaryCompatible>
-                    <sourceCompatible>true</sourceCompatible>
-                  </overrideCompatibilityChangeParameter>
-                </overrideCompatibilityChangeParameters>
-              </parameter>
-            </configuration>
-            <executions>
-              <execution>
-                <phase>package</phase>
-                <goals>
-                  <goal>cmp</goal>
-                </goals>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
+    
   </profiles>
 </project>

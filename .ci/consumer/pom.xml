@@ -15,7 +15,7 @@
     <dependency>
       <groupId>io.topoplan</groupId>
       <artifactId>topoplan-core</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
   </dependencies>
 

@@ -61,13 +61,14 @@ class ArchitectureTest {
 
   @Test
   void packagesHaveNoCycles() {
-    // Rules state their levels in the API's own enum, and the clean-up of text takes a Source.
+    // Rules state their levels in the API's own enum, and internals may use their package's values.
     slices()
         .matching("io.topoplan.(**)")
         .should()
         .beFreeOfCycles()
         .ignoreDependency(resideInAPackage("..audit.internal.rules.."), equivalentTo(Level.class))
         .ignoreDependency(resideInAPackage("..input.internal"), resideInAPackage("..input"))
+        .ignoreDependency(resideInAPackage("..model.internal"), resideInAPackage("..model"))
         .check(CORE);
   }
 

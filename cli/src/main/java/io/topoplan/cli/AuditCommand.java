@@ -1,7 +1,5 @@
 package io.topoplan.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.audit.Level;
@@ -10,14 +8,11 @@ import io.topoplan.input.InputException;
 import io.topoplan.render.Pictures;
 import io.topoplan.render.TextReports;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -37,15 +32,21 @@ import picocli.CommandLine.Option;
       "  topoplan audit gpu01.tar.gz --gres-conf gres.conf --slurm-conf slurm.conf",
       "  topoplan audit --fleet fleet/ --scope node",
       "",
-      "Exit status: 0 nothing at the --fail-on level; 1 something; 2 wrong usage or unreadable"
-          + " input."
+      "Exit status: 0 nothing at the --fail-on level; 1 something; 2 wrong usage, unreadable input,"
+          + " or nothing could be checked."
     })
 final class AuditCommand implements Callable<Integer> {
   enum Format {
-    TEXT,
-    JSON,
-    HTML,
-    PROMETHEUS
+    TEXT("txt"),
+    JSON("json"),
+    HTML("html"),
+    PROMETHEUS("prom");
+
+    final String ending;
+
+    Format(String ending) {
+      this.ending = ending;
+    }
   }
 
   enum FailOn {
@@ -86,8 +87,10 @@ final class AuditCommand implements Callable<Integer> {
   @Option(
       names = "--out",
       paramLabel = "FILE",
-      description = "Write the report there, whole or not at all.")
-  @Nullable Path out;
+      description =
+          "Write the report there, whole or not at all; in a folder, as audit.txt or the like."
+              + " Default: - for standard output.")
+  String out = Terminal.STANDARD_STREAM;
 
   @Option(names = "--force", description = "Replace that file if it exists.")
   boolean force;
@@ -105,7 +108,8 @@ final class AuditCommand implements Callable<Integer> {
     silenced.forEach(audit::silence);
     evidence.addTo(audit, wanted, terminal);
     AuditReport report = audit.run();
-    TextReports reports = out == null ? terminal.reports() : TextReports.plain();
+    Destination destination = new Destination(out, force, terminal);
+    TextReports reports = destination.isStandardOutput() ? terminal.reports() : TextReports.plain();
     String text =
         switch (format) {
           case TEXT -> reports.audit(report);
@@ -113,13 +117,16 @@ final class AuditCommand implements Callable<Integer> {
           case HTML -> Pictures.html(report);
           case PROMETHEUS -> reports.prometheus(report);
         };
-    if (out == null) {
-      terminal.print(text);
-    } else {
-      OutputFiles.write(Map.of(out, text.getBytes(UTF_8)), force);
+    destination.write(Destination.Result.of("audit." + format.ending, text));
+    if (failOn == FailOn.NEVER) {
+      return ExitStatus.DONE;
     }
-    return failOn != FailOn.NEVER && report.has(Level.valueOf(failOn.name()))
-        ? ExitStatus.FOUND_FAULTS
-        : ExitStatus.DONE;
+    if (report.checkedNothing()) {
+      terminal.tell(
+          "nothing was checked: no rule had the evidence that it needs; the report says what that"
+              + " is");
+      return ExitStatus.BAD_INPUT;
+    }
+    return report.has(Level.valueOf(failOn.name())) ? ExitStatus.FOUND_FAULTS : ExitStatus.DONE;
   }
 }

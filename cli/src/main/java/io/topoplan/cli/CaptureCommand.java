@@ -1,15 +1,16 @@
 package io.topoplan.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.topoplan.host.Capture;
 import io.topoplan.input.InputException;
 import io.topoplan.model.Topology;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -43,14 +44,16 @@ final class CaptureCommand implements Callable<Integer> {
   @Option(
       names = "--processes",
       description =
-          "Also observe the processes that use GPUs or belong to jobs, for an audit elsewhere.")
+          "Also observe the processes that use GPUs or belong to jobs, for an audit elsewhere. Only"
+              + " the archive's owner can then read it.")
   boolean processes;
 
   @Option(
       names = "--pid",
       paramLabel = "PID",
       split = ",",
-      description = "The same, with this process and its descendants in any case.")
+      description =
+          "The same for this process and its descendants alone; with --processes, for them too.")
   List<Long> pids = new ArrayList<>();
 
   @Mixin HostOptions host;
@@ -63,26 +66,35 @@ final class CaptureCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InputException, IOException {
+    Destination destination = new Destination(out, force, terminal);
     Capture capture =
-        processes || !pids.isEmpty()
+        processes
             ? host.host().captureWithProcesses(Set.copyOf(pids))
-            : host.host().capture();
+            : pids.isEmpty()
+                ? host.host().capture()
+                : host.host().captureWithOnly(Set.copyOf(pids));
     Topology topology = capture.topology();
     terminal.warnOf(topology);
-    if (out.equals("-")) {
-      capture.writeTo(terminal.out());
-      return ExitStatus.DONE;
-    }
-    Path file = Path.of(out);
-    if (out.endsWith("/") || Files.isDirectory(file)) {
-      // The short name, by which Slurm knows a node.
-      String name = topology.hostName().orElse("").replaceAll("\\..*|[^\\w-]", "");
-      file = file.resolve((name.isEmpty() ? "node" : name) + ".tar.gz").normalize();
-    }
     ByteArrayOutputStream archive = new ByteArrayOutputStream();
     capture.writeTo(archive);
-    OutputFiles.write(Map.of(file, archive.toByteArray()), force);
-    terminal.tell("wrote " + file + " (" + terminal.reports().headline(topology) + ")");
+    Path file =
+        destination.write(
+            new Destination.Result(
+                fileName(topology.hostName().orElse("node")),
+                archive.toByteArray(),
+                /* isPrivate= */ processes || !pids.isEmpty()));
+    if (!destination.isStandardOutput()) {
+      terminal.tell(
+          "wrote " + file.normalize() + " (" + terminal.reports().headline(topology) + ")");
+    }
     return ExitStatus.DONE;
+  }
+
+  /**
+   * The whole name, escaped as in a URL, so that no two hosts have the same file and none is
+   * hidden.
+   */
+  static String fileName(String host) {
+    return URLEncoder.encode(host, UTF_8).replaceFirst("^\\.", "%2E") + ".tar.gz";
   }
 }

@@ -1,10 +1,12 @@
 package io.topoplan.cli;
 
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -49,7 +51,7 @@ final class ClusterOptions {
       description =
           "The network: topology.conf, or the output of `scontrol show topology`. Without --nodes"
               + " or --fleet, all its hosts are like the SOURCE. Default: one switch.")
-  @Nullable Path switches;
+  @Nullable String switches;
 
   @Option(
       names = "--busy",
@@ -79,15 +81,15 @@ final class ClusterOptions {
       throws InputException {
     Cluster.Builder cluster = Cluster.builder();
     Optional<Network> network =
-        switches == null ? Optional.empty() : Optional.of(TopologyConf.read(switches));
+        switches == null
+            ? Optional.empty()
+            : Optional.of(TopologyConf.read(terminal.open(switches)));
     network.ifPresent(cluster::network);
     if (fleet == null) {
       List<String> hosts =
           hosts()
               .or(() -> network.map(Network::hosts))
-              .orElseThrow(
-                  () ->
-                      new IllegalArgumentException("--busy needs --nodes, --fleet or --switches"));
+              .orElseThrow(() -> new UsageException("--busy needs --nodes, --fleet or --switches"));
       return build(cluster.addAll(hosts, narrow.apply(sources.read(terminal))));
     }
     sources.checkNone("--fleet");
@@ -106,11 +108,11 @@ final class ClusterOptions {
   private Cluster build(Cluster.Builder cluster) throws InputException {
     try {
       return cluster.build();
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       if (switches == null) {
         throw e;
       }
-      throw new InputException(switches.toString(), String.valueOf(e.getMessage()));
+      throw new InputException(switches, String.valueOf(e.getMessage()));
     }
   }
 
@@ -127,14 +129,19 @@ final class ClusterOptions {
     Set<String> ofNetwork = Set.copyOf(cluster.network().hosts());
     for (String item : busy) {
       List<String> parts = Splitter.on(':').limit(2).splitToList(item);
-      for (String host : HostList.expand(parts.get(0))) {
+      List<String> named = HostList.expand(parts.get(0));
+      checkUsage(!named.isEmpty(), "--busy '%s' names no host", item);
+      checkUsage(
+          parts.size() == 1 || !CpuSet.parse(parts.get(1)).isEmpty(),
+          "--busy %s names no GPU; leave out the colon if the whole host is busy",
+          item);
+      for (String host : named) {
         if (free.containsKey(host) || !ofNetwork.contains(host)) {
           List<GpuId> all = cluster.topology(host).gpuIds();
           List<GpuId> taken =
               parts.size() == 1 ? all : GpuId.listOf(CpuSet.parse(parts.get(1)).stream().toArray());
           if (!all.containsAll(taken)) {
-            throw new IllegalArgumentException(
-                "--busy " + item + " names a GPU that " + host + " lacks");
+            throw new UsageException("--busy " + item + " names a GPU that " + host + " lacks");
           }
           requireNonNull(free.get(host)).removeAll(taken);
         }

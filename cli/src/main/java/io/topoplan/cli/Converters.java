@@ -3,6 +3,7 @@ package io.topoplan.cli;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.audit.Scope;
+import io.topoplan.input.UsageException;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -96,7 +97,7 @@ final class Converters {
   private static <T> T parse(Function<String, T> parser, String text) {
     try {
       return parser.apply(text);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw new TypeConversionException(e.getMessage());
     }
   }

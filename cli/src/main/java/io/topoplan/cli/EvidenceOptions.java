@@ -7,6 +7,7 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.json.PlanJson;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.Topology;
 import io.topoplan.read.TopologyReader;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.SlurmVersion;
@@ -39,7 +40,7 @@ final class EvidenceOptions {
       paramLabel = "FILE",
       arity = "1..*",
       description =
-          "Logs made with NCCL_DEBUG=INFO, gzipped or not; folders of them; or -. Put any SOURCE"
+          "Logs made with NCCL_DEBUG=INFO, compressed or not; folders of them; or -. Put any SOURCE"
               + " before this.")
   List<String> logs = new ArrayList<>();
 
@@ -55,19 +56,19 @@ final class EvidenceOptions {
       paramLabel = "FILE",
       description =
           "A plan in JSON, to compare with what runs; beside a SOURCE alone, to be judged itself.")
-  @Nullable Path plan;
+  @Nullable String plan;
 
   @Option(names = "--gres-conf", paramLabel = "FILE", description = "Slurm's gres.conf.")
-  @Nullable Path gresConf;
+  @Nullable String gresConf;
 
   @Option(
       names = "--slurm-conf",
       paramLabel = "FILE",
       description = "slurm.conf. May be repeated for its parts.")
-  List<Path> slurmConf = new ArrayList<>();
+  List<String> slurmConf = new ArrayList<>();
 
   @Option(names = "--cgroup-conf", paramLabel = "FILE", description = "Slurm's cgroup.conf.")
-  @Nullable Path cgroupConf;
+  @Nullable String cgroupConf;
 
   @Option(
       names = "--slurm-version",
@@ -79,13 +80,13 @@ final class EvidenceOptions {
       names = "--lspci",
       paramLabel = "FILE",
       description = "The output of `lspci -vvv`, run as root.")
-  @Nullable Path lspci;
+  @Nullable String lspci;
 
   @Option(
       names = "--baseline",
       paramLabel = "SOURCE",
       description = "The same node when it was well.")
-  @Nullable Path baseline;
+  @Nullable String baseline;
 
   @Option(
       names = "--fleet",
@@ -144,10 +145,12 @@ final class EvidenceOptions {
       audit.fleet(nodes.build());
     }
     if (baseline != null) {
-      audit.baseline(TopologyReader.read(baseline));
+      Topology before = TopologyReader.read(List.of(terminal.open(baseline)));
+      terminal.warnOfSkipped(before);
+      audit.baseline(before);
     }
     if (lspci != null) {
-      audit.lspci(Source.read(lspci));
+      audit.lspci(terminal.open(lspci));
     }
   }
 
@@ -157,34 +160,34 @@ final class EvidenceOptions {
       audit.job(job);
     }
     if (plan != null) {
-      audit.plan(PlanJson.read(Source.read(plan)));
+      audit.plan(PlanJson.read(terminal.open(plan)));
     }
     new LogReading(audit, terminal).read(logs);
   }
 
   private void useInstalledConfig(Terminal terminal) {
     Path main = Path.of(terminal.environment().getOrDefault("SLURM_CONF", "/etc/slurm/slurm.conf"));
-    slurmConf.add(main);
-    gresConf =
-        Files.exists(main.resolveSibling("gres.conf")) ? main.resolveSibling("gres.conf") : null;
-    cgroupConf =
-        Files.exists(main.resolveSibling("cgroup.conf"))
-            ? main.resolveSibling("cgroup.conf")
-            : null;
+    slurmConf.add(main.toString());
+    gresConf = ifExists(main.resolveSibling("gres.conf"));
+    cgroupConf = ifExists(main.resolveSibling("cgroup.conf"));
+  }
+
+  private static @Nullable String ifExists(Path file) {
+    return Files.exists(file) ? file.toString() : null;
   }
 
   private void addSlurm(Audit audit, Terminal terminal) throws InputException {
     for (String name : scontrol) {
       audit.scontrol(terminal.open(name));
     }
-    for (Path part : slurmConf) {
-      audit.slurmConf(ConfigFile.read(part));
+    for (String part : slurmConf) {
+      audit.slurmConf(ConfigFile.read(terminal.open(part)));
     }
     if (gresConf != null) {
-      audit.gresConf(ConfigFile.read(gresConf));
+      audit.gresConf(ConfigFile.read(terminal.open(gresConf)));
     }
     if (cgroupConf != null) {
-      audit.cgroupConf(ConfigFile.read(cgroupConf));
+      audit.cgroupConf(ConfigFile.read(terminal.open(cgroupConf)));
     }
   }
 }

@@ -7,6 +7,9 @@ final class ExitStatus {
   static final int FOUND_FAULTS = 1;
   static final int BAD_INPUT = 2;
 
+  /** A bug in topoplan: EX_SOFTWARE of sysexits.h. */
+  static final int INTERNAL_ERROR = 70;
+
   /** Asks the launcher to run what was printed. It never leaves the launcher. */
   static final int SCRIPT_FOLLOWS = 100;
 

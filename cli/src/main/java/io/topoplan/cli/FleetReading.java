@@ -35,10 +35,15 @@ final class FleetReading {
       throws InputException {
     FleetReading reading = new FleetReading(folder);
     Fleet fleet = Fleet.in(folder);
+    fleet
+        .skipped()
+        .forEach(copy -> terminal.tell("warning: skipped " + copy + ", which is a backup copy"));
     List<String> hosts = fleet.hosts().stream().filter(wanted).toList();
     for (int done = 1; done <= hosts.size(); done++) {
       try {
-        visitor.visit(hosts.get(done - 1), fleet.read(hosts.get(done - 1)));
+        Topology node = fleet.read(hosts.get(done - 1));
+        terminal.warnOfSkipped(node);
+        visitor.visit(hosts.get(done - 1), node);
       } catch (InputException e) {
         if (++reading.failures <= MOST_FAILURES_SHOWN) {
           terminal.tell(String.valueOf(e.getMessage()));

@@ -1,14 +1,13 @@
 package io.topoplan.cli;
 
 import io.topoplan.input.InputException;
-import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.PathClass;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Traffic;
 import io.topoplan.read.TrafficCsv;
-import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -70,7 +69,8 @@ final class JobOptions {
   @Option(
       names = "--free-cpus",
       paramLabel = "LIST",
-      description = "The only CPUs to hand out, by Linux CPU number. Default: all.")
+      description =
+          "The only CPUs to hand out, by Linux CPU number. Default: all that the cgroup allows.")
   @Nullable CpuSet freeCpus;
 
   @Option(
@@ -94,24 +94,24 @@ final class JobOptions {
       names = "--traffic",
       paramLabel = "FILE",
       description = "Map ranks for the traffic in a CSV with the header from,to,bytes.")
-  @Nullable Path trafficFile;
+  @Nullable String trafficFile;
 
-  private @Nullable Traffic traffic() throws InputException {
+  private @Nullable Traffic traffic(Terminal terminal) throws InputException {
     if (trafficFile == null) {
       return pattern == null ? null : Traffic.pattern(pattern);
     }
     if (pattern != null) {
-      throw new IllegalArgumentException("give either --pattern or --traffic, not both");
+      throw new UsageException("give either --pattern or --traffic, not both");
     }
     return ranks == null || ranks < 1
-        ? TrafficCsv.read(Source.read(trafficFile))
-        : TrafficCsv.read(Source.read(trafficFile), ranks);
+        ? TrafficCsv.read(terminal.open(trafficFile))
+        : TrafficCsv.read(terminal.open(trafficFile), ranks);
   }
 
-  PlanRequest request() throws InputException {
+  PlanRequest request(Terminal terminal) throws InputException {
     PlanRequest.Builder request =
         PlanRequest.builder()
-            .traffic(traffic())
+            .traffic(traffic(terminal))
             .ranks(ranks)
             .gpusPerRank(gpusPerRank)
             .ranksPerGpu(ranksPerGpu)

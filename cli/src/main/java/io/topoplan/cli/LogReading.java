@@ -8,6 +8,7 @@ import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashSet;
@@ -29,8 +30,8 @@ final class LogReading {
 
   void read(List<String> names) throws InputException {
     for (String name : new LinkedHashSet<>(names)) {
-      if (name.equals(Terminal.STDIN)) {
-        audit.ncclLog("standard input", counted(terminal.in()));
+      if (name.equals(Terminal.STANDARD_STREAM)) {
+        audit.ncclLog(Terminal.STDIN_NAME, counted(terminal.takeInput()));
         continue;
       }
       for (Path file : files(Path.of(name))) {
@@ -47,7 +48,7 @@ final class LogReading {
     if (!Files.isDirectory(path)) {
       return List.of(path);
     }
-    try (Stream<Path> below = Files.walk(path)) {
+    try (Stream<Path> below = Files.walk(path, FileVisitOption.FOLLOW_LINKS)) {
       List<Path> files = below.filter(Files::isRegularFile).sorted().toList();
       if (files.isEmpty()) {
         throw new InputException(path.toString(), "has no files");

@@ -6,6 +6,7 @@ import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
+import java.util.List;
 import picocli.CommandLine;
 
 /** Starts topoplan as a process. */
@@ -25,14 +26,19 @@ public final class Main {
             new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true),
             Terminal.wantsColour(System.getenv(), CommandLine.Help.Ansi.AUTO.enabled()),
             System.getenv());
-    Thread onSignal = new Thread(() -> terminal.tell("interrupted"));
+    Thread onSignal =
+        new Thread(
+            () -> {
+              OutputFiles.stop();
+              terminal.tell("interrupted");
+            });
     Runtime.getRuntime().addShutdownHook(onSignal);
     int status;
     try {
       status = Topoplan.run(terminal, args);
-    } catch (OutOfMemoryError e) {
-      terminal.tell("out of memory; TOPOPLAN_JAVA_OPTS=-Xmx4g allows Java more");
-      status = ExitStatus.BAD_INPUT;
+    } catch (RuntimeException | Error e) {
+      // Left to the JVM, this would exit with 1, which means a finding and can drain a node.
+      status = Topoplan.report(e, List.of(args).contains("--debug"), terminal);
     }
     try {
       Runtime.getRuntime().removeShutdownHook(onSignal);

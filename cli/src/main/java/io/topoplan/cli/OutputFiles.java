@@ -1,84 +1,151 @@
 package io.topoplan.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.IOException;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.FileSystemException;
-import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.util.LinkedHashMap;
+import java.nio.file.attribute.FileTime;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
-import java.util.UUID;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.Semaphore;
 
 /**
- * Writes files so that each appears whole or not at all, and none is replaced unless that is asked.
+ * Writes a set of files so that all are of one run, and none is replaced unless that is asked.
+ *
+ * <p>Under an {@link OutputLock}, every file is first written as a draft. Then the lock is marked,
+ * the drafts take their places, and the lock goes. A run that finds the mark finishes the one that
+ * left it.
  */
 final class OutputFiles {
-  /** Nothing was written. The message is complete. */
-  static final class Failure extends IOException {
-    private static final long serialVersionUID = 1;
+  /** Held while drafts exist, so that a signal waits for the milliseconds that they need. */
+  private static final Semaphore WRITING = new Semaphore(1);
 
-    Failure(String message, @Nullable Throwable cause) {
-      super(message, cause);
+  private interface Step {
+    void take(OutputFile file) throws IOException;
+  }
+
+  private final Map<Path, Destination.Result> results;
+  private final Path first;
+  private final Terminal terminal;
+  private final List<OutputFile> files = new ArrayList<>();
+
+  OutputFiles(Map<Path, Destination.Result> results, Terminal terminal) {
+    this.results = results;
+    this.first = results.keySet().iterator().next();
+    this.terminal = terminal;
+  }
+
+  /**
+   * Waits for a set that is being written, and lets no other start. For a process that is ending.
+   */
+  static void stop() {
+    WRITING.acquireUninterruptibly();
+  }
+
+  /** Says so if a run was stopped before all these files were its own. */
+  void warnIfMixed() {
+    if (OutputLock.isMarked(first)) {
+      terminal.tell(
+          "warning: an earlier run was stopped while it wrote "
+              + subject()
+              + ", so old and new text may be mixed");
     }
   }
 
-  private OutputFiles() {}
+  private String subject() {
+    return results.size() == 1
+        ? first.toString()
+        : "the files in " + first.toAbsolutePath().getParent();
+  }
 
-  /** All contents reach the disk before any file takes its name. */
-  static void write(Map<Path, byte[]> files, boolean replace) throws Failure {
-    for (Path file : files.keySet()) {
-      if (Files.exists(file) && !Files.isRegularFile(file)) {
-        throw new Failure(file + " is not a regular file", null);
-      }
-      if (!replace && Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
-        throw new Failure(
-            file + " exists; nothing was written, and --force would replace it", null);
-      }
-    }
-    Map<Path, Path> drafts = new LinkedHashMap<>();
-    Path current = null;
+  void write(boolean replace) throws OutputFailure {
+    Path current = first;
     try {
-      for (Map.Entry<Path, byte[]> file : files.entrySet()) {
-        current = file.getKey();
-        Path target = Files.exists(current) ? current.toRealPath() : current.toAbsolutePath();
-        // Not createTempFile, whose files only their owner may read.
-        Path draft = target.resolveSibling("." + target.getFileName() + "." + UUID.randomUUID());
-        drafts.put(draft, target);
-        // Also runs on an interrupt.
-        draft.toFile().deleteOnExit();
-        Files.createDirectories(requireNonNull(draft.getParent()));
-        Files.write(draft, file.getValue(), StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
+      for (Map.Entry<Path, Destination.Result> result : results.entrySet()) {
+        current = result.getKey();
+        files.add(new OutputFile(current, result.getValue()));
       }
-      for (Map.Entry<Path, Path> draft : drafts.entrySet()) {
-        current = draft.getValue();
-        if (replace) {
-          Files.move(draft.getKey(), current, StandardCopyOption.ATOMIC_MOVE);
-        } else {
-          Files.move(draft.getKey(), current);
-        }
+      current = first;
+      if (files.size() == 1 && files.get(0).isStream()) {
+        files.get(0).append();
+        return;
+      }
+      checkDistinct();
+      OutputLock lock = OutputLock.acquire(first, terminal);
+      WRITING.acquireUninterruptibly();
+      try (lock) {
+        finishEarlierRun(lock, replace);
+        writeLocked(lock, replace);
+      } finally {
+        WRITING.release();
       }
     } catch (IOException e) {
-      drafts.keySet().forEach(draft -> draft.toFile().delete());
-      throw new Failure("cannot write " + current + ": " + reason(e), e);
+      throw e instanceof OutputFailure failure ? failure : new OutputFailure(current, e);
     }
   }
 
-  private static String reason(IOException failure) {
-    if (failure instanceof AccessDeniedException) {
-      return "permission denied";
+  private void checkDistinct() throws IOException {
+    for (int i = 0; i < files.size(); i++) {
+      for (OutputFile earlier : files.subList(0, i)) {
+        if (files.get(i).isSameAs(earlier)) {
+          throw new OutputFailure(
+              earlier.name
+                  + " and "
+                  + files.get(i).name
+                  + " are one file, so one's text would be lost; nothing was written");
+        }
+      }
     }
-    if (failure instanceof FileAlreadyExistsException) {
-      return failure.getMessage() + " is in the way";
+  }
+
+  private void finishEarlierRun(OutputLock lock, boolean replace) throws IOException {
+    if (!OutputLock.isMarked(first)) {
+      forEach(files, OutputFile::removeDraft);
+      return;
     }
-    return failure instanceof FileSystemException system && system.getReason() != null
-        ? system.getReason()
-        : String.valueOf(failure.getMessage());
+    warnIfMixed();
+    List<OutputFile> pending = files.stream().filter(OutputFile::hasDraft).toList();
+    FileTime stopped = lock.markedByThisUser().orElse(null);
+    boolean untouched = stopped != null;
+    for (OutputFile file : pending) {
+      untouched &= stopped != null && !file.changedAfter(stopped);
+    }
+    if (untouched) {
+      forEach(pending, OutputFile::install);
+      lock.unmark();
+      terminal.tell("finished that run");
+    } else if (!replace) {
+      throw new OutputFailure(
+          "that run cannot be finished, as it was another user's or a file has changed since;"
+              + " --force writes all anew");
+    }
+  }
+
+  private void writeLocked(OutputLock lock, boolean replace) throws IOException {
+    for (OutputFile file : files) {
+      if (!replace && file.exists()) {
+        throw new OutputFailure(
+            file.name + " exists; nothing was written, and --force would replace it");
+      }
+    }
+    lock.disownDrafts();
+    try {
+      forEach(files, OutputFile::writeDraft);
+      lock.mark();
+    } catch (IOException e) {
+      forEach(files, OutputFile::removeDraft);
+      throw e;
+    }
+    forEach(files, OutputFile::install);
+    lock.unmark();
+  }
+
+  private static void forEach(List<OutputFile> files, Step step) throws OutputFailure {
+    for (OutputFile file : files) {
+      try {
+        step.take(file);
+      } catch (IOException e) {
+        throw new OutputFailure(file.name, e);
+      }
+    }
   }
 }

@@ -2,6 +2,7 @@ package io.topoplan.cli;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.json.PlanJson;
 import io.topoplan.launch.DonauAllocation;
 import io.topoplan.launch.Launch;
@@ -71,7 +72,8 @@ final class PlanCommand implements Callable<Integer> {
   public Integer call() throws InputException, IOException {
     String name = format.toLowerCase(Locale.ROOT);
     Launcher launcher = REPORTS.contains(name) ? null : launcher(name);
-    PlanRequest request = job.request().toBuilder().ranksPerNode(hosts.ranksPerNode).build();
+    PlanRequest request =
+        job.request(terminal).toBuilder().ranksPerNode(hosts.ranksPerNode).build();
     LaunchOptions options = launch.options();
     Cluster cluster = hosts.offersChoice() ? hosts.read(sources, launch::narrow, terminal) : null;
     List<Topology> kinds =
@@ -130,7 +132,7 @@ final class PlanCommand implements Callable<Integer> {
         .findFirst()
         .orElseThrow(
             () ->
-                new IllegalArgumentException(
+                new UsageException(
                     "there is no format '"
                         + name
                         + "'; `topoplan plan --help` lists them, and wrapper suits any launcher"));
@@ -150,11 +152,11 @@ final class PlanCommand implements Callable<Integer> {
       return planner.plan(request, DonauAllocation.read(Source.read(Path.of(allocation))));
     }
     if (launcher == Launcher.DONAU) {
-      throw new IllegalArgumentException(
+      throw new UsageException(
           "CCS_ALLOC_FILE is not set; run this inside a Donau job, or give --nodes");
     }
     if (hosts.ranksPerNode != null) {
-      throw new IllegalArgumentException("--ranks-per-node needs --nodes, --fleet or --switches");
+      throw new UsageException("--ranks-per-node needs --nodes, --fleet or --switches");
     }
     return planner.plan(request);
   }

@@ -66,9 +66,10 @@ final class RunCommand implements Callable<Integer> {
     }
     // picocli took the command's words for sources too.
     sources.names = sources.names.subList(0, sources.names.size() - command.size());
-    PlanRequest request = job.request();
+    PlanRequest request = job.request(terminal);
     LaunchOptions options = launch.options();
     Topology node = launch.narrow(sources.read(terminal));
+    terminal.warnOfSkipped(node);
     node.diagnostics().stream()
         .filter(diagnostic -> diagnostic.kind().isFault())
         .forEach(fault -> terminal.tell("warning: " + fault.text()));
@@ -107,7 +108,11 @@ final class RunCommand implements Callable<Integer> {
                 Stream.concat(Stream.of("sh", "-c", script, "topoplan"), command.stream()).toList())
             .inheritIO()
             .start();
-    Runtime.getRuntime().addShutdownHook(new Thread(child::destroy));
+    try {
+      Runtime.getRuntime().addShutdownHook(new Thread(child::destroy));
+    } catch (IllegalStateException alreadyEnding) {
+      child.destroy();
+    }
     return child.waitFor();
   }
 }

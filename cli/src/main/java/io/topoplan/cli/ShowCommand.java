@@ -1,6 +1,7 @@
 package io.topoplan.cli;
 
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Topology;
 import io.topoplan.render.Pictures;
@@ -96,7 +97,7 @@ final class ShowCommand implements Callable<Integer> {
       return;
     }
     if (format != Format.TEXT) {
-      throw new IllegalArgumentException(
+      throw new UsageException(
           "a fleet is shown as text or json; for a picture, name one node's source");
     }
     // Nodes with the same counts can still be wired differently, which their matrices show.

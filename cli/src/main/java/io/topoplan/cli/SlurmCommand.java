@@ -1,12 +1,13 @@
 package io.topoplan.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import com.github.difflib.DiffUtils;
 import com.github.difflib.UnifiedDiffUtils;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
+import io.topoplan.model.Topology;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmConfig;
 import io.topoplan.slurm.SlurmConfigurator;
@@ -14,7 +15,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -57,8 +57,8 @@ final class SlurmCommand implements Callable<Integer> {
   @Option(
       names = "--out",
       paramLabel = "DIR",
-      description = "The folder to write to. Default: print.")
-  @Nullable Path out;
+      description = "The folder to write to. Default: - for standard output.")
+  String out = Terminal.STANDARD_STREAM;
 
   @Option(names = "--force", description = "Replace files that exist.")
   boolean force;
@@ -78,8 +78,9 @@ final class SlurmCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InputException, IOException {
-    if (diff && out == null) {
-      throw new IllegalArgumentException("--diff needs --out, the folder to compare with");
+    Destination destination = new Destination(out, force, terminal);
+    if (diff && destination.isStandardOutput()) {
+      throw new UsageException("--diff needs --out, the folder to compare with");
     }
     SlurmConfigurator configurator = SlurmConfigurator.of(choices.options(terminal));
     if (fleet != null) {
@@ -87,47 +88,52 @@ final class SlurmCommand implements Callable<Integer> {
     } else if (nodes != null) {
       List<String> hosts = HostList.expand(nodes);
       if (hosts.isEmpty()) {
-        throw new IllegalArgumentException("--nodes names no host");
+        throw new UsageException("--nodes names no host");
       }
-      configurator.add(hosts, sources.read(terminal));
+      configurator.add(hosts, readNode());
     } else {
-      configurator.add(sources.read(terminal));
+      configurator.add(readNode());
     }
     SlurmConfig config = configurator.generate();
     config.warnings().forEach(warning -> terminal.tell("warning: " + warning));
-    if (out == null) {
+    List<Destination.Result> files =
+        config.files().entrySet().stream()
+            .map(file -> Destination.Result.of(file.getKey(), file.getValue()))
+            .toList();
+    if (destination.isStandardOutput()) {
       terminal.print(
           config.files().entrySet().stream()
               .map(file -> "# ---- " + file.getKey() + " ----\n" + file.getValue())
               .collect(joining("\n")));
     } else if (diff) {
-      printDiff(config, out);
+      destination.files(files).warnIfMixed();
+      printDiff(config, Path.of(out));
     } else {
-      write(config, out);
+      destination.writeAll(files);
+      terminal.tell(
+          "wrote "
+              + files.size()
+              + " files; "
+              + Path.of(out, "README.txt")
+              + " says where each goes");
     }
     return ExitStatus.DONE;
+  }
+
+  private Topology readNode() throws InputException {
+    Topology node = sources.read(terminal);
+    terminal.warnOfSkipped(node);
+    return node;
   }
 
   /** A configuration that silently lacks a node is worse than none, so every refusal counts. */
   private void addFleet(Path folder, SlurmConfigurator configurator) throws InputException {
     sources.checkNone("--fleet");
     if (nodes != null) {
-      throw new IllegalArgumentException("give either --fleet or --nodes, not both");
+      throw new UsageException("give either --fleet or --nodes, not both");
     }
     FleetReading.forEach(folder, terminal, (host, node) -> configurator.add(List.of(host), node))
         .orThrow();
-  }
-
-  private void write(SlurmConfig config, Path folder) throws IOException {
-    Map<Path, byte[]> files = new LinkedHashMap<>();
-    config.files().forEach((name, text) -> files.put(folder.resolve(name), text.getBytes(UTF_8)));
-    OutputFiles.write(files, force);
-    terminal.tell(
-        "wrote "
-            + files.size()
-            + " files; "
-            + folder.resolve("README.txt")
-            + " says where each goes");
   }
 
   private void printDiff(SlurmConfig config, Path folder) throws InputException, IOException {

@@ -2,6 +2,7 @@ package io.topoplan.cli;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.Topology;
 import io.topoplan.read.TopologyReader;
 import java.util.ArrayList;
@@ -24,7 +25,7 @@ final class SourceOptions {
 
   void checkNone(String option) {
     if (!names.isEmpty()) {
-      throw new IllegalArgumentException("give either " + option + " or a SOURCE, not both");
+      throw new UsageException("give either " + option + " or a SOURCE, not both");
     }
   }
 

@@ -1,5 +1,6 @@
 package io.topoplan.cli;
 
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.input.InputException;
@@ -23,13 +24,54 @@ import java.util.Map;
  * The streams and environment of one run. Results go to {@code out}, and everything else to {@code
  * err}.
  */
-record Terminal(
-    InputStream in,
-    OutputStream out,
-    PrintWriter err,
-    boolean colour,
-    Map<String, String> environment) {
-  static final String STDIN = "-";
+final class Terminal {
+  /** The name of standard input, or of standard output, wherever a file can be named. */
+  static final String STANDARD_STREAM = "-";
+
+  static final String STDIN_NAME = "standard input";
+
+  private final InputStream in;
+  private final OutputStream out;
+  private final PrintWriter err;
+  private final boolean colour;
+  private final Map<String, String> environment;
+  private boolean inputTaken;
+
+  Terminal(
+      InputStream in,
+      OutputStream out,
+      PrintWriter err,
+      boolean colour,
+      Map<String, String> environment) {
+    this.in = in;
+    this.out = out;
+    this.err = err;
+    this.colour = colour;
+    this.environment = environment;
+  }
+
+  /** Returns standard input. A second reader would find it empty, so only one may ask. */
+  InputStream takeInput() {
+    checkUsage(!inputTaken, "standard input can be read only once, and - is given twice");
+    inputTaken = true;
+    return in;
+  }
+
+  OutputStream out() {
+    return out;
+  }
+
+  PrintWriter err() {
+    return err;
+  }
+
+  boolean colour() {
+    return colour;
+  }
+
+  Map<String, String> environment() {
+    return environment;
+  }
 
   /** Returns one with this input, whose output goes nowhere. */
   static Terminal silent(String input) {
@@ -47,8 +89,12 @@ record Terminal(
         && !"dumb".equals(environment.get("TERM"));
   }
 
+  /** Opens any input that the command line names: a file, a folder, a pipe or {@code -}. */
   Source open(String name) throws InputException {
-    return name.equals(STDIN) ? Source.read("standard input", in) : Source.read(Path.of(name));
+    checkUsage(!name.isEmpty(), "a file's name is empty");
+    return name.equals(STANDARD_STREAM)
+        ? Source.read(STDIN_NAME, takeInput())
+        : Source.read(Path.of(name));
   }
 
   TextReports reports() {
@@ -64,6 +110,15 @@ record Terminal(
   void warnOf(Topology topology) {
     topology.diagnostics().stream()
         .filter(diagnostic -> diagnostic.kind() != Diagnostic.Kind.NOTE)
+        .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
+  }
+
+  /**
+   * Passes on what the readers skipped, for a result that shows the node's other troubles itself.
+   */
+  void warnOfSkipped(Topology topology) {
+    topology.diagnostics().stream()
+        .filter(diagnostic -> diagnostic.kind() == Diagnostic.Kind.SKIPPED)
         .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
   }
 

@@ -3,9 +3,11 @@ package io.topoplan.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
+import java.nio.file.InvalidPathException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -28,7 +30,7 @@ import picocli.CommandLine.ScopeType;
       "  topoplan plan topo.txt --ranks 4",
       "",
       "Exit status: 0 done; 1 the job does not fit, or the audit found something; 2 wrong usage or"
-          + " unreadable input."
+          + " unreadable input; 70 a bug in topoplan."
     })
 final class Topoplan {
   @Option(
@@ -112,18 +114,31 @@ final class Topoplan {
   }
 
   private int failed(Exception failure) {
+    return report(failure, debug, terminal);
+  }
+
+  /** Says in one line what went wrong and whose fault that is, and returns the exit status. */
+  static int report(Throwable failure, boolean debug, Terminal terminal) {
+    int status = ExitStatus.BAD_INPUT;
     if (failure instanceof InputException
-        || failure instanceof IllegalArgumentException
-        || failure instanceof OutputFiles.Failure) {
+        || failure instanceof UsageException
+        || failure instanceof OutputFailure
+        || failure instanceof InvalidPathException) {
       terminal.tell(String.valueOf(failure.getMessage()));
     } else if (failure instanceof IOException) {
       terminal.tell("cannot write the result: " + failure.getMessage());
+    } else if (failure instanceof OutOfMemoryError) {
+      terminal.tell("out of memory; TOPOPLAN_JAVA_OPTS=-Xmx4g allows Java more");
     } else {
-      terminal.tell("internal error: " + failure + "; --debug shows where");
+      terminal.tell(
+          "internal error: "
+              + failure
+              + ". This is a bug in topoplan, not in what you gave it; --debug shows where");
+      status = ExitStatus.INTERNAL_ERROR;
     }
     if (debug) {
       failure.printStackTrace(terminal.err());
     }
-    return ExitStatus.BAD_INPUT;
+    return status;
   }
 }

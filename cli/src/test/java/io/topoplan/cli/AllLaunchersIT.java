@@ -33,6 +33,19 @@ class AllLaunchersIT {
         sh numactl.sh $rank sh probe.sh numactl
         sh cgroup.sh $rank sh probe.sh cgroup
       done
+      # Two jobs have two cgroups, and only the one that is told to has its memory bound.
+      mkfifo /tmp/go
+      sh cgroup.sh 0 sh -c 'read -r _ </tmp/go; grep -h _allowed_list /proc/self/status' >jobs &
+      exec 3>/tmp/go
+      sh bound.sh 0 grep -h _allowed_list /proc/self/status >bound
+      echo >&3
+      wait
+      cat bound >>jobs
+      # With no cpuset, the job is still no more than what its launcher was given.
+      if taskset -c "$PART" sh mpich.sh true; then exit 1; fi
+      if taskset -c "$PART" mpiexec.mpich -n 2 sh wrapper.sh true; then exit 1; fi
+      if numactl --membind=0 sh bound.sh 0 true; then exit 1; fi
+      [[ $(numactl --membind=0 sh numactl.sh 1 awk '/stack/ {print $2}' /proc/self/numa_maps) == bind:0 ]]
       mkdir /sys/fs/cgroup/part
       echo "$PART" >/sys/fs/cgroup/part/cpuset.cpus
       (
@@ -80,6 +93,13 @@ class AllLaunchersIT {
           "--cores-per-rank=2",
           "--format=" + format);
     }
+    write(
+        folder.resolve("bound.sh"),
+        node,
+        "--free-gpus=2",
+        "--cores-per-rank=2",
+        "--memory-policy=bind",
+        "--format=cgroup");
     Path confined = folder.resolve("confined.json");
     Files.writeString(
         confined,
@@ -97,11 +117,14 @@ class AllLaunchersIT {
 
     Shell.inVm(folder, siblings, "PART=" + part + "\n" + WITHOUT_SLURM);
 
+    assertThat(Files.readAllLines(folder.resolve("jobs")))
+        .map(line -> line.split("\t")[1])
+        .containsExactly(first, "0-1", second, "1");
     List<String> expected = new ArrayList<>();
     for (String launcher : List.of("mpirun", "mpich", "wrapper", "numactl", "cgroup", "srun")) {
-      boolean prefers = !launcher.equals("cgroup");
-      expected.add(launcher + " 0 " + first + (prefers ? " prefer:0" : " default") + " 1,2");
-      expected.add(launcher + " 1 " + second + (prefers ? " prefer:1" : " default") + " 1,2");
+
+      expected.add(launcher + " 0 " + first + " prefer:0 1,2");
+      expected.add(launcher + " 1 " + second + " prefer:1 1,2");
     }
     Collections.addAll(
         expected,

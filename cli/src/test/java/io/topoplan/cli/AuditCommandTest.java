@@ -60,8 +60,8 @@ class AuditCommandTest {
                     "-")
                 .out();
 
-    assertThat(reportOf.apply(9)).contains("lacks GPUs that the log shows on host a");
-    assertThat(reportOf.apply(8)).contains("shows 8 of 9").doesNotContain("lacks GPUs");
+    assertThat(reportOf.apply(9)).contains("Skipped host a, because the log shows GPUs");
+    assertThat(reportOf.apply(8)).contains("shows 8 of 9").doesNotContain("Skipped");
   }
 
   @Test

@@ -37,7 +37,7 @@ class SlurmCgroupIT {
         { cat conf/cgroup.conf; echo CgroupPlugin=cgroup/v2; echo IgnoreSystemd=yes; } >cgroup.conf
         sed -n '/^ClusterName/,/^MpiDefault/p' slurm-in-vm.sh >slurm.conf
         printf 'Include %s\\n' "$PWD/conf/cluster.conf" "$PWD/conf/nodes.conf" >>slurm.conf
-        bash slurm-in-vm.sh bash -c 'for i in 1 2 3 4; do timeout 300 srun --gres=gpu:1 bash job.sh & done; wait'
+        bash slurm-in-vm.sh bash -c 'for i in 1 2 3 4; do timeout 300 srun -p gpu --gres=gpu:1 bash job.sh & done; wait'
         sort /tmp/job.* >jobs
         """);
 

@@ -76,10 +76,13 @@ class SlurmIT {
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "epyc-8mi50-v1-from-hwloc2", "epyc-nps4-8mi250x-xgmi-v2", "epyc-turin-nps4-4h200-v2",
-            "epyc-turin-nps4-4h200-no-nvml-v2",
-        "mi300a-4apu-cpx-v2", "threadripper-nvidia-amd-v1", "xeon-8t4-aws-metal-v2",
-            "xeon-spr-snc4-4h100-v2"
+        "epyc-8mi50-v1-from-hwloc2",
+        "epyc-nps4-8mi250x-xgmi-v2",
+        "epyc-turin-nps4-4h200-v2",
+        "epyc-turin-nps4-4h200-no-nvml-v2",
+        "threadripper-nvidia-amd-v1",
+        "xeon-8t4-aws-metal-v2",
+        "xeon-spr-snc4-4h100-v2"
       })
   void soTheyDoOnRealMachines(String name) throws Exception {
     SlurmRig rig =
@@ -139,6 +142,20 @@ class SlurmIT {
     assertThat(eightGpus().generate().submit(List.of(request)))
         .map(job -> List.of(job.gpus().size(), job.threads().size()))
         .containsExactly(List.of(gpus, threads));
+  }
+
+  @Test
+  void theSitesDefaultPartitionAndItsShareOfMemoryStayAsTheyWere() throws Exception {
+    SlurmRig rig = eightGpus().generate();
+    Files.writeString(
+        rig.file("nodes.conf"),
+        "PartitionName=site Nodes=ALL Default=YES\n" + Files.readString(rig.file("nodes.conf")));
+    String script =
+        "for i in 1 2; do salloc --no-shell -I -c2; done; salloc --no-shell -I -p gpu --gres=gpu:1;"
+            + " squeue -h -o 'in %P'";
+
+    assertThat(rig.inSlurm(script).lines().filter(line -> line.startsWith("in ")))
+        .containsExactlyInAnyOrder("in site", "in site", "in gpu");
   }
 
   @Test

@@ -9,6 +9,7 @@ import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
@@ -203,7 +204,7 @@ public final class Audit {
             .findFirst()
             .orElseThrow(
                 () ->
-                    new IllegalArgumentException(
+                    new UsageException(
                         "there is no rule '" + rule + "'; docs/rules.md lists them")));
     return this;
   }

@@ -27,6 +27,8 @@ public abstract class AuditReport {
         List.copyOf(passed),
         ImmutableMap.copyOf(notChecked),
         silenced,
+        evidence.skipped.jobs(),
+        evidence.skipped.hosts(),
         Seen.of(evidence),
         evidence.hardware.node,
         Seen.ranksOnNode(evidence));
@@ -44,6 +46,12 @@ public abstract class AuditReport {
   /** Returns the ids of the rules that were silenced. */
   public abstract List<String> silenced();
 
+  /** Returns the ids of the jobs that the evidence has, but whose placement could not be judged. */
+  public abstract List<String> skippedJobs();
+
+  /** Returns the hosts that the evidence names, but whose hardware was not given. */
+  public abstract List<String> skippedHosts();
+
   /** Returns what the evidence shows and how much of the job it covers, in sentences. */
   public abstract List<String> seen();
 
@@ -52,6 +60,11 @@ public abstract class AuditReport {
 
   /** Returns the ranks that were seen on that node, with the GPUs and CPUs that they had. */
   public abstract List<Rank> ranks();
+
+  /** Returns whether no rule had evidence, so that having no findings says nothing. */
+  public final boolean checkedNothing() {
+    return findings().isEmpty() && passed().isEmpty();
+  }
 
   /** Returns whether some finding is as bad as this level, or worse. */
   public final boolean has(Level level) {
@@ -80,6 +93,8 @@ public abstract class AuditReport {
             List.copyOf(notChecked().entrySet()),
             rule -> new JsonObject().put("rule", rule.getKey()).put("missing", rule.getValue()))
         .put("silenced", silenced())
+        .put("skippedJobs", skippedJobs())
+        .put("skippedHosts", skippedHosts())
         .put("seen", seen())
         .toDocument();
   }

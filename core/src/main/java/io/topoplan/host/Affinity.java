@@ -7,6 +7,7 @@ import com.sun.jna.LastErrorException;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.NativeLong;
 import com.sun.jna.Platform;
+import io.topoplan.launch.internal.RankVariables;
 import io.topoplan.model.CpuSet;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -33,18 +34,6 @@ public final class Affinity {
   private static final int CALLING_THREAD = 0;
   private static final int NO_SUCH_PROCESS = 3;
   private static final int MOST_PASSES = 100;
-  private static final Set<String> LAUNCHER_DAEMONS =
-      Set.of(
-          "slurmstepd",
-          "orted",
-          "orterun",
-          "prted",
-          "prterun",
-          "mpirun",
-          "mpirun.openmpi",
-          "hydra_pmi_proxy",
-          "pmi_proxy",
-          "palsd");
 
   /** A thread's binding, which closing gives up for the one before. Close it on the same thread. */
   public static final class Pin implements AutoCloseable {
@@ -127,7 +116,7 @@ public final class Affinity {
       for (long pid = ProcessHandle.current().pid();
           pid > 0;
           pid = Long.parseLong(status(pid, "PPid"))) {
-        if (LAUNCHER_DAEMONS.contains(status(pid, "Name"))) {
+        if (RankVariables.DAEMONS.contains(status(pid, "Name"))) {
           return Optional.of(ofProcess(pid));
         }
       }

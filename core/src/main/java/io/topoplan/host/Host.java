@@ -1,11 +1,12 @@
 package io.topoplan.host;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.Topology;
 import io.topoplan.read.internal.Bundles;
 import io.topoplan.read.internal.tree.MemoryTree;
@@ -50,7 +51,7 @@ public final class Host {
 
   /** Returns the same machine with another time limit. */
   public Host withTimeLimit(Duration limit) {
-    checkArgument(!limit.isNegative() && !limit.isZero(), "the time limit must be positive");
+    checkUsage(!limit.isNegative() && !limit.isZero(), "the time limit must be positive");
     return new Host(root, nvmlLibrary, searchPath, limit);
   }
 
@@ -69,9 +70,28 @@ public final class Host {
    * @throws InputException if sysfs cannot be read
    */
   public Capture captureWithProcesses(Set<Long> pids) throws InputException {
+    return captureWith(observer().observe(nvmlLibrary, pids));
+  }
+
+  /**
+   * Collects the same, and observes these processes and their descendants alone. Of any other, it
+   * records only that a GPU is in use.
+   *
+   * @throws InputException if sysfs cannot be read, or one of them does not exist
+   */
+  public Capture captureWithOnly(Set<Long> pids) throws InputException {
+    return captureWith(observer().observeOnly(nvmlLibrary, pids));
+  }
+
+  private Capture captureWith(String observations) throws InputException {
     MemoryTree files = collect();
-    files.addFile(Bundles.OBSERVATIONS, observe(pids).text().getBytes(UTF_8));
+    files.addFile(Bundles.OBSERVATIONS, observations.getBytes(UTF_8));
     return new Capture(files);
+  }
+
+  private Observer observer() {
+    TimeLimit limit = new TimeLimit(timeLimit);
+    return new Observer(root, limit, new Tools(searchPath, limit));
   }
 
   private MemoryTree collect() throws InputException {
@@ -97,10 +117,7 @@ public final class Host {
    * @return a document in the schema {@code topoplan/observations/1}
    */
   public Source observe(Set<Long> pids) {
-    TimeLimit limit = new TimeLimit(timeLimit);
-    return Source.of(
-        Capture.SOURCE,
-        new Observer(root, limit, new Tools(searchPath, limit)).observe(nvmlLibrary, pids));
+    return Source.of(Capture.SOURCE, observer().observe(nvmlLibrary, pids));
   }
 
   /** Returns the release of the Slurm that is installed here, if there is one. */
@@ -114,7 +131,7 @@ public final class Host {
       return program.isEmpty()
           ? Optional.empty()
           : Optional.of(SlurmVersion.parse(tools.run(program.get(), "-V").text()));
-    } catch (TimeLimit.Failure | IllegalArgumentException unusable) {
+    } catch (TimeLimit.Failure | UsageException unusable) {
       return Optional.empty();
     }
   }

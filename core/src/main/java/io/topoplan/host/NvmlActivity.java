@@ -1,6 +1,7 @@
 package io.topoplan.host;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ImmutableMap;
 import com.sun.jna.Memory;
@@ -9,10 +10,10 @@ import com.sun.jna.ptr.IntByReference;
 import io.topoplan.internal.Limits;
 import io.topoplan.json.internal.JsonObject;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.LongPredicate;
 
 /** Asks NVML which processes are on each GPU, and how busy the GPU is. */
 final class NvmlActivity {
@@ -27,9 +28,10 @@ final class NvmlActivity {
 
   private static final int MEMORY_OFFSET = 8;
 
-  final List<JsonObject> processes = new ArrayList<>();
+  private record Use(long pid, String address, long bytes) {}
+
+  private final List<Use> uses = new ArrayList<>();
   final List<JsonObject> loads = new ArrayList<>();
-  final Set<Long> pids = new HashSet<>();
 
   /** Whether every GPU's list could be had; without root, one in MIG mode refuses. */
   boolean complete = true;
@@ -51,6 +53,25 @@ final class NvmlActivity {
     }
   }
 
+  Set<Long> pids() {
+    return uses.stream().map(Use::pid).collect(toSet());
+  }
+
+  /**
+   * Returns the driver's list. A process that may not be named has pid 0, so its GPU still shows as
+   * busy.
+   */
+  List<JsonObject> processes(LongPredicate mayBeNamed) {
+    return uses.stream()
+        .map(
+            use ->
+                new JsonObject()
+                    .put("pid", mayBeNamed.test(use.pid()) ? use.pid() : 0)
+                    .put("pci", use.address())
+                    .put("bytes", use.bytes()))
+        .toList();
+  }
+
   private boolean list(String kind, Pointer device, String address) {
     for (Map.Entry<String, Integer> version : ENTRY_BYTES.entrySet()) {
       IntByReference count = new IntByReference(MOST_PROCESSES);
@@ -64,8 +85,7 @@ final class NvmlActivity {
           for (long i = 0; i < Math.min(count.getValue(), MOST_PROCESSES); i++) {
             long pid = Integer.toUnsignedLong(entries.getInt(i * version.getValue()));
             long bytes = Math.max(0, entries.getLong(i * version.getValue() + MEMORY_OFFSET));
-            pids.add(pid);
-            processes.add(new JsonObject().put("pid", pid).put("pci", address).put("bytes", bytes));
+            uses.add(new Use(pid, address, bytes));
           }
           return true;
         }

@@ -3,6 +3,7 @@ package io.topoplan.host;
 import com.google.common.collect.Sets;
 import io.topoplan.audit.internal.read.Lspci;
 import io.topoplan.audit.internal.read.Observations;
+import io.topoplan.input.InputException;
 import io.topoplan.json.internal.JsonObject;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -10,6 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.LongPredicate;
 
 /** Writes down what is running on the machine, as {@link Observations} reads it. */
 final class Observer {
@@ -26,22 +28,43 @@ final class Observer {
     this.tools = tools;
   }
 
+  /** Observes all that uses a GPU or belongs to a job, and the named processes in any case. */
   String observe(String nvmlLibrary, Set<Long> named) {
     Optional<NvmlActivity> driver = askDriver(nvmlLibrary);
+    ProcessScan scan = new ProcessScan(root, notes);
+    Set<Long> seeds = Sets.union(named, driver.map(NvmlActivity::pids).orElse(Set.of()));
+    return document(driver, scan.allOfJobs(seeds, SAMPLE), pid -> true);
+  }
+
+  /** Observes the named processes and their descendants, and nothing of anyone else's. */
+  String observeOnly(String nvmlLibrary, Set<Long> named) throws InputException {
+    Optional<NvmlActivity> driver = askDriver(nvmlLibrary);
+    ProcessScan scan = new ProcessScan(root, notes);
+    Set<Long> wanted = scan.withDescendants(named);
+    for (long pid : named) {
+      if (!wanted.contains(pid)) {
+        throw new InputException("process " + pid, "does not exist; has it ended?");
+      }
+    }
+    notes.add("Only the processes that were named, and their descendants, were observed.");
+    return document(driver, scan.describeAll(wanted, wanted, SAMPLE), wanted::contains);
+  }
+
+  private String document(
+      Optional<NvmlActivity> driver, List<JsonObject> processes, LongPredicate mayBeNamed) {
     Procfs proc = new Procfs(root);
     Optional<Boolean> virtual =
         proc.text("cpuinfo")
             .filter(text -> text.contains("\nflags"))
             .map(text -> text.contains(" hypervisor"));
-    List<JsonObject> processes =
-        new ProcessScan(root, notes)
-            .scan(Sets.union(named, driver.map(found -> found.pids).orElse(Set.of())), SAMPLE);
+
     return new JsonObject()
         .put("schema", Observations.SCHEMA)
         .put("hostName", proc.text("sys/kernel/hostname").map(String::strip))
         .put("virtual", virtual)
         .put(
-            "driverProcesses", driver.filter(found -> found.complete).map(found -> found.processes))
+            "driverProcesses",
+            driver.filter(found -> found.complete).map(found -> found.processes(mayBeNamed)))
         .put("loads", driver.map(found -> found.loads).orElse(List.of()))
         .put("processes", processes)
         .put("lspci", virtual.orElse(false) ? List.of() : lspci())

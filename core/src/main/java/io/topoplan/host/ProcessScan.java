@@ -2,6 +2,7 @@ package io.topoplan.host;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
@@ -40,36 +41,52 @@ final class ProcessScan {
   private final Map<Long, Map<String, String>> environments = new HashMap<>();
   private final Map<Long, List<String>> devices = new HashMap<>();
   private final Set<Long> unreadable = new TreeSet<>();
+  private final long self = ProcessHandle.current().pid();
   private final List<String> notes;
 
   ProcessScan(Path root, List<String> notes) {
     this.root = root;
     this.proc = new Procfs(root);
     this.notes = notes;
-  }
-
-  /** Returns those that use a GPU or belong to a job, with their relatives, less this program. */
-  List<JsonObject> scan(Set<Long> named, Duration sample) {
-    Set<Long> seeds = new HashSet<>(named);
     for (long pid : proc.numbers("")) {
       proc.status(pid + "", "PPid")
           .map(Longs::tryParse)
           .ifPresent(parent -> parents.put(pid, parent));
-      environments.put(pid, environment(pid));
-      devices.put(pid, devices(pid));
+    }
+  }
+
+  /** Returns those that use a GPU or belong to a job, with their relatives, less this program. */
+  List<JsonObject> allOfJobs(Set<Long> named, Duration sample) {
+    Set<Long> seeds = new HashSet<>(named);
+    for (long pid : parents.keySet()) {
+      readOnce(pid);
       if (!requireNonNull(devices.get(pid)).isEmpty()
           || Variables.localRank(requireNonNull(environments.get(pid))).isPresent()
           || !job(pid).isEmpty()) {
         seeds.add(pid);
       }
     }
-    long self = ProcessHandle.current().pid();
     seeds.removeIf(pid -> pid == self || !parents.containsKey(pid));
-    Set<Long> wanted = new TreeSet<>();
+    Set<Long> wanted = withDescendants(seeds);
     seeds.forEach(pid -> wanted.addAll(lineage(pid)));
-    parents.keySet().stream()
-        .filter(pid -> !Collections.disjoint(lineage(pid), seeds) && !lineage(pid).contains(self))
-        .forEach(wanted::add);
+    return describeAll(wanted, seeds, sample);
+  }
+
+  /** Returns those of the processes that exist, and all below them but this program. */
+  Set<Long> withDescendants(Set<Long> pids) {
+    return parents.keySet().stream()
+        .filter(pid -> !Collections.disjoint(lineage(pid), pids) && !lineage(pid).contains(self))
+        .collect(toCollection(TreeSet::new));
+  }
+
+  private void readOnce(long pid) {
+    environments.computeIfAbsent(pid, this::environment);
+    devices.computeIfAbsent(pid, this::devices);
+  }
+
+  /** Memory is slow to read, so only that of the seeds is. */
+  List<JsonObject> describeAll(Set<Long> wanted, Set<Long> seeds, Duration sample) {
+    wanted.forEach(this::readOnce);
     ThreadSample threads = new ThreadSample(proc, wanted, sample);
     List<JsonObject> found = new ArrayList<>();
     List<Long> gone = new ArrayList<>();

@@ -8,4 +8,11 @@ public final class HostNames {
   public static String shortName(String host) {
     return host.matches("[\\d.]*") ? host : host.replaceFirst("\\..*", "");
   }
+
+  /**
+   * Returns whether two names are of one host: they are equal, or one is the other's short name.
+   */
+  public static boolean isSame(String one, String other) {
+    return one.equals(other) || shortName(one).equals(other) || one.equals(shortName(other));
+  }
 }

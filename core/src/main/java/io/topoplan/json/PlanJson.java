@@ -60,12 +60,16 @@ public final class PlanJson {
   }
 
   private static JsonObject write(Rank rank) {
-    return new JsonObject()
-        .put("rank", rank.rank())
-        .put("node", rank.node())
-        .put("localRank", rank.localRank())
-        .put("gpus", rank.gpus(), GpuId::index)
-        .put("cpus", rank.cpus())
+    JsonObject json =
+        new JsonObject()
+            .put("rank", rank.rank())
+            .put("node", rank.node())
+            .put("localRank", rank.localRank())
+            .put("gpus", rank.gpus(), GpuId::index);
+    if (!rank.gpuUuids().isEmpty()) {
+      json.put("gpuUuids", rank.gpuUuids());
+    }
+    return json.put("cpus", rank.cpus())
         .put("numaNodes", rank.numaNodes(), NumaId::index)
         .put("nics", rank.nics());
   }
@@ -116,6 +120,7 @@ public final class PlanJson {
         .node(json.get("node").orNull(JsonValue::string))
         .localRank(json.get("localRank").index())
         .gpus(json.get("gpus").list(gpu -> new GpuId(gpu.index())))
+        .gpuUuids(json.get("gpuUuids").list(JsonValue::string))
         .cpus(json.get("cpus").orNull(JsonValue::cpus))
         .numaNodes(json.get("numaNodes").list(SharedJson::numaId))
         .nics(json.get("nics").list(JsonValue::string))

@@ -4,6 +4,7 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.math.IntMath;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.input.internal.TextLine;
 import io.topoplan.internal.Words;
@@ -52,7 +53,7 @@ public final class DonauAllocation {
               HostList.checkName(entry.group(1)),
               Integer.valueOf(entry.group(2)),
               IntMath::saturatedAdd);
-        } catch (IllegalArgumentException e) {
+        } catch (UsageException e) {
           throw new InputException(source.name(), line.number(), String.valueOf(e.getMessage()));
         }
       }

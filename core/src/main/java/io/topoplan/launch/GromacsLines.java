@@ -1,10 +1,11 @@
 package io.topoplan.launch;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.launch.internal.JobEnvironment;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
 import io.topoplan.plan.Rank;
 import java.util.Arrays;
 import java.util.List;
@@ -19,21 +20,27 @@ final class GromacsLines {
   private final int stride;
 
   GromacsLines(Job job) {
+    checkUsage(
+        job.hosts.size() == 1,
+        "gmx mdrun's own ranks are threads on one host, and this plan has %s hosts; use --format"
+            + " srun or mpirun, and give the script `gmx_mpi mdrun -pin off`",
+        job.hosts.size());
     this.job = job;
     this.ranks = job.ranksOfEachHost("GROMACS");
     this.cores = Job.logicalCores(job.topology, "GROMACS");
     this.stride = cores.get(0).size();
-    checkArgument(
+    checkUsage(
         cores.stream().allMatch(core -> core.size() == stride),
         "GROMACS pins with one stride, but these cores differ in their number of threads; use the"
             + " wrapper");
-    checkArgument(
+    checkUsage(
         ranks.stream().allMatch(rank -> rank.gpus().size() == 1), "a GROMACS rank drives one GPU");
   }
 
   String write() {
     StringBuilder text =
-        new StringBuilder("# One thread on each core. Add your own options, such as -deffnm.\n");
+        new StringBuilder(
+            check() + "# One thread on each core. Add your own options, such as -deffnm.\n");
     int[] together = ranks.stream().flatMapToInt(rank -> Arrays.stream(coresOf(rank))).toArray();
     if (ranks.size() > 1 && isRun(together) && !job.options.ownGpusOnly()) {
       text.append("# One simulation on all ranks:\n")
@@ -50,7 +57,7 @@ final class GromacsLines {
     }
     text.append("# One simulation for each rank:\n");
     for (Rank rank : ranks) {
-      checkArgument(
+      checkUsage(
           isRun(coresOf(rank)),
           "GROMACS pins to a run of cores, but rank %s has gaps; use the wrapper with -pin off",
           rank.rank());
@@ -58,6 +65,34 @@ final class GromacsLines {
       text.append(line(rank, "1", List.of(job.gpus.ownOrdinals(rank), job.gpus.ownOrdinals(rank))));
     }
     return text.toString();
+  }
+
+  /**
+   * Returns a function that succeeds if the job has the plan's CPUs and GPUs, by the same numbers.
+   */
+  private String check() {
+    GpuScript gpus = new GpuScript(job);
+    List<GpuId> all = ranks.stream().flatMap(rank -> rank.gpus().stream()).distinct().toList();
+    String lines =
+        Sh.FAIL
+            + gpus.functions()
+            + gpus.add(job.topology, all)
+            + gpus.checkOrder()
+            + "[ \"$topoplan_devices\" = "
+            + job.gpus.names(job.topology, all, job.gpus.usable())
+            + " ] ||\n"
+            + "  topoplan_fail 'Slurm numbers the GPUs of this job in its own way; use the wrapper"
+            + " with -pin off'\n"
+            + "topoplan_cpus="
+            + CpuSet.unionOf(ranks.stream().map(Job::cpus).toList())
+            + "\n"
+            + BindingScript.FUNCTIONS
+            + BindingScript.CHECK_OWN_CPUS;
+    return "# shellcheck shell=sh\n"
+        + "# Copy this function, and one of the commands below it.\n"
+        + "topoplan_is_granted() (\n"
+        + lines.indent(2)
+        + ")\n";
   }
 
   private int[] coresOf(Rank rank) {
@@ -75,7 +110,8 @@ final class GromacsLines {
     Map<String, String> variables = job.gpus.variables(first, job.gpus.usable());
     variables.remove(JobEnvironment.DEVICE);
     int[] own = coresOf(first);
-    return variables.entrySet().stream()
+    return "topoplan_is_granted &&\n"
+        + variables.entrySet().stream()
             .map(variable -> variable.getKey() + "=" + variable.getValue() + " ")
             .collect(joining())
         + "gmx mdrun -ntmpi "

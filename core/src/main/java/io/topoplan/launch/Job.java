@@ -1,10 +1,11 @@
 package io.topoplan.launch;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.ImmutableMap;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -46,14 +47,14 @@ final class Job {
   }
 
   Job(Function<String, Topology> kindOfHost, Plan plan, LaunchOptions options) {
-    checkArgument(!plan.ranks().isEmpty(), "the plan has no ranks");
+    checkUsage(!plan.ranks().isEmpty(), "the plan has no ranks");
     this.kindOfHost = kindOfHost;
     this.topology = kindOfHost.apply(host(plan.ranks().get(0)));
     this.plan = plan;
     this.options = options;
     for (Rank rank : plan.ranks()) {
       List<Rank> local = hosts.computeIfAbsent(host(rank), unused -> new ArrayList<>());
-      checkArgument(
+      checkUsage(
           rank.localRank() == local.size() && !rank.gpus().isEmpty(),
           "rank %s is out of order, or has no GPU",
           rank.rank());
@@ -140,7 +141,7 @@ final class Job {
 
   /** Returns one host's ranks, for a launcher that gives every host the same. */
   List<Rank> ranksOfEachHost(String launcher) {
-    checkArgument(
+    checkUsage(
         likeHosts().size() == 1,
         "%s binds every host alike, but these hosts differ in kind or in their ranks; use the"
             + " wrapper",
@@ -157,7 +158,7 @@ final class Job {
     return rank.cpus()
         .orElseThrow(
             () ->
-                new IllegalArgumentException(
+                new UsageException(
                     "rank "
                         + rank.rank()
                         + " is unbound, as no source tells its CPUs; add the output of `lscpu -p`,"
@@ -185,7 +186,7 @@ final class Job {
   /** Returns the cores in the order that hwloc counts them, which needs all of them known. */
   static List<CpuSet> logicalCores(Topology topology, String launcher) {
     CpuLayout cpus = topology.cpus();
-    checkArgument(
+    checkUsage(
         cpus.coresComplete() && !cpus.packages().isEmpty(),
         "%s counts cores across the whole node, and they are not all known; add the output of"
             + " `lscpu -p`, or use the wrapper",

@@ -1,6 +1,6 @@
 package io.topoplan.launch;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -9,24 +9,23 @@ import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.plan.Rank;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Which GPUs each rank of a job sees, and what its runtime calls them. */
 final class JobGpus {
-  private static final Pattern UUID_FORM = Pattern.compile("GPU-[\\p{XDigit}-]{36}");
 
   final Vendor vendor;
   private final Job job;
 
-  /** A UUID names a GPU of the one machine that was read, and none of its siblings. */
-  private final boolean onMachineRead;
+  /** Empty for a job on other hosts than the one that was read, whose cards these are. */
+  private final Map<GpuId, String> uuids;
 
   JobGpus(Job job) {
     this.job = job;
@@ -36,11 +35,13 @@ final class JobGpus {
             .flatMap(
                 rank -> rank.gpus().stream().map(gpu -> job.topologyOf(rank).gpu(gpu).vendor()))
             .collect(toSet());
-    checkArgument(
-        vendors.size() == 1, "one job can use only one maker's GPUs; choose them with --free-gpus");
+    checkUsage(
+        vendors.size() == 1,
+        "one job can use only one vendor's GPUs; choose them with --free-gpus");
     this.vendor = vendors.iterator().next();
-    this.onMachineRead =
+    boolean onMachineRead =
         ranks.stream().allMatch(rank -> rank.node().equals(job.topology.hostName()));
+    this.uuids = onMachineRead ? GpuUuids.of(job.topology) : Map.of();
   }
 
   String visibilityVariable() {
@@ -69,9 +70,7 @@ final class JobGpus {
   }
 
   Optional<String> uuid(GpuId gpu) {
-    return onMachineRead
-        ? job.topology.gpu(gpu).uuid().filter(uuid -> UUID_FORM.matcher(uuid).matches())
-        : Optional.empty();
+    return Optional.ofNullable(uuids.get(gpu));
   }
 
   /** Returns the variables that say which GPUs are whose. These replace any that are set. */
@@ -80,20 +79,19 @@ final class JobGpus {
     if (vendor == Vendor.NVIDIA) {
       variables.put("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     }
-    List<GpuId> visible = visibleTo(rank);
-    boolean byUuid = visible.stream().allMatch(gpu -> uuid(gpu).isPresent());
-    variables.put(
-        visibilityVariable(),
-        visible.stream()
-            .map(
-                gpu ->
-                    byUuid
-                        ? uuid(gpu).orElseThrow()
-                        : String.valueOf(
-                            JobEnvironment.ordinal(job.topologyOf(rank), gpu, reachable)))
-            .collect(joining(",")));
+    variables.put(visibilityVariable(), names(job.topologyOf(rank), visibleTo(rank), reachable));
     variables.put(JobEnvironment.DEVICE, ownOrdinals(rank));
     return variables;
+  }
+
+  /** Returns GPUs as the runtime takes them: by UUID if all have one, and else by ordinal. */
+  String names(Topology node, List<GpuId> gpus, List<GpuId> reachable) {
+    List<String> byUuid = GpuUuids.select(uuids, gpus);
+    return !byUuid.isEmpty()
+        ? String.join(",", byUuid)
+        : gpus.stream()
+            .map(gpu -> String.valueOf(JobEnvironment.ordinal(node, gpu, reachable)))
+            .collect(joining(","));
   }
 
   String ownOrdinals(Rank rank) {

@@ -1,11 +1,17 @@
 package io.topoplan.launch;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
+import io.topoplan.launch.internal.PlannedGpus;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * A plan, ready to be written for a launcher.
@@ -24,19 +30,31 @@ public final class Launch {
   /**
    * Prepares a plan that was made for this node, or for hosts like it.
    *
-   * @throws IllegalArgumentException if the job's GPUs are by several makers, or a name is unsafe
+   * @throws IllegalArgumentException if the plan's GPUs are gone or are now other cards, if they
+   *     are by several vendors, or if a name is unsafe
    */
   public static Launch of(Topology topology, Plan plan, LaunchOptions options) {
+    Map<GpuId, String> uuids = GpuUuids.of(topology);
+    plan.ranks().forEach(rank -> checkUnchanged(rank, topology, uuids));
     return new Launch(new Job(topology, plan, options));
   }
 
   /**
    * Prepares a plan that was made for this cluster.
    *
-   * @throws IllegalArgumentException if the job's GPUs are by several makers, or a name is unsafe
+   * @throws IllegalArgumentException if the plan's GPUs are gone or are now other cards, if they
+   *     are by several vendors, or if a name is unsafe
    */
   public static Launch of(Cluster cluster, Plan plan, LaunchOptions options) {
+    for (Rank rank : plan.ranks()) {
+      checkUnchanged(rank, cluster.topology(Job.host(rank)), cluster.gpuUuids(Job.host(rank)));
+    }
     return new Launch(new Job(cluster::topology, plan, options));
+  }
+
+  private static void checkUnchanged(Rank rank, Topology node, Map<GpuId, String> uuids) {
+    Optional<String> change = PlannedGpus.change(rank, node, uuids);
+    checkUsage(change.isEmpty(), "the GPUs have changed, so plan again: %s", change.orElse(""));
   }
 
   /**

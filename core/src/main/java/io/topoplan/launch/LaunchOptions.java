@@ -1,6 +1,6 @@
 package io.topoplan.launch;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
 import java.util.List;
@@ -62,7 +62,7 @@ public abstract class LaunchOptions {
       nics()
           .forEach(
               nic ->
-                  checkArgument(
+                  checkUsage(
                       NetworkPorts.PORT.matcher(nic).matches(),
                       "'%s' is not a NIC such as mlx5_0 or mlx5_0:1",
                       nic));

@@ -1,6 +1,6 @@
 package io.topoplan.launch;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -46,7 +46,7 @@ final class NetworkPorts {
               .filter(nic -> nic.rdma() && planned.contains(nic.label()))
               .toList());
     }
-    checkArgument(
+    checkUsage(
         all().count() <= MOST_PORTS,
         "NCCL takes at most %s ports; name fewer with --nics",
         MOST_PORTS);

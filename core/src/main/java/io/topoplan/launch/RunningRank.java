@@ -1,6 +1,6 @@
 package io.topoplan.launch;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.launch.internal.JobEnvironment;
@@ -92,7 +92,7 @@ public final class RunningRank {
                     ? 1
                     : Math.max(
                         1, gpus.visible().size() * request.ranksPerGpu() / request.gpusPerRank()));
-    checkArgument(
+    checkUsage(
         localRank() < ranks,
         "local rank %s is beyond the plan, which has 0 to %s",
         localRank(),

@@ -9,6 +9,7 @@ import io.topoplan.launch.internal.RankVariables;
 import io.topoplan.model.internal.Indexes;
 import io.topoplan.plan.Rank;
 import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.internal.GresOrder;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
@@ -58,7 +59,7 @@ final class SlurmScripts {
   /** An exclusive job gets all of a host's GPUs, even if it asks for fewer. */
   private int gpusOfEachHost() {
     return job.hosts.values().stream()
-        .mapToInt(own -> job.topologyOf(own.get(0)).gpus().size())
+        .mapToInt(own -> GresOrder.forJobs(job.topologyOf(own.get(0))).size())
         .min()
         .orElseThrow();
   }

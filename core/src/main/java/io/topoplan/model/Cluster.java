@@ -1,12 +1,16 @@
 package io.topoplan.model;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.MapMaker;
 import com.google.common.collect.Sets;
+import io.topoplan.input.UsageException;
+import io.topoplan.internal.HostNames;
+import io.topoplan.model.internal.GpuUuids;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,12 +26,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Cluster {
   private final Map<String, Topology> kindByHost;
+  private final Map<String, Map<GpuId, String>> uuidsByHost;
   private final List<String> hosts;
   private final List<Topology> kinds;
   private final Network network;
 
   private Cluster(Builder builder, Network network) {
     this.kindByHost = ImmutableMap.copyOf(builder.kindByHost);
+    this.uuidsByHost = ImmutableMap.copyOf(builder.uuidsByHost);
     this.hosts = List.copyOf(kindByHost.keySet());
     this.kinds = List.copyOf(builder.kindByLikeness.values());
     this.network = network;
@@ -51,9 +57,14 @@ public final class Cluster {
   public Topology topology(String host) {
     Topology kind = kindByHost.get(host);
     if (kind == null) {
-      throw new IllegalArgumentException("the cluster has no host " + host);
+      throw new UsageException("the cluster has no host " + host);
     }
     return kind;
+  }
+
+  /** Returns the UUIDs of a host's GPUs, if it was added with a topology that bears its name. */
+  public Map<GpuId, String> gpuUuids(String host) {
+    return uuidsByHost.getOrDefault(host, Map.of());
   }
 
   /** Returns each kind of host once. */
@@ -71,6 +82,7 @@ public final class Cluster {
     private static final int MOST_HOSTS_NAMED = 5;
 
     private final Map<String, Topology> kindByHost = new LinkedHashMap<>();
+    private final Map<String, Map<GpuId, String>> uuidsByHost = new HashMap<>();
     private final Map<Topology, Topology> kindByLikeness = new LinkedHashMap<>();
     private final Map<Topology, Topology> kindByIdentity = new MapMaker().weakKeys().makeMap();
     private @Nullable Network network;
@@ -79,8 +91,11 @@ public final class Cluster {
 
     /** Adds a host, whose name must be new. */
     public Builder add(String host, Topology topology) {
-      checkArgument(!kindByHost.containsKey(host), "the host %s is named twice", host);
+      checkUsage(!kindByHost.containsKey(host), "the host %s is named twice", host);
       kindByHost.put(host, kindByIdentity.computeIfAbsent(topology, this::kindOf));
+      if (topology.hostName().filter(name -> HostNames.isSame(name, host)).isPresent()) {
+        uuidsByHost.put(host, GpuUuids.of(topology));
+      }
       return this;
     }
 
@@ -129,12 +144,12 @@ public final class Cluster {
      * @throws IllegalArgumentException if it has no host, or the network lacks one
      */
     public Cluster build() {
-      checkArgument(!kindByHost.isEmpty(), "a cluster needs at least one host");
+      checkUsage(!kindByHost.isEmpty(), "a cluster needs at least one host");
       if (network == null) {
         return new Cluster(this, Network.oneSwitch(List.copyOf(kindByHost.keySet())));
       }
       Set<String> missing = Sets.difference(kindByHost.keySet(), new HashSet<>(network.hosts()));
-      checkArgument(
+      checkUsage(
           missing.isEmpty(),
           "no switch or block has %s%s",
           String.join(", ", Iterables.limit(missing, MOST_HOSTS_NAMED)),

@@ -1,12 +1,13 @@
 package io.topoplan.model;
 
-import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkState;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
+import io.topoplan.input.UsageException;
 import io.topoplan.internal.Words;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -42,7 +43,7 @@ public final class CpuSet {
   public static CpuSet of(int... cpus) {
     BitSet bits = new BitSet();
     for (int cpu : cpus) {
-      checkArgument(cpu >= 0 && cpu < LIMIT, "CPU %s is outside 0-%s", cpu, LIMIT - 1);
+      checkUsage(cpu >= 0 && cpu < LIMIT, "CPU %s is outside 0-%s", cpu, LIMIT - 1);
       bits.set(cpu);
     }
     return new CpuSet(bits);
@@ -66,8 +67,8 @@ public final class CpuSet {
                 ? first
                 : number(item.substring(dash + 1, colon < 0 ? item.length() : colon), list);
         int step = colon < 0 ? 1 : number(item.substring(colon + 1), list);
-        checkArgument(first <= last, "the range '%s' runs backwards", item);
-        checkArgument(step > 0, "the range '%s' has a step of 0", item);
+        checkUsage(first <= last, "the range '%s' runs backwards", item);
+        checkUsage(step > 0, "the range '%s' has a step of 0", item);
         if (step == 1) {
           bits.set(first, last + 1);
         }
@@ -81,11 +82,11 @@ public final class CpuSet {
 
   private static int number(String digits, String list) {
     if (digits.isEmpty() || !CharMatcher.inRange('0', '9').matchesAllOf(digits)) {
-      throw new IllegalArgumentException(Words.quote(list) + " is not a list such as 0-3,8-11");
+      throw new UsageException(Words.quote(list) + " is not a list such as 0-3,8-11");
     }
     Integer number = Ints.tryParse(digits);
     if (number == null || number >= LIMIT) {
-      throw new IllegalArgumentException(
+      throw new UsageException(
           Ascii.truncate(digits, 20, "...") + " is above the limit of " + (LIMIT - 1));
     }
     return number;

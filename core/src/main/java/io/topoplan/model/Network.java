@@ -1,6 +1,6 @@
 package io.topoplan.model;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import java.util.HashSet;
 import java.util.List;
@@ -26,7 +26,7 @@ public record Network(List<Group> fabrics) {
     public Group {
       groups = List.copyOf(groups);
       hosts = List.copyOf(hosts);
-      checkArgument(!block || groups.isEmpty(), "the block %s can hold only hosts", name);
+      checkUsage(!block || groups.isEmpty(), "the block %s can hold only hosts", name);
     }
 
     /**
@@ -49,11 +49,11 @@ public record Network(List<Group> fabrics) {
     fabrics = List.copyOf(fabrics);
     Set<String> seen = new HashSet<>();
     for (Group fabric : fabrics) {
-      checkArgument(
+      checkUsage(
           fabric.level() <= MOST_LEVELS, "a network may have at most %s levels", MOST_LEVELS);
       fabric
           .allHosts()
-          .forEach(host -> checkArgument(seen.add(host), "%s is in the network twice", host));
+          .forEach(host -> checkUsage(seen.add(host), "%s is in the network twice", host));
     }
   }
 

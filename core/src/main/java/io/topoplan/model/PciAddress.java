@@ -1,6 +1,6 @@
 package io.topoplan.model;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Strings;
 import io.topoplan.internal.Words;
@@ -22,7 +22,7 @@ public record PciAddress(long domain, int bus, int device, int function)
 
   /** Checks the range of each part. */
   public PciAddress {
-    checkArgument(
+    checkUsage(
         domain >> 32 == 0 && bus >> 8 == 0 && device >> 5 == 0 && function >> 3 == 0,
         "no such PCI address: domain %s, bus %s, device %s, function %s",
         domain,
@@ -38,8 +38,7 @@ public record PciAddress(long domain, int bus, int device, int function)
    */
   public static PciAddress parse(String text) {
     Matcher parts = FORM.matcher(text.strip());
-    checkArgument(
-        parts.matches(), "%s is not a PCI address such as 0000:3b:00.0", Words.quote(text));
+    checkUsage(parts.matches(), "%s is not a PCI address such as 0000:3b:00.0", Words.quote(text));
     return new PciAddress(
         parts.group(1) == null ? 0 : Long.parseLong(parts.group(1), 16),
         Integer.parseInt(parts.group(2), 16),

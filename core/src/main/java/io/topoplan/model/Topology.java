@@ -1,6 +1,6 @@
 package io.topoplan.model;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingInt;
 
@@ -145,7 +145,7 @@ public abstract class Topology {
   public final Topology withOnlyNics(Collection<String> names) {
     List<String> known = nics().stream().flatMap(nic -> nic.name().stream()).toList();
     for (String name : names) {
-      checkArgument(
+      checkUsage(
           known.isEmpty() || known.contains(name),
           "the node has no NIC %s; it has %s",
           name,

@@ -3,6 +3,7 @@ package io.topoplan.plan;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.GpuUuids;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -109,6 +110,16 @@ public final class ClusterPlanner {
   }
 
   private Placement plan(PlanRequest request, List<Offer> offers) {
-    return new HostChooser(tree, offers, request).plan();
+    Placement placement = new HostChooser(tree, offers, request).plan();
+    return placement instanceof Plan plan
+        ? plan.toBuilder().ranks(plan.ranks().stream().map(this::withUuids).toList()).build()
+        : placement;
+  }
+
+  private Rank withUuids(Rank rank) {
+    Map<GpuId, String> uuids = cluster.gpuUuids(rank.node().orElseThrow());
+    return uuids.isEmpty()
+        ? rank
+        : rank.toBuilder().gpuUuids(GpuUuids.select(uuids, rank.gpus())).build();
   }
 }

@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
 
 import com.google.common.collect.HashMultiset;
@@ -63,20 +63,20 @@ final class CoreMap {
   }
 
   /**
-   * Returns the CPUs that a request may use. Where the node's are only partly known, it is
-   * believed.
+   * Returns the CPUs that a request may use, which are never more than the cgroup allowed. Where
+   * the node's are only partly known, the request is believed.
    */
   CpuSet free(Optional<CpuSet> given) {
     if (given.isEmpty()) {
       return Cpus.usable(layout);
     }
     CpuSet free = given.get().minus(layout.offline());
-    checkArgument(
+    checkUsage(
         !layout.complete() || layout.online().containsAll(free),
         "the node has no CPUs %s; its CPUs are %s",
         free.minus(layout.online()),
         layout.online());
-    return free;
+    return layout.allowed().map(free::intersection).orElse(free);
   }
 
   CpuSet free(PlanRequest request) {

@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.internal.Words;
 import io.topoplan.model.internal.Indexes;
@@ -33,7 +33,7 @@ final class GpuChooser {
     int count = request.count();
     int[] free = gpus.free(request.freeGpus());
     int[] required = gpus.positions(request.requiredGpus());
-    checkArgument(
+    checkUsage(
         required.length <= count,
         "%s GPUs must be included, but the job has only %s",
         required.length,

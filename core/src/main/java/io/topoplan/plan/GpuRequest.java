@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
 import io.topoplan.model.CpuSet;
@@ -26,7 +26,7 @@ public abstract class GpuRequest {
 
   /** Starts a request for this many GPUs. */
   public static Builder builder(int count) {
-    checkArgument(count > 0, "the number of GPUs must be positive: %s", count);
+    checkUsage(count > 0, "the number of GPUs must be positive: %s", count);
     return new AutoValue_GpuRequest.Builder()
         .count(count)
         .goal(Goal.COLLECTIVE)
@@ -99,7 +99,7 @@ public abstract class GpuRequest {
     /** Returns the request, after checking its numbers. */
     public final GpuRequest build() {
       GpuRequest request = autoBuild();
-      checkArgument(
+      checkUsage(
           request.coresPerGpu() >= 0,
           "cores per GPU must not be negative: %s",
           request.coresPerGpu());

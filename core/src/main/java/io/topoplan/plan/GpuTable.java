@@ -2,23 +2,27 @@ package io.topoplan.plan;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import io.topoplan.input.UsageException;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.model.internal.Indexes;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** What the searches need to know about the GPUs, in arrays indexed by position in index order. */
 final class GpuTable {
   final Topology topology;
+  final Map<GpuId, String> uuids;
   final int size;
   final int[][] weight;
 
@@ -44,6 +48,7 @@ final class GpuTable {
 
   GpuTable(Topology topology, PathWeights weights) {
     this.topology = topology;
+    uuids = GpuUuids.of(topology);
     size = topology.gpus().size();
     jobGpus = topology.jobGpus();
     ids = topology.gpus().stream().map(Gpu::id).toArray(GpuId[]::new);
@@ -94,7 +99,7 @@ final class GpuTable {
   int position(GpuId id) {
     int position = id.index() < positionByIndex.length ? positionByIndex[id.index()] : -1;
     if (position < 0) {
-      throw new IllegalArgumentException(
+      throw new UsageException(
           "the node has no "
               + id
               + (size == 0 ? "" : "; its GPUs are " + Indexes.ranges(topology.gpuIds())));
@@ -109,9 +114,14 @@ final class GpuTable {
     return positions.stream().toArray();
   }
 
-  /** Returns the positions of the GPUs given as free or, if none are, of those of an idle node. */
+  /**
+   * Returns the positions of the GPUs given as free or, if none are, of those of an idle node. One
+   * that is lost, or outside the job's container, is never free.
+   */
   int[] free(Optional<List<GpuId>> given) {
-    return positions(given.orElse(jobGpus));
+    return Arrays.stream(positions(given.orElse(jobGpus)))
+        .filter(position -> gpu(position).usable())
+        .toArray();
   }
 
   List<GpuId> ids(int[] positions) {

@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
 
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ final class HostPlans {
 
   Placement plan(List<String> whyTheseHosts, boolean hostsProved) {
     long total = shares.stream().mapToLong(share -> share.request().ranks().orElseThrow()).sum();
-    checkArgument(
+    checkUsage(
         total > 0 && total <= PlanRequest.MOST_RANKS,
         "a job has 1 to %s ranks, not %s",
         PlanRequest.MOST_RANKS,

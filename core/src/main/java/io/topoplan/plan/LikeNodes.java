@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.math.IntMath;
 import io.topoplan.internal.Words;
@@ -23,7 +23,7 @@ final class LikeNodes {
   }
 
   Placement spread(List<String> hosts) {
-    checkArgument(
+    checkUsage(
         !hosts.isEmpty() && Set.copyOf(hosts).size() == hosts.size(),
         "each host must be named once");
     int freeGpusEach = planner.gpus.free(request.freeGpus()).length;
@@ -60,8 +60,7 @@ final class LikeNodes {
     request
         .ranks()
         .ifPresent(
-            ranks ->
-                checkArgument(ranks == total, "the hosts have %s ranks, not %s", total, ranks));
+            ranks -> checkUsage(ranks == total, "the hosts have %s ranks, not %s", total, ranks));
     List<String> hosts = List.copyOf(ranksByHost.keySet());
     List<Share> shares = new ArrayList<>();
     ranksByHost

@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Splitter;
 import io.topoplan.internal.Words;
@@ -38,16 +38,16 @@ final class MegatronGrid {
     for (String item : Splitter.on(',').omitEmptyStrings().split(spec)) {
       if (item.startsWith("order=")) {
         List<String> axes = Splitter.on('-').splitToList(item.substring("order=".length()));
-        checkArgument(
+        checkUsage(
             DEFAULT_ORDER.containsAll(axes) && order.addAll(axes) && order.size() == axes.size(),
             "'%s' must name each of tp, cp, ep, dp and pp at most once",
             item);
       } else {
-        checkArgument(
+        checkUsage(
             item.matches("(tp|cp|ep|dp|pp)=[1-9]\\d{0,8}"),
             "'%s' in the pattern is not tp, cp, ep, dp or pp with a positive number, nor order=",
             item);
-        checkArgument(
+        checkUsage(
             sizes.put(item.substring(0, 2), Integer.valueOf(item.substring(3))) == null,
             "the pattern gives %s twice",
             item.substring(0, 2));
@@ -93,7 +93,7 @@ final class MegatronGrid {
   /** Returns the sizes of the grid that has tp, pp and this axis, where dp takes the rest. */
   private Map<String, Integer> grid(int ranks, String third) {
     int model = Patterns.ranks(spec, Stream.of("tp", third, "pp").mapToInt(this::size));
-    checkArgument(
+    checkUsage(
         ranks % model == 0,
         "the job's %s are not a multiple of tp x %s x pp, which is %s",
         Words.count(ranks, "rank"),
@@ -103,7 +103,7 @@ final class MegatronGrid {
         Map.of("tp", size("tp"), third, size(third), "pp", size("pp"), "dp", ranks / model);
     DEFAULT_ORDER.forEach(
         axis ->
-            checkArgument(
+            checkUsage(
                 order.contains(axis) || grid.getOrDefault(axis, 1) == 1,
                 "the pattern's order lacks %s",
                 axis));

@@ -4,6 +4,7 @@ import com.google.common.primitives.Ints;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
+import io.topoplan.model.internal.GpuUuids;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -98,6 +99,7 @@ final class NodePlanner {
           Rank.builder(rank)
               .node(gpus.topology.hostName().orElse(null))
               .gpus(gpus.ids(own))
+              .gpuUuids(GpuUuids.select(gpus.uuids, gpus.ids(own)))
               .cpus(cpus.cpus(rank).orElse(null))
               .numaNodes(cpus.cpus(rank).map(cores::memoryNodes).orElse(ofGpus))
               .nics(nics.get(rank))

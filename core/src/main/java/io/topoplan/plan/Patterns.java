@@ -1,11 +1,12 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.math.IntMath;
+import io.topoplan.input.UsageException;
 import io.topoplan.internal.Words;
 import io.topoplan.plan.internal.Flows;
 import io.topoplan.plan.internal.TrafficGraph;
@@ -37,7 +38,7 @@ final class Patterns {
           new Traffic("ring", null, ranks -> grid(new int[] {ranks}, ranks, true));
       case "all-to-all", "alltoall" -> new Traffic("all-to-all", null, null);
       default ->
-          throw new IllegalArgumentException(
+          throw new UsageException(
               Words.quote(text)
                   + " is not a pattern such as ring, all-to-all, stencil:8x8x8, torus:8x8 or"
                   + " tp=8,pp=4,dp=16");
@@ -52,7 +53,7 @@ final class Patterns {
 
   static int ranks(String spec, IntStream factors) {
     int ranks = factors.reduce(1, IntMath::saturatedMultiply);
-    checkArgument(
+    checkUsage(
         ranks > 0 && ranks <= PlanRequest.MOST_RANKS,
         "the pattern %s must have 1 to %s ranks",
         spec,
@@ -61,7 +62,7 @@ final class Patterns {
   }
 
   static int checkRanks(String spec, int ranks, int jobRanks) {
-    checkArgument(
+    checkUsage(
         jobRanks == ranks,
         "the pattern %s has %s, but the job has %s",
         spec,

@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
 import com.google.common.math.IntMath;
@@ -191,7 +191,7 @@ public abstract class PlanRequest {
       }
       checkPositive("ranks", request.ranks().orElse(1));
       checkPositive("ranks per node", request.ranksPerNode().orElse(1));
-      checkArgument(
+      checkUsage(
           request.ranks().orElse(0) % request.ranksPerNode().orElse(1) == 0,
           "%s ranks cannot be shared out at %s per node",
           request.ranks().orElse(0),
@@ -199,23 +199,23 @@ public abstract class PlanRequest {
       checkPositive("GPUs per rank", request.gpusPerRank());
       checkPositive("ranks per GPU", request.ranksPerGpu());
       checkPositive("cores per rank", request.coresPerRank().orElse(1));
-      checkArgument(
+      checkUsage(
           request.reservedCores() >= 0,
           "reserved cores must not be negative: %s",
           request.reservedCores());
-      checkArgument(
+      checkUsage(
           request.ranksPerGpu() <= MOST_RANKS_PER_GPU,
           "ranks per GPU must be at most %s: %s",
           MOST_RANKS_PER_GPU,
           request.ranksPerGpu());
-      checkArgument(
+      checkUsage(
           request.gpusPerRank() == 1 || request.ranksPerGpu() == 1,
           "a job has several GPUs per rank or several ranks per GPU, not both");
       return request;
     }
 
     private static void checkPositive(String what, int number) {
-      checkArgument(number > 0, "the number of %s must be positive: %s", what, number);
+      checkUsage(number > 0, "the number of %s must be positive: %s", what, number);
     }
   }
 }

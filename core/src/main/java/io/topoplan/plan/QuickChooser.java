@@ -15,6 +15,7 @@ final class QuickChooser {
 
   private final SmallNode node;
   private final CoreMap cores;
+  private final int idle;
   private final int usable;
   private final GpuChoice[] alone;
 
@@ -30,7 +31,8 @@ final class QuickChooser {
         IntStream.range(0, gpus.size)
             .mapToObj(gpu -> gpus.choice(new int[] {gpu}, new int[] {gpu}, 0, true))
             .toArray(GpuChoice[]::new);
-    this.usable = node.mask(gpus.ids(gpus.free(Optional.empty())));
+    this.idle = node.mask(gpus.ids(gpus.free(Optional.empty())));
+    this.usable = node.mask(gpus.ids(gpus.free(Optional.of(gpus.topology.gpuIds()))));
   }
 
   /** Returns null for a request that needs the general search, or is to be refused. */
@@ -40,7 +42,7 @@ final class QuickChooser {
         || !request.requiredGpus().isEmpty()) {
       return null;
     }
-    int free = request.freeGpus().isPresent() ? node.mask(request.freeGpus().get()) : usable;
+    int free = request.freeGpus().isPresent() ? node.mask(request.freeGpus().get()) & usable : idle;
     if (Integer.bitCount(free) < request.count()) {
       return null;
     }

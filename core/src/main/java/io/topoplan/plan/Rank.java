@@ -3,6 +3,7 @@ package io.topoplan.plan;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.auto.value.AutoValue;
+import io.topoplan.internal.HostNames;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
@@ -21,6 +22,7 @@ public abstract class Rank {
         .rank(rank)
         .localRank(rank)
         .gpus(List.of())
+        .gpuUuids(List.of())
         .numaNodes(List.of())
         .nics(List.of());
   }
@@ -37,6 +39,12 @@ public abstract class Rank {
   /** Returns its GPUs, in ring order. */
   public abstract List<GpuId> gpus();
 
+  /**
+   * Returns the UUIDs of its GPUs, in the same order; none unless its host was read with them. An
+   * index passes to another card when a GPU is lost or moved, and a UUID does not.
+   */
+  public abstract List<String> gpuUuids();
+
   /** Returns its CPUs; empty if it is left unbound. */
   public abstract Optional<CpuSet> cpus();
 
@@ -49,9 +57,17 @@ public abstract class Rank {
    */
   public abstract List<String> nics();
 
-  /** Returns this place with another rank in it. It is called for each rank of the largest jobs. */
+  /** Copies this assignment to another rank and host. The UUIDs stay only with their own host. */
   final Rank movedTo(int rank, Optional<String> node, int localRank) {
-    return toBuilder().rank(rank).node(node).localRank(localRank).autoBuild();
+    return toBuilder()
+        .rank(rank)
+        .node(node)
+        .localRank(localRank)
+        .gpuUuids(
+            gpuUuids().isEmpty() || HostNames.isSame(node.orElse(""), node().orElse(""))
+                ? gpuUuids()
+                : List.of())
+        .autoBuild();
   }
 
   /** Returns a builder that starts from this rank. */
@@ -75,6 +91,9 @@ public abstract class Rank {
     /** Sets {@link Rank#gpus}. */
     public abstract Builder gpus(List<GpuId> gpus);
 
+    /** Sets {@link Rank#gpuUuids}. */
+    public abstract Builder gpuUuids(List<String> uuids);
+
     /** Sets {@link Rank#cpus}; null for unbound. */
     public abstract Builder cpus(@Nullable CpuSet cpus);
 
@@ -90,7 +109,11 @@ public abstract class Rank {
     public final Rank build() {
       Rank given = autoBuild();
       checkArgument(given.rank() >= 0 && given.localRank() >= 0, "a rank must not be negative");
+      checkArgument(
+          given.gpuUuids().isEmpty() || given.gpuUuids().size() == given.gpus().size(),
+          "a rank has a UUID for each of its GPUs, or none");
       return gpus(List.copyOf(given.gpus()))
+          .gpuUuids(List.copyOf(given.gpuUuids()))
           .numaNodes(List.copyOf(given.numaNodes()))
           .nics(List.copyOf(given.nics()))
           .autoBuild();

@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.internal.Words;
 import io.topoplan.plan.internal.Domain;
@@ -95,11 +95,11 @@ public final class Traffic {
      * @throws IllegalArgumentException if a number is negative, or a rank beyond any job's
      */
     public Builder add(int from, int to, long bytes) {
-      checkArgument(
+      checkUsage(
           Math.min(from, to) >= 0 && Math.max(from, to) < PlanRequest.MOST_RANKS,
           "a rank must be from 0 to %s",
           PlanRequest.MOST_RANKS - 1);
-      checkArgument(bytes >= 0, "bytes must not be negative: %s", bytes);
+      checkUsage(bytes >= 0, "bytes must not be negative: %s", bytes);
       flows.add(from, to, bytes);
       ranks = Math.max(ranks, Math.max(from, to) + 1);
       return this;
@@ -107,14 +107,14 @@ public final class Traffic {
 
     /** Returns the traffic. It fits any job that has all the ranks it names. */
     public Traffic build() {
-      checkArgument(ranks > 0, "traffic needs at least one flow");
+      checkUsage(ranks > 0, "traffic needs at least one flow");
       TrafficGraph graph = flows.graph(ranks);
       String called = name;
       return new Traffic(
           name,
           ranks,
           jobRanks -> {
-            checkArgument(
+            checkUsage(
                 jobRanks >= graph.size(),
                 "%s names rank %s, but the job has %s",
                 called,

@@ -7,10 +7,9 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.SortedMap;
-import java.util.TreeMap;
-import java.util.regex.Pattern;
 
 /**
  * A folder with the sources of many nodes, each named after its host: {@code gpu01.tar.gz}, {@code
@@ -19,13 +18,12 @@ import java.util.regex.Pattern;
  * <p>Nodes are read one at a time, so that a fleet of any size fits in memory.
  */
 public final class Fleet {
-  private static final Pattern ENDINGS =
-      Pattern.compile("([._-](lscpu|numactl|topo)|\\.(txt|xml|json|csv|tar|gz|tgz|bz2))+$");
-
   private final SortedMap<String, List<Path>> sources;
+  private final List<Path> skipped;
 
-  private Fleet(SortedMap<String, List<Path>> sources) {
-    this.sources = sources;
+  private Fleet(FleetNames names) {
+    this.sources = names.byHost;
+    this.skipped = List.copyOf(names.backups);
   }
 
   /**
@@ -37,29 +35,24 @@ public final class Fleet {
     if (Files.isRegularFile(folder)) {
       throw new InputException(folder.toString(), "is a file, not a folder of sources");
     }
-    SortedMap<String, List<Path>> sources = new TreeMap<>();
-    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, "[!.]*")) {
-      for (Path file : files) {
-        String host = ENDINGS.matcher(file.getFileName().toString()).replaceFirst("");
-        sources.computeIfAbsent(host, unused -> new ArrayList<>()).add(file);
-      }
+    List<Path> files = new ArrayList<>();
+    try (DirectoryStream<Path> listing = Files.newDirectoryStream(folder, "[!.]*")) {
+      listing.forEach(files::add);
     } catch (IOException e) {
       throw new InputException(folder.toString(), e);
     }
-    // gpu01.anything belongs to gpu01, if there is such a host.
-    for (String name : List.copyOf(sources.keySet())) {
-      List<Path> host =
-          name.contains(".") ? sources.get(name.substring(0, name.indexOf('.'))) : null;
-      if (host != null) {
-        host.addAll(sources.remove(name));
-      }
-    }
-    if (sources.isEmpty()) {
+    if (files.isEmpty()) {
       throw new InputException(
           folder.toString(),
           "has no sources; `topoplan capture --out " + folder + "` on each node fills it");
     }
-    return new Fleet(sources);
+    Collections.sort(files);
+    return new Fleet(new FleetNames(files));
+  }
+
+  /** Returns the backup copies that are not read, since their hosts have other sources. */
+  public List<Path> skipped() {
+    return skipped;
   }
 
   /** Returns the names of the hosts, sorted. */

@@ -4,6 +4,7 @@ import com.google.common.base.Ascii;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.plan.Traffic;
 import io.topoplan.read.internal.text.Csv;
 import java.io.IOException;
@@ -159,7 +160,7 @@ public final class TrafficCsv {
     }
     try {
       traffic.add(Ints.saturatedCast(values[0]), Ints.saturatedCast(values[1]), values[BYTES]);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw error(line, String.valueOf(e.getMessage()));
     }
   }

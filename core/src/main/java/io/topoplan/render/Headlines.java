@@ -12,6 +12,7 @@ import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -76,11 +77,23 @@ final class Headlines {
             .filter(level -> AuditSummary.count(report, level) > 0)
             .map(level -> Words.count(AuditSummary.count(report, level), Words.spell(level)))
             .collect(joining(", "));
-    return (found.isEmpty() ? "No findings" : found)
+    String skipped =
+        Stream.of(Map.entry("job", report.skippedJobs()), Map.entry("host", report.skippedHosts()))
+            .filter(each -> !each.getValue().isEmpty())
+            .map(each -> Words.count(each.getValue().size(), each.getKey()))
+            .collect(joining(" and "));
+    String outcome =
+        report.checkedNothing()
+            ? "Nothing was checked"
+            : !found.isEmpty()
+                ? found
+                : skipped.isEmpty() ? "No findings" : "No findings in what was checked";
+    return outcome
         + "; "
         + Words.count(report.passed().size(), "rule")
         + " passed, "
         + report.notChecked().size()
-        + " not checked";
+        + " not checked"
+        + (skipped.isEmpty() ? "" : "; " + skipped + " skipped");
   }
 }

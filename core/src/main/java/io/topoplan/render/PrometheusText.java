@@ -1,5 +1,6 @@
 package io.topoplan.render;
 
+import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.AuditReport;
@@ -11,7 +12,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** An audit as gauges for node_exporter. Labels are only rule ids and levels, so they stay few. */
+/** An audit as gauges for node_exporter. No label names a job or host, so they stay few. */
 final class PrometheusText {
   private PrometheusText() {}
 
@@ -49,6 +50,16 @@ final class PrometheusText {
         "1 if the rule had evidence, else 0.",
         "rule",
         Maps.toMap(rules, rule -> report.notChecked().containsKey(rule) ? 0L : 1L));
+    gauge(
+        text,
+        "skipped",
+        "Jobs and hosts that could not be judged.",
+        "kind",
+        ImmutableMap.of(
+            "job",
+            (long) report.skippedJobs().size(),
+            "host",
+            (long) report.skippedHosts().size()));
     return text.toString();
   }
 

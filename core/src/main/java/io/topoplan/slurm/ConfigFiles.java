@@ -66,6 +66,15 @@ final class ConfigFiles {
       }
       text.append('\n');
       group.kind().warnings().forEach(warning -> text.append(comment(warning)));
+      if (group.kind().gresLines().isEmpty()) {
+        text.append(
+            comment(
+                "No lines can be written for "
+                    + (group.hosts().isEmpty() ? "the node" : group.names())
+                    + " without "
+                    + String.join("; ", group.kind().missing())
+                    + "."));
+      }
       String node = group.hosts().isEmpty() ? "" : "NodeName=" + group.names() + " ";
       for (String line : group.kind().gresLines()) {
         // A global AutoDetect would find a NUMA node's cores, and drain the node over the
@@ -144,20 +153,22 @@ final class ConfigFiles {
 
         # With these defaults every GPU can run a job at once, each on cores beside it. DefCpuPerGPU
         # counts threads. DefMemPerCPU is for jobs without GPUs, but without it a GPU job too waits for
-        # a node with all its memory free. Remove Default=YES if the cluster has a default partition.
+        # a node with all its memory free. CR_Core_Memory makes memory count in this partition alone.
+        # If the cluster has no default partition, add Default=YES or install job_submit.lua.
         """;
     String name = "PartitionName=" + options.partition();
     if (members.isEmpty()) {
       return text
           + "# "
           + name
-          + " Nodes=? Default=YES DefCpuPerGPU=? DefMemPerGPU=? DefMemPerCPU=?\n";
+          + " Nodes=? SelectTypeParameters=CR_Core_Memory DefCpuPerGPU=? DefMemPerGPU=?"
+          + " DefMemPerCPU=?\n";
     }
     return text
         + name
         + " Nodes="
         + HostList.collapse(members.stream().flatMap(group -> group.hosts().stream()).toList())
-        + " Default=YES DefCpuPerGPU="
+        + " SelectTypeParameters=CR_Core_Memory DefCpuPerGPU="
         + members.stream().mapToInt(group -> group.kind().cpusPerGpu()).min().orElseThrow()
         + " DefMemPerGPU="
         + members.stream()
@@ -181,7 +192,7 @@ final class ConfigFiles {
             "# These affect the whole cluster. Merge them with what slurm.conf has.\n");
     text.append("GresTypes=gpu").append(options.shardsPerGpu() > 0 ? ",shard\n" : "\n");
     text.append(
-        "# Hands out cores, memory and GPUs one by one, not whole nodes.\n"
+        "# Hands out cores and GPUs one by one, not whole nodes.\n"
             + "SelectType=select/cons_tres\n");
     if (options.enforceBinding()) {
       text.append(
@@ -189,7 +200,11 @@ final class ConfigFiles {
               "ENFORCE_BINDING_GRES (from 23.11.2) rejects jobs that want more cores than their"
                   + " GPUs' sockets have and, before 26.05, --gpus=N across sockets."));
     }
-    text.append("SelectTypeParameters=CR_Core_Memory")
+    text.append(
+            comment(
+                "If slurm.conf has CR_Core_Memory, CR_Socket or CR_Socket_Memory, keep that in"
+                    + " place of CR_Core."))
+        .append("SelectTypeParameters=CR_Core")
         .append(options.enforceBinding() ? ",ENFORCE_BINDING_GRES\n" : "\n");
     text.append(
         """

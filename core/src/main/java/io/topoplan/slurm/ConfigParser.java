@@ -3,6 +3,7 @@ package io.topoplan.slurm;
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.input.internal.TextLine;
 import io.topoplan.internal.Words;
@@ -106,7 +107,7 @@ final class ConfigParser {
     clusterName = Ascii.toLowerCase(values.getOrDefault("clustername", clusterName));
     try {
       HostList.expand(values.getOrDefault("nodename", ""));
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw new InputException(source.name(), number, String.valueOf(e.getMessage()));
     }
     if (SUBJECTS.contains(subject)) {

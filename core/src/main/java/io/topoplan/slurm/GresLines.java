@@ -1,6 +1,6 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
@@ -31,6 +31,7 @@ final class GresLines {
   private static final Pattern SHORT_MODEL =
       Pattern.compile("(?<![a-z0-9])(?:g?[abhklmptv]\\d{1,4}[a-z]?|mi\\d{2,3}[a-z]?)(?![a-z0-9])");
   private static final int FIRST_RENDER_NODE = 128;
+  private static final Pattern PARTITIONABLE = Pattern.compile("(?i)MI ?[3-9]\\d\\d|Aqua Vanjaram");
 
   private final Topology node;
   private final List<Gpu> gpus;
@@ -43,8 +44,15 @@ final class GresLines {
   private final boolean identified;
 
   private final boolean mig;
+  private final boolean besideOtherGpus;
 
-  GresLines(Topology node, SlurmOptions options, Sockets sockets, List<String> warnings) {
+  GresLines(
+      Topology node,
+      boolean besideOtherGpus,
+      SlurmOptions options,
+      Sockets sockets,
+      List<String> warnings) {
+    this.besideOtherGpus = besideOtherGpus;
     this.node = node;
     this.gpus = GresOrder.byBus(node);
     this.options = options;
@@ -55,19 +63,19 @@ final class GresLines {
     this.mig = gpus.stream().anyMatch(gpu -> gpu.migEnabled().orElse(false));
     Vendor detectable =
         options.autoDetect() == SlurmOptions.AutoDetect.RSMI ? Vendor.AMD : Vendor.NVIDIA;
-    checkArgument(
+    checkUsage(
         options.autoDetect() == SlurmOptions.AutoDetect.OFF
             || gpus.stream().allMatch(gpu -> gpu.vendor() == detectable),
         "AutoDetect=%s finds only %s's GPUs",
         Ascii.toLowerCase(options.autoDetect().name()),
         detectable);
-    checkArgument(
+    checkUsage(
         !minorsRead || gpus.stream().map(Gpu::deviceFile).distinct().count() == gpus.size(),
         "two GPUs have the same device minor");
   }
 
   List<String> lines() {
-    if (gpus.isEmpty()) {
+    if (gpus.isEmpty() || filesUnknown()) {
       return List.of();
     }
     List<String> lines = new ArrayList<>();
@@ -80,15 +88,38 @@ final class GresLines {
       boolean links = writesLinks();
       gpus.forEach(gpu -> lines.add(line(gpu, cores, links)));
     }
-    if (gpus.stream().map(Gpu::vendor).distinct().count() > 1) {
-      warnings.add(
-          "The GPUs are by several makers. Remove any that only drives a display, and lower Gres="
-              + " to match.");
-    }
+
     if (options.shardsPerGpu() > 0 && !mig) {
       lines.add("Name=shard Count=" + options.shardsPerGpu() * gpus.size());
     }
     return lines;
+  }
+
+  /** Returns what must be read before Slurm can be told of these GPUs. */
+  List<String> missing() {
+    if (mig) {
+      return List.of("the count of its MIG instances (`slurmd -G` lists them)");
+    }
+    return filesUnknown()
+        ? List.of(
+            "its GPUs' render nodes (use `topoplan capture` as the source, or give --autodetect"
+                + " rsmi)")
+        : List.of();
+  }
+
+  /**
+   * NVIDIA's files are numbered from 0 in some order. AMD's render nodes share their numbers with
+   * every other display device, and an MI300 has eight for each chip, so they are assumed only on
+   * request, and never there.
+   */
+  private boolean filesUnknown() {
+    return !minorsRead
+        && options.autoDetect() == SlurmOptions.AutoDetect.OFF
+        && gpus.get(0).vendor() == Vendor.AMD
+        && (!options.assumeMinors()
+            || besideOtherGpus
+            || gpus.stream()
+                .anyMatch(gpu -> gpu.model().filter(PARTITIONABLE.asPredicate()).isPresent()));
   }
 
   /** Returns the value of {@code Gres=}, or null if it cannot be known. */
@@ -126,9 +157,7 @@ final class GresLines {
               .collect(joining(",", " Links=", "")));
     }
     // With no flag Slurm sets every vendor's variable, and ROCm would apply two of them in turn.
-    if (gpus.stream().allMatch(other -> other.vendor() == gpu.vendor())) {
-      line.append(gpu.vendor() == Vendor.AMD ? " Flags=amd_gpu_env" : " Flags=nvidia_gpu_env");
-    }
+    line.append(gpu.vendor() == Vendor.AMD ? " Flags=amd_gpu_env" : " Flags=nvidia_gpu_env");
     return line.toString();
   }
 
@@ -136,8 +165,7 @@ final class GresLines {
     if (minorsRead) {
       return gpu.deviceFile().orElseThrow();
     }
-    int position =
-        gpus.stream().filter(other -> other.vendor() == gpu.vendor()).toList().indexOf(gpu);
+    int position = gpus.indexOf(gpu);
     return gpu.vendor()
         .deviceFile(
             new DeviceMinor(position + (gpu.vendor() == Vendor.AMD ? FIRST_RENDER_NODE : 0)));
@@ -193,22 +221,13 @@ final class GresLines {
                   ? "`lscpu -p`."
                   : "`nvidia-smi topo -m`, or in a VM the provider's NCCL topology."));
     }
-    boolean amd = gpus.get(0).vendor() == Vendor.AMD;
-    String cure = amd ? "`topoplan capture`" : "`nvidia-smi -q -x`";
+
     boolean oneSocket = Set.copyOf(sockets.ofGpus).size() == 1;
     if (!identified && !oneSocket) {
       warnings.add(
           "The device minors were not read. If they are not in PCI order, Cores= would put jobs on"
-              + " the far socket and Slurm would not notice, so it is left out. Add the output of "
-              + cure
-              + ", or give --assume-minors.");
-    }
-    if (!minorsRead && amd) {
-      warnings.add(
-          "File= assumes render nodes from 128 up, which is wrong on an MI300 or beside another"
-              + " display. Add the output of "
-              + cure
-              + ".");
+              + " the far socket and Slurm would not notice, so it is left out. Add the output of"
+              + " `nvidia-smi -q -x`, or give --assume-minors.");
     }
     return !sockets.ofGpus.isEmpty() && (identified || oneSocket);
   }
@@ -244,7 +263,7 @@ final class GresLines {
           .map(GpuTypes::detected)
           .ifPresent(
               name ->
-                  checkArgument(
+                  checkUsage(
                       name.contains(type),
                       "with AutoDetect, the type must be part of the GPU's name, %s",
                       name));

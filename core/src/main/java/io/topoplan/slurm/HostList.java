@@ -1,6 +1,6 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
 
 import com.google.common.base.CharMatcher;
@@ -38,13 +38,13 @@ public final class HostList {
    * @throws IllegalArgumentException if the list is malformed, or has over 100,000 names
    */
   public static List<String> expand(String list) {
-    checkArgument(
+    checkUsage(
         ITEM.matcher(list).replaceAll("").matches("[,\\s]*"),
         "the brackets in %s do not match",
         Words.quote(list));
     List<String> names = new ArrayList<>();
     for (Matcher item = ITEM.matcher(list); item.find(); ) {
-      checkArgument(
+      checkUsage(
           CharMatcher.is('[').countIn(item.group()) <= 8,
           "%s has too many brackets",
           Words.quote(item.group()));
@@ -56,8 +56,8 @@ public final class HostList {
   private static void expand(String done, String rest, List<String> names) {
     int open = rest.indexOf('[');
     if (open < 0) {
-      checkArgument(names.size() < MOST_NAMES, "a host list may have at most %s names", MOST_NAMES);
-      checkArgument(
+      checkUsage(names.size() < MOST_NAMES, "a host list may have at most %s names", MOST_NAMES);
+      checkUsage(
           done.length() + rest.length() <= 1024,
           "the name %s is too long",
           Words.quote(done + rest));
@@ -67,11 +67,11 @@ public final class HostList {
     int close = rest.indexOf(']');
     for (String part : Splitter.on(',').trimResults().split(rest.substring(open + 1, close))) {
       Matcher range = RANGE.matcher(part);
-      checkArgument(
+      checkUsage(
           range.matches(), "%s in a host list is not a number or a range", Words.quote(part));
       long first = Long.parseLong(range.group(1));
       long last = range.group(2) == null ? first : Long.parseLong(range.group(2));
-      checkArgument(first <= last, "the range '%s' in a host list runs backwards", part);
+      checkUsage(first <= last, "the range '%s' in a host list runs backwards", part);
       for (long number = first; number <= last; number++) {
         expand(
             done + rest.substring(0, open) + padded(number, range.group(1).length()),
@@ -128,7 +128,7 @@ public final class HostList {
    * @throws IllegalArgumentException otherwise
    */
   public static String checkName(String name) {
-    checkArgument(
+    checkUsage(
         VALID_NAME.matcher(name).matches()
             && !name.equalsIgnoreCase("DEFAULT")
             && !name.equalsIgnoreCase("ALL"),

@@ -8,6 +8,7 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.Network;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -148,7 +149,7 @@ final class NetworkBuilder {
       }
       links += names.size();
       return names;
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw error(line, String.valueOf(e.getMessage()));
     }
   }

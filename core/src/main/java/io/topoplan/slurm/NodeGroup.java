@@ -29,9 +29,7 @@ record NodeGroup(List<String> hosts, NodeKind kind, long realMemory) {
     if (realMemory == 0) {
       missing.add("its memory (add the output of `slurmd -C`, or give --memory)");
     }
-    if (kind.gres() == null) {
-      missing.add("the count of its MIG instances (`slurmd -G` lists them)");
-    }
+    missing.addAll(kind.missing());
     return missing;
   }
 

@@ -1,11 +1,15 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
+import io.topoplan.internal.Words;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Indexes;
+import io.topoplan.slurm.internal.GresOrder;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -18,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param gresLines the lines of gres.conf, less {@code NodeName=}
  * @param gres the value of {@code Gres=}; null where only slurmd can count, as with MIG
+ * @param missing what must be read before the GPUs can be configured
  * @param cpusPerGpu the threads that each GPU can have, all at once; 0 if that is unknown
  */
 record NodeKind(
@@ -25,26 +30,27 @@ record NodeKind(
     int gpus,
     List<String> gresLines,
     @Nullable String gres,
+    List<String> missing,
     int cpusPerGpu,
     boolean hasEfficiencyCores,
     List<String> warnings) {
 
-  /**
-   * Throws {@code IllegalArgumentException} for a node that must not be configured as it was seen.
-   */
-  static NodeKind of(Topology node, SlurmOptions options, List<String> earlierWarnings) {
-    checkWhole(node);
+  /** Throws {@code UsageException} for a node that must not be configured as it was seen. */
+  static NodeKind of(Topology whole, SlurmOptions options, List<String> earlierWarnings) {
+    checkWhole(whole);
+    List<String> warnings = new ArrayList<>(earlierWarnings);
+    Topology node = withOneVendor(whole, warnings);
     Sockets sockets = new Sockets(node, options);
     SocketLayout layout = sockets.layout;
-    checkArgument(
+    checkUsage(
         layout == null || options.reservedCores() < layout.coresPerSocket(),
         "reserving %s cores leaves none of a socket",
         options.reservedCores());
-    List<String> warnings = new ArrayList<>(earlierWarnings);
     node.diagnostics().stream()
         .filter(diagnostic -> diagnostic.kind().isFault())
         .forEach(diagnostic -> warnings.add(diagnostic.text()));
-    GresLines gres = new GresLines(node, options, sockets, warnings);
+    GresLines gres =
+        new GresLines(node, node.gpus().size() < whole.gpus().size(), options, sockets, warnings);
     int share =
         layout == null || node.gpus().isEmpty()
             ? 0
@@ -54,26 +60,51 @@ record NodeKind(
         node.gpus().size(),
         gres.lines(),
         gres.count(),
+        gres.missing(),
         share,
         !node.cpus().efficiency().isEmpty(),
         warnings);
   }
 
+  private static Topology withOneVendor(Topology node, List<String> warnings) {
+    List<Gpu> kept = GresOrder.forJobs(node);
+    List<GpuId> others =
+        node.gpus().stream().filter(gpu -> !kept.contains(gpu)).map(Gpu::id).toList();
+    if (others.isEmpty()) {
+      return node;
+    }
+    warnings.add(
+        Indexes.gpus(others)
+            + " "
+            + Words.isAre(others.size())
+            + " left out, being by another vendor than "
+            + kept.get(0).vendor()
+            + ": a job that asks for a GPU must not get one that it cannot use.");
+    return node.toBuilder()
+        .gpus(kept)
+        .paths(
+            node.paths().stream()
+                .filter(path -> Collections.disjoint(others, List.of(path.a(), path.b())))
+                .toList())
+        .links(List.of())
+        .build();
+  }
+
   private static void checkWhole(Topology node) {
     for (Diagnostic diagnostic : node.diagnostics()) {
-      checkArgument(
+      checkUsage(
           diagnostic.kind() != Diagnostic.Kind.PARTIAL_VIEW,
           "this is only a partial view of the node; read it outside any container or job. %s",
           diagnostic.text());
     }
     for (Gpu gpu : node.gpus()) {
-      checkArgument(gpu.usable(), "%s is not usable: the driver has lost or excluded it", gpu.id());
-      checkArgument(
+      checkUsage(gpu.usable(), "%s is not usable: the driver has lost or excluded it", gpu.id());
+      checkUsage(
           gpu.id().index() < node.gpus().size(),
           "this is only a partial view of the node: there is a %s, but only %s GPUs",
           gpu.id(),
           node.gpus().size());
-      checkArgument(gpu.vendor() != Vendor.HUAWEI, "Slurm has no support for Ascend NPUs as GPUs");
+      checkUsage(gpu.vendor() != Vendor.HUAWEI, "Slurm has no support for Ascend NPUs as GPUs");
     }
   }
 

@@ -1,10 +1,11 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.internal.HostNames;
 import io.topoplan.internal.Words;
 import io.topoplan.model.NumaNode;
@@ -80,16 +81,15 @@ public final class SlurmConfigurator {
   public SlurmConfigurator add(List<String> hosts, Topology node) throws InputException {
     try {
       hosts.forEach(HostList::checkName);
-      checkArgument(
+      checkUsage(
           !hasNamelessNode && (!hosts.isEmpty() || seen.isEmpty()),
           "each of several nodes needs a name");
       Set<String> fresh = new HashSet<>();
       hosts.forEach(
-          host ->
-              checkArgument(!seen.contains(host) && fresh.add(host), "%s is named twice", host));
+          host -> checkUsage(!seen.contains(host) && fresh.add(host), "%s is named twice", host));
       long memory = realMemory(node);
       NodeKind kind = NodeKind.of(node, options, memoryWarnings(memory, mebibytesRead(node)));
-      checkArgument(
+      checkUsage(
           memory == 0 || memory - (options.reservedMemoryBytes() >> 20) > kind.gpus(),
           "of %s MiB of memory, none is left for jobs after what is reserved",
           memory);
@@ -97,7 +97,7 @@ public final class SlurmConfigurator {
           .computeIfAbsent(kind, unused -> new TreeMap<>())
           .computeIfAbsent(memory, unused -> new ArrayList<>())
           .addAll(hosts);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw new InputException(
           hosts.isEmpty() ? "the node" : Ascii.truncate(HostList.collapse(hosts), 80, "..."),
           String.valueOf(e.getMessage()));

@@ -1,6 +1,6 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
@@ -30,7 +30,7 @@ public final class SlurmNumbering {
    */
   public static SlurmNumbering of(Topology node) {
     CpuLayout cpus = node.cpus();
-    checkArgument(
+    checkUsage(
         cpus.coresComplete() && !cpus.packages().isEmpty(),
         "the node's cores and packages are not all known; add the output of `lscpu -p`");
     return new SlurmNumbering(SocketLayout.of(cpus).orElseThrow(), Cpus.coresInLogicalOrder(node));

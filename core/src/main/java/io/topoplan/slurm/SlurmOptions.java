@@ -1,6 +1,6 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
 import java.util.Optional;
@@ -150,24 +150,24 @@ public abstract class SlurmOptions {
       SlurmOptions options = autoBuild();
       HostList.checkName(options.partition());
       options.gpuType().ifPresent(HostList::checkName);
-      checkArgument(
+      checkUsage(
           options.gpuType().filter(type -> type.matches("\\d+[kKmMgGtTpP]?")).isEmpty(),
           "Slurm would read that GPU type as a count");
-      checkArgument(
+      checkUsage(
           options.shardsPerGpu() >= 0 && options.shardsPerGpu() <= 1024,
           "shards per GPU must be 0 to 1024");
-      checkArgument(
+      checkUsage(
           options.reservedCores() >= 0 && options.reservedMemoryBytes() >= 0,
           "what is reserved must not be negative");
-      checkArgument(
+      checkUsage(
           options.version().isEmpty() || options.isKnownToBeAtLeast(22, 5),
           "Slurm %s is too old; 22.05 is the first that is supported",
           options.version().orElse(null));
-      checkArgument(
+      checkUsage(
           !options.enforceBinding() || options.isKnownToBeAtLeast(23, 11),
           "enforced binding for every job needs Slurm 23.11.2 or later, and the release must be"
               + " known");
-      checkArgument(
+      checkUsage(
           options.autoDetect() != AutoDetect.NVIDIA || options.isKnownToBeAtLeast(24, 11),
           "AutoDetect=nvidia needs Slurm 24.11 or later, and the release must be known");
       return options;

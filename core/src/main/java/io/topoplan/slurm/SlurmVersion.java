@@ -1,6 +1,6 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.internal.Words;
 import java.util.regex.Matcher;
@@ -17,7 +17,7 @@ public record SlurmVersion(int year, int month) implements Comparable<SlurmVersi
 
   /** Checks that the numbers can be a release's. */
   public SlurmVersion {
-    checkArgument(
+    checkUsage(
         year >= 14 && year < 100 && month >= 1 && month <= 12,
         "Slurm has no release %s.%s",
         year,
@@ -31,7 +31,7 @@ public record SlurmVersion(int year, int month) implements Comparable<SlurmVersi
    */
   public static SlurmVersion parse(String text) {
     Matcher version = FORM.matcher(text);
-    checkArgument(version.find(), "%s is not a Slurm release such as 24.11", Words.quote(text));
+    checkUsage(version.find(), "%s is not a Slurm release such as 24.11", Words.quote(text));
     return new SlurmVersion(Integer.parseInt(version.group(1)), Integer.parseInt(version.group(2)));
   }
 

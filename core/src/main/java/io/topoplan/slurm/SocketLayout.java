@@ -1,6 +1,6 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.math.IntMath;
 import com.google.common.primitives.Ints;
@@ -23,7 +23,7 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
 
   /** Checks that a machine can be like this. */
   public SocketLayout {
-    checkArgument(
+    checkUsage(
         Ints.min(sockets, coresPerSocket, threadsPerCore) > 0
             && IntMath.saturatedMultiply(
                     sockets, IntMath.saturatedMultiply(coresPerSocket, threadsPerCore))
@@ -41,7 +41,7 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
    */
   public static SocketLayout parse(String text) {
     Matcher parts = FORM.matcher(text);
-    checkArgument(
+    checkUsage(
         parts.matches(),
         "'%s' is not sockets x cores per socket x threads per core, such as 2x20x2",
         text);
@@ -66,18 +66,18 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
     String effect =
         "; Slurm's map of the cores would be wrong"
             + (cause.isEmpty() ? "" : ". Bring them online first");
-    checkArgument(
+    checkUsage(
         cpus.online().stream().allMatch(cpu -> cpu < count),
         "%sthe CPU numbers %s have gaps%s",
         cause,
         cpus.online(),
         effect);
-    checkArgument(
+    checkUsage(
         cpus.cores().stream().map(CpuSet::size).distinct().count() <= 1,
         "%sthe cores differ in their number of threads%s",
         cause,
         effect);
-    checkArgument(
+    checkUsage(
         cpus.packages().stream().map(CpuSet::size).distinct().count() <= 1,
         "%sthe sockets differ in their number of cores%s",
         cause,
@@ -92,7 +92,7 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
     if (sockets == 0 || threads == 0) {
       return Optional.empty();
     }
-    checkArgument(
+    checkUsage(
         count % ((long) sockets * threads) == 0,
         "%s%s CPUs do not divide into %s sockets of cores with %s threads%s",
         cause,
@@ -115,7 +115,7 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
 
   /** Returns the cores of one socket, which is all that every release accepts in {@code Cores=}. */
   public SlurmCores coresOf(int socket) {
-    checkArgument(socket >= 0 && socket < sockets, "%s has no socket %s", this, socket);
+    checkUsage(socket >= 0 && socket < sockets, "%s has no socket %s", this, socket);
     return new SlurmCores(
         CpuSet.of(
             IntStream.range(socket * coresPerSocket, (socket + 1) * coresPerSocket).toArray()));

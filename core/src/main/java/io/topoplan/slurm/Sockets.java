@@ -1,6 +1,6 @@
 package io.topoplan.slurm;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
@@ -34,7 +34,7 @@ final class Sockets {
 
   private final Topology node;
 
-  /** Throws {@code IllegalArgumentException} for a node that Slurm cannot count rightly. */
+  /** Throws {@code UsageException} for a node that Slurm cannot count rightly. */
   Sockets(Topology node, SlurmOptions options) {
     this.node = node;
     SocketLayout packages = reconciled(SocketLayout.of(node.cpus()), options.layout());
@@ -58,12 +58,12 @@ final class Sockets {
       return read.orElse(null);
     }
     CpuSet online = node.cpus().online();
-    checkArgument(
+    checkUsage(
         read.isEmpty() || read.equals(given),
         "the layout is %s, not the %s that was given",
         read.orElse(null),
         given.get());
-    checkArgument(
+    checkUsage(
         online.stream().allMatch(cpu -> cpu < given.get().cpus())
             && (!node.cpus().complete() || online.size() == given.get().cpus()),
         "the node has CPUs %s, which the layout %s with its %s CPUs does not fit",
@@ -76,15 +76,15 @@ final class Sockets {
   /** A node's place among Slurm's sockets follows hwloc's walk, not its number. */
   private List<CpuSet> numaSockets(@Nullable SocketLayout packages) {
     List<CpuSet> nodes = Cpus.ofEach(node.numaNodes());
-    checkArgument(
+    checkUsage(
         packages != null
             && !node.cpus().packages().isEmpty()
             && CpuSet.unionOf(nodes).size() == packages.cpus(),
         "NUMA nodes can be sockets only if they and the packages are all known; add the output of"
             + " `lscpu -p`");
-    checkArgument(
+    checkUsage(
         nodes.stream().map(CpuSet::size).distinct().count() == 1
-            && nodes.size() % packages.sockets() == 0,
+            && nodes.size() % requireNonNull(packages).sockets() == 0,
         "the NUMA nodes cannot be sockets: they differ in size, or span packages");
     return nodes.stream()
         .sorted(

@@ -13,6 +13,10 @@ local function topoplan_bind(job, partitions)
   for name, each in pairs(partitions) do
     if partition == nil and each.flag_default ~= 0 then partition = name end
   end
+  if partition == nil then -- The cluster has no default, so the job would be rejected.
+    partition = "@PARTITION@"
+    job.partition = partition
+  end
   -- Only this partition is known to have DefCpuPerGPU, which enforced binding needs.
   local ours = partition == "@PARTITION@"
   local wants_gpus = string.find(job.tres_per_node or "", "gpu", 1, true) ~= nil

@@ -7,6 +7,7 @@ import io.topoplan.Fixtures;
 import io.topoplan.audit.Audit;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.json.PlanJson;
 import io.topoplan.launch.DonauAllocation;
 import io.topoplan.model.Cluster;
@@ -127,10 +128,8 @@ enum Target {
     for (Consumer<String> parser : parsers) {
       try {
         parser.accept(text);
-      } catch (IllegalArgumentException refused) {
-        checkState(
-            refused.getClass() == IllegalArgumentException.class && refused.getMessage() != null,
-            refused);
+      } catch (UsageException refused) {
+        checkState(refused.getMessage() != null, refused);
       }
     }
     DonauAllocation.read(source);

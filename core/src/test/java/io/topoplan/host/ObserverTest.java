@@ -1,15 +1,20 @@
 package io.topoplan.host;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.read.ObservedProcess;
 import io.topoplan.input.Source;
 import io.topoplan.model.NumaId;
+import io.topoplan.read.internal.Bundles;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
@@ -57,6 +62,32 @@ class ObserverTest {
     assertThat(process.environment()).isEqualTo(Map.of("LOCAL_RANK", "1"));
     assertThat(process.privateBytes())
         .contains(Map.of(new NumaId(0), 4L << 12, new NumaId(1), (6L << 12) + (2 << 20)));
+  }
+
+  @Test
+  void aCaptureOfOneProcessHoldsNoOtherJobAndNoAncestor() throws Exception {
+    Files.createDirectories(root.resolve("sys/devices/system/cpu/cpu0"));
+    for (String process : List.of("5 1 shell", "7 5 mine", "8 7 worker", "9 1 theirs")) {
+      String[] words = process.split(" ");
+      write(words[0] + "/status", "Name:\t" + words[2] + "\nPPid:\t" + words[1] + "\n");
+      write(
+          words[0] + "/task/" + words[0] + "/status",
+          "Name:\tt\nState:\tS\nCpus_allowed_list:\t0\n");
+      write(words[0] + "/environ", "LOCAL_RANK=0\0");
+    }
+    Host host = new Host(root, "libnothing.so", "", Duration.ofSeconds(30));
+
+    assertThat(pidsIn(host.captureWithOnly(Set.of(7L)))).containsExactly(7L, 8L);
+    assertThat(pidsIn(host.captureWithProcesses(Set.of(7L)))).containsExactly(5L, 7L, 8L, 9L);
+    assertThatThrownBy(() -> host.captureWithOnly(Set.of(6L)))
+        .hasMessageStartingWith("process 6: does not exist");
+  }
+
+  private static Set<Long> pidsIn(Capture capture) throws Exception {
+    ByteArrayOutputStream archive = new ByteArrayOutputStream();
+    capture.writeTo(archive);
+    Source source = Source.read("capture", new ByteArrayInputStream(archive.toByteArray()));
+    return Observations.read(Bundles.observations(source).orElseThrow()).processes().keySet();
   }
 
   @Test

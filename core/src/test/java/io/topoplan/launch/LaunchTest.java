@@ -94,10 +94,9 @@ class LaunchTest {
         "OPENMPI|rank 2=localhost slot=20,21",
         "HOSTFILE|localhost slots=4",
         "MPICH|-bind-to user:0-1+40-41,2-3+42-43,20-21+60-61,22-23+62-63",
-        "NUMACTL|numactl --physcpubind=20-21,60-61 --preferred=1 --",
+        "NUMACTL|topoplan_cpus=20-21,60-61 topoplan_memory='--preferred=1'",
         "GROMACS|-ntomp 2 -pin on -pinoffset 40 -pinstride 2 -nb gpu -pme gpu -gputasks 22",
-        "SYSTEMD|-p AllowedMemoryNodes=1",
-        "DOCKER|--cpuset-cpus=20-21,60-61 --cpuset-mems=1 --gpus '\"device=0,1,4,5\"'",
+        "DOCKER|--gpus '\"device=0,1,4,5\"'",
         "DOCKER|CUDA_VISIBLE_DEVICES=0,1,3,2",
         "DONAU|--mca plm_rsh_agent /opt/batch/agent/tools/dstart"
       })
@@ -217,8 +216,7 @@ class LaunchTest {
     List<String> command = Lists.newArrayList("shellcheck");
     for (Launcher launcher :
         EnumSet.complementOf(
-            EnumSet.of(
-                Launcher.OPENMPI, Launcher.HOSTFILE, Launcher.SLURM_HOSTFILE, Launcher.GROMACS))) {
+            EnumSet.of(Launcher.OPENMPI, Launcher.HOSTFILE, Launcher.SLURM_HOSTFILE))) {
       command.add(
           Files.writeString(
                   folder.resolve(launcher + ".sh"), launch(node, DEFAULTS).write(launcher))

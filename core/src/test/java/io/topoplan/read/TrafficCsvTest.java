@@ -10,6 +10,7 @@ import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Traffic;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -32,6 +33,7 @@ class TrafficCsvTest {
             + "\"0\",\"5\",\"1,500,000\"\n"
             + "0,1,\"2,000\"",
         "note\tbytes\tto\tfrom\nx\t1,5E+06\t5.0\t0\n\t2 000\t0\t1\n",
+        "from,to,\"time,\nms\",bytes,calls\n0,5,1,1500000,1\n0,1,1,2000,900\n",
         "from, to, bytes\r0, 5, 1e6\r5, 0, 500000\r1, 0, 2000\r3, 3, 7\r"
       })
   void everySpellingGivesTheSamePlan(String csv) throws InputException {
@@ -57,5 +59,23 @@ class TrafficCsvTest {
   void aFaultIsNamedWithItsLine(String row, String message) {
     assertThatThrownBy(() -> plan("title\nfrom,to,bytes\n0,1,1\n\n" + row + "\n"))
         .hasMessageStartingWith("t.csv:5: " + message);
+  }
+
+  @Test
+  void oneCellSettlesTheMarksOfItsColumn() throws InputException {
+    assertThat(plan("from,to,bytes\n0,5,1500.750\n0,1,900.250\n"))
+        .isEqualTo(plan("from,to,bytes\n0,5,1501\n0,1,901\n"));
+    assertThat(plan("from;to;bytes\n0;5;1.500.750\n0;1;900.250\n"))
+        .isEqualTo(plan("from,to,bytes\n0,5,1500750\n0,1,900250\n"));
+  }
+
+  @Test
+  void aColumnThatStaysAmbiguousOrMixesMarksIsRefusedAtItsCell() {
+    assertThatThrownBy(() -> plan("from,to,bytes\n0,5,7\n0,1,900.250\n"))
+        .hasMessageStartingWith("t.csv:3: '900.250' in the column bytes is ambiguous");
+    assertThatThrownBy(() -> plan("from;to;bytes\n0;5;1500.75\n0;1;900,25\n"))
+        .hasMessage(
+            "t.csv:3: '900,25' in the column bytes has another decimal mark than '1500.75' on line"
+                + " 2");
   }
 }

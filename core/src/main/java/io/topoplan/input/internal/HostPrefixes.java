@@ -62,8 +62,13 @@ final class HostPrefixes {
         }
       }
     }
-    int half = total / 2;
-    counts.elementSet().stream().filter(name -> counts.count(name) > half).forEach(hosts::add);
+    for (Multiset.Entry<String> name : counts.entrySet()) {
+      boolean most = 2 * name.getCount() > total;
+      boolean half = 2 * name.getCount() == total && name.getCount() > 1;
+      if (most || (half && !CAPITALISED_WORD.matcher(name.getElement()).matches())) {
+        hosts.add(name.getElement());
+      }
+    }
     return hosts;
   }
 

@@ -1,5 +1,6 @@
 package io.topoplan.input.internal;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
@@ -84,7 +85,9 @@ public final class Text {
     return prefixed != null
         ? prefixed
         : () ->
-            Streams.mapWithIndex(content.lines(), (text, i) -> new TextLine((int) i + 1, "", text))
+            Streams.mapWithIndex(
+                    content.lines(),
+                    (text, i) -> new TextLine((int) i + 1, "", requireNonNull(text)))
                 .iterator();
   }
 

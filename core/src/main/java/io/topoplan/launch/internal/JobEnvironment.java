@@ -2,6 +2,7 @@ package io.topoplan.launch.internal;
 
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
@@ -67,7 +68,7 @@ public final class JobEnvironment {
   private int number(String name) {
     Integer value = Ints.tryParse(get(name));
     if (value == null || value < 0) {
-      throw new IllegalArgumentException(name + " is '" + get(name) + "', not a whole number");
+      throw new UsageException(name + " is '" + get(name) + "', not a whole number");
     }
     return value;
   }
@@ -91,8 +92,7 @@ public final class JobEnvironment {
         return Integer.parseInt(run.group(1));
       }
     }
-    throw new IllegalArgumentException(
-        RankVariables.SLURM.localSize + " has no entry for this node");
+    throw new UsageException(RankVariables.SLURM.localSize + " has no entry for this node");
   }
 
   /** Returns whether srun gave each task GPUs of its own, so that no rank sees the whole job's. */
@@ -136,7 +136,7 @@ public final class JobEnvironment {
           find(entry, node, reachable)
               .orElseThrow(
                   () ->
-                      new IllegalArgumentException(
+                      new UsageException(
                           name
                               + " has '"
                               + entry

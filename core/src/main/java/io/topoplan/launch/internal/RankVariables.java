@@ -2,6 +2,7 @@ package io.topoplan.launch.internal;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.ImmutableList;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
@@ -28,6 +29,24 @@ public enum RankVariables {
   /** Flux does not tell how many ranks a host has. */
   FLUX("FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID", "", "-o cpu-affinity=off"),
   SLURM("SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE", "--cpu-bind=none");
+
+  /** The programs that start ranks on a host. Their own CPUs are all that the job has there. */
+  public static final ImmutableList<String> DAEMONS =
+      ImmutableList.of(
+          "slurmstepd",
+          "orted",
+          "orterun",
+          "prted",
+          "prterun",
+          "mpirun",
+          "mpirun.openmpi",
+          "mpiexec",
+          "mpiexec.openmpi",
+          "hydra_pmi_proxy",
+          "pmi_proxy",
+          "mpispawn",
+          "palsd",
+          "flux-shell");
 
   public final String rank;
   public final String localRank;

@@ -1,7 +1,6 @@
 package io.topoplan.plan.internal;
 
-import static com.google.common.base.Preconditions.checkArgument;
-
+import io.topoplan.input.UsageException;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
@@ -22,7 +21,9 @@ public final class Flows {
     if (from == to || amount == 0) {
       return;
     }
-    checkArgument(count < MOST_FLOWS, "traffic may have at most %s flows", MOST_FLOWS);
+    if (count == MOST_FLOWS) {
+      throw new UsageException("traffic may have at most " + MOST_FLOWS + " flows");
+    }
     if (count == amounts.length) {
       amounts = Arrays.copyOf(amounts, 2 * count);
       ends = Arrays.copyOf(ends, 4 * count);

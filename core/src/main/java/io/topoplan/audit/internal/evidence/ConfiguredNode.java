@@ -7,6 +7,7 @@ import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
 import com.google.common.base.Suppliers;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
@@ -102,7 +103,7 @@ public final class ConfiguredNode {
       return sockets == 0
           ? Optional.empty()
           : Optional.of(new SocketLayout(sockets, cores, threads));
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw new InputException(line.source(), line.number(), String.valueOf(e.getMessage()));
     }
   }

@@ -25,6 +25,7 @@ public final class Evidence {
   public final List<SeenRank> ranks;
 
   public final List<Grant> grants;
+  public final Skipped skipped = new Skipped();
 
   public Evidence(Inputs inputs) throws InputException {
     this.inputs = inputs;
@@ -47,6 +48,36 @@ public final class Evidence {
     this.grants =
         Stream.concat(new SlurmGrants(this).all().stream(), new RankGrants(this).all().stream())
             .toList();
+    noteHostsWithoutSource();
+  }
+
+  /** With no node at all, the rules that need one are not checked, and no host is singled out. */
+  private void noteHostsWithoutSource() {
+    if (hardware.kinds.isEmpty()) {
+      return;
+    }
+    logGpus
+        .unlikeTheirNode()
+        .forEach(
+            host -> skipped.host(host, "the log shows GPUs that the node which was given lacks"));
+    Stream.of(
+            log.hosts.values().stream()
+                .filter(host -> logGpus.node(host).isEmpty())
+                .map(host -> host.name)
+                .filter(host -> !logGpus.unlikeTheirNode().contains(host)),
+            ranks.stream()
+                .filter(
+                    rank ->
+                        rank.origin == SeenRank.Origin.PLAN
+                            && rank.node.isEmpty()
+                            && !hardware.knows(rank.host))
+                .map(rank -> rank.host),
+            site.nodes.stream()
+                .filter(node -> node.hasGpus() && node.hardware.isEmpty())
+                .flatMap(node -> node.hosts.stream()))
+        .flatMap(hosts -> hosts)
+        .filter(host -> !host.isEmpty())
+        .forEach(skipped::hostWithoutSource);
   }
 
   /** Returns the ranks of each job on each machine. */

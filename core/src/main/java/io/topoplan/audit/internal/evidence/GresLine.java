@@ -3,6 +3,7 @@ package io.topoplan.audit.internal.evidence;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
@@ -25,7 +26,7 @@ public record GresLine(
               .or(() -> line.get("CPUs"))
               .map(list -> CpuSet.parse(CharMatcher.anyOf("[]").removeFrom(list)))
               .filter(cores -> !cores.isEmpty()));
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw new InputException(line.source(), line.number(), String.valueOf(e.getMessage()));
     }
   }

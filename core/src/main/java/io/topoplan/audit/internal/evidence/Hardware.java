@@ -2,12 +2,16 @@ package io.topoplan.audit.internal.evidence;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.MultimapBuilder;
 import io.topoplan.internal.HostNames;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.GpuUuids;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -24,7 +28,10 @@ public final class Hardware {
 
   public final Optional<Topology> node;
   public final List<Kind> kinds = new ArrayList<>();
-  private final Map<String, Topology> byShortName = new HashMap<>();
+  private final Map<String, Topology> byName = new HashMap<>();
+  private final Map<String, Map<GpuId, String>> uuidsByName = new HashMap<>();
+  private final ListMultimap<String, String> namesByShortName =
+      MultimapBuilder.hashKeys().arrayListValues().build();
 
   Hardware(Inputs inputs) {
     this.node = Optional.ofNullable(inputs.node);
@@ -33,18 +40,39 @@ public final class Hardware {
       IdentityHashMap<Topology, List<String>> hosts = new IdentityHashMap<>();
       for (String host : fleet.hosts()) {
         hosts.computeIfAbsent(fleet.topology(host), unused -> new ArrayList<>()).add(host);
-        byShortName.put(HostNames.shortName(host), fleet.topology(host));
+        add(host, fleet.topology(host), fleet.gpuUuids(host));
       }
       fleet.kinds().forEach(kind -> kinds.add(new Kind(requireNonNull(hosts.get(kind)), kind)));
     }
     node.ifPresent(given -> kinds.add(new Kind(List.of(), given)));
     node.ifPresent(
-        given ->
-            given.hostName().ifPresent(name -> byShortName.put(HostNames.shortName(name), given)));
+        given -> given.hostName().ifPresent(name -> add(name, given, GpuUuids.of(given))));
+  }
+
+  private void add(String name, Topology topology, Map<GpuId, String> uuids) {
+    if (byName.put(name, topology) == null) {
+      namesByShortName.put(HostNames.shortName(name), name);
+    }
+    uuidsByName.put(name, uuids);
+  }
+
+  /**
+   * Returns the name under which a host was given. n1.rack1 and n1.rack2 differ, and n1 is neither.
+   */
+  private Optional<String> nameOf(String host) {
+    List<String> names = namesByShortName.get(HostNames.shortName(host));
+    return byName.containsKey(host)
+        ? Optional.of(host)
+        : names.size() == 1 ? Optional.of(names.get(0)) : Optional.empty();
   }
 
   public boolean knows(String host) {
-    return byShortName.containsKey(HostNames.shortName(host));
+    return nameOf(host).isPresent();
+  }
+
+  /** Returns the UUIDs of a host's GPUs: its own, or else those of the one node that was given. */
+  public Map<GpuId, String> uuids(String host) {
+    return nameOf(host).map(uuidsByName::get).or(() -> node.map(GpuUuids::of)).orElse(Map.of());
   }
 
   /**
@@ -53,7 +81,7 @@ public final class Hardware {
    */
   public Function<String, Optional<Topology>> among(Collection<String> hosts) {
     return hosts.stream().anyMatch(this::knows)
-        ? host -> Optional.ofNullable(byShortName.get(HostNames.shortName(host)))
+        ? host -> nameOf(host).map(byName::get)
         : host -> node;
   }
 

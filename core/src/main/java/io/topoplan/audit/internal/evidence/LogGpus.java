@@ -11,9 +11,9 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,7 +30,7 @@ public final class LogGpus {
   private final NcclLog log;
   private final Hardware hardware;
   private final Map<LoggedHost, Topology> nodes = new HashMap<>();
-  private final List<String> unlike = new ArrayList<>();
+  private final Set<String> unlike = new LinkedHashSet<>();
 
   LogGpus(NcclLog log, Hardware hardware) {
     this.log = log;
@@ -56,7 +56,7 @@ public final class LogGpus {
   }
 
   /** Returns the hosts that use GPUs which the node given for them does not have. */
-  List<String> unlikeTheirNode() {
+  Set<String> unlikeTheirNode() {
     return unlike;
   }
 

@@ -5,6 +5,7 @@ import com.google.common.primitives.Ints;
 import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.read.ObservedProcess;
 import io.topoplan.audit.internal.read.Variables;
+import io.topoplan.input.UsageException;
 import io.topoplan.launch.internal.JobEnvironment;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
@@ -78,7 +79,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
     List<GpuId> visible;
     try {
       visible = new JobEnvironment(environment).gpus(node).visible();
-    } catch (IllegalArgumentException unknown) {
+    } catch (UsageException unknown) {
       return List.of();
     }
     if (!open.isEmpty() && !open.containsAll(visible)) {

@@ -76,6 +76,7 @@ public final class Seen {
         .flatMap(node -> node.diagnostics().stream())
         .filter(each -> each.kind() != Diagnostic.Kind.NOTE)
         .forEach(each -> all.lines.add(each.text()));
+    all.lines.addAll(evidence.skipped.sentences());
     return all.lines.stream().map(Words::printable).toList();
   }
 
@@ -142,13 +143,7 @@ public final class Seen {
                   ? "; a node's source goes before the logs."
                   : "."));
     }
-    List<String> unlike = evidence.logGpus.unlikeTheirNode();
-    if (!unlike.isEmpty()) {
-      lines.add(
-          "The node that was given lacks GPUs that the log shows on "
-              + hosts(unlike)
-              + ", so it was not taken for that machine.");
-    }
+
     log.cutShort.forEach(
         file -> lines.add(file + " is cut short, and was read as far as it goes."));
     log.warnings.values().stream()

@@ -33,9 +33,13 @@ record SlurmGrants(Evidence evidence) {
     }
     ListMultimap<String, Scontrol.Allocation> byHost =
         MultimapBuilder.linkedHashKeys().arrayListValues().build();
-    inputs.scontrol.allocations.stream()
-        .filter(each -> !each.gpus().isEmpty() && !GpuTypes.isMigProfile(each.type()))
-        .forEach(each -> HostList.expand(each.hosts()).forEach(host -> byHost.put(host, each)));
+    for (Scontrol.Allocation each : inputs.scontrol.allocations) {
+      if (GpuTypes.isMigProfile(each.type())) {
+        skip(each, "MIG instances are not judged");
+      } else if (!each.gpus().isEmpty()) {
+        HostList.expand(each.hosts()).forEach(host -> byHost.put(host, each));
+      }
+    }
     Function<String, Optional<Topology>> nodes = evidence.hardware.among(byHost.keySet());
     boolean oneType =
         byHost.values().stream().map(Scontrol.Allocation::type).distinct().count() == 1;
@@ -57,6 +61,11 @@ record SlurmGrants(Evidence evidence) {
               .or(() -> configured.flatMap(ConfiguredNode::asSlurmBelieves))
               .orElse(null);
       if (node == null) {
+        for (Scontrol.Allocation each : byHost.get(host)) {
+          if (skip(each, "the GPUs cannot be judged without their host")) {
+            evidence.skipped.hostWithoutSource(host);
+          }
+        }
         continue;
       }
       List<GpuId> order =
@@ -70,6 +79,15 @@ record SlurmGrants(Evidence evidence) {
               !evidence.hardware.knows(host)));
     }
     return grants;
+  }
+
+  /** Counts a job as skipped, and returns true, unless another job was asked for. */
+  private boolean skip(Scontrol.Allocation allocation, String reason) {
+    boolean wanted = evidence.inputs.includesJob(allocation.job());
+    if (wanted) {
+      evidence.skipped.job(allocation.job(), reason);
+    }
+    return wanted;
   }
 
   /**
@@ -127,6 +145,9 @@ record SlurmGrants(Evidence evidence) {
         all.stream()
             .filter(each -> each.gpus().stream().allMatch(index -> index < order.size()))
             .toList();
+    all.stream()
+        .filter(each -> !fitting.contains(each))
+        .forEach(each -> skip(each, "Slurm gave out GPUs that the host's source lacks"));
     Set<GpuId> taken =
         fitting.stream()
             .flatMap(each -> each.gpus().stream().mapToObj(order::get))

@@ -1,5 +1,6 @@
 package io.topoplan.audit.internal.evidence;
 
+import io.topoplan.input.UsageException;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import io.topoplan.slurm.SlurmNumbering;
@@ -13,7 +14,7 @@ public final class SlurmdView {
   public static Optional<SocketLayout> layoutOf(Topology node) {
     try {
       return SocketLayout.of(node.cpus());
-    } catch (IllegalArgumentException irregular) {
+    } catch (UsageException irregular) {
       return Optional.empty();
     }
   }
@@ -21,7 +22,7 @@ public final class SlurmdView {
   public static Optional<SlurmNumbering> numbering(Topology node) {
     try {
       return Optional.of(SlurmNumbering.of(node));
-    } catch (IllegalArgumentException unknownOrIrregular) {
+    } catch (UsageException unknownOrIrregular) {
       return Optional.empty();
     }
   }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.CleanLines;
 import io.topoplan.input.internal.Decompression;
 import io.topoplan.model.CpuSet;
@@ -163,7 +164,7 @@ public final class NcclLog {
     try {
       return Optional.of(isList ? CpuSet.parse(text) : CpuMasks.parse(text))
           .filter(cpus -> !cpus.isEmpty());
-    } catch (IllegalArgumentException garbled) {
+    } catch (UsageException garbled) {
       return Optional.empty();
     }
   }

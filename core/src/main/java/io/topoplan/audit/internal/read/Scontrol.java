@@ -6,6 +6,7 @@ import com.google.common.base.Ascii;
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.model.CpuSet;
 import io.topoplan.slurm.HostList;
@@ -121,7 +122,7 @@ public final class Scontrol {
         if (seen.add(List.of(job.id, each.group()))) {
           allocations.add(allocation);
         }
-      } catch (IllegalArgumentException e) {
+      } catch (UsageException e) {
         throw job.error(each.start(), String.valueOf(e.getMessage()));
       }
     }
@@ -170,7 +171,7 @@ public final class Scontrol {
               + node.id
               + " has the layout "
               + layout);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw node.error(
           0, "the node " + node.id + " lacks a sensible Sockets, CoresPerSocket or ThreadsPerCore");
     }

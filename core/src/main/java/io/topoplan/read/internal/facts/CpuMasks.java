@@ -1,11 +1,12 @@
 package io.topoplan.read.internal.facts;
 
-import static com.google.common.base.Preconditions.checkArgument;
+import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Longs;
+import io.topoplan.input.UsageException;
 import io.topoplan.internal.Words;
 import io.topoplan.model.CpuSet;
 import java.util.List;
@@ -21,7 +22,7 @@ public final class CpuMasks {
    * @throws IllegalArgumentException if it is no mask
    */
   public static CpuSet parse(String mask) {
-    checkArgument(
+    checkUsage(
         CharMatcher.is(',').countIn(mask) < CpuSet.LIMIT / Integer.SIZE,
         "a mask has more than %s CPUs",
         CpuSet.LIMIT);
@@ -33,7 +34,7 @@ public final class CpuMasks {
       if (!digits.isEmpty() && !digits.equals("f...f")) {
         Long word = digits.length() > 8 ? null : Longs.tryParse(digits, 16);
         if (word == null || word < 0) {
-          throw new IllegalArgumentException(Words.quote(mask) + " is not a CPU mask");
+          throw new UsageException(Words.quote(mask) + " is not a CPU mask");
         }
         for (long bits = word; bits != 0; bits &= bits - 1) {
           cpus.add(i * Integer.SIZE + Long.numberOfTrailingZeros(bits));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vendor;
@@ -68,7 +69,7 @@ public final class PciIds {
   public static @Nullable PciAddress addressOrNull(@Nullable String text) {
     try {
       return text == null || text.indexOf('.') < 0 ? null : PciAddress.parse(text);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       return null;
     }
   }

@@ -3,6 +3,7 @@ package io.topoplan.read.internal.sysfs;
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.facts.CpuMasks;
 import io.topoplan.read.internal.tree.FileTree;
@@ -34,7 +35,7 @@ record Sysfs(String source, FileTree tree) {
     String text = tree.text(path);
     try {
       return text == null ? null : parser.apply(text);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw new InputException(source + "/" + path, 1, String.valueOf(e.getMessage()));
     }
   }

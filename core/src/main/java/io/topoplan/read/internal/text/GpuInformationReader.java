@@ -28,7 +28,8 @@ public final class GpuInformationReader {
     List<Map<String, Line>> blocks = new ArrayList<>();
     for (Line line : text.lines()) {
       Matcher field = FIELD.matcher(line.text());
-      if (line.text().contains(":") && field.find()) {
+      // lscpu has a Model too, which is a number.
+      if (line.text().contains(":") && !line.text().matches("(?i)Model: \\d+") && field.find()) {
         String key = Ascii.toLowerCase(field.group(1));
         if (blocks.isEmpty() || blocks.get(blocks.size() - 1).containsKey(key)) {
           blocks.add(new HashMap<>());

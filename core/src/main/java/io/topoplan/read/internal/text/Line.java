@@ -2,6 +2,7 @@ package io.topoplan.read.internal.text;
 
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.internal.Limits;
 import io.topoplan.internal.Words;
 import io.topoplan.model.CpuSet;
@@ -27,7 +28,7 @@ public record Line(String source, int number, String text) {
   public CpuSet cpuList(String heading, String list) throws InputException {
     try {
       return CpuSet.parse(list);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw error(heading + ": " + e.getMessage());
     }
   }
@@ -63,7 +64,7 @@ public record Line(String source, int number, String text) {
   public PciAddress pciAddress(String address) throws InputException {
     try {
       return PciAddress.parse(address);
-    } catch (IllegalArgumentException e) {
+    } catch (UsageException e) {
       throw error(String.valueOf(e.getMessage()));
     }
   }

@@ -9,6 +9,7 @@ import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.evidence.SlurmSite;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.input.UsageException;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
@@ -97,7 +98,7 @@ public final class CgroupNotEnforced {
     try {
       return HostList.expand(nodes).stream()
           .anyMatch(name -> gpuHosts.contains(name) || !hosts.contains(name));
-    } catch (IllegalArgumentException malformed) {
+    } catch (UsageException malformed) {
       return true;
     }
   }

@@ -16,6 +16,7 @@ import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.internal.Words;
 import io.topoplan.model.Topology;
 import io.topoplan.slurm.internal.GpuTypes;
+import io.topoplan.slurm.internal.GresOrder;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -169,8 +170,10 @@ public final class GresCountMismatch {
     }
     int configured = node.line.isPresent() ? total(node.declaredGpus) : total(listed());
     int present = hardware.gpus().size();
+    // Another vendor's card, which only drives a display, is rightly left out.
+    boolean allForJobs = configured == GresOrder.forJobs(hardware).size();
     if (configured > present
-        || (configured < present && (node.line.isPresent() || !node.autoDetects))) {
+        || (configured < present && !allForJobs && (node.line.isPresent() || !node.autoDetects))) {
       fire(
           configured > present ? Level.ERROR : Level.WARNING,
           "Slurm is told of "

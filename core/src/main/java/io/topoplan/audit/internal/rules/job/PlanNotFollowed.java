@@ -1,13 +1,18 @@
 package io.topoplan.audit.internal.rules.job;
 
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
 
+import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.evidence.Evidence;
+import io.topoplan.audit.internal.evidence.Hardware;
 import io.topoplan.audit.internal.evidence.SeenRank;
 import io.topoplan.audit.internal.evidence.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.internal.HostNames;
+import io.topoplan.launch.internal.PlannedGpus;
+import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Indexes;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
@@ -18,8 +23,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 
-/** The ranks are not where a saved plan put them. */
+/** The ranks are not where a saved plan put them, or its GPUs are no longer the same cards. */
 public final class PlanNotFollowed {
   private static final String FIX =
       Fix.of(
@@ -34,6 +40,7 @@ public final class PlanNotFollowed {
     if (plan == null) {
       return;
     }
+    checkGpusUnchanged(plan, evidence.hardware, verdict);
     Map<String, List<Rank>> byHost =
         plan.ranks().stream()
             .collect(groupingBy(rank -> HostNames.shortName(rank.node().orElse(""))));
@@ -86,6 +93,30 @@ public final class PlanNotFollowed {
                       .likelyIf(true)
                       .quoting(
                           "the plan has rank " + rank.rank() + " on " + Indexes.gpus(rank.gpus())));
+    }
+  }
+
+  private static void checkGpusUnchanged(Plan plan, Hardware hardware, Verdict verdict) {
+    Function<String, Optional<Topology>> nodes =
+        hardware.among(plan.ranks().stream().map(rank -> rank.node().orElse("")).collect(toSet()));
+    for (Rank rank : plan.ranks()) {
+      String host = rank.node().orElse("");
+      nodes
+          .apply(host)
+          .filter(node -> !node.gpus().isEmpty())
+          .flatMap(node -> PlannedGpus.change(rank, node, hardware.uuids(host)))
+          .ifPresent(
+              change ->
+                  verdict
+                      .fire(
+                          Level.ERROR,
+                          "The node's GPUs have changed since the plan was made, so it must not be"
+                              + " launched.",
+                          Fix.of(
+                              "Find out why the GPUs changed, and plan again:",
+                              "topoplan plan --format json > plan.json"))
+                      .of(new Subject("rank", String.valueOf(rank.rank())))
+                      .quoting(change));
     }
   }
 

@@ -1,0 +1,44 @@
+package io.topoplan.launch.internal;
+
+import io.topoplan.internal.HostNames;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Rank;
+import java.util.Collections;
+import java.util.Map;
+import java.util.Optional;
+
+/** Compares the GPUs of a stored plan with those that a node has now. */
+public final class PlannedGpus {
+  private PlannedGpus() {}
+
+  /**
+   * Returns how one of a rank's GPUs is no longer the card that was planned, if any is not.
+   *
+   * @param uuids the node's, which a cluster keeps apart from its topology
+   */
+  public static Optional<String> change(Rank rank, Topology node, Map<GpuId, String> uuids) {
+    // A plan may also be used on a host like its own, whose cards are others by design.
+    boolean sameHost =
+        rank.node().isEmpty()
+            || node.hostName().isEmpty()
+            || HostNames.isSame(rank.node().get(), node.hostName().get())
+            || !Collections.disjoint(uuids.values(), rank.gpuUuids());
+    for (int i = 0; i < rank.gpus().size(); i++) {
+      GpuId gpu = rank.gpus().get(i);
+      String planned = "rank " + rank.rank() + " was planned on " + gpu;
+      if (!node.gpuIds().contains(gpu) || !node.gpu(gpu).usable()) {
+        return Optional.of(planned + ", which the node does not have or cannot use");
+      }
+      String now = uuids.get(gpu);
+      if (sameHost
+          && now != null
+          && !rank.gpuUuids().isEmpty()
+          && !now.equalsIgnoreCase(rank.gpuUuids().get(i))) {
+        return Optional.of(
+            planned + " as " + rank.gpuUuids().get(i) + ", but " + gpu + " is now " + now);
+      }
+    }
+    return Optional.empty();
+  }
+}

@@ -1,0 +1,75 @@
+package io.topoplan.read;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import io.topoplan.internal.HostNames;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** Works out which host each file of a fleet's folder is named after. */
+final class FleetNames {
+  private static final Pattern BACKUP =
+      Pattern.compile("(?i)(?:\\.(?:bak|backup|old|orig|save)|\\.~\\d+~|~)+$");
+  private static final Pattern ARCHIVE = Pattern.compile("(?i)\\.(?:tgz|tar(?:\\.\\w+)?)$");
+  private static final Pattern ENDINGS =
+      Pattern.compile(
+          "(?i)(?:[._-](?:lscpu|numactl|topo)|\\.(?:txt|text|log|out|md|xml|json|csv|tsv|tar|gz|tgz|bz2|xz))+$");
+
+  final SortedMap<String, List<Path>> byHost = new TreeMap<>();
+  final List<Path> backups = new ArrayList<>();
+
+  FleetNames(List<Path> files) {
+    Map<String, List<Path>> byStem =
+        files.stream().collect(groupingBy(FleetNames::stem, TreeMap::new, Collectors.toList()));
+    Multiset<String> shortNames = HashMultiset.create();
+    byStem.keySet().forEach(stem -> shortNames.add(HostNames.shortName(stem)));
+    byStem.forEach(
+        (stem, own) -> {
+          String shortName = HostNames.shortName(stem);
+          List<Path> ofShortName = byStem.get(shortName);
+          boolean shorten =
+              ofShortName != null
+                  // gpu01.anything belongs to gpu01, but two captures are two hosts.
+                  ? !(hasArchive(own) && hasArchive(ofShortName))
+                  // Slurm knows a node without its domain, and an unknown ending is no part of a
+                  // name.
+                  : shortNames.count(shortName) == 1
+                      && (hasArchive(own) || own.stream().allMatch(FleetNames::hasUnknownEnding));
+          byHost
+              .computeIfAbsent(shorten ? shortName : stem, unused -> new ArrayList<>())
+              .addAll(own);
+        });
+    for (List<Path> own : byHost.values()) {
+      List<Path> copies = own.stream().filter(file -> BACKUP.matcher(name(file)).find()).toList();
+      if (copies.size() < own.size()) {
+        own.removeAll(copies);
+        backups.addAll(copies);
+      }
+    }
+  }
+
+  private static String name(Path file) {
+    return String.valueOf(file.getFileName());
+  }
+
+  private static String stem(Path file) {
+    return ENDINGS.matcher(BACKUP.matcher(name(file)).replaceFirst("")).replaceFirst("");
+  }
+
+  private static boolean hasUnknownEnding(Path file) {
+    return stem(file).equals(name(file)) && !Files.isDirectory(file);
+  }
+
+  private static boolean hasArchive(List<Path> files) {
+    return files.stream().anyMatch(file -> ARCHIVE.matcher(name(file)).find());
+  }
+}
