@@ -56,9 +56,6 @@ final class GridScanner {
 
   private static final String OUTPUT = "the matrix";
 
-  /** How many lines of other output may stand between two rows. */
-  private static final int MAX_STRAYS = 10;
-
   private final PastedText text;
   private final List<Line> lines;
   private int next;
@@ -107,13 +104,20 @@ final class GridScanner {
     }
   }
 
+  /**
+   * Returns the nearest line above that has the label; one that is prose only if no other has it.
+   */
   private int headerStart(int floor, int firstRow, String firstLabel) {
+    int prose = -1;
     for (int i = firstRow - 1; i >= Math.max(floor, firstRow - HEADER_REACH); i--) {
-      if (labelPosition(lines.get(i), firstLabel) >= 0) {
+      int label = labelPosition(lines.get(i), firstLabel);
+      String rest = label < 0 ? "" : lines.get(i).text().substring(label + firstLabel.length());
+      if (label >= 0 && !PROSE.matcher(rest).find() && !rest.matches("\\d.*")) {
         return i;
       }
+      prose = prose < 0 && label >= 0 ? i : prose;
     }
-    return -1;
+    return prose;
   }
 
   private static int labelPosition(Line line, String label) {
@@ -175,7 +179,7 @@ final class GridScanner {
       throw first.error("the matrix has more than the limit of " + above.size() + " rows");
     }
     StrayLines strays = new StrayLines(text, OUTPUT);
-    for (int end = Math.min(lines.size(), next + MAX_STRAYS); next < end; ) {
+    for (int end = Math.min(lines.size(), next + StrayLines.MAX_IN_A_ROW); next < end; ) {
       Line line = lines.get(next++);
       for (Matcher start = ROW_START.matcher(line.text()); start.find(); ) {
         if (startsWithLabel(headings, start.group(1))) {

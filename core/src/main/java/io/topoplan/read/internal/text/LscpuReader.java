@@ -81,21 +81,35 @@ final class LscpuReader {
         fields.putIfAbsent(key, line.withText(line.text().substring(colon + 1).strip()));
       } else if (COUNTS.contains(key) || TOTALS.contains(key) || NODE_CPUS.matcher(key).matches()) {
         StringBuilder value = new StringBuilder(line.text().substring(colon + 1).strip());
-        // On a terminal, lscpu wraps long lists onto lines of their own.
-        while (value.indexOf(",") >= 0 && i + 1 < lines.size()) {
-          if (isList(lines.get(i + 1))) {
-            value.append(lines.get(++i).text());
-          } else if (i + 2 < lines.size()
-              && isList(lines.get(i + 2))
-              && !lines.get(i + 1).text().contains(",")) {
-            text.noticeStray(lines.get(++i), "lscpu's list of CPUs");
-          } else {
-            break;
-          }
-        }
+        i = appendWrapped(text, lines, i, value);
         put(key, line.withText(value.toString()));
       }
     }
+  }
+
+  /**
+   * On a terminal, lscpu wraps long lists onto lines of their own. Returns the last one's place.
+   */
+  private static int appendWrapped(
+      PastedText text, List<Line> lines, int first, StringBuilder list) {
+    StrayLines strays = new StrayLines(text, "lscpu's list of CPUs");
+    int last = first;
+    for (int at = first + 1;
+        list.indexOf(",") >= 0 && at < Math.min(lines.size(), last + StrayLines.MAX_IN_A_ROW);
+        at++) {
+      Line line = lines.get(at);
+      if (line.text().contains("(s)")) {
+        break;
+      }
+      if (isList(line) && (!strays.any() || line.text().contains(","))) {
+        strays.tableGoesOn();
+        list.append(line.text());
+        last = at;
+      } else {
+        strays.hold(line);
+      }
+    }
+    return last;
   }
 
   private static boolean isList(Line line) {

@@ -25,9 +25,6 @@ final class NumactlReader {
   private static final Pattern UNUSED = Pattern.compile("(?i)node (?:\\d+ free: .*|distances:)");
   private static final String OUTPUT = "numactl's output";
 
-  /** How far the rest of a wrapped list is looked for. */
-  private static final int MAX_STRAYS = 5;
-
   private static final CharMatcher NUMBERS = CharMatcher.anyOf("0123456789 ");
   private static final Splitter WORDS = Splitter.on(' ').omitEmptyStrings();
 
@@ -72,7 +69,9 @@ final class NumactlReader {
       Line line = lines.get(next++);
       StringBuilder text = new StringBuilder(line.text());
       boolean list = CPUS.matcher(line.text()).matches();
-      for (int at = next; list && at < Math.min(lines.size(), next + MAX_STRAYS); at++) {
+      for (int at = next;
+          list && at < Math.min(lines.size(), next + StrayLines.MAX_IN_A_ROW);
+          at++) {
         String more = lines.get(at).text();
         if (more.regionMatches(true, 0, "node ", 0, "node ".length())) {
           break;

@@ -9,6 +9,9 @@ import java.util.List;
  * text.
  */
 final class StrayLines {
+  /** How far a reader looks for a line that must come next. */
+  static final int MAX_IN_A_ROW = 10;
+
   private final PastedText text;
   private final String output;
   private final List<Line> held = new ArrayList<>();
