@@ -37,7 +37,8 @@ public final class Bundles {
   public static final String OBSERVATIONS = "topoplan/observations.json";
 
   private static final int MOST_LOOSE_FILES = 100;
-  private static final Set<String> SYSTEM_FOLDERS = Set.of("sys", "proc", "dev", "run", "var");
+  private static final Set<String> SYSTEM_FOLDERS =
+      Set.of("sys", "proc", "dev", "run", "var", "cgroup");
 
   private Bundles() {}
 
@@ -81,7 +82,7 @@ public final class Bundles {
       boolean notAFile = file == null && !name.startsWith(".") && !SYSTEM_FOLDERS.contains(name);
       List<Facts> own = file == null ? List.of() : readLooseFile(file, mayNest);
       found.addAll(own);
-      if (notAFile || (file != null && own.isEmpty())) {
+      if (notAFile || (file != null && own.isEmpty() && !isBlank(file))) {
         skipped.add(name);
       }
     }
@@ -96,6 +97,10 @@ public final class Bundles {
                       + String.join(", ", skipped)
                       + ", in which no topology was found."));
     }
+  }
+
+  private static boolean isBlank(Source file) throws InputException {
+    return Recogniser.tree(file) == null && file.text().isBlank();
   }
 
   private static List<Facts> readLooseFile(Source file, boolean mayNest) throws InputException {
