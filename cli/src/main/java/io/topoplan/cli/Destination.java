@@ -43,11 +43,17 @@ final class Destination {
   Path write(Result result) throws IOException {
     Path path = Path.of(name);
     if (isStandardOutput()) {
+      if (result.isPrivate()) {
+        OutputFile.makePrivate(Path.of("/proc/self/fd/1"));
+      }
       terminal.out().write(result.content());
       terminal.out().flush();
       return path;
     }
-    Path file = name.endsWith("/") || Files.isDirectory(path) ? path.resolve(result.name()) : path;
+    Path file =
+        name.endsWith("/") || name.endsWith("/.") || Files.isDirectory(path)
+            ? path.resolve(result.name())
+            : path;
     new OutputFiles(Map.of(file, result), terminal).write(replace);
     return file;
   }

@@ -37,7 +37,7 @@ final class FleetReading {
     Fleet fleet = Fleet.in(folder);
     fleet
         .skipped()
-        .forEach(copy -> terminal.tell("warning: skipped " + copy + ", which is a backup copy"));
+        .forEach(copy -> terminal.tell("warning: skipped " + copy + ", which is an older copy"));
     List<String> hosts = fleet.hosts().stream().filter(wanted).toList();
     for (int done = 1; done <= hosts.size(); done++) {
       try {

@@ -72,7 +72,26 @@ final class OutputFile {
   }
 
   void append() throws IOException {
+    // A descriptor that the caller did not open is one of Java's own, on a jar or the runtime
+    // itself.
+    if (isDescriptor(target)
+        && !Files.getPosixFilePermissions(target, LinkOption.NOFOLLOW_LINKS)
+            .contains(PosixFilePermission.OWNER_WRITE)) {
+      throw new FileSystemException(name.toString(), null, "it is not open for writing");
+    }
+    if (result.isPrivate()) {
+      makePrivate(target);
+    }
     Files.write(target, result.content(), StandardOpenOption.APPEND);
+  }
+
+  /**
+   * Keeps others from reading a regular file, such as one that the shell made for a redirection.
+   */
+  static void makePrivate(Path file) throws IOException {
+    if (Files.isRegularFile(file)) {
+      Files.setPosixFilePermissions(file, PRIVATE);
+    }
   }
 
   boolean exists() {
@@ -157,7 +176,7 @@ final class OutputFile {
   private void overwrite() throws IOException {
     byte[] content = Files.readAllBytes(draft);
     if (result.isPrivate()) {
-      Files.setPosixFilePermissions(target, PRIVATE);
+      makePrivate(target);
     }
     try (RandomAccessFile file = new RandomAccessFile(target.toFile(), "rws")) {
       int kept = (int) Math.min(file.length(), content.length);

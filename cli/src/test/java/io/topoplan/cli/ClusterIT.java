@@ -49,7 +49,8 @@ class ClusterIT {
             .out()
             .replace(
                 "taskset -pc \"$topoplan_cpus\" $$ >/dev/null 2>&1", "export CPUS=$topoplan_cpus")
-            .replace("\n  topoplan_read_cpus\n", "\n  topoplan_has=$CPUS\n"));
+            .replace("topoplan_read Cpus_allowed_list", "topoplan_has=${CPUS:-0-15}; :")
+            .replace("read -r topoplan_has </sys/devices/system/cpu/online", "topoplan_has=0-15"));
     Files.writeString(
         folder.resolve("report.sh"),
         "echo \"at ${SLURM_PROCID:-$PMI_RANK} ${SLURMD_NODENAME:-$MPIR_CVAR_CH3_INTERFACE_HOSTNAME}"

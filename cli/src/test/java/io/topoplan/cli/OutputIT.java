@@ -58,9 +58,10 @@ class OutputIT {
                 echo kept >log
                 topoplan audit "$NODE" --out /dev/stdout --force >>log
                 topoplan audit "$NODE" --out /dev/fd/3 --force 3>>log
+                topoplan audit "$NODE" --out /dev/fd/3 --force 3<log 2>&1 | grep -o 'not open for writing'
                 head -n 1 log; grep -c '^No findings' log; ls; ls -A rep
                 """))
-        .isEqualTo("No findings\nkept\n2\nlog\nrep\naudit.json\n");
+        .isEqualTo("No findings\nnot open for writing\nkept\n2\nlog\nrep\naudit.json\n");
   }
 
   @Test
@@ -106,8 +107,8 @@ class OutputIT {
     assertThat(
             shell(
                 "umask 022; touch b; for f in a b; do topoplan capture --pid $$ --out $f --force"
-                    + " 2>/dev/null; done; stat -c %a a b"))
-        .isEqualTo("600\n600\n");
+                    + " 2>/dev/null; done; topoplan capture --pid $$ --out - >c; stat -c %a a b c"))
+        .isEqualTo("600\n600\n600\n");
   }
 
   @Test

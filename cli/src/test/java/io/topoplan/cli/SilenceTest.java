@@ -33,6 +33,7 @@ class SilenceTest {
 
     assertThat(run.out()).startsWith("Nothing was checked");
     assertThat(run.status()).isEqualTo(2);
+    assertThat(Run.withInput("", false, "audit", "--gres-conf", "-").status()).isEqualTo(2);
     assertThat(Run.of("audit", NODE, "--scope", "job", "--fail-on", "never").status()).isZero();
   }
 

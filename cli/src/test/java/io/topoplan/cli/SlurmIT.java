@@ -162,7 +162,9 @@ class SlurmIT {
   void aJobWaitsForNearCoresOnlyThanksToTheSubmitScript() throws Exception {
     SlurmRig rig = machine(BLOCK, "00", "01").generate();
     List<String> crowdThenGpu =
-        List.of("--gres=gpu:1 --gres-flags=enforce-binding -n1 -c32 --mem=1G", "--gres=gpu:1");
+        List.of(
+            "-p gpu --gres=gpu:1 --gres-flags=enforce-binding -n1 -c32 --mem=1G",
+            "-p gpu --gres=gpu:1");
 
     assertThat(rig.submit(crowdThenGpu)).hasSize(1);
     Files.writeString(

@@ -83,9 +83,13 @@ final class SlurmRig {
   /** Takes a machine whose XML has its GPUs. */
   static SlurmRig real(Path folder, String release, Path xml) throws Exception {
     SlurmRig rig = new SlurmRig(folder, release, xml);
-    for (JsonNode gpu : Run.of("show", xml.toString(), "--format", "json").json().get("gpus")) {
-      rig.packages.add(
-          Integer.valueOf(rig.calc("-I", "package", "pci=" + gpu.get("pci").asText())));
+    JsonNode gpus = Run.of("show", xml.toString(), "--format", "json").json().get("gpus");
+    for (JsonNode gpu : gpus) {
+      // A second vendor's card is not configured.
+      if (gpu.get("vendor").equals(gpus.at("/0/vendor"))) {
+        rig.packages.add(
+            Integer.valueOf(rig.calc("-I", "package", "pci=" + gpu.get("pci").asText())));
+      }
     }
     return rig;
   }

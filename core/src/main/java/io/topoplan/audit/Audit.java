@@ -1,5 +1,6 @@
 package io.topoplan.audit;
 
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 
 import io.topoplan.audit.internal.evidence.Evidence;
@@ -104,6 +105,7 @@ public final class Audit {
 
   /** Narrows the observed processes, and scontrol's jobs, to this Slurm job. */
   public Audit job(String id) {
+    checkUsage(!id.isBlank(), "the job's id is empty");
     inputs.job = id;
     return this;
   }

@@ -125,6 +125,7 @@ final class BindingScript {
   static final String BECOME =
       READ_NODES
           + """
+          command -v "$1" >/dev/null || topoplan_memory= # So that the shell, not numactl, reports it.
           case $topoplan_memory in
             --membind=*)
               topoplan_nodes=${topoplan_memory#*=}

@@ -21,8 +21,19 @@ final class GpuScript {
   private static final String FUNCTIONS =
       """
       topoplan_granted=${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-}}
-      topoplan_visible=${@VISIBLE@-all}
+      topoplan_visible=@GRANT@
+      topoplan_visible=${topoplan_visible%%,-1*}
       topoplan_devices=
+      # Finds out whether the numbers in that list can be the node's, and whether they can be the job's own.
+      topoplan_count=0 topoplan_rest=$topoplan_granted,
+      while [ -n "$topoplan_rest" ]; do topoplan_count=$((topoplan_count + 1)) topoplan_rest=${topoplan_rest#*,}; done
+      topoplan_of_node=yes topoplan_of_job=yes topoplan_rest=$topoplan_visible,
+      while [ -n "$topoplan_granted" ] && [ -n "$topoplan_rest" ]; do
+        topoplan_name=${topoplan_rest%%,*} topoplan_rest=${topoplan_rest#*,}
+        case $topoplan_name in '' | *[!0-9]*) continue ;; esac
+        case ,$topoplan_granted, in *,"$topoplan_name",*) ;; *) topoplan_of_node= ;; esac
+        [ "$topoplan_name" -lt "$topoplan_count" ] || topoplan_of_job=
+      done
       # Takes a GPU's index on the node, its ordinal for the driver, and its UUID if that is known.
       topoplan_add_gpu() {
         topoplan_name=$2
@@ -32,7 +43,14 @@ final class GpuScript {
             [ -n "$topoplan_rest" ] || topoplan_fail "the plan has GPU $1, but Slurm gave this job $topoplan_granted"
             topoplan_name=$((topoplan_name + 1)) topoplan_rest=${topoplan_rest#*,}
           done
-          [ "$topoplan_visible" != "$topoplan_granted" ] || topoplan_name=$1
+          case $topoplan_of_node,$topoplan_of_job,${3:+uuid},$topoplan_visible in
+            yes,,*) topoplan_name=$1 ;;
+            *,uuid,all | *,uuid,GPU-*) ;;
+            yes,yes,*)
+              [ "$topoplan_name" = "$1" ] ||
+                topoplan_fail "cannot tell how this job numbers its GPUs $topoplan_granted; leave @VISIBLE@ as Slurm sets it"
+              ;;
+          esac
         fi
         case ,$topoplan_visible, in
           ,all, | *,"$topoplan_name",* | *,"${3:-none}",*) ;;
@@ -64,7 +82,27 @@ final class GpuScript {
 
   /** Returns what must come before {@link #add}. */
   String functions() {
-    return FUNCTIONS.replace("@VISIBLE@", job.gpus.visibilityVariable());
+    List<String> names = JobEnvironment.grantVariables(job.gpus.vendor);
+    String grant =
+        names.stream().map(name -> "${" + name + "-").collect(joining())
+            + "all"
+            + "}".repeat(names.size());
+    String sameLists =
+        names.stream()
+            .skip(1)
+            .map(
+                name ->
+                    "[ \"${"
+                        + name
+                        + "-$topoplan_visible}\" = \"$topoplan_visible\" ] ||\n  topoplan_fail '"
+                        + name
+                        + " differs from another list of GPUs; set only "
+                        + names.get(0)
+                        + "'\n")
+            .collect(joining());
+    return FUNCTIONS
+        .replace("@GRANT@\n", grant + "\n" + sameLists)
+        .replace("@VISIBLE@", names.get(0));
   }
 
   /** Returns lines that put the GPUs which a rank is to see in {@code $topoplan_devices}. */
@@ -94,9 +132,18 @@ final class GpuScript {
 
   /** Returns lines that hand {@code $topoplan_devices} to the GPUs' runtime. */
   String export() {
-    return "export "
+    return unsetOtherLists(job.gpus.vendor)
+        + "export "
         + job.gpus.visibilityVariable()
         + "=\"$topoplan_devices\"\n"
         + (nvidia ? "export CUDA_DEVICE_ORDER=\"${CUDA_DEVICE_ORDER:-PCI_BUS_ID}\"\n" : "");
+  }
+
+  /** Returns a line that unsets the lists which a runtime would apply on top of ours. */
+  static String unsetOtherLists(Vendor vendor) {
+    List<String> names = JobEnvironment.grantVariables(vendor);
+    return names.size() == 1
+        ? ""
+        : "unset " + String.join(" ", names.subList(1, names.size())) + "\n";
   }
 }

@@ -54,7 +54,7 @@ public final class Launch {
 
   private static void checkUnchanged(Rank rank, Topology node, Map<GpuId, String> uuids) {
     Optional<String> change = PlannedGpus.change(rank, node, uuids);
-    checkUsage(change.isEmpty(), "the GPUs have changed, so plan again: %s", change.orElse(""));
+    checkUsage(change.isEmpty(), "the node has changed, so plan again: %s", change.orElse(""));
   }
 
   /**

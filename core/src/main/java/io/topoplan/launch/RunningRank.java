@@ -209,6 +209,7 @@ public final class RunningRank {
     Job job = new Job(node, plan, options);
     Rank rank = plan.ranks().get(localRank());
     return Sh.FAIL
+        + (gpusAreOwn() ? "" : GpuScript.unsetOtherLists(job.gpus.vendor))
         + Sh.exports(gpuVariables(job, rank), job.defaults(rank))
         + BindingScript.variables(rank.cpus(), job.memoryOption(rank))
         + BindingScript.bind(report ? describe(plan, options) : "");

@@ -50,7 +50,9 @@ public final class Fleet {
     return new Fleet(new FleetNames(files));
   }
 
-  /** Returns the backup copies that are not read, since their hosts have other sources. */
+  /**
+   * Returns the backups and older captures that are not read, since their hosts have other sources.
+   */
   public List<Path> skipped() {
     return skipped;
   }

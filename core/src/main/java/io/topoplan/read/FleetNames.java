@@ -4,12 +4,14 @@ import static java.util.stream.Collectors.groupingBy;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
+import io.topoplan.input.InputException;
 import io.topoplan.internal.HostNames;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
@@ -22,7 +24,7 @@ final class FleetNames {
   private static final Pattern ARCHIVE = Pattern.compile("(?i)\\.(?:tgz|tar(?:\\.\\w+)?)$");
   private static final Pattern ENDINGS =
       Pattern.compile(
-          "(?i)(?:[._-](?:lscpu|numactl|topo)|\\.(?:txt|text|log|out|md|xml|json|csv|tsv|tar|gz|tgz|bz2|xz))+$");
+          "(?i)(?:[._-](?:lscpu|numactl|topo|nvidia-smi|nvsmi|rocm-smi|lstopo|hwloc|nvlink)|\\.(?:txt|text|log|out|md|xml|json|csv|tsv|tar|gz|tgz|bz2|xz))+$");
 
   final SortedMap<String, List<Path>> byHost = new TreeMap<>();
   final List<Path> backups = new ArrayList<>();
@@ -30,6 +32,15 @@ final class FleetNames {
   FleetNames(List<Path> files) {
     Map<String, List<Path>> byStem =
         files.stream().collect(groupingBy(FleetNames::stem, TreeMap::new, Collectors.toList()));
+    for (String stem : List.copyOf(byStem.keySet())) {
+      List<Path> ofShortName =
+          stem.equals(HostNames.shortName(stem)) ? null : byStem.get(HostNames.shortName(stem));
+      if (ofShortName != null && hasArchive(byStem.getOrDefault(stem, List.of()))) {
+        List<Path> older = ofShortName.stream().filter(file -> isCaptureOf(file, stem)).toList();
+        ofShortName.removeAll(older);
+        backups.addAll(older);
+      }
+    }
     Multiset<String> shortNames = HashMultiset.create();
     byStem.keySet().forEach(stem -> shortNames.add(HostNames.shortName(stem)));
     byStem.forEach(
@@ -44,6 +55,7 @@ final class FleetNames {
                   // name.
                   : shortNames.count(shortName) == 1
                       && (hasArchive(own) || own.stream().allMatch(FleetNames::hasUnknownEnding));
+
           byHost
               .computeIfAbsent(shorten ? shortName : stem, unused -> new ArrayList<>())
               .addAll(own);
@@ -54,6 +66,19 @@ final class FleetNames {
         own.removeAll(copies);
         backups.addAll(copies);
       }
+    }
+  }
+
+  /**
+   * Release 0.1.0 left the domain out of a capture's name, so such a file can lie beside its
+   * successor.
+   */
+  private static boolean isCaptureOf(Path file, String host) {
+    try {
+      return hasArchive(List.of(file))
+          && TopologyReader.read(file).hostName().equals(Optional.of(host));
+    } catch (InputException reportedWhenItsHostIsRead) {
+      return false;
     }
   }
 

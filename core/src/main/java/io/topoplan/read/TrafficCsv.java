@@ -2,6 +2,7 @@ package io.topoplan.read;
 
 import com.google.common.base.Ascii;
 import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
@@ -93,6 +94,7 @@ public final class TrafficCsv {
 
   private Table findTable(String text) throws InputException {
     String rest = text;
+    int firstRow = 0;
     for (int line = 1; line <= MAX_LINES_ABOVE && !rest.isEmpty(); line++) {
       for (char delimiter : Csv.DELIMITERS) {
         List<String> names = Csv.cells(rest, delimiter).stream().map(Ascii::toLowerCase).toList();
@@ -100,8 +102,14 @@ public final class TrafficCsv {
           if (COLUMNS.stream().anyMatch(name -> Collections.frequency(names, name) > 1)) {
             throw error(line, "the header names a column twice");
           }
+          if (firstRow > 0) {
+            throw error(firstRow, "is a row of numbers above the header, which is on line " + line);
+          }
           return new Table(rest, line, delimiter, names);
         }
+        boolean isRow =
+            names.stream().filter(cell -> Longs.tryParse(cell) != null).count() >= COLUMNS.size();
+        firstRow = firstRow == 0 && isRow ? line : firstRow;
       }
       rest = rest.indexOf('\n') < 0 ? "" : rest.substring(rest.indexOf('\n') + 1);
     }
@@ -135,7 +143,12 @@ public final class TrafficCsv {
   }
 
   private List<String> wanted(Table table, int line, List<String> cells) throws InputException {
-    if (!cells.stream().skip(table.names().size()).allMatch(String::isEmpty)) {
+    int afterBytes = table.names().indexOf("bytes") + 1;
+    boolean spills =
+        afterBytes < Math.min(cells.size(), table.names().size())
+            && table.names().get(afterBytes).isEmpty()
+            && cells.get(afterBytes).matches("\\d+");
+    if (spills || !cells.stream().skip(table.names().size()).allMatch(String::isEmpty)) {
       throw error(
           line,
           "has more cells than the header; a number with '"

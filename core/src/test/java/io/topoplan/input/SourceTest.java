@@ -16,6 +16,7 @@ import java.util.List;
 import org.apache.commons.compress.compressors.CompressorStreamFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -87,6 +88,19 @@ class SourceTest {
             "text:2: has the output of several hosts or tasks, and 'n2' differs from 'n1'");
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {"n1: |n2: ", "[pod/a/main] |[pod/b/main] ", "[1,0]<stdout>:|[1,1]<stdout>:"},
+      ignoreLeadingAndTrailingWhitespace = false)
+  void aHostThatPrintedOnlyAnErrorIsNotDropped(String first, String second) {
+    String text =
+        TextSample.QUERY.text.replaceAll("(?m)^(?=.)", first) + second + "No devices were found\n";
+
+    assertThatThrownBy(() -> TopologyReader.parse(text))
+        .hasMessageStartingWith("text:5: has the output of several hosts");
+  }
+
   @Test
   void aLabelledLogBesideAMatrixIsNoSecondHost() throws InputException {
     assertThat(TopologyReader.parse("0: a\n0: b\n1: c\n1: d\n" + TextSample.MATRIX.text).gpus())
@@ -107,6 +121,11 @@ class SourceTest {
   @ParameterizedTest
   @ValueSource(
       strings = {
+        "Command=(null)\n"
+            + "   SubmitLine=sbatch --wrap cat\n"
+            + "JobId=9 JobName=x\n"
+            + "   UserId=u(1) GroupId=g(1)\n"
+            + "   WorkDir=/",
         "Command=/bin/a\n   Comment=was Nodes=n1 CPU_IDs=0-3 Mem=0 GRES=gpu:1(IDX:7) TresBind=none",
         "Command=(null)\n"
             + "   SubmitLine=sbatch --wrap set -e\n"
@@ -134,6 +153,13 @@ class SourceTest {
       assertThat(TextSample.SCONTROL.read(form))
           .isEqualTo(List.of("2 jobs, 0 nodes", "1 n1 0-1 TresPerTask=gres/gpu:1", "2 n1 5 "));
     }
+  }
+
+  @Test
+  void aJobWhoseFirstLineAnotherProgramRanIntoIsKept() throws InputException {
+    assertThat(
+            TextSample.SCONTROL.read(TextSample.SCONTROL.text.replace("JobId=2", "WARN xJobId=2")))
+        .isEqualTo(TextSample.SCONTROL.read(TextSample.SCONTROL.text));
   }
 
   @Test

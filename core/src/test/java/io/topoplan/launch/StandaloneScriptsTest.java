@@ -37,6 +37,12 @@ class StandaloneScriptsTest {
   private static final Topology DGX1 = Fixtures.machine("dgx1-v100");
 
   @TempDir Path folder;
+
+  /**
+   * A matrix does not list all CPUs, so a plan may name those of the machine that runs the test.
+   */
+  private Topology node = Fixtures.matrix("dgx1-v100");
+
   private CpuSet own;
   private CpuSet cpus;
 
@@ -76,7 +82,7 @@ class StandaloneScriptsTest {
         Rank.builder(0).gpus(GpuId.listOf(0)).cpus(cpus).numaNodes(List.of(new NumaId(0))).build();
     Files.writeString(
         folder.resolve("script"),
-        Launch.of(DGX1, Plan.builder(List.of(rank)).build(), LaunchOptions.builder().build())
+        Launch.of(node, Plan.builder(List.of(rank)).build(), LaunchOptions.builder().build())
             .write(launcher));
     ProcessBuilder builder =
         new ProcessBuilder("sh", "-c", command)
@@ -117,6 +123,7 @@ class StandaloneScriptsTest {
 
   @Test
   void gromacsStartsOnlyInsideTheGrantAndOnOneHost() throws Exception {
+    node = DGX1;
     cpus = CpuSet.of(0, 40);
     standIn("gmx", "echo ran");
     Plan twoHosts = Planner.of(DGX1).plan(PlanRequest.of(16), List.of("a", "b")).planOrThrow();

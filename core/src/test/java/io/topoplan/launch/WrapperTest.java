@@ -7,15 +7,18 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import io.topoplan.Fixtures;
 import io.topoplan.host.Affinity;
+import io.topoplan.launch.internal.JobEnvironment;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -31,7 +34,7 @@ class WrapperTest {
   private static final String SHOW = "printf %s \"$CUDA_VISIBLE_DEVICES $TOPOPLAN_DEVICE\"";
 
   @TempDir Path folder;
-  private Topology node = Fixtures.machine("dgx1-v100");
+  private Topology node = Fixtures.matrix("dgx1-v100");
   private CpuSet cpus;
   private LaunchOptions.Memory memory = LaunchOptions.Memory.PREFERRED;
 
@@ -80,6 +83,9 @@ class WrapperTest {
             + " CUDA_VISIBLE_DEVICES is",
         "LOCAL_RANK=0 CUDA_DEVICE_ORDER=FASTEST_FIRST|2 topoplan: the plan counts GPUs in PCI"
             + " order",
+        "LOCAL_RANK=0 SLURM_JOB_GPUS=2,5|2 topoplan: cannot tell how this job numbers",
+        "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=2,5 SLURM_JOB_GPUS=2,5,6|0 5,2 0",
+        "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=2,-1,5|2 topoplan: the plan has GPU 5",
         "LOCAL_RANK=2|2 topoplan: local rank '2' is beyond the plan",
         "A=b|2 topoplan: no local rank"
       })
@@ -93,6 +99,27 @@ class WrapperTest {
 
     assertThat(run("LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=2," + LaunchTest.uuid(5), "sh", "-c", SHOW))
         .isEqualTo("0 " + LaunchTest.uuid(5) + "," + LaunchTest.uuid(2) + " 0");
+  }
+
+  @Test
+  void onAmdAnyOfTheRuntimesListsIsTheGrant() throws Exception {
+    node =
+        node.toBuilder()
+            .gpus(
+                node.gpus().stream()
+                    .map(gpu -> gpu.toBuilder().vendor(Vendor.AMD).build())
+                    .toList())
+            .build();
+    String show = "printf %s \"$ROCR_VISIBLE_DEVICES ${HIP_VISIBLE_DEVICES-unset}\"";
+
+    assertThat(run("LOCAL_RANK=0 HIP_VISIBLE_DEVICES=2,5", "sh", "-c", show))
+        .isEqualTo("0 5,2 unset");
+    assertThat(run("LOCAL_RANK=0 HIP_VISIBLE_DEVICES=0,1", "true"))
+        .startsWith("2 topoplan: the plan has GPU 5");
+    assertThat(run("LOCAL_RANK=0 ROCR_VISIBLE_DEVICES=2,5 HIP_VISIBLE_DEVICES=0", "true"))
+        .contains("differs");
+    assertThat(new JobEnvironment(Map.of("HIP_VISIBLE_DEVICES", "2,3")).gpus(node).visible())
+        .isEqualTo(GpuId.listOf(2, 3));
   }
 
   @Test

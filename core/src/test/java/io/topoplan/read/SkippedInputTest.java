@@ -1,5 +1,6 @@
 package io.topoplan.read;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,7 +13,10 @@ import io.topoplan.model.Nic;
 import io.topoplan.model.NicId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.read.internal.tree.Archives;
+import io.topoplan.read.internal.tree.MemoryTree;
 import java.io.ByteArrayInputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -49,10 +53,8 @@ class SkippedInputTest {
 
   @Test
   void aLastRowThatAnotherProgramRanIntoIsNamed() throws InputException {
-    assertThat(skipped(Fixtures.parse("# CPU,Core,Socket,Node\n0,0,0,0\nsrun: done1,1,0,0\n")))
-        .singleElement()
-        .asString()
-        .startsWith("a.txt:3:");
+    assertThatThrownBy(() -> Fixtures.parse("# CPU,Core,Socket,Node\n0,0,0,0\nwaiting1,1,0,0\n"))
+        .hasMessageStartingWith("a.txt:3: the row starts with");
     assertThat(
             skipped(Fixtures.parse(QUERY + "WARNING: infoROM is corrupted at gpu 0000:2A:00.0\n")))
         .singleElement()
@@ -75,7 +77,21 @@ class SkippedInputTest {
   }
 
   @Test
-  void anotherQueryEndsTheTable() throws InputException {
+  void aLostGpuIsAFaultBesideAnyTable() throws InputException {
+    assertThat(
+            Fixtures.parse(
+                    MATRIX
+                        + "Unable to determine the device handle for GPU 0000:80:00.0: GPU is"
+                        + " lost.\n")
+                .diagnostics())
+        .map(Diagnostic::kind)
+        .containsExactly(Diagnostic.Kind.GPU_LOST);
+  }
+
+  @Test
+  void aRepeatedHeaderDoesNotEndTheTableAndAnotherQueryDoes() throws InputException {
+    assertThat(Fixtures.parse(QUERY.replace("\n1,", "\nindex,name,pci.bus_id\n1,")))
+        .isEqualTo(Fixtures.parse(QUERY));
     assertThat(Fixtures.parse(QUERY + "\npid, gpu_bus_id, name\n4711, 0000:18:00.0, python\n"))
         .isEqualTo(Fixtures.parse(QUERY));
   }
@@ -170,7 +186,7 @@ class SkippedInputTest {
   @CsvSource(
       delimiter = '|',
       value = {
-        "a1.log a2.out a3.JSON a4.json.bak a5.TAR.GZ a6.dat|a1 a2 a3 a4 a5 a6",
+        "a1.log a2.out a3.JSON a4.json.bak a5.TAR.GZ a6.dat a7.nvidia-smi.txt|a1 a2 a3 a4 a5 a6 a7",
         "10.0.0.5.tar.gz 10.0.0.6.tar.gz|10.0.0.5 10.0.0.6",
         "n1.rack1.tar.gz n1.rack2.tar.gz n1.tar.gz|n1 n1.rack1 n1.rack2",
         "a1.cluster.example.tar.gz a2.cluster.example.txt|a1 a2.cluster.example",
@@ -181,6 +197,21 @@ class SkippedInputTest {
       Files.createFile(folder.resolve(name));
     }
     assertThat(Fleet.in(folder).hosts()).containsExactly(hosts.split(" "));
+  }
+
+  @Test
+  void anOlderCaptureUnderTheShortNameIsNoSecondHost() throws Exception {
+    MemoryTree capture = new MemoryTree();
+    capture.addFile("sys/devices/system/cpu/online", "0-1".getBytes(UTF_8));
+    capture.addFile("proc/sys/kernel/hostname", "a1.example.org".getBytes(UTF_8));
+    for (String name : List.of("a1.tar.gz", "a1.example.org.tar.gz")) {
+      try (OutputStream file = Files.newOutputStream(folder.resolve(name))) {
+        Archives.write(capture, file);
+      }
+    }
+
+    assertThat(Fleet.in(folder).hosts()).containsExactly("a1");
+    assertThat(Fleet.in(folder).skipped()).containsExactly(folder.resolve("a1.tar.gz"));
   }
 
   @Test

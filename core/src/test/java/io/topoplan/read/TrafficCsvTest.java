@@ -78,4 +78,12 @@ class TrafficCsvTest {
             "t.csv:3: '900,25' in the column bytes has another decimal mark than '1500.75' on line"
                 + " 2");
   }
+
+  @Test
+  void noRowOrDigitIsLostAroundTheHeader() {
+    assertThatThrownBy(() -> plan("0,1,1000\nfrom,to,bytes\n1,2,500\n"))
+        .hasMessageStartingWith("t.csv:1: is a row of numbers above the header");
+    assertThatThrownBy(() -> plan("from,to,bytes,\n0,1,2,500\n"))
+        .hasMessageStartingWith("t.csv:2: has more cells");
+  }
 }

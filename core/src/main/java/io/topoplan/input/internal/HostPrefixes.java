@@ -1,6 +1,6 @@
 package io.topoplan.input.internal;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.HashMultiset;
@@ -13,21 +13,27 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /**
- * Finds and removes the {@code gpu01: } of pdsh and clush, and the {@code 0: } of {@code srun -l}.
+ * Finds and removes the prefixes that say where a line came from: the {@code gpu01: } of pdsh and
+ * clush, the {@code 0: } of {@code srun -l}, and those of {@code kubectl logs --prefix} and {@code
+ * mpirun --tag-output}.
  *
- * <p>One line cannot tell such a prefix from a key, as in {@code Model: 85} or numactl's {@code 0:
+ * <p>One line cannot tell the first two from a key, as in {@code Model: 85} or numactl's {@code 0:
  * 10 21}. But keys do not repeat on neighbouring lines. So a name is a prefix if it repeats within
  * a run of lines whose names differ only in their digits, or if it starts most lines of the text.
  */
 final class HostPrefixes {
   /** srun pads its numbers to one width. */
   private static final Pattern PREFIX =
-      Pattern.compile("(?: *+(\\d{1,9})|(\\w[\\w.-]{0,252}+)):(?: |$)");
+      Pattern.compile(
+          "(?: *+(\\d{1,9})|(\\w[\\w.-]{0,252}+)):(?: |$)|(\\[pod/[\\w./-]++])(?:"
+              + " |$)|(\\[\\d++,\\d++])<std(?:out|err)>:");
 
   /** These do repeat, as {@code Capabilities} and {@code WARNING} do, and are seldom hosts. */
   private static final Pattern CAPITALISED_WORD = Pattern.compile("[A-Z][A-Za-z]*");
@@ -51,13 +57,13 @@ final class HostPrefixes {
       }
       total++;
       String name = nameBefore(line);
-      if (name.isEmpty() || !DIGIT.removeFrom(name).equals(stem)) {
+      if (name.isEmpty() || !stem(name).equals(stem)) {
         run.clear();
-        stem = DIGIT.removeFrom(name);
+        stem = stem(name);
       }
       if (!name.isEmpty()) {
         counts.add(name);
-        if (!run.add(name) && !CAPITALISED_WORD.matcher(name).matches()) {
+        if (name.startsWith("[") || (!run.add(name) && !CAPITALISED_WORD.matcher(name).matches())) {
           hosts.add(name);
         }
       }
@@ -69,14 +75,34 @@ final class HostPrefixes {
         hosts.add(name.getElement());
       }
     }
+    // A host that failed has only one line.
+    Set<String> stems = hosts.stream().map(HostPrefixes::stem).collect(toSet());
+    counts.elementSet().stream().filter(name -> stems.contains(stem(name))).forEach(hosts::add);
     return hosts;
   }
 
+  /** Returns what the names of one command's hosts or tasks have in common. */
+  static String stem(String name) {
+    return name.startsWith("[pod/") ? "pod" : DIGIT.removeFrom(name);
+  }
+
   private static String nameBefore(String line) {
-    Matcher prefix = line.indexOf(':') < 0 ? null : PREFIX.matcher(line);
-    return prefix != null && prefix.lookingAt()
-        ? requireNonNullElse(prefix.group(1), prefix.group(2))
-        : "";
+    Matcher prefix = PREFIX.matcher(line);
+    if (!prefix.lookingAt()) {
+      return "";
+    }
+    return IntStream.rangeClosed(1, prefix.groupCount())
+        .mapToObj(prefix::group)
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** What pdsh ran may have been kubectl, with prefixes of its own. */
+  private static String withoutPrefix(String line) {
+    Matcher prefix = PREFIX.matcher(line);
+    String rest = prefix.lookingAt() ? LineCleaner.clean(line.substring(prefix.end())) : line;
+    return !line.startsWith("[") && nameBefore(rest).startsWith("[") ? withoutPrefix(rest) : rest;
   }
 
   /**
@@ -93,12 +119,7 @@ final class HostPrefixes {
         blocks.add(List.of(new TextLine(i + 1, "", line)));
         continue;
       }
-      // What ran there may have been kubectl, with prefixes of its own.
-      TextLine plain =
-          new TextLine(
-              i + 1,
-              name,
-              LineCleaner.clean(line.substring(Math.min(line.length(), line.indexOf(':') + 2))));
+      TextLine plain = new TextLine(i + 1, name, withoutPrefix(line));
       if (hosts.size() == 1) {
         blocks.add(List.of(plain));
       } else if (byHost.containsKey(name)) {

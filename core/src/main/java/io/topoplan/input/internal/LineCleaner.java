@@ -32,13 +32,13 @@ final class LineCleaner {
       Pattern.compile(
           // A quotation in mail or Markdown.
           "(?: {0,3}> ?)*+"
-              // kubectl logs --prefix
-              + "(?:\\[pod/[\\w./-]++](?: |$))?"
+
               // kubectl logs --timestamps, and the kubelet's own files
               + "(?:\\d{4}-\\d\\d-\\d\\dT[\\d:.]++(?:Z|[+-][\\d:]++)(?: std(?:out|err) [FP])?(?:"
               + " |$))?"
-              // mpirun --tag-output
-              + "(?:\\[\\d++,\\d++]<std(?:out|err)>:)?");
+
+              // A whole line that opens or closes a block of code in Markdown.
+              + "(?: *+```\\w*+ *+$)?");
 
   private static final Pattern DOCKER_RECORD = Pattern.compile(" *+\\{ ?\"log\" ?: ?\"");
 

@@ -98,16 +98,19 @@ public final class Text {
   }
 
   /**
-   * Checks that the lines which a reader uses all come from one host. Other lines may be a log, or
-   * srun's own messages.
+   * Checks that the lines which a reader uses come from one host, and that no sibling of that host
+   * said something else. Other lines may be a log, or srun's own messages.
    */
   public void checkOneHost(Predicate<TextLine> used) throws InputException {
-    String host = "";
-    for (TextLine line : requireNonNullElse(prefixed, List.<TextLine>of())) {
-      if (line.host().isEmpty() || !used.test(line)) {
-        continue;
-      }
-      if (!host.isEmpty() && !host.equals(line.host())) {
+    List<TextLine> lines =
+        requireNonNullElse(prefixed, List.<TextLine>of()).stream()
+            .filter(line -> !line.host().isEmpty())
+            .toList();
+    String host = lines.stream().filter(used).map(TextLine::host).findFirst().orElse(null);
+    for (TextLine line : lines) {
+      if (host != null
+          && !host.equals(line.host())
+          && (used.test(line) || HostPrefixes.stem(host).equals(HostPrefixes.stem(line.host())))) {
         throw new InputException(
             source,
             line.number(),
@@ -115,9 +118,8 @@ public final class Text {
                 + Words.quote(line.host())
                 + " differs from "
                 + Words.quote(host)
-                + "; `dshbak -d DIR` gives each a file of its own");
+                + "; give each a file of its own, as `dshbak -d DIR` does for pdsh");
       }
-      host = line.host();
     }
   }
 }

@@ -1,5 +1,7 @@
 package io.topoplan.launch.internal;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.UsageException;
@@ -8,6 +10,7 @@ import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.GpuUuids;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -49,6 +52,19 @@ public final class JobEnvironment {
       case AMD -> "ROCR_VISIBLE_DEVICES";
       case HUAWEI -> "ASCEND_RT_VISIBLE_DEVICES";
     };
+  }
+
+  /**
+   * Returns all the variables that can limit a job to some of a vendor's GPUs, starting with ours.
+   */
+  public static List<String> grantVariables(Vendor vendor) {
+    return vendor == Vendor.AMD
+        ? List.of(
+            visibilityVariable(vendor),
+            "HIP_VISIBLE_DEVICES",
+            "CUDA_VISIBLE_DEVICES",
+            "GPU_DEVICE_ORDINAL")
+        : List.of(visibilityVariable(vendor));
   }
 
   /** Returns the GPU's number for a process that can reach just the given GPUs. */
@@ -108,18 +124,23 @@ public final class JobEnvironment {
     Vendor vendor = usable.isEmpty() ? Vendor.NVIDIA : usable.get(0).vendor();
     List<GpuId> reachable =
         usable.stream().filter(gpu -> gpu.vendor() == vendor).map(Gpu::id).toList();
-    String name = visibilityVariable(vendor);
+    List<String> set = grantVariables(vendor).stream().filter(variables::containsKey).toList();
+    checkUsage(
+        set.stream().map(this::get).distinct().count() <= 1,
+        "%s list different GPUs; set only %s",
+        String.join(" and ", set),
+        visibilityVariable(vendor));
+    String name = set.isEmpty() ? visibilityVariable(vendor) : set.get(0);
     String granted = has("SLURM_STEP_GPUS") ? get("SLURM_STEP_GPUS") : get("SLURM_JOB_GPUS");
-    // Slurm renumbered them. Where no driver was asked, only this tells which GPUs the cgroup
-    // allows.
-    if (granted.matches("\\d{1,4}(,\\d{1,4})*") && !granted.equals(get(name))) {
+    // Where the driver shows just Slurm's GPUs, it has already said which those are.
+    if (granted.matches("\\d{1,4}(,\\d{1,4})*")
+        && CpuSet.parse(granted).size() < reachable.size()) {
       CpuSet indexes = CpuSet.parse(granted);
-      reachable =
-          indexes.size() < reachable.size()
-              ? reachable.stream().filter(gpu -> indexes.contains(gpu.index())).toList()
-              : reachable;
+      List<GpuId> ofJob = reachable.stream().filter(gpu -> indexes.contains(gpu.index())).toList();
+      boolean byUuid = GpuUuids.of(node).keySet().containsAll(ofJob);
+      reachable = (set.isEmpty() && byUuid) || isRenumbered(name, indexes) ? ofJob : reachable;
     }
-    if (!variables.containsKey(name)) {
+    if (set.isEmpty()) {
       return new Gpus(reachable, reachable);
     }
     List<GpuId> visible = new ArrayList<>();
@@ -143,6 +164,28 @@ public final class JobEnvironment {
                               + "', which is no whole GPU that this job can use")));
     }
     return new Gpus(reachable, visible.stream().distinct().toList());
+  }
+
+  /**
+   * Returns whether a list counts Slurm's GPUs from 0, as under ConstrainDevices, and not as the
+   * node does.
+   */
+  private boolean isRenumbered(String name, CpuSet granted) {
+    List<Integer> numbers =
+        Splitter.on(',')
+            .splitToStream(get(name))
+            .map(Ints::tryParse)
+            .filter(number -> number != null && number >= 0)
+            .toList();
+    boolean ofNode = numbers.stream().allMatch(granted::contains);
+    boolean ofJob = numbers.stream().allMatch(number -> number < granted.size());
+    boolean alike = granted.stream().allMatch(index -> index < granted.size());
+    checkUsage(
+        !ofNode || !ofJob || alike || (variables.containsKey(name) && numbers.isEmpty()),
+        "cannot tell how this job numbers its GPUs %s; leave %s as Slurm sets it",
+        granted,
+        name);
+    return ofJob || !ofNode;
   }
 
   /** CUDA takes an ordinal, or as much of a UUID as tells it from the others. */

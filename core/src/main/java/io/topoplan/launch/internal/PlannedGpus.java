@@ -1,6 +1,7 @@
 package io.topoplan.launch.internal;
 
 import io.topoplan.internal.HostNames;
+import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Rank;
@@ -8,12 +9,12 @@ import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
 
-/** Compares the GPUs of a stored plan with those that a node has now. */
+/** Compares a stored plan with the hardware that a node has now. */
 public final class PlannedGpus {
   private PlannedGpus() {}
 
   /**
-   * Returns how one of a rank's GPUs is no longer the card that was planned, if any is not.
+   * Returns the first of a rank's GPUs or CPUs that is gone or is now another card, as a sentence.
    *
    * @param uuids the node's, which a cluster keeps apart from its topology
    */
@@ -39,6 +40,14 @@ public final class PlannedGpus {
             planned + " as " + rank.gpuUuids().get(i) + ", but " + gpu + " is now " + now);
       }
     }
-    return Optional.empty();
+    CpuSet gone = rank.cpus().orElse(CpuSet.empty()).minus(node.cpus().online());
+    return node.cpus().complete() && !gone.isEmpty()
+        ? Optional.of(
+            "rank "
+                + rank.rank()
+                + " was planned on CPUs "
+                + gone
+                + ", which the node does not have")
+        : Optional.empty();
   }
 }

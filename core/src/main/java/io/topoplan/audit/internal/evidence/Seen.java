@@ -13,6 +13,7 @@ import io.topoplan.audit.internal.read.Scontrol;
 import io.topoplan.internal.Words;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -71,6 +72,16 @@ public final class Seen {
     }
     if (evidence.ranks.stream().anyMatch(rank -> rank.origin == SeenRank.Origin.PLAN)) {
       all.lines.add("No running rank was seen, so the plan itself was judged.");
+    }
+    Plan plan = evidence.inputs.plan;
+    if (plan != null
+        && plan.ranks().stream()
+            .anyMatch(
+                rank ->
+                    !rank.gpuUuids().isEmpty()
+                        && evidence.hardware.uuids(rank.node().orElse("")).isEmpty())) {
+      all.lines.add(
+          "No source has the GPUs' UUIDs, so the plan's were not compared; add `nvidia-smi -L`.");
     }
     evidence.hardware.node.stream()
         .flatMap(node -> node.diagnostics().stream())

@@ -156,6 +156,9 @@ record SlurmGrants(Evidence evidence) {
     for (Scontrol.Allocation each : fitting) {
       List<GpuId> gpus = each.gpus().stream().mapToObj(order::get).distinct().sorted().toList();
       CpuSet cpus = cpusOfThreads.apply(each.threads());
+      if (cpus.isEmpty() && !cpusOfThreads.apply(new SlurmThreads(CpuSet.of(0))).isEmpty()) {
+        skip(each, "Slurm gave out CPUs that the host's source lacks");
+      }
       if (evidence.inputs.includesJob(each.job())) {
         grants.add(
             new Grant(

@@ -55,6 +55,10 @@ final class ScontrolRecord {
   private final List<Integer> lineNumbers = new ArrayList<>();
   private boolean unfiltered;
   private boolean inFreeText;
+  private boolean isBatch;
+
+  /** Whether a field that Slurm always prints after the last text is still to come. */
+  private boolean textIsOpen;
 
   private ScontrolRecord(String source, Matcher head) {
     this.source = source;
@@ -77,7 +81,7 @@ final class ScontrolRecord {
       Iterators.addAll(ahead, Iterators.limit(lines, LOOK_AHEAD + 1 - ahead.size()));
       TextLine line = ahead.remove();
       Matcher head = HEAD.matcher(line.text());
-      if (head.lookingAt() && (record == null || record.isEndedBy(line, ahead))) {
+      if (record == null ? head.lookingAt() : record.isEndedBy(line, head, ahead)) {
         if (record != null) {
           visitor.visit(record);
         }
@@ -97,6 +101,15 @@ final class ScontrolRecord {
     unfiltered |= SECOND_LINE.matcher(line.text()).find();
     inFreeText |=
         FREE_TEXT.matcher(line.text()).find() || line.text().strip().startsWith("Reason=");
+    isBatch |= line.text().contains("BatchFlag=1");
+    for (Matcher field = FREE_TEXT.matcher(line.text()); field.find(); ) {
+      String key = Ascii.toLowerCase(field.group());
+      // Slurm always prints WorkDir after the command line, and a batch job's StdErr after its
+      // comments.
+      textIsOpen =
+          key.contains("submitline")
+              || (isBatch && (key.contains("comment") || key.contains("extra")));
+    }
     text.append(line.text()).append('\n');
     lineNumbers.add(line.number());
   }
@@ -104,17 +117,24 @@ final class ScontrolRecord {
   /**
    * Returns whether a line that starts like a record is one, and not a line of this job's script.
    */
-  private boolean isEndedBy(TextLine line, Collection<TextLine> ahead) {
-    if (!inFreeText) {
+  private boolean isEndedBy(TextLine line, Matcher head, Collection<TextLine> ahead) {
+    if (head.lookingAt() && !inFreeText) {
       return true;
     }
-    if (!WHOLE_HEAD.matcher(line.text()).find()) {
+    Matcher whole = WHOLE_HEAD.matcher(line.text());
+    if (!whole.find() || FREE_TEXT.matcher(line.text()).region(0, whole.start()).find()) {
+      return false;
+    }
+    boolean afterBlank = line.number() > lineNumbers.get(lineNumbers.size() - 1) + 1;
+    if (textIsOpen && !afterBlank && unfiltered) {
       return false;
     }
     Stream<TextLine> own = ahead.stream().takeWhile(next -> !HEAD.matcher(next.text()).lookingAt());
-    return !unfiltered
-        || Stream.concat(Stream.of(line), own)
+    boolean followed =
+        Stream.concat(Stream.of(line), own)
             .anyMatch(each -> SECOND_LINE.matcher(each.text()).find());
+    // Another program's output may have run into the start of the line.
+    return (followed || (!unfiltered && head.lookingAt())) && head.find(whole.start());
   }
 
   /** Returns a matcher over Slurm's fields between the job's name and its command. */

@@ -19,8 +19,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads {@code nvidia-smi --query-gpu=... --format=csv}, with any columns in any order. */
 final class GpuQueryReader {
-  /** How nvidia-smi starts the line that it prints in place of a GPU's. */
-  static final String LOST = "Unable to determine the device handle";
 
   private static final String OUTPUT = "the table of GPUs";
   private static final Pattern ADDRESS =
@@ -56,6 +54,9 @@ final class GpuQueryReader {
       Line line = text.lines().get(i);
       String original = text.original(i);
       GpuQueryReader started = startedBy(text, line, original);
+      if (started != null && table != null && table.goesOnBelow(started, i)) {
+        continue;
+      }
       if (started != null) {
         table = started.columns.identifyGpus() ? started : null;
         found.addAll(table == null ? List.of() : List.of(table.facts));
@@ -72,7 +73,7 @@ final class GpuQueryReader {
       }
     }
     for (Facts facts : found) {
-      if (facts.gpus.isEmpty() && facts.diagnostics.isEmpty()) {
+      if (facts.gpus.isEmpty() && text.lines().stream().noneMatch(Line::reportsLostGpu)) {
         throw facts.error(facts.line, "the header of a GPU query has no rows under it");
       }
     }
@@ -104,20 +105,35 @@ final class GpuQueryReader {
     return null;
   }
 
+  /** Returns whether a header only repeats this table's, above a GPU that has no row yet. */
+  private boolean goesOnBelow(GpuQueryReader header, int place) {
+    if (!header.columns.headings().equals(columns.headings()) || place + 1 == text.lines().size()) {
+      return false;
+    }
+    List<String> next = Csv.cells(text.original(place + 1), delimiter);
+    Integer index = Ints.tryParse(columns.cell(next, Column.INDEX));
+    return index != null
+        && index > 0
+        && facts.gpus.stream().noneMatch(gpu -> index.equals(gpu.index));
+  }
+
   /** Returns whether a row for GPU 0 would be another table's, since this one has it. */
   private boolean hasEnded() {
     return strays.any() && facts.gpus.stream().anyMatch(gpu -> gpu.index == null || gpu.index == 0);
   }
 
   private void readLine(Line line, List<String> cells) throws InputException {
-    if (line.text().startsWith(LOST)) {
-      facts.report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text());
-    } else if (isRow(cells)) {
+    if (line.reportsLostGpu()) {
+      return;
+    }
+    if (isRow(cells)) {
       strays.tableGoesOn();
       readRow(line, cells);
     } else if (!strays.any() && ADDRESS.matcher(line.text()).find()) {
-      // It is about a GPU, so it counts even if no row follows: a damaged row, or the driver's
-      // warning.
+      if (line.text().indexOf(delimiter) >= 0) {
+        throw line.error("the row is damaged: " + Words.quote(line.text()));
+      }
+      // The driver's warning about a GPU counts even if no row follows it.
       text.noticeStray(line, OUTPUT);
     } else if (cells.isEmpty() || !cells.stream().allMatch(String::isEmpty)) {
       strays.hold(line);

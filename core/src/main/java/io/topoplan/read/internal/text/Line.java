@@ -20,6 +20,14 @@ public record Line(String source, int number, String text) {
     return new Line(source, number, newText);
   }
 
+  /**
+   * Returns whether this is what nvidia-smi prints, in any of its tables, for a GPU that it has
+   * lost.
+   */
+  boolean reportsLostGpu() {
+    return text.startsWith("Unable to determine the device handle");
+  }
+
   public InputException error(String problem) {
     return new InputException(source, number, problem);
   }

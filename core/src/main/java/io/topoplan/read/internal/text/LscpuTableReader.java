@@ -5,6 +5,7 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
+import io.topoplan.internal.Words;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -30,9 +31,6 @@ final class LscpuTableReader {
           "(?i)\\d++(?:[\\d"
               + " ,:.%-]++|yes|no|[YNU]\\b|horizontal|vert-\\w++|[HV][HML]?\\b|unknown)*+");
 
-  /** Another program's output can run into the last row, and then no row follows to show that. */
-  private static final Pattern DAMAGED_ROW = Pattern.compile("\\d[, ]\\d++[, ]\\d++[, ]\\d");
-
   private final Facts facts;
   private final List<String> headings;
   private final Splitter cells;
@@ -41,7 +39,6 @@ final class LscpuTableReader {
   private final Map<String, CpuSet> l3Caches = new LinkedHashMap<>();
 
   private final StrayLines strays;
-  private int lastLine;
 
   private LscpuTableReader(PastedText text, Line first, String header) {
     strays = new StrayLines(text, "lscpu's table");
@@ -70,10 +67,7 @@ final class LscpuTableReader {
         table = new LscpuTableReader(text, line, headless ? DEFAULT_HEADER : header);
         row = headless;
       } else if (table != null && !row) {
-        table.strays.hold(line);
-        if (DAMAGED_ROW.matcher(line.text()).find() && line.number() == table.lastLine + 1) {
-          text.noticeStray(line, "lscpu's table");
-        }
+        table.skip(line);
       }
       if (table != null && row) {
         table.strays.tableGoesOn();
@@ -118,8 +112,23 @@ final class LscpuTableReader {
         && !facts.cpus.offline.contains(cpu);
   }
 
+  /**
+   * Skips a line, unless it is a row whose first cell is damaged, as by another program's output.
+   */
+  private void skip(Line line) throws InputException {
+    List<String> values = cells.splitToList(line.text().replace(": ", " "));
+    if (!strays.any()
+        && values.size() == headings.size()
+        && values.size() > 2
+        && ROW.matcher("0," + String.join(",", values.subList(1, values.size()))).matches()) {
+      throw line.error(
+          "the row starts with " + Words.quote(values.get(0)) + ", which is no number");
+    }
+    strays.hold(line);
+  }
+
   private void readRow(Line line, boolean mayBeCut) throws InputException {
-    lastLine = line.number();
+
     List<String> values = cells.splitToList(line.text());
     String number = value(values, "CPU");
     CpuSet cpu = line.cpuList("CPU", Integer.toString(line.wholeNumber("CPU", number)));

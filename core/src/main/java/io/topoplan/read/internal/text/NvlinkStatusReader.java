@@ -62,9 +62,7 @@ final class NvlinkStatusReader {
         } else {
           inactive.merge(gpu, 1, Integer::sum);
         }
-      } else if (gpu != null && line.text().startsWith(GpuQueryReader.LOST)) {
-        gpu.origin.report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text());
-      } else {
+      } else if (!line.reportsLostGpu()) {
         if (gpu != null && match.usePattern(DAMAGED).find()) {
           text.noticeStray(line, OUTPUT);
         } else if (gpu != null && !line.text().contains("all links are inActive")) {

@@ -94,6 +94,10 @@ final class QueryColumns {
         .toList();
   }
 
+  List<String> headings() {
+    return headings;
+  }
+
   int size() {
     return headings.size();
   }

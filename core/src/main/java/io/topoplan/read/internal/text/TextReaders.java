@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.toSet;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.internal.Text;
+import io.topoplan.internal.Limits;
+import io.topoplan.model.Diagnostic;
 import io.topoplan.read.internal.facts.Facts;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,6 +37,14 @@ public final class TextReaders {
     Set<Integer> starts = found.stream().map(facts -> facts.line).collect(toSet());
     text.checkOneHost(line -> starts.contains(line.number()));
     pasted.reportTo(found);
+    if (!found.isEmpty()) {
+      pasted.lines().stream()
+          .filter(Line::reportsLostGpu)
+          .limit(Limits.GPUS)
+          .forEach(
+              line ->
+                  found.get(0).report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text()));
+    }
     return found;
   }
 }

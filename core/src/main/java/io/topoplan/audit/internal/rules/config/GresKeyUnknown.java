@@ -35,7 +35,7 @@ public final class GresKeyUnknown {
     if (gres == null) {
       return;
     }
-    verdict.checks(true);
+    verdict.checks(!gres.lines().isEmpty());
     for (ConfigLine line : gres.lines()) {
       line.keys().stream()
           .filter(key -> KEYS.stream().noneMatch(known -> Ascii.equalsIgnoreCase(known, key)))

@@ -25,7 +25,7 @@ public final class GresLinksInvalid {
   private GresLinksInvalid() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    verdict.checks(evidence.inputs.gresConf != null);
+    verdict.checks(evidence.inputs.gresConf != null && !evidence.inputs.gresConf.lines().isEmpty());
     for (ConfiguredNode node : evidence.site.nodes) {
       Set<Integer> places = new HashSet<>();
       for (GresLine line : node.gpuLines) {

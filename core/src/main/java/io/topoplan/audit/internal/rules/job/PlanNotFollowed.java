@@ -103,17 +103,16 @@ public final class PlanNotFollowed {
       String host = rank.node().orElse("");
       nodes
           .apply(host)
-          .filter(node -> !node.gpus().isEmpty())
           .flatMap(node -> PlannedGpus.change(rank, node, hardware.uuids(host)))
           .ifPresent(
               change ->
                   verdict
                       .fire(
                           Level.ERROR,
-                          "The node's GPUs have changed since the plan was made, so it must not be"
+                          "The node has changed since the plan was made, so it must not be"
                               + " launched.",
                           Fix.of(
-                              "Find out why the GPUs changed, and plan again:",
+                              "Find out why it changed, and plan again:",
                               "topoplan plan --format json > plan.json"))
                       .of(new Subject("rank", String.valueOf(rank.rank())))
                       .quoting(change));

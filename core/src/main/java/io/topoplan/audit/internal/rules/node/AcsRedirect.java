@@ -23,7 +23,10 @@ public final class AcsRedirect {
     // A virtual machine needs ACS, and its bridges are not the real ones.
     boolean virtual =
         lspci.virtual || evidence.observations.flatMap(Observations::virtual).orElse(false);
-    if (!verdict.checks(virtual || lspci.showsCapabilities) || virtual) {
+    boolean hasGpus =
+        lspci.devices.stream().anyMatch(device -> device.gpu)
+            || !evidence.hardware.withGpus().isEmpty();
+    if (!verdict.checks(hasGpus && (virtual || lspci.showsCapabilities)) || virtual) {
       return;
     }
     List<Lspci.Device> ends =
