@@ -36,7 +36,7 @@ class ArchitectureTest {
           entry("read", "input model plan json"),
           entry("audit", "input model plan slurm launch json read"),
           entry("render", "model plan audit"),
-          entry("host", "input model json read slurm launch audit"));
+          entry("host", "input model json read slurm launch"));
 
   @Test
   void dependenciesPointOneWay() {
@@ -68,6 +68,7 @@ class ArchitectureTest {
         .beFreeOfCycles()
         .ignoreDependency(resideInAPackage("..audit.internal.rules.."), equivalentTo(Level.class))
         .ignoreDependency(resideInAPackage("..input.internal"), resideInAPackage("..input"))
+        .ignoreDependency(resideInAPackage("..slurm.internal.."), resideInAPackage("..slurm"))
         .ignoreDependency(resideInAPackage("..model.internal"), resideInAPackage("..model"))
         .check(CORE);
   }

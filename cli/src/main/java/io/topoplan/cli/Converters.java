@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.topoplan.audit.Scope;
 import io.topoplan.input.UsageException;
+import io.topoplan.internal.Spelling;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -104,7 +105,7 @@ final class Converters {
 
   private static <E extends Enum<E>> E constant(Set<E> choices, String text) {
     return choices.stream()
-        .filter(choice -> spell(choice).equalsIgnoreCase(text))
+        .filter(choice -> Spelling.of(choice).equalsIgnoreCase(text))
         .findFirst()
         .orElseThrow(
             () ->
@@ -112,10 +113,6 @@ final class Converters {
                     "'"
                         + text
                         + "' is not one of "
-                        + choices.stream().map(Converters::spell).collect(joining(", "))));
-  }
-
-  private static String spell(Enum<?> constant) {
-    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+                        + choices.stream().map(Spelling::of).collect(joining(", "))));
   }
 }

@@ -10,7 +10,7 @@ import java.util.function.Predicate;
 /** Reads a fleet's nodes one by one, says how far it has come, and names every node that fails. */
 final class FleetReading {
   private static final int NODES_PER_REPORT = 500;
-  private static final int MOST_FAILURES_SHOWN = 20;
+  private static final int MAX_FAILURES_SHOWN = 20;
 
   /** Takes one node, which bears its host's name. */
   interface Visitor {
@@ -45,7 +45,7 @@ final class FleetReading {
         terminal.warnOfSkipped(node);
         visitor.visit(hosts.get(done - 1), node);
       } catch (InputException e) {
-        if (++reading.failures <= MOST_FAILURES_SHOWN) {
+        if (++reading.failures <= MAX_FAILURES_SHOWN) {
           terminal.tell(String.valueOf(e.getMessage()));
         }
       }

@@ -11,6 +11,7 @@ import io.topoplan.launch.Launcher;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
@@ -77,7 +78,9 @@ final class PlanCommand implements Callable<Integer> {
     LaunchOptions options = launch.options();
     Cluster cluster = hosts.offersChoice() ? hosts.read(sources, launch::narrow, terminal) : null;
     List<Topology> kinds =
-        cluster != null ? cluster.kinds() : List.of(launch.narrow(sources.read(terminal)));
+        cluster != null
+            ? HostKind.group(cluster).keySet().stream().map(HostKind::node).toList()
+            : List.of(launch.narrow(sources.read(terminal)));
     kinds.forEach(terminal::warnOf);
     Topology topology = kinds.get(0);
     Placement placement =

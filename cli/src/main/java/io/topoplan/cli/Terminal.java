@@ -109,7 +109,7 @@ final class Terminal {
   /** Passes on what went wrong in reading a node, for a result that will not show it. */
   void warnOf(Topology topology) {
     topology.diagnostics().stream()
-        .filter(diagnostic -> diagnostic.kind() != Diagnostic.Kind.NOTE)
+        .filter(diagnostic -> diagnostic.kind().isWarning())
         .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
   }
 

@@ -6,16 +6,16 @@ import static java.util.Comparator.comparing;
 import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.evidence.Inputs;
 import io.topoplan.audit.internal.read.Lspci;
-import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
+import io.topoplan.json.internal.ObservationsCodec;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
-import io.topoplan.read.internal.Bundles;
+import io.topoplan.read.internal.source.FolderReader;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.SlurmVersion;
 import java.io.IOException;
@@ -85,9 +85,13 @@ public final class Audit {
    * @throws InputException if the observations are damaged
    */
   public Audit observations(Source source) throws InputException {
-    Optional<Source> document = Bundles.observations(source);
+    Optional<Source> document = FolderReader.observations(source);
     if (document.isPresent()) {
-      inputs.observations = Observations.read(document.get());
+      inputs.observations = ObservationsCodec.read(document.get());
+      if (inputs.lspci == null) {
+        inputs.lspci =
+            new Lspci(Text.of(Source.of("lspci", String.join("\n", inputs.observations.lspci()))));
+      }
     }
     return this;
   }

@@ -38,7 +38,7 @@ import io.topoplan.audit.internal.rules.node.PcieLinkDegraded;
 import io.topoplan.audit.internal.rules.node.PersistenceModeOff;
 import io.topoplan.audit.internal.rules.node.TopologyHidden;
 import io.topoplan.audit.internal.rules.node.VbiosMismatch;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Spelling;
 import java.util.function.BiConsumer;
 
 /** The catalogue, costliest first: failures, starved CPUs, wrong transports, then locality. */
@@ -181,7 +181,7 @@ enum Rule {
   }
 
   String id() {
-    return Words.spell(this);
+    return Spelling.of(this);
   }
 
   Verdict judge(Evidence evidence) {

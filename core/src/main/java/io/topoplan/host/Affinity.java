@@ -7,7 +7,7 @@ import com.sun.jna.LastErrorException;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.NativeLong;
 import com.sun.jna.Platform;
-import io.topoplan.launch.internal.RankVariables;
+import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.CpuSet;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -33,7 +33,7 @@ public final class Affinity {
   private static final Procfs PROC = new Procfs(Path.of("/"));
   private static final int CALLING_THREAD = 0;
   private static final int NO_SUCH_PROCESS = 3;
-  private static final int MOST_PASSES = 100;
+  private static final int MAX_PASSES = 100;
 
   /** A thread's binding, which closing gives up for the one before. Close it on the same thread. */
   public static final class Pin implements AutoCloseable {
@@ -71,7 +71,7 @@ public final class Affinity {
    */
   public static void pinProcess(long pid, CpuSet cpus) throws IOException {
     Set<Long> done = new HashSet<>();
-    for (int pass = 0; pass < MOST_PASSES; pass++) {
+    for (int pass = 0; pass < MAX_PASSES; pass++) {
       List<Long> threads = PROC.numbers(pid + "/task");
       if (threads.isEmpty()) {
         throw new IOException("there is no process " + pid);

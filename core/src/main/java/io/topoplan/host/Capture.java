@@ -2,8 +2,8 @@ package io.topoplan.host;
 
 import io.topoplan.input.InputException;
 import io.topoplan.model.Topology;
-import io.topoplan.read.internal.Bundles;
 import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.source.FolderReader;
 import io.topoplan.read.internal.tree.Archives;
 import io.topoplan.read.internal.tree.MemoryTree;
 import java.io.IOException;
@@ -28,7 +28,7 @@ public final class Capture {
    * @throws InputException if the sources cannot be used
    */
   public Topology topology() throws InputException {
-    return Merger.merge(Bundles.read(SOURCE, files, false));
+    return Merger.merge(FolderReader.read(SOURCE, files, false));
   }
 
   /**

@@ -5,14 +5,13 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
-import io.topoplan.json.internal.DiagnosticJson;
-import io.topoplan.json.internal.JsonObject;
+import io.topoplan.json.internal.CaptureFormat;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
-import io.topoplan.read.internal.Bundles;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.source.CaptureReader;
 import io.topoplan.read.internal.sysfs.Cgroups;
 import io.topoplan.read.internal.sysfs.SysfsReader;
 import io.topoplan.read.internal.tree.DiskTree;
@@ -73,11 +72,7 @@ final class Collector {
       askOther("rocm-smi", "--showtopo", "--showbus");
     }
     askOther("npu-smi", "info", "-t", "topo");
-    JsonObject manifest =
-        new JsonObject()
-            .put("schema", Bundles.CAPTURE_SCHEMA)
-            .put("diagnostics", diagnostics, DiagnosticJson::write);
-    files.addFile(Bundles.MANIFEST, manifest.toDocument().getBytes(UTF_8));
+    files.addFile(CaptureFormat.MANIFEST, CaptureFormat.writeManifest(diagnostics).getBytes(UTF_8));
     return files;
   }
 
@@ -121,7 +116,7 @@ final class Collector {
     if (!driverHung) {
       try {
         Optional<String> report = limit.call("NVML", () -> NvmlReport.of(nvmlLibrary));
-        if (report.isPresent() && keep("nvml.json", report.get())) {
+        if (report.isPresent() && keep(CaptureFormat.NVML, report.get())) {
           return "NVML";
         }
       } catch (TimeLimit.Failure failure) {
@@ -186,14 +181,14 @@ final class Collector {
 
   /** Output that cannot be read with the rest is set aside, so that a capture always opens. */
   private boolean keep(String name, String text) {
-    String path = Bundles.REPORTS + "/" + name;
+    String path = CaptureFormat.SOURCES + "/" + name;
     files.addFile(path, text.getBytes(UTF_8));
     try {
-      Merger.merge(Bundles.readCaptured(Capture.SOURCE, files));
+      Merger.merge(CaptureReader.readSources(Capture.SOURCE, files));
       return true;
     } catch (InputException e) {
       files.removeFile(path);
-      files.addFile("topoplan/unused/" + name, text.getBytes(UTF_8));
+      files.addFile(CaptureFormat.UNUSED + "/" + name, text.getBytes(UTF_8));
       report(Diagnostic.Kind.DISAGREEMENT, name + " was not used: " + e.problem() + ".");
       return false;
     }
@@ -213,6 +208,6 @@ final class Collector {
   }
 
   private void report(Diagnostic.Kind kind, String text) {
-    diagnostics.add(new Diagnostic(kind, text));
+    diagnostics.add(Diagnostic.of(kind, text));
   }
 }

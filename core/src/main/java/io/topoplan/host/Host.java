@@ -7,8 +7,8 @@ import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
+import io.topoplan.json.internal.CaptureFormat;
 import io.topoplan.model.Topology;
-import io.topoplan.read.internal.Bundles;
 import io.topoplan.read.internal.tree.MemoryTree;
 import io.topoplan.slurm.SlurmVersion;
 import java.io.File;
@@ -85,7 +85,7 @@ public final class Host {
 
   private Capture captureWith(String observations) throws InputException {
     MemoryTree files = collect();
-    files.addFile(Bundles.OBSERVATIONS, observations.getBytes(UTF_8));
+    files.addFile(CaptureFormat.OBSERVATIONS, observations.getBytes(UTF_8));
     return new Capture(files);
   }
 

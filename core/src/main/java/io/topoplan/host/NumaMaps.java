@@ -2,18 +2,18 @@ package io.topoplan.host;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.topoplan.json.internal.JsonObject;
+import io.topoplan.model.NumaId;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Sums a process's own memory by NUMA node, from its numa_maps. */
 final class NumaMaps {
@@ -23,10 +23,11 @@ final class NumaMaps {
   private NumaMaps() {}
 
   /**
-   * Returns null if the file cannot be read. Files' pages, and what is interleaved, are left out.
+   * Returns the bytes on each node, unless the file cannot be read. Files' pages, and what is
+   * interleaved, are left out.
    */
-  static @Nullable List<JsonObject> privateBytes(Path file) {
-    SortedMap<Integer, Long> bytes = new TreeMap<>();
+  static Optional<Map<NumaId, Long>> privateBytes(Path file) {
+    SortedMap<NumaId, Long> bytes = new TreeMap<>();
     try (Stream<String> lines = Files.lines(file, ISO_8859_1)) {
       lines
           .filter(
@@ -44,15 +45,13 @@ final class NumaMaps {
                     .forEach(
                         node ->
                             bytes.merge(
-                                Integer.valueOf(node.group(1)),
+                                new NumaId(Integer.parseInt(node.group(1))),
                                 page * Long.parseLong(node.group(2)),
                                 Long::sum));
               });
     } catch (IOException | UncheckedIOException e) {
-      return null;
+      return Optional.empty();
     }
-    return bytes.entrySet().stream()
-        .map(node -> new JsonObject().put("node", node.getKey()).put("bytes", node.getValue()))
-        .toList();
+    return Optional.of(bytes);
   }
 }

@@ -8,7 +8,9 @@ import com.sun.jna.Memory;
 import com.sun.jna.Pointer;
 import com.sun.jna.ptr.IntByReference;
 import io.topoplan.internal.Limits;
-import io.topoplan.json.internal.JsonObject;
+import io.topoplan.json.internal.Observations;
+import io.topoplan.model.PciAddress;
+import io.topoplan.read.internal.facts.PciIds;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +19,7 @@ import java.util.function.LongPredicate;
 
 /** Asks NVML which processes are on each GPU, and how busy the GPU is. */
 final class NvmlActivity {
-  private static final int MOST_PROCESSES = 1_024;
+  private static final int MAX_PROCESSES = 1_024;
 
   /**
    * The size of an nvmlProcessInfo_t for each version of the call. The latest comes last, since
@@ -28,10 +30,8 @@ final class NvmlActivity {
 
   private static final int MEMORY_OFFSET = 8;
 
-  private record Use(long pid, String address, long bytes) {}
-
-  private final List<Use> uses = new ArrayList<>();
-  final List<JsonObject> loads = new ArrayList<>();
+  private final List<Observations.Use> uses = new ArrayList<>();
+  final List<Observations.Load> loads = new ArrayList<>();
 
   /** Whether every GPU's list could be had; without root, one in MIG mode refuses. */
   boolean complete = true;
@@ -43,7 +43,10 @@ final class NvmlActivity {
     long count = requireNonNullElse(nvml.number("nvmlDeviceGetCount_v2"), 0L);
     for (int index = 0; index < Math.min(count, Limits.GPUS); index++) {
       Pointer device = nvml.device(index);
-      String address = device == null ? null : nvml.busId("nvmlDeviceGetPciInfo_v3", device);
+      PciAddress address =
+          device == null
+              ? null
+              : PciIds.addressOrNull(nvml.busId("nvmlDeviceGetPciInfo_v3", device));
       if (device != null && address != null) {
         complete &= list("Compute", device, address);
         list("Graphics", device, address);
@@ -54,38 +57,35 @@ final class NvmlActivity {
   }
 
   Set<Long> pids() {
-    return uses.stream().map(Use::pid).collect(toSet());
+    return uses.stream().map(Observations.Use::pid).collect(toSet());
   }
 
   /**
    * Returns the driver's list. A process that may not be named has pid 0, so its GPU still shows as
    * busy.
    */
-  List<JsonObject> processes(LongPredicate mayBeNamed) {
+  List<Observations.Use> uses(LongPredicate mayBeNamed) {
     return uses.stream()
         .map(
             use ->
-                new JsonObject()
-                    .put("pid", mayBeNamed.test(use.pid()) ? use.pid() : 0)
-                    .put("pci", use.address())
-                    .put("bytes", use.bytes()))
+                mayBeNamed.test(use.pid()) ? use : new Observations.Use(0, use.gpu(), use.bytes()))
         .toList();
   }
 
-  private boolean list(String kind, Pointer device, String address) {
+  private boolean list(String kind, Pointer device, PciAddress address) {
     for (Map.Entry<String, Integer> version : ENTRY_BYTES.entrySet()) {
-      IntByReference count = new IntByReference(MOST_PROCESSES);
+      IntByReference count = new IntByReference(MAX_PROCESSES);
       // With room to spare, larger entries cannot overrun the buffer.
-      try (Memory entries = new Memory(2L * MOST_PROCESSES * version.getValue())) {
+      try (Memory entries = new Memory(2L * MAX_PROCESSES * version.getValue())) {
         if (nvml.call(
             "nvmlDeviceGet" + kind + "RunningProcesses" + version.getKey(),
             device,
             count,
             entries)) {
-          for (long i = 0; i < Math.min(count.getValue(), MOST_PROCESSES); i++) {
+          for (long i = 0; i < Math.min(count.getValue(), MAX_PROCESSES); i++) {
             long pid = Integer.toUnsignedLong(entries.getInt(i * version.getValue()));
             long bytes = Math.max(0, entries.getLong(i * version.getValue() + MEMORY_OFFSET));
-            uses.add(new Use(pid, address, bytes));
+            uses.add(new Observations.Use(pid, address, bytes));
           }
           return true;
         }
@@ -94,7 +94,7 @@ final class NvmlActivity {
     return false;
   }
 
-  private void load(Pointer device, String address) {
+  private void load(Pointer device, PciAddress address) {
     int[] percents = new int[2];
     boolean known = nvml.call("nvmlDeviceGetUtilizationRates", device, percents);
     Long generation = nvml.number("nvmlDeviceGetCurrPcieLinkGeneration", device);
@@ -103,11 +103,11 @@ final class NvmlActivity {
     Long performanceState = nvml.number("nvmlDeviceGetPerformanceState", device);
     if (known && generation != null && highest != null && performanceState != null) {
       loads.add(
-          new JsonObject()
-              .put("pci", address)
-              .put("percent", performanceState <= 2 ? percents[0] : 0)
-              .put("pcieGeneration", generation)
-              .put("maxPcieGeneration", highest));
+          new Observations.Load(
+              address,
+              performanceState <= 2 ? percents[0] : 0,
+              generation.intValue(),
+              highest.intValue()));
     }
   }
 }

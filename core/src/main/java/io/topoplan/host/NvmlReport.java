@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
  * Writes down what NVML returns, uninterpreted, so that a capture holds it like any other source.
  */
 final class NvmlReport {
-  private static final int MOST_NVLINKS = 36;
+  private static final int MAX_NVLINKS = 36;
   private static final int FIELD_NVLINK_STATE = 165;
   private static final int P2P_CAPABILITY_READ = 0;
   private static final int SCOPE_NUMA_NODE = 0;
@@ -102,7 +102,7 @@ final class NvmlReport {
 
   private List<JsonObject> nvlinks(Pointer device) {
     List<JsonObject> links = new ArrayList<>();
-    for (int link = 0; link < MOST_NVLINKS; link++) {
+    for (int link = 0; link < MAX_NVLINKS; link++) {
       // From Hopper on a link can sleep, which only the field tells from being down.
       Long state = nvml.field(device, FIELD_NVLINK_STATE, link);
       state = state != null ? state : nvml.number("nvmlDeviceGetNvLinkState", device, link);

@@ -1,10 +1,11 @@
 package io.topoplan.host;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
-import io.topoplan.audit.internal.read.Lspci;
-import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.input.InputException;
-import io.topoplan.json.internal.JsonObject;
+import io.topoplan.json.internal.Observations;
+import io.topoplan.json.internal.ObservationsCodec;
+import io.topoplan.json.internal.ObservedProcess;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -12,10 +13,17 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongPredicate;
+import java.util.regex.Pattern;
 
-/** Writes down what is running on the machine, as {@link Observations} reads it. */
+/**
+ * Records what is running on the machine, as a document that an audit can read here or elsewhere.
+ */
 final class Observer {
   private static final Duration SAMPLE = Duration.ofMillis(500);
+
+  /** The lines of lspci that name a device or tell of ACS. Others have serial numbers. */
+  private static final Pattern LSPCI_LINE =
+      Pattern.compile("^\\p{XDigit}+:|secondary=|stream Port|ACSCtl:|<access denied>|] Express");
 
   private final Path root;
   private final TimeLimit limit;
@@ -51,25 +59,23 @@ final class Observer {
   }
 
   private String document(
-      Optional<NvmlActivity> driver, List<JsonObject> processes, LongPredicate mayBeNamed) {
+      Optional<NvmlActivity> driver, List<ObservedProcess> processes, LongPredicate mayBeNamed) {
     Procfs proc = new Procfs(root);
     Optional<Boolean> virtual =
         proc.text("cpuinfo")
             .filter(text -> text.contains("\nflags"))
             .map(text -> text.contains(" hypervisor"));
 
-    return new JsonObject()
-        .put("schema", Observations.SCHEMA)
-        .put("hostName", proc.text("sys/kernel/hostname").map(String::strip))
-        .put("virtual", virtual)
-        .put(
-            "driverProcesses",
-            driver.filter(found -> found.complete).map(found -> found.processes(mayBeNamed)))
-        .put("loads", driver.map(found -> found.loads).orElse(List.of()))
-        .put("processes", processes)
-        .put("lspci", virtual.orElse(false) ? List.of() : lspci())
-        .put("notes", notes)
-        .toDocument();
+    List<String> lspci = virtual.orElse(false) ? List.of() : lspci();
+    return ObservationsCodec.write(
+        new Observations(
+            proc.text("sys/kernel/hostname").orElse("").strip(),
+            virtual,
+            Maps.uniqueIndex(processes, ObservedProcess::pid),
+            driver.filter(found -> found.complete).map(found -> found.uses(mayBeNamed)),
+            driver.map(found -> found.loads).orElse(List.of()),
+            lspci,
+            notes));
   }
 
   private Optional<NvmlActivity> askDriver(String library) {
@@ -86,7 +92,12 @@ final class Observer {
     try {
       return program.isEmpty()
           ? List.of()
-          : tools.run(program.get(), "-D", "-vvv").text().lines().filter(Lspci::isKept).toList();
+          : tools
+              .run(program.get(), "-D", "-vvv")
+              .text()
+              .lines()
+              .filter(LSPCI_LINE.asPredicate())
+              .toList();
     } catch (TimeLimit.Failure failure) {
       notes.add(failure.getMessage() + ".");
       return List.of();

@@ -5,11 +5,11 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.base.Splitter;
-import com.google.common.base.Strings;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Longs;
-import io.topoplan.audit.internal.read.Variables;
-import io.topoplan.json.internal.JsonObject;
+import io.topoplan.json.internal.ObservedProcess;
+import io.topoplan.json.internal.ObservedThreads;
+import io.topoplan.launch.internal.env.JobVariables;
 import io.topoplan.read.internal.sysfs.Cgroups;
 import io.topoplan.read.internal.tree.DiskTree;
 import java.nio.file.Files;
@@ -22,6 +22,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -33,7 +34,7 @@ final class ProcessScan {
   private static final Pattern GPU_FILE =
       Pattern.compile("/dev/(?:nvidia|davinci|dri/renderD)\\d+");
   private static final Pattern JOB = Pattern.compile("/job_(\\d+)");
-  private static final int MOST_NAMED = 20;
+  private static final int MAX_NAMED = 20;
 
   private final Path root;
   private final Procfs proc;
@@ -56,12 +57,12 @@ final class ProcessScan {
   }
 
   /** Returns those that use a GPU or belong to a job, with their relatives, less this program. */
-  List<JsonObject> allOfJobs(Set<Long> named, Duration sample) {
+  List<ObservedProcess> allOfJobs(Set<Long> named, Duration sample) {
     Set<Long> seeds = new HashSet<>(named);
     for (long pid : parents.keySet()) {
       readOnce(pid);
       if (!requireNonNull(devices.get(pid)).isEmpty()
-          || Variables.localRank(requireNonNull(environments.get(pid))).isPresent()
+          || JobVariables.localRank(requireNonNull(environments.get(pid))).isPresent()
           || !job(pid).isEmpty()) {
         seeds.add(pid);
       }
@@ -85,13 +86,13 @@ final class ProcessScan {
   }
 
   /** Memory is slow to read, so only that of the seeds is. */
-  List<JsonObject> describeAll(Set<Long> wanted, Set<Long> seeds, Duration sample) {
+  List<ObservedProcess> describeAll(Set<Long> wanted, Set<Long> seeds, Duration sample) {
     wanted.forEach(this::readOnce);
     ThreadSample threads = new ThreadSample(proc, wanted, sample);
-    List<JsonObject> found = new ArrayList<>();
+    List<ObservedProcess> found = new ArrayList<>();
     List<Long> gone = new ArrayList<>();
     for (long pid : wanted) {
-      List<JsonObject> own = threads.of(pid);
+      List<ObservedThreads> own = threads.of(pid);
       if (!own.isEmpty()) {
         found.add(describe(pid, own, seeds.contains(pid)));
       } else if (seeds.contains(pid)) {
@@ -114,8 +115,8 @@ final class ProcessScan {
     if (!pids.isEmpty()) {
       notes.add(
           "The processes "
-              + pids.stream().limit(MOST_NAMED).map(String::valueOf).collect(joining(", "))
-              + (pids.size() > MOST_NAMED ? " and more " : " ")
+              + pids.stream().limit(MAX_NAMED).map(String::valueOf).collect(joining(", "))
+              + (pids.size() > MAX_NAMED ? " and more " : " ")
               + what
               + ".");
     }
@@ -130,26 +131,22 @@ final class ProcessScan {
     return lineage;
   }
 
-  private JsonObject describe(long pid, List<JsonObject> threads, boolean withMemory) {
-    return new JsonObject()
-        .put("pid", pid)
-        .put("parent", parents.get(pid))
-        .put("name", proc.status(pid + "", "Name").orElse(""))
-        .put("job", Strings.emptyToNull(job(pid)))
-        .put("cpuset", Cgroups.allowedCpus(new DiskTree(root), pid))
-        .put(
-            "environment",
-            environments.getOrDefault(pid, Map.of()).entrySet().stream()
-                .map(entry -> entry.getKey() + "=" + entry.getValue())
-                .toList())
-        // One that has closed them since was only asking the driver something.
-        .put(
-            "devices",
-            devices(pid).stream().filter(devices.getOrDefault(pid, List.of())::contains).toList())
-        .put("threads", threads)
-        .put(
-            "privateMemory",
-            withMemory ? NumaMaps.privateBytes(root.resolve("proc/" + pid + "/numa_maps")) : null);
+  private ObservedProcess describe(long pid, List<ObservedThreads> threads, boolean withMemory) {
+    // One that has closed its device files since was only asking the driver something.
+    List<String> stillOpen =
+        devices(pid).stream().filter(devices.getOrDefault(pid, List.of())::contains).toList();
+    return new ObservedProcess(
+        pid,
+        parents.getOrDefault(pid, 0L),
+        proc.status(pid + "", "Name").orElse(""),
+        job(pid),
+        Optional.ofNullable(Cgroups.allowedCpus(new DiskTree(root), pid)),
+        environments.getOrDefault(pid, Map.of()),
+        stillOpen,
+        threads,
+        withMemory
+            ? NumaMaps.privateBytes(root.resolve("proc/" + pid + "/numa_maps"))
+            : Optional.empty());
   }
 
   private String job(long pid) {
@@ -163,7 +160,7 @@ final class ProcessScan {
     Map<String, String> kept = new TreeMap<>();
     for (String entry : Splitter.on('\0').split(proc.text(pid + "/environ").orElse(""))) {
       int equals = entry.indexOf('=');
-      if (equals > 0 && Variables.isKept(entry.substring(0, equals))) {
+      if (equals > 0 && JobVariables.isKept(entry.substring(0, equals))) {
         kept.put(entry.substring(0, equals), entry.substring(equals + 1));
       }
     }

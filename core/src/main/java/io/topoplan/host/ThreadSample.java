@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Longs;
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.topoplan.json.internal.JsonObject;
+import io.topoplan.json.internal.ObservedThreads;
 import io.topoplan.model.CpuSet;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -64,7 +64,7 @@ final class ThreadSample {
   }
 
   /** Returns a process's threads, grouped by name and CPUs; none if it has ended. */
-  List<JsonObject> of(long pid) {
+  List<ObservedThreads> of(long pid) {
     Map<Kind, List<Boolean>> busyByKind = new LinkedHashMap<>();
     for (String thread : threads(pid)) {
       String status = proc.text(thread + "/status").orElse("");
@@ -84,11 +84,11 @@ final class ThreadSample {
     return busyByKind.entrySet().stream()
         .map(
             kind ->
-                new JsonObject()
-                    .put("name", kind.getKey().name())
-                    .put("cpus", kind.getKey().cpus())
-                    .put("count", kind.getValue().size())
-                    .put("busy", Collections.frequency(kind.getValue(), true)))
+                new ObservedThreads(
+                    kind.getKey().name(),
+                    kind.getKey().cpus(),
+                    kind.getValue().size(),
+                    Collections.frequency(kind.getValue(), true)))
         .toList();
   }
 }

@@ -13,7 +13,7 @@ import java.util.Optional;
 
 /** Runs the vendors' programs, each within the time limit. */
 record Tools(String searchPath, TimeLimit limit) {
-  private static final int MOST_OUTPUT = 8 << 20;
+  private static final int MAX_OUTPUT = 8 << 20;
 
   /** What a program printed, on either stream. */
   record Output(int status, String text) {}
@@ -47,9 +47,9 @@ record Tools(String searchPath, TimeLimit limit) {
           name,
           () -> {
             process.getOutputStream().close();
-            byte[] output = process.getInputStream().readNBytes(MOST_OUTPUT);
-            if (output.length == MOST_OUTPUT) {
-              throw new IOException("it printed more than " + (MOST_OUTPUT >> 20) + " MiB");
+            byte[] output = process.getInputStream().readNBytes(MAX_OUTPUT);
+            if (output.length == MAX_OUTPUT) {
+              throw new IOException("it printed more than " + (MAX_OUTPUT >> 20) + " MiB");
             }
             return new Output(process.waitFor(), new String(output, UTF_8));
           });

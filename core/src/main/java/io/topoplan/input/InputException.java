@@ -2,7 +2,7 @@ package io.topoplan.input;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
@@ -29,7 +29,7 @@ public final class InputException extends Exception {
   /** Reports a problem on a line, counted from 1; 0 stands for the input as a whole. */
   public InputException(String source, int line, String problem) {
     // Input is quoted in messages, and must not be able to steer a terminal.
-    super(Words.printable(source + (line > 0 ? ":" + line : "") + ": " + problem));
+    super(SafeText.printable(source + (line > 0 ? ":" + line : "") + ": " + problem));
     this.source = source;
     this.line = line;
     this.problem = problem;

@@ -3,17 +3,17 @@ package io.topoplan.json;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.json.internal.JsonValue;
+import io.topoplan.json.internal.TopologyCodec;
 import io.topoplan.model.Topology;
 
 /** A topology as JSON, in the schema {@code topoplan/topology/1}. Nothing is lost either way. */
 public final class TopologyJson {
-  static final String SCHEMA = "topoplan/topology/1";
 
   private TopologyJson() {}
 
   /** Returns the document. The same topology always gives the same text. */
   public static String write(Topology topology) {
-    return TopologyWriter.write(topology).toDocument();
+    return TopologyCodec.write(topology).toDocument();
   }
 
   /**
@@ -22,8 +22,6 @@ public final class TopologyJson {
    * @throws InputException if it is not a topology, or contradicts itself
    */
   public static Topology read(Source source) throws InputException {
-    JsonValue document = JsonValue.parse(source.name(), source.text());
-    document.checkSchema(SCHEMA);
-    return document.as(TopologyParser::read);
+    return JsonValue.parse(source.name(), source.text()).as(TopologyCodec::read);
   }
 }

@@ -3,7 +3,7 @@ package io.topoplan.launch;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.internal.ShellWords;
-import io.topoplan.launch.internal.RankVariables;
+import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.CpuSet;
 import java.util.Optional;
 

@@ -7,7 +7,7 @@ import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.input.internal.TextLine;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.slurm.HostList;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -43,7 +43,7 @@ public final class DonauAllocation {
         throw new InputException(
             source.name(),
             line.number(),
-            "expected 'host cores tasks', not " + Words.quote(line.text()));
+            "expected 'host cores tasks', not " + SafeText.quote(line.text()));
       }
       if (entry.matches()
           && !entry.group(1).startsWith("#")

@@ -3,7 +3,7 @@ package io.topoplan.launch;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.internal.ShellWords;
-import io.topoplan.launch.internal.JobEnvironment;
+import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;

@@ -3,7 +3,7 @@ package io.topoplan.launch;
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.launch.internal.JobEnvironment;
+import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.plan.Rank;

@@ -12,12 +12,14 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,8 +48,16 @@ final class Job {
     this(host -> topology, plan, options);
   }
 
-  Job(Function<String, Topology> kindOfHost, Plan plan, LaunchOptions options) {
+  Job(Function<String, Topology> topologies, Plan plan, LaunchOptions options) {
     checkUsage(!plan.ranks().isEmpty(), "the plan has no ranks");
+    Map<HostKind, Topology> kinds = new HashMap<>();
+    Map<String, Topology> byHost = new HashMap<>();
+    Function<String, Topology> kindOfHost =
+        host ->
+            byHost.computeIfAbsent(
+                host,
+                unused ->
+                    kinds.computeIfAbsent(HostKind.of(topologies.apply(host)), HostKind::node));
     this.kindOfHost = kindOfHost;
     this.topology = kindOfHost.apply(host(plan.ranks().get(0)));
     this.plan = plan;
@@ -177,7 +187,7 @@ final class Job {
 
   /** Returns numactl's option for the rank's memory, or nothing. */
   String memoryOption(Rank rank) {
-    String nodes = Indexes.list(memoryNodes(rank));
+    String nodes = DeviceNumbers.list(memoryNodes(rank));
     return nodes.isEmpty()
         ? ""
         : (options.memory() == LaunchOptions.Memory.BIND ? "--membind=" : "--preferred=") + nodes;

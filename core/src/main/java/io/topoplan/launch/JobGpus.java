@@ -4,7 +4,7 @@ import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import io.topoplan.launch.internal.JobEnvironment;
+import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;

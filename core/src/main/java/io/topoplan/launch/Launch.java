@@ -2,11 +2,9 @@ package io.topoplan.launch;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import io.topoplan.launch.internal.PlannedGpus;
+import io.topoplan.launch.internal.binding.PlanValidity;
 import io.topoplan.model.Cluster;
-import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.List;
@@ -34,8 +32,8 @@ public final class Launch {
    *     are by several vendors, or if a name is unsafe
    */
   public static Launch of(Topology topology, Plan plan, LaunchOptions options) {
-    Map<GpuId, String> uuids = GpuUuids.of(topology);
-    plan.ranks().forEach(rank -> checkUnchanged(rank, topology, uuids));
+
+    plan.ranks().forEach(rank -> checkUnchanged(rank, topology));
     return new Launch(new Job(topology, plan, options));
   }
 
@@ -47,13 +45,13 @@ public final class Launch {
    */
   public static Launch of(Cluster cluster, Plan plan, LaunchOptions options) {
     for (Rank rank : plan.ranks()) {
-      checkUnchanged(rank, cluster.topology(Job.host(rank)), cluster.gpuUuids(Job.host(rank)));
+      checkUnchanged(rank, cluster.topology(Job.host(rank)));
     }
     return new Launch(new Job(cluster::topology, plan, options));
   }
 
-  private static void checkUnchanged(Rank rank, Topology node, Map<GpuId, String> uuids) {
-    Optional<String> change = PlannedGpus.change(rank, node, uuids);
+  private static void checkUnchanged(Rank rank, Topology node) {
+    Optional<String> change = PlanValidity.change(rank, node);
     checkUsage(change.isEmpty(), "the node has changed, so plan again: %s", change.orElse(""));
   }
 

@@ -24,7 +24,7 @@ final class NetworkPorts {
   static final Pattern PORT = Pattern.compile("\\w[\\w.-]*(:\\d{1,3})?");
 
   /** NCCL reads no more entries than this. */
-  private static final int MOST_PORTS = 32;
+  private static final int MAX_PORTS = 32;
 
   /** The ports to use, as name or name:port, by the NIC's name. */
   private final Map<String, List<String>> ports = new LinkedHashMap<>();
@@ -47,9 +47,9 @@ final class NetworkPorts {
               .toList());
     }
     checkUsage(
-        all().count() <= MOST_PORTS,
+        all().count() <= MAX_PORTS,
         "NCCL takes at most %s ports; name fewer with --nics",
-        MOST_PORTS);
+        MAX_PORTS);
   }
 
   /**

@@ -4,8 +4,8 @@ import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.launch.internal.JobEnvironment;
-import io.topoplan.launch.internal.RankVariables;
+import io.topoplan.launch.internal.env.JobEnvironment;
+import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.plan.Rank;
 import java.util.Collection;
 import java.util.List;
@@ -17,7 +17,7 @@ import java.util.function.Function;
  */
 final class RankScript {
   /** Linux passes no longer argument to a program. */
-  private static final int LONGEST_ARGUMENT = 128 << 10;
+  private static final int MAX_ARGUMENT_LENGTH = 128 << 10;
 
   private RankScript() {}
 
@@ -65,7 +65,7 @@ final class RankScript {
 
   private static String assigned(String script) {
     checkUsage(
-        script.length() < LONGEST_ARGUMENT,
+        script.length() < MAX_ARGUMENT_LENGTH,
         "these hosts differ in too many ways for one command line; use the wrapper, with the"
             + " slurm-hostfile or the openmpi rankfile");
     return Sh.assign("topoplan_script", script);

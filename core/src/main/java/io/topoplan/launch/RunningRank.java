@@ -3,13 +3,14 @@ package io.topoplan.launch;
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.launch.internal.JobEnvironment;
-import io.topoplan.launch.internal.RankVariables;
+import io.topoplan.launch.internal.env.JobEnvironment;
+import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
@@ -128,7 +129,7 @@ public final class RunningRank {
 
   private Placement keepingCpus(List<List<GpuId>> gpusByRank, PlanRequest request) {
     if (gpusByRank.get(0).isEmpty()) {
-      return new Refusal(
+      return Refusal.of(
           Refusal.Cause.TOO_FEW_GPUS, request.gpusPerRank(), 0, "Slurm gave this task no GPU");
     }
     List<Rank> ranks =
@@ -160,8 +161,8 @@ public final class RunningRank {
     }
     boolean far =
         rank.gpus().stream()
-            .allMatch(
-                gpu -> node.gpu(gpu).cpus().filter(near -> !near.intersects(ownCpus)).isPresent());
+            .map(gpu -> Locality.nearCpus(node, node.gpu(gpu)))
+            .allMatch(near -> !near.isEmpty() && !near.intersects(ownCpus));
     return List.of(
         "The launcher already pinned local rank "
             + localRank()
@@ -185,7 +186,7 @@ public final class RunningRank {
         + " of "
         + plan.ranks().size()
         + ": GPU "
-        + Indexes.list(rank.gpus())
+        + DeviceNumbers.list(rank.gpus())
         + ", CPUs "
         + rank.cpus().orElse(ownCpus)
         + (job.memoryOption(rank).isEmpty() ? "" : ", memory " + job.memoryOption(rank))

@@ -3,10 +3,10 @@ package io.topoplan.launch;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
-import io.topoplan.internal.HostNames;
 import io.topoplan.internal.ShellWords;
-import io.topoplan.launch.internal.RankVariables;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.HostNames;
 import io.topoplan.plan.Rank;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.internal.GresOrder;
@@ -118,7 +118,7 @@ final class SlurmScripts {
               + bind
               + prefer
               + ranks.stream()
-                  .map(rank -> Indexes.list(rank.numaNodes()))
+                  .map(rank -> DeviceNumbers.list(rank.numaNodes()))
                   .collect(joining(",", "map_mem:", "")));
     }
     return RankScript.embedded(

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Streams;
 import io.topoplan.internal.ShellWords;
-import io.topoplan.launch.internal.RankVariables;
+import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Vendor;

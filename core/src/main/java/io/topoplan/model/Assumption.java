@@ -1,14 +1,10 @@
 package io.topoplan.model;
 
-/**
- * A fact that was not read, and so is guessed or left unknown.
- *
- * @param fact what it is about
- * @param text what was assumed instead, as a sentence
- * @param settledBy the command whose output, added as a source, would settle it; empty if none
- *     would
- */
-public record Assumption(Fact fact, String text, String settledBy) {
+import com.google.auto.value.AutoValue;
+
+/** A fact that was not read, and so is guessed or left unknown. */
+@AutoValue
+public abstract class Assumption {
   /** What an assumption is about. */
   public enum Fact {
     /** Which CPUs are near a GPU. */
@@ -38,4 +34,20 @@ public record Assumption(Fact fact, String text, String settledBy) {
     /** How fast the PCIe links are. */
     PCIE_BANDWIDTH
   }
+
+  Assumption() {}
+
+  /** Returns one with these values. */
+  public static Assumption of(Fact fact, String text, String settledBy) {
+    return new AutoValue_Assumption(fact, text, settledBy);
+  }
+
+  /** Returns what it is about. */
+  public abstract Fact fact();
+
+  /** Returns what was assumed instead, as a sentence. */
+  public abstract String text();
+
+  /** Returns the command whose output, added as a source, would settle it; empty if none would. */
+  public abstract String settledBy();
 }

@@ -1,14 +1,18 @@
 package io.topoplan.model;
 
 import static io.topoplan.input.UsageException.checkUsage;
+import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
-import com.google.common.collect.MapMaker;
+import com.google.common.collect.Multiset;
 import com.google.common.collect.Sets;
 import io.topoplan.input.UsageException;
-import io.topoplan.internal.HostNames;
 import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.HostNames;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,21 +25,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * Hosts of any kinds under one network. Immutable.
  *
- * <p>Hosts that differ only in name, UUIDs and a little memory are of one kind, and share one
- * {@link Topology}, which has no name and no UUIDs. So a cluster is small however many it has.
+ * <p>Identical hosts share nearly all of their {@link Topology} objects, so a cluster stays small.
  */
 public final class Cluster {
-  private final Map<String, Topology> kindByHost;
-  private final Map<String, Map<GpuId, String>> uuidsByHost;
+  private final Map<String, Topology> byHost;
   private final List<String> hosts;
-  private final List<Topology> kinds;
   private final Network network;
 
-  private Cluster(Builder builder, Network network) {
-    this.kindByHost = ImmutableMap.copyOf(builder.kindByHost);
-    this.uuidsByHost = ImmutableMap.copyOf(builder.uuidsByHost);
-    this.hosts = List.copyOf(kindByHost.keySet());
-    this.kinds = List.copyOf(builder.kindByLikeness.values());
+  private Cluster(Map<String, Topology> byHost, Network network) {
+    this.byHost = ImmutableMap.copyOf(byHost);
+    this.hosts = List.copyOf(byHost.keySet());
     this.network = network;
   }
 
@@ -50,26 +49,16 @@ public final class Cluster {
   }
 
   /**
-   * Returns a host's kind, which is one of {@link #kinds}.
+   * Returns a host's topology, with its name and its GPUs' UUIDs.
    *
    * @throws IllegalArgumentException if there is no such host
    */
   public Topology topology(String host) {
-    Topology kind = kindByHost.get(host);
-    if (kind == null) {
+    Topology node = byHost.get(host);
+    if (node == null) {
       throw new UsageException("the cluster has no host " + host);
     }
-    return kind;
-  }
-
-  /** Returns the UUIDs of a host's GPUs, if it was added with a topology that bears its name. */
-  public Map<GpuId, String> gpuUuids(String host) {
-    return uuidsByHost.getOrDefault(host, Map.of());
-  }
-
-  /** Returns each kind of host once. */
-  public List<Topology> kinds() {
-    return kinds;
+    return node;
   }
 
   /** Returns the network, which may have other hosts too. */
@@ -79,29 +68,47 @@ public final class Cluster {
 
   /** Builds a {@link Cluster}. */
   public static final class Builder {
-    private static final int MOST_HOSTS_NAMED = 5;
+    private static final int MAX_HOSTS_NAMED = 5;
 
-    private final Map<String, Topology> kindByHost = new LinkedHashMap<>();
-    private final Map<String, Map<GpuId, String>> uuidsByHost = new HashMap<>();
-    private final Map<Topology, Topology> kindByLikeness = new LinkedHashMap<>();
-    private final Map<Topology, Topology> kindByIdentity = new MapMaker().weakKeys().makeMap();
+    private final Map<String, Topology> byHost = new LinkedHashMap<>();
+    private final Map<HostKind, HostKind> kinds = new HashMap<>();
+    private final Multiset<String> uuids = HashMultiset.create();
+
+    /** The hosts whose topologies have no name, and so may have been read on any host. */
+    private final List<String> nameless = new ArrayList<>();
+
     private @Nullable Network network;
 
     private Builder() {}
 
-    /** Adds a host, whose name must be new. */
+    /** Adds a host, whose name must be new. UUIDs are kept unless they are another host's. */
     public Builder add(String host, Topology topology) {
-      checkUsage(!kindByHost.containsKey(host), "the host %s is named twice", host);
-      kindByHost.put(host, kindByIdentity.computeIfAbsent(topology, this::kindOf));
-      if (topology.hostName().filter(name -> HostNames.isSame(name, host)).isPresent()) {
-        uuidsByHost.put(host, GpuUuids.of(topology));
+      addAll(List.of(host), topology);
+      if (topology.hostName().isEmpty() && !GpuUuids.of(topology).isEmpty()) {
+        byHost.put(host, requireNonNull(byHost.get(host)).copyFor(host, topology, topology.gpus()));
+        nameless.add(host);
       }
+      uuids.addAll(GpuUuids.of(topology).values());
       return this;
     }
 
-    /** Adds hosts that are all alike. */
+    /**
+     * Adds identical hosts. Only the one that the topology was read on, by its name, keeps the
+     * UUIDs.
+     */
     public Builder addAll(Collection<String> hosts, Topology topology) {
-      hosts.forEach(host -> add(host, topology));
+      Topology shared = kinds.computeIfAbsent(HostKind.of(topology), kind -> kind).node();
+      List<Gpu> anonymous = HostKind.anonymousGpus(topology);
+      for (String host : hosts) {
+        boolean wasRead =
+            topology.hostName().filter(name -> HostNames.isSame(name, host)).isPresent();
+        checkUsage(
+            byHost.putIfAbsent(
+                    host, shared.copyFor(host, topology, wasRead ? topology.gpus() : anonymous))
+                == null,
+            "the host %s is named twice",
+            host);
+      }
       return this;
     }
 
@@ -111,52 +118,31 @@ public final class Cluster {
       return this;
     }
 
-    private Topology kindOf(Topology node) {
-      Topology nameless =
-          node.toBuilder()
-              .hostName(null)
-              .gpus(node.gpus().stream().map(gpu -> gpu.toBuilder().uuid(null).build()).toList())
-              .build();
-      // Memory sizes vary by a few pages.
-      Topology likeness =
-          nameless.toBuilder()
-              .memoryBytes(node.memoryBytes().map(bytes -> bytes >> 30).orElse(null))
-              .numaNodes(
-                  node.numaNodes().stream()
-                      .map(
-                          numa ->
-                              new NumaNode(
-                                  numa.id(),
-                                  numa.cpus(),
-                                  numa.memoryBytes().map(bytes -> Math.min(bytes, 1)),
-                                  numa.distances()))
-                      .toList())
-              .assumptions(List.of())
-              .diagnostics(
-                  node.diagnostics().stream().filter(each -> each.kind().isFault()).toList())
-              .build();
-      return kindByLikeness.computeIfAbsent(likeness, unused -> nameless);
-    }
-
     /**
      * Returns the cluster.
      *
      * @throws IllegalArgumentException if it has no host, or the network lacks one
      */
     public Cluster build() {
-      checkUsage(!kindByHost.isEmpty(), "a cluster needs at least one host");
-      if (network == null) {
-        return new Cluster(this, Network.oneSwitch(List.copyOf(kindByHost.keySet())));
+      checkUsage(!byHost.isEmpty(), "a cluster needs at least one host");
+      for (String host : nameless) {
+        Topology node = requireNonNull(byHost.get(host));
+        if (GpuUuids.of(node).values().stream().anyMatch(uuid -> uuids.count(uuid) > 1)) {
+          byHost.put(host, node.copyFor(host, node, HostKind.anonymousGpus(node)));
+        }
       }
-      Set<String> missing = Sets.difference(kindByHost.keySet(), new HashSet<>(network.hosts()));
+      if (network == null) {
+        return new Cluster(byHost, Network.oneSwitch(List.copyOf(byHost.keySet())));
+      }
+      Set<String> missing = Sets.difference(byHost.keySet(), new HashSet<>(network.hosts()));
       checkUsage(
           missing.isEmpty(),
           "no switch or block has %s%s",
-          String.join(", ", Iterables.limit(missing, MOST_HOSTS_NAMED)),
-          missing.size() > MOST_HOSTS_NAMED
-              ? " and " + (missing.size() - MOST_HOSTS_NAMED) + " more hosts"
+          String.join(", ", Iterables.limit(missing, MAX_HOSTS_NAMED)),
+          missing.size() > MAX_HOSTS_NAMED
+              ? " and " + (missing.size() - MAX_HOSTS_NAMED) + " more hosts"
               : "");
-      return new Cluster(this, network);
+      return new Cluster(byHost, network);
     }
   }
 }

@@ -8,7 +8,7 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.UsageException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -82,7 +82,7 @@ public final class CpuSet {
 
   private static int number(String digits, String list) {
     if (digits.isEmpty() || !CharMatcher.inRange('0', '9').matchesAllOf(digits)) {
-      throw new UsageException(Words.quote(list) + " is not a list such as 0-3,8-11");
+      throw new UsageException(SafeText.quote(list) + " is not a list such as 0-3,8-11");
     }
     Integer number = Ints.tryParse(digits);
     if (number == null || number >= LIMIT) {

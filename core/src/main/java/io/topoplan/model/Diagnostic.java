@@ -1,12 +1,10 @@
 package io.topoplan.model;
 
-/**
- * Something odd or worth knowing that was noticed while reading, and did not stop it.
- *
- * @param kind what sort of thing it is
- * @param text what was seen, as a sentence
- */
-public record Diagnostic(Kind kind, String text) {
+import com.google.auto.value.AutoValue;
+
+/** Something odd or worth knowing that was noticed while reading, and did not stop it. */
+@AutoValue
+public abstract class Diagnostic {
   /** What sort of thing a diagnostic is. */
   public enum Kind {
     /** How the node was read, or a harmless oddity. */
@@ -24,11 +22,31 @@ public record Diagnostic(Kind kind, String text) {
     /** Every NVLink of a GPU is inactive, though it is wired to others. */
     NVLINKS_DOWN,
     /** Some of the input was not understood, or a tool says that it left something out. */
-    SKIPPED;
+    SKIPPED,
+    /** No PCIe tree has all the paths that were read. They are kept, and the graph differs. */
+    UNEXPLAINED_PATHS;
+
+    /** Returns whether a user should hear of it even when the node itself is not shown. */
+    public boolean isWarning() {
+      return this != NOTE && this != UNEXPLAINED_PATHS;
+    }
 
     /** Returns whether something is broken, and not only seen in part or oddly. */
     public boolean isFault() {
       return this == FAULT || this == GPU_LOST || this == NVLINKS_DOWN;
     }
   }
+
+  Diagnostic() {}
+
+  /** Returns one with these values. */
+  public static Diagnostic of(Kind kind, String text) {
+    return new AutoValue_Diagnostic(kind, text);
+  }
+
+  /** Returns what sort of thing it is. */
+  public abstract Kind kind();
+
+  /** Returns what was seen, as a sentence. */
+  public abstract String text();
 }

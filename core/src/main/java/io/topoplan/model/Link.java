@@ -2,18 +2,11 @@ package io.topoplan.model;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
-/**
- * An edge of the graph: a physical connection, or several parallel ones.
- *
- * @param a one end; the end farther from the CPUs, on PCIe
- * @param b the other end
- * @param kind what it is made of
- * @param count how many parallel links it stands for
- * @param gigabytesPerSecond the nominal bandwidth of them all, in one direction
- * @param bandwidthAssumed whether that rests on a link generation that was not read
- */
-public record Link(
-    Vertex a, Vertex b, Kind kind, int count, double gigabytesPerSecond, boolean bandwidthAssumed) {
+import com.google.auto.value.AutoValue;
+
+/** An edge of the graph: a physical connection, or several parallel ones. */
+@AutoValue
+public abstract class Link {
   /** What a link is made of. */
   public enum Kind {
     /** NVLink, to a GPU, an NVSwitch or a CPU. */
@@ -24,7 +17,7 @@ public record Link(
     SIO,
     /** Huawei's link between Ascend NPUs. */
     HCCS,
-    /** PCI Express. From a matrix alone, the whole way from a device to its NUMA node. */
+    /** PCI Express. To a NUMA node, it stands for all of the way that is not known. */
     PCIE,
     /** From a host bridge to its NUMA node, inside the CPU. */
     HOST,
@@ -37,18 +30,59 @@ public record Link(
     }
   }
 
-  /** Checks that the link has two ends and carries something. */
-  public Link {
+  Link() {}
+
+  /** Returns one with these values. */
+  public static Link of(
+      Vertex a,
+      Vertex b,
+      Kind kind,
+      int count,
+      double gigabytesPerSecond,
+      boolean bandwidthAssumed) {
     checkArgument(!a.equals(b), "a link needs two ends, not %s twice", a);
     checkArgument(count > 0, "link count must be positive: %s", count);
     checkArgument(
         gigabytesPerSecond > 0 && Double.isFinite(gigabytesPerSecond),
         "bandwidth must be positive: %s",
         gigabytesPerSecond);
+    return new AutoValue_Link(a, b, kind, count, gigabytesPerSecond, bandwidthAssumed, 100);
+  }
+
+  /** Returns one end; on PCIe, the one farther from the CPUs. */
+  public abstract Vertex a();
+
+  /** Returns the other end. */
+  public abstract Vertex b();
+
+  /** Returns what it is made of. */
+  public abstract Kind kind();
+
+  /** Returns how many parallel links it stands for. */
+  public abstract int count();
+
+  /** Returns the nominal bandwidth of them all, in one direction. */
+  public abstract double gigabytesPerSecond();
+
+  /** Returns whether that rests on a link generation that was not read. */
+  public abstract boolean bandwidthAssumed();
+
+  /** Returns the share of its lanes that are in use; below 100 when it is degraded. */
+  public abstract int healthPercent();
+
+  /** Returns the same link with this share of its lanes in use. */
+  public final Link withHealth(int percent) {
+    return new AutoValue_Link(
+        a(), b(), kind(), count(), gigabytesPerSecond(), bandwidthAssumed(), percent);
+  }
+
+  /** Returns whether no source showed it, and only the path classes imply it. */
+  public final boolean inferred() {
+    return Junction.isInferred(a()) || Junction.isInferred(b());
   }
 
   /** Returns the edge's weight in the graph: the milliseconds that one gigabyte takes. */
-  public double cost() {
-    return 1000 / gigabytesPerSecond;
+  public final double cost() {
+    return 1000 / gigabytesPerSecond();
   }
 }

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
  */
 public record Network(List<Group> fabrics) {
   /** The most levels of groups that a network may have. */
-  public static final int MOST_LEVELS = 16;
+  public static final int MAX_LEVELS = 16;
 
   /**
    * A switch or a block, and what is directly below it.
@@ -49,8 +49,7 @@ public record Network(List<Group> fabrics) {
     fabrics = List.copyOf(fabrics);
     Set<String> seen = new HashSet<>();
     for (Group fabric : fabrics) {
-      checkUsage(
-          fabric.level() <= MOST_LEVELS, "a network may have at most %s levels", MOST_LEVELS);
+      checkUsage(fabric.level() <= MAX_LEVELS, "a network may have at most %s levels", MAX_LEVELS);
       fabric
           .allHosts()
           .forEach(host -> checkUsage(seen.add(host), "%s is in the network twice", host));

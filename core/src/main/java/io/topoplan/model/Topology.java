@@ -2,31 +2,31 @@ package io.topoplan.model;
 
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
-import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
 
 import com.google.auto.value.AutoValue;
-import com.google.common.base.Suppliers;
-import com.google.common.collect.Lists;
+import io.topoplan.model.internal.GraphBuilder;
+import io.topoplan.model.internal.Locality;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.Comparator;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One node: its CPUs, NUMA nodes, GPUs and NICs, the links between them, and the path between each
  * two devices. Immutable, and safe to share between threads and between like nodes.
  *
- * <p>Links are physical and paths are derived. Plans compare {@linkplain #path paths}; the
- * {@linkplain #graph graph} is for questions of your own, such as a route or a maximum flow.
+ * <p>Links are physical, and form the {@linkplain #graph graph}. A {@linkplain #path path} sums up
+ * the route between two devices. Where a source gives only paths, as a matrix does, building the
+ * topology infers the PCIe switches and host bridges that they imply.
  */
 @AutoValue
 public abstract class Topology {
-  private final Supplier<TopologyIndex> index = Suppliers.memoize(() -> new TopologyIndex(this));
+  /** Set when it is built, and shared by the copies for identical hosts. */
+  private volatile @Nullable TopologyIndex index;
 
   Topology() {}
 
@@ -84,7 +84,7 @@ public abstract class Topology {
    * @throws IllegalArgumentException if the node has none
    */
   public final Gpu gpu(GpuId id) {
-    return (Gpu) index.get().device(id);
+    return gpus().get(index().position(id));
   }
 
   /**
@@ -93,7 +93,7 @@ public abstract class Topology {
    * @throws IllegalArgumentException if the node has none
    */
   public final Nic nic(NicId id) {
-    return (Nic) index.get().device(id);
+    return nics().get(index().position(id) - gpus().size());
   }
 
   /**
@@ -103,7 +103,11 @@ public abstract class Topology {
    * @throws IllegalArgumentException if the node lacks either, or they are the same
    */
   public final DevicePath path(DeviceId one, DeviceId other) {
-    return index.get().path(one, other);
+    return index().path(one, other);
+  }
+
+  private TopologyIndex index() {
+    return requireNonNull(index);
   }
 
   /**
@@ -117,17 +121,13 @@ public abstract class Topology {
 
   /**
    * Returns the GPUs that are free on an idle node: the {@linkplain Gpu#usable usable} ones of the
-   * maker that has most, and whole ones rather than those in MIG mode. A request may name others.
+   * vendor that has most, and whole ones rather than those in MIG mode. A request may name others.
    */
   public final List<GpuId> jobGpus() {
-    List<Gpu> usable = gpus().stream().filter(Gpu::usable).toList();
-    List<Vendor> makers = Lists.transform(usable, Gpu::vendor);
-    Vendor main =
-        Collections.max(
-            EnumSet.allOf(Vendor.class),
-            comparingInt(maker -> Collections.frequency(makers, maker)));
+    Vendor vendor = Locality.jobVendor(this);
     return preferring(
-            preferring(usable, gpu -> gpu.vendor() == main), gpu -> !gpu.migEnabled().orElse(false))
+            gpus().stream().filter(gpu -> gpu.usable() && gpu.vendor() == vendor).toList(),
+            gpu -> !gpu.migEnabled().orElse(false))
         .stream()
         .map(Gpu::id)
         .toList();
@@ -172,13 +172,28 @@ public abstract class Topology {
    * Link#cost}, so a shortest path is the route that moves data soonest.
    */
   public final org.jgrapht.Graph<Vertex, Link> graph() {
-    return TopologyGraph.of(this);
+    return index().graph.get();
   }
 
   /** Returns a builder that starts from this node. */
   public abstract Builder toBuilder();
 
-  /** Builds a {@link Topology}. It derives nothing: links and paths are taken as given. */
+  /** Returns a host's own topology, sharing all that it has in common with this identical one. */
+  final Topology copyFor(String host, Topology own, List<Gpu> gpus) {
+    Topology copy =
+        own.toBuilder()
+            .hostName(host)
+            .gpus(gpus)
+            .cpus(cpus())
+            .nics(nics())
+            .paths(paths())
+            .links(links())
+            .autoBuild();
+    copy.index = index;
+    return copy;
+  }
+
+  /** Builds a {@link Topology}. Paths are taken as given, and links are completed from them. */
   @AutoValue.Builder
   public abstract static class Builder {
     Builder() {}
@@ -223,16 +238,25 @@ public abstract class Topology {
      */
     public final Topology build() {
       Topology given = autoBuild();
-      Topology topology =
+      Topology sorted =
           numaNodes(sorted(given.numaNodes(), comparing(NumaNode::id)))
               .gpus(sorted(given.gpus(), comparing(Gpu::id)))
               .nics(sorted(given.nics(), comparing(Nic::id)))
               .paths(sorted(given.paths(), comparing(DevicePath::a).thenComparing(DevicePath::b)))
-              .links(List.copyOf(given.links()))
               .assumptions(List.copyOf(given.assumptions()))
-              .diagnostics(List.copyOf(given.diagnostics()))
               .autoBuild();
-      topology.index.get().checkReferences(topology);
+      TopologyIndex.checkReferences(sorted);
+      GraphBuilder graph = new GraphBuilder(sorted);
+      List<Link> links = graph.build();
+      Stream<Diagnostic> others =
+          given.diagnostics().stream()
+              .filter(each -> each.kind() != Diagnostic.Kind.UNEXPLAINED_PATHS);
+      Topology topology =
+          sorted.toBuilder()
+              .links(links)
+              .diagnostics(Stream.concat(others, graph.unexplainedPath(links).stream()).toList())
+              .autoBuild();
+      topology.index = new TopologyIndex(topology);
       return topology;
     }
 

@@ -2,11 +2,10 @@ package io.topoplan.plan;
 
 import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.Topology;
 import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.HostKind;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -29,13 +28,14 @@ public final class ClusterPlanner {
   private ClusterPlanner(Cluster cluster, PathWeights weights) {
     this.cluster = cluster;
     this.tree = new SwitchTree(cluster.network(), cluster.hosts());
-    IdentityHashMap<Topology, Planner> byKind = new IdentityHashMap<>();
+    Map<HostKind, Planner> byKind = new HashMap<>();
     this.planners =
         cluster.hosts().stream()
             .map(
                 host ->
                     byKind.computeIfAbsent(
-                        cluster.topology(host), kind -> Planner.of(kind, weights)))
+                        HostKind.of(cluster.topology(host)),
+                        kind -> Planner.of(kind.node(), weights)))
             .toList();
   }
 
@@ -98,7 +98,7 @@ public final class ClusterPlanner {
   private PlanRequest forKind(Planner planner, PlanRequest request) {
     Predicate<GpuId> ofThisKind = gpu -> planner.topology().gpuIds().contains(gpu);
     Predicate<GpuId> ofNoKind =
-        gpu -> cluster.kinds().stream().noneMatch(kind -> kind.gpuIds().contains(gpu));
+        gpu -> planners.stream().noneMatch(kind -> kind.topology().gpuIds().contains(gpu));
     return request
         .freeGpus()
         .map(
@@ -117,7 +117,7 @@ public final class ClusterPlanner {
   }
 
   private Rank withUuids(Rank rank) {
-    Map<GpuId, String> uuids = cluster.gpuUuids(rank.node().orElseThrow());
+    Map<GpuId, String> uuids = GpuUuids.of(cluster.topology(rank.node().orElseThrow()));
     return uuids.isEmpty()
         ? rank
         : rank.toBuilder().gpuUuids(GpuUuids.select(uuids, rank.gpus())).build();

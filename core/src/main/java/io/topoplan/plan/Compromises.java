@@ -4,7 +4,7 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
@@ -61,7 +61,7 @@ final class Compromises {
           "gpu-set-suboptimal",
           rank -> true,
           "The ring of %s crosses PCIe, while that of "
-              + Indexes.gpus(idle.gpus())
+              + DeviceNumbers.gpus(idle.gpus())
               + " would not.");
     }
     return found;
@@ -70,7 +70,7 @@ final class Compromises {
   private void add(String rule, Predicate<Rank> concerns, String text) {
     List<Integer> concerned = ranks.stream().filter(concerns).map(Rank::rank).toList();
     if (!concerned.isEmpty()) {
-      found.add(new Compromise(rule, concerned, text.replace("%s", Phrases.ranks(concerned))));
+      found.add(Compromise.of(rule, concerned, text.replace("%s", Phrases.ranks(concerned))));
     }
   }
 }

@@ -11,6 +11,7 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.NumaNode;
 import io.topoplan.model.internal.Cpus;
+import io.topoplan.model.internal.Locality;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -53,13 +54,7 @@ final class CoreMap {
 
   /** Returns the CPUs known to be near the GPU; there may be none. */
   CpuSet near(int gpu) {
-    return gpus.gpu(gpu).cpus().or(() -> node(gpu).flatMap(NumaNode::cpus)).orElse(CpuSet.empty());
-  }
-
-  private Optional<NumaNode> node(int gpu) {
-    return gpus.gpu(gpu)
-        .numaNode()
-        .flatMap(id -> nodes.stream().filter(node -> node.id().equals(id)).findFirst());
+    return Locality.nearCpus(gpus.topology, gpus.gpu(gpu));
   }
 
   /**
@@ -138,7 +133,7 @@ final class CoreMap {
 
   /** Returns how far a core is from a GPU, on the firmware's scale, where 10 is the same node. */
   int distance(int gpu, Core core) {
-    Optional<NumaNode> from = node(gpu);
+    Optional<NumaNode> from = Locality.numaNode(gpus.topology, gpus.gpu(gpu).numaNode());
     NumaId to =
         core.domain() >= 0 && core.domain() < nodes.size() ? nodes.get(core.domain()).id() : null;
     if (from.isPresent() && to != null) {

@@ -3,7 +3,7 @@ package io.topoplan.plan;
 import static java.util.Comparator.comparingInt;
 
 import com.google.common.math.IntMath;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
 import java.math.RoundingMode;
@@ -68,16 +68,16 @@ final class CpuAssignment {
     long needed = (long) request.coresPerRank().orElse(1) * bound.size();
     if (freeCores.isEmpty() || (request.coresPerRank().isPresent() && needed > freeCores.size())) {
       return Optional.of(
-          new Refusal(
+          Refusal.of(
               Refusal.Cause.TOO_FEW_CORES,
               needed,
               freeCores.size(),
               "the job needs "
-                  + Words.count(needed, "core")
+                  + Plurals.count(needed, "core")
                   + ", but "
                   + freeCores.size()
                   + " "
-                  + Words.isAre(freeCores.size())
+                  + Plurals.isAre(freeCores.size())
                   + " known to be free"));
     }
     List<Core> units = units();

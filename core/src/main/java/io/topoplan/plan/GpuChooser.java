@@ -2,8 +2,8 @@ package io.topoplan.plan;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import io.topoplan.internal.Words;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.internal.Plurals;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +21,7 @@ final class GpuChooser {
     this.gpus = gpus;
     this.cores = cores;
     this.steps = steps;
-    this.quick = gpus.size <= SmallNode.MOST_GPUS ? new QuickChooser(gpus, cores) : null;
+    this.quick = gpus.size <= SmallNode.MAX_GPUS ? new QuickChooser(gpus, cores) : null;
   }
 
   Selection choose(GpuRequest request) {
@@ -45,19 +45,19 @@ final class GpuChooser {
     int[] busy =
         Arrays.stream(required).filter(gpu -> Arrays.binarySearch(free, gpu) < 0).toArray();
     if (busy.length > 0) {
-      return new Refusal(
+      return Refusal.of(
           Refusal.Cause.REQUIRED_GPU_BUSY,
           required.length,
           required.length - busy.length,
-          Indexes.gpus(gpus.ids(busy))
+          DeviceNumbers.gpus(gpus.ids(busy))
               + " must be included, but "
-              + Words.isAre(busy.length)
+              + Plurals.isAre(busy.length)
               + " not free");
     }
     Objective objective = new Objective(gpus, request, free, required, freeCores);
     Outcome outcome = search(objective);
     if (outcome.best() == null) {
-      return new Refusal(
+      return Refusal.of(
           Refusal.Cause.BELOW_FLOOR,
           count,
           free.length,
@@ -68,7 +68,7 @@ final class GpuChooser {
               + " free GPUs "
               + (required.length == 0
                   ? ""
-                  : "that include " + Indexes.gpus(gpus.ids(required)) + " ")
+                  : "that include " + DeviceNumbers.gpus(gpus.ids(required)) + " ")
               + (outcome.proved() ? "have " : "were found, within the step budget, to have ")
               + (request.goal() == Goal.PAIRWISE ? "all their paths" : "a ring")
               + " on "
@@ -82,12 +82,12 @@ final class GpuChooser {
     String supply =
         gpus.size == 0
             ? "the sources show none"
-            : free + " of the node's " + gpus.size + " " + Words.isAre(free) + " free";
-    return new Refusal(
+            : free + " of the node's " + gpus.size + " " + Plurals.isAre(free) + " free";
+    return Refusal.of(
         Refusal.Cause.TOO_FEW_GPUS,
         count,
         free,
-        "the job needs " + Words.count(count, "GPU") + ", but " + supply);
+        "the job needs " + Plurals.count(count, "GPU") + ", but " + supply);
   }
 
   /** Returns the choice that takes exactly these GPUs. */
@@ -107,7 +107,7 @@ final class GpuChooser {
     if (objective.goal != Goal.COLLECTIVE || objective.count == 1) {
       levels = new int[] {0};
     }
-    return objective.free.length <= Rings.MOST_EXACT
+    return objective.free.length <= Rings.MAX_EXACT
         ? exact(objective, levels)
         : budgeted(objective, levels);
   }

@@ -7,13 +7,14 @@ import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
-import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.model.internal.GpuUuids;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.Routes;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -102,7 +103,7 @@ final class GpuTable {
       throw new UsageException(
           "the node has no "
               + id
-              + (size == 0 ? "" : "; its GPUs are " + Indexes.ranges(topology.gpuIds())));
+              + (size == 0 ? "" : "; its GPUs are " + DeviceNumbers.ranges(topology.gpuIds())));
     }
     return position;
   }
@@ -182,29 +183,14 @@ final class GpuTable {
   }
 
   private int[] uplinks() {
-    int[] first = new int[size];
-    for (int a = 0; a < size; a++) {
-      first[a] = a;
-      for (int b = 0; b < a && first[a] == a; b++) {
-        first[a] = locality[a] == locality[b] && shareUplink(a, b) ? first[b] : a;
-      }
-    }
-    return first;
-  }
-
-  /** An NV# cell hides the pair's PCIe class, but a NIC on a switch with both gives it away. */
-  private boolean shareUplink(int a, int b) {
-    return belowOneSwitch(paths[a][b])
-        || topology.nics().stream()
-            .anyMatch(
-                nic ->
-                    belowOneSwitch(topology.path(id(a), nic.id()))
-                        && belowOneSwitch(topology.path(id(b), nic.id())));
-  }
-
-  private static boolean belowOneSwitch(DevicePath path) {
-    PathClass onPcie = path.pcieClass().orElse(path.pathClass());
-    return onPcie == PathClass.PIX || onPcie == PathClass.PXB;
+    Routes routes = Routes.of(topology);
+    Map<List<Object>, Integer> first = new HashMap<>();
+    return IntStream.range(0, size)
+        .map(
+            gpu ->
+                first.computeIfAbsent(
+                    List.of(locality[gpu], routes.outermost(id(gpu))), unused -> gpu))
+        .toArray();
   }
 
   private int[] twins() {

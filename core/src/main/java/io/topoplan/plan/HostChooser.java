@@ -4,7 +4,7 @@ import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
 import com.google.common.primitives.Ints;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import java.util.ArrayList;
@@ -24,7 +24,7 @@ import java.util.stream.Stream;
  * rails for as long as the set stays as tight.
  */
 final class HostChooser {
-  private static final int MOST_RAILS_TRIED = 8;
+  private static final int MAX_RAILS_TRIED = 8;
 
   private final SwitchTree tree;
   private final PlanRequest request;
@@ -50,12 +50,12 @@ final class HostChooser {
       return new Shortage(offers, request, ranks, search.mostRoom()).refusal();
     }
     if (leavesItsBlock(tightest.get())) {
-      return new Refusal(
+      return Refusal.of(
           Refusal.Cause.BELOW_FLOOR,
           request.gpusFor(ranks),
           offers.stream().mapToLong(offer -> offer.freeGpus.size()).sum(),
           "no block has room for "
-              + Words.count(ranks, "rank")
+              + Plurals.count(ranks, "rank")
               + " on "
               + request.floor().orElseThrow());
     }
@@ -158,7 +158,7 @@ final class HostChooser {
                 .map(gpus),
             Multisets.copyHighestCountFirst(choices).elementSet().stream())
         .distinct()
-        .limit(MOST_RAILS_TRIED)
+        .limit(MAX_RAILS_TRIED)
         .toList();
   }
 

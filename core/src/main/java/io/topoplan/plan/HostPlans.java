@@ -37,9 +37,9 @@ final class HostPlans {
   Placement plan(List<String> whyTheseHosts, boolean hostsProved) {
     long total = shares.stream().mapToLong(share -> share.request().ranks().orElseThrow()).sum();
     checkUsage(
-        total > 0 && total <= PlanRequest.MOST_RANKS,
+        total > 0 && total <= PlanRequest.MAX_RANKS,
         "a job has 1 to %s ranks, not %s",
-        PlanRequest.MOST_RANKS,
+        PlanRequest.MAX_RANKS,
         total);
     int firstRank = 0;
     for (Share share : shares) {
@@ -142,7 +142,7 @@ final class HostPlans {
         (kind, ranks) -> {
           Collections.sort(ranks);
           compromises.add(
-              new Compromise(
+              Compromise.of(
                   kind.rule(), ranks, kind.template().replace("%s", Phrases.ranks(ranks))));
         });
     return compromises;

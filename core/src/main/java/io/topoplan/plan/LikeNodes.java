@@ -3,7 +3,7 @@ package io.topoplan.plan;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.math.IntMath;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.Network;
 import java.math.RoundingMode;
 import java.util.ArrayList;
@@ -31,14 +31,14 @@ final class LikeNodes {
     int ranks = request.ranks().orElse(IntMath.saturatedMultiply(room, hosts.size()));
     int used = IntMath.divide(ranks, room, RoundingMode.CEILING);
     if (used > hosts.size()) {
-      return new Refusal(
+      return Refusal.of(
           Refusal.Cause.TOO_FEW_GPUS,
           request.gpusFor(ranks),
           Math.min(freeGpusEach, request.gpusFor(room)) * hosts.size(),
           "the job needs "
-              + Words.count(used, "node")
+              + Plurals.count(used, "node")
               + " with "
-              + Words.count(Math.min(freeGpusEach, request.gpusFor(room)), "free GPU")
+              + Plurals.count(Math.min(freeGpusEach, request.gpusFor(room)), "free GPU")
               + " each, but has "
               + hosts.size());
     }

@@ -1,20 +1,53 @@
 package io.topoplan.plan;
 
-/**
- * How near a plan keeps its job's traffic, beside block order: ranks counting up through each
- * host's GPUs, host after host.
- *
- * @param traffic the name of the pattern or file
- * @param optimal whether no other order of the ranks on these GPUs costs less
- */
-public record Mapping(String traffic, Locality planned, Locality blockOrder, boolean optimal) {
+import com.google.auto.value.AutoValue;
+
+/** How near a plan keeps its job's traffic, compared with the launchers' default order. */
+@AutoValue
+public abstract class Mapping {
+  /** Where the traffic stays, as shares from 0 to 1, and what it costs. */
+  @AutoValue
+  public abstract static class Locality {
+
+    Locality() {}
+
+    /** Returns one with these values. */
+    public static Locality of(
+        double onFabric, double inNode, double underOneSwitch, double meanCost) {
+      return new AutoValue_Mapping_Locality(onFabric, inNode, underOneSwitch, meanCost);
+    }
+
+    /** Returns the share on NVLink or another vendor's GPU fabric, inside a host or a block. */
+    public abstract double onFabric();
+
+    /** Returns the share inside a host. */
+    public abstract double inNode();
+
+    /** Returns the share inside a host, a block or a leaf switch. */
+    public abstract double underOneSwitch();
+
+    /** Returns the sum of traffic times path cost, for each unit of traffic. */
+    public abstract double meanCost();
+  }
+
+  Mapping() {}
+
+  /** Returns one with these values. */
+  public static Mapping of(String traffic, Locality planned, Locality blockOrder, boolean optimal) {
+    return new AutoValue_Mapping(traffic, planned, blockOrder, optimal);
+  }
+
+  /** Returns the name of the pattern or file. */
+  public abstract String traffic();
+
+  /** Returns the figures of the plan. */
+  public abstract Locality planned();
+
   /**
-   * Shares of all traffic, from 0 to 1.
-   *
-   * @param onFabric on NVLink or another maker's GPU fabric, inside a host or a block
-   * @param inNode inside a host
-   * @param underOneSwitch inside a host, a block or a switch of the lowest level
-   * @param meanCost the sum of traffic times path cost, for each unit of traffic
+   * Returns those of block distribution, in which ranks count up through each host's GPUs in turn.
    */
-  public record Locality(double onFabric, double inNode, double underOneSwitch, double meanCost) {}
+  public abstract Locality blockOrder();
+
+  /** Returns whether no other order of the ranks on these GPUs costs less. */
+  public abstract boolean optimal();
 }

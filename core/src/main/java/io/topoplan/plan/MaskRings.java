@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /** {@link Rings} for a {@link SmallNode}: the same search in the same order, on bit masks. */
 final class MaskRings {
   /** Below this many members, remembering dead ends costs more than walking into them again. */
-  private static final int FEWEST_TO_REMEMBER = 9;
+  private static final int MIN_TO_REMEMBER = 9;
 
   private final int[] partners;
   private final int[] ring;
@@ -15,7 +15,7 @@ final class MaskRings {
   private MaskRings(int[] partners, int count) {
     this.partners = partners;
     this.ring = new int[count];
-    this.deadEnds = count < FEWEST_TO_REMEMBER ? null : new BitSet();
+    this.deadEnds = count < MIN_TO_REMEMBER ? null : new BitSet();
   }
 
   /** Returns the first ring through three or more GPUs that uses only these partners, or null. */

@@ -3,7 +3,7 @@ package io.topoplan.plan;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Splitter;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.plan.internal.Flows;
 import io.topoplan.plan.internal.TrafficGraph;
 import java.util.HashMap;
@@ -96,7 +96,7 @@ final class MegatronGrid {
     checkUsage(
         ranks % model == 0,
         "the job's %s are not a multiple of tp x %s x pp, which is %s",
-        Words.count(ranks, "rank"),
+        Plurals.count(ranks, "rank"),
         third,
         model);
     Map<String, Integer> grid =

@@ -7,7 +7,8 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.math.IntMath;
 import io.topoplan.input.UsageException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
+import io.topoplan.internal.SafeText;
 import io.topoplan.plan.internal.Flows;
 import io.topoplan.plan.internal.TrafficGraph;
 import java.util.Arrays;
@@ -39,7 +40,7 @@ final class Patterns {
       case "all-to-all", "alltoall" -> new Traffic("all-to-all", null, null);
       default ->
           throw new UsageException(
-              Words.quote(text)
+              SafeText.quote(text)
                   + " is not a pattern such as ring, all-to-all, stencil:8x8x8, torus:8x8 or"
                   + " tp=8,pp=4,dp=16");
     };
@@ -54,10 +55,10 @@ final class Patterns {
   static int ranks(String spec, IntStream factors) {
     int ranks = factors.reduce(1, IntMath::saturatedMultiply);
     checkUsage(
-        ranks > 0 && ranks <= PlanRequest.MOST_RANKS,
+        ranks > 0 && ranks <= PlanRequest.MAX_RANKS,
         "the pattern %s must have 1 to %s ranks",
         spec,
-        PlanRequest.MOST_RANKS);
+        PlanRequest.MAX_RANKS);
     return ranks;
   }
 
@@ -66,7 +67,7 @@ final class Patterns {
         jobRanks == ranks,
         "the pattern %s has %s, but the job has %s",
         spec,
-        Words.count(ranks, "rank"),
+        Plurals.count(ranks, "rank"),
         jobRanks);
     return ranks;
   }

@@ -1,6 +1,6 @@
 package io.topoplan.plan;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.RangeList;
 import io.topoplan.model.DevicePath;
 import java.util.List;
 
@@ -10,7 +10,7 @@ final class Phrases {
 
   static String ranks(List<Integer> ranks) {
     return (ranks.size() == 1 ? "rank " : "ranks ")
-        + Words.ranges(ranks.stream().mapToInt(Integer::intValue));
+        + RangeList.of(ranks.stream().mapToInt(Integer::intValue));
   }
 
   static String link(DevicePath path) {

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 /** A job to plan: its shape, and what is free on each node. */
 @AutoValue
 public abstract class PlanRequest {
-  static final int MOST_RANKS = 1 << 18;
-  private static final int MOST_RANKS_PER_GPU = 64;
+  static final int MAX_RANKS = 1 << 18;
+  private static final int MAX_RANKS_PER_GPU = 64;
 
   PlanRequest() {}
 
@@ -204,9 +204,9 @@ public abstract class PlanRequest {
           "reserved cores must not be negative: %s",
           request.reservedCores());
       checkUsage(
-          request.ranksPerGpu() <= MOST_RANKS_PER_GPU,
+          request.ranksPerGpu() <= MAX_RANKS_PER_GPU,
           "ranks per GPU must be at most %s: %s",
-          MOST_RANKS_PER_GPU,
+          MAX_RANKS_PER_GPU,
           request.ranksPerGpu());
       checkUsage(
           request.gpusPerRank() == 1 || request.ranksPerGpu() == 1,

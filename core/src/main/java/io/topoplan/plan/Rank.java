@@ -3,10 +3,10 @@ package io.topoplan.plan;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.auto.value.AutoValue;
-import io.topoplan.internal.HostNames;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
+import io.topoplan.model.internal.HostNames;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;

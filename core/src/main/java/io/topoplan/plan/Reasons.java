@@ -2,12 +2,12 @@ package io.topoplan.plan;
 
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,7 +27,7 @@ final class Reasons {
   }
 
   List<String> of(GpuChoice choice, GpuChoice first, int free) {
-    reasons.add(Indexes.gpus(choice.gpus()) + ": " + whyThese(choice, free) + ".");
+    reasons.add(DeviceNumbers.gpus(choice.gpus()) + ": " + whyThese(choice, free) + ".");
     if (!choice.optimal()) {
       reasons.add(
           "The search reached its step budget, so this choice is not proved to be the best.");
@@ -40,7 +40,7 @@ final class Reasons {
     if (!split.isEmpty()) {
       reasons.add(
           "MIG is on for "
-              + Indexes.gpus(split)
+              + DeviceNumbers.gpus(split)
               + ". This plan is for whole GPUs, and does not choose among MIG instances.");
     }
     explainLeftOut();
@@ -64,7 +64,7 @@ final class Reasons {
     if (request.freeGpus().isEmpty() && !leftOut.isEmpty()) {
       reasons.add(
           "Left out, as in MIG mode or by another maker, unless named as free: "
-              + Indexes.gpus(leftOut)
+              + DeviceNumbers.gpus(leftOut)
               + ".");
     }
   }
@@ -80,7 +80,7 @@ final class Reasons {
             + " free GPUs"
             + (request.requiredGpus().isEmpty()
                 ? ""
-                : ", and including " + Indexes.gpus(request.requiredGpus()))
+                : ", and including " + DeviceNumbers.gpus(request.requiredGpus()))
             + ", ";
     if (count == 1) {
       return among
@@ -109,14 +109,14 @@ final class Reasons {
       comparison =
           baseline
               + " ("
-              + Indexes.ranges(first.gpus())
+              + DeviceNumbers.ranges(first.gpus())
               + ") gives "
               + other.label()
               + " too, with a pair sum of "
               + first.weightSum();
     } else {
       comparison =
-          baseline + " (" + Indexes.ranges(first.gpus()) + ") gives " + Phrases.link(other);
+          baseline + " (" + DeviceNumbers.ranges(first.gpus()) + ") gives " + Phrases.link(other);
     }
     reasons.add("The weakest link is " + Phrases.link(weakest) + "; " + comparison + ".");
   }
@@ -158,7 +158,7 @@ final class Reasons {
         "Each "
             + (ranks.stream().allMatch(rank -> rank.cpus().isPresent()) ? "" : "bound ")
             + "rank has "
-            + Words.count(cpus.share(), coresKnown ? "core" : "CPU")
+            + Plurals.count(cpus.share(), coresKnown ? "core" : "CPU")
             + " of its own"
             + (local ? " near its GPU" + (request.gpusPerRank() > 1 ? "s" : "") : "")
             + (request.coresPerRank().isPresent() ? ", as asked" : ", the most that all can have")

@@ -1,17 +1,11 @@
 package io.topoplan.plan;
 
+import com.google.auto.value.AutoValue;
 import java.util.NoSuchElementException;
 
-/**
- * The job does not fit in what is free. This is an answer, not an error.
- *
- * @param cause what is short
- * @param requested how many GPUs or cores the job needs
- * @param available how many it could have; for {@link Cause#BELOW_FLOOR}, how many GPUs are free
- * @param message the same for a person
- */
-public record Refusal(Cause cause, long requested, long available, String message)
-    implements Selection, Placement {
+/** The job does not fit in what is free. This is an answer, not an error. */
+@AutoValue
+public abstract non-sealed class Refusal implements Selection, Placement {
   /** What is short. */
   public enum Cause {
     /** Fewer GPUs are free than the job needs. */
@@ -24,13 +18,32 @@ public record Refusal(Cause cause, long requested, long available, String messag
     TOO_FEW_CORES
   }
 
+  Refusal() {}
+
+  /** Returns one with these values. */
+  public static Refusal of(Cause cause, long requested, long available, String message) {
+    return new AutoValue_Refusal(cause, requested, available, message);
+  }
+
+  /** Returns what is short. */
+  public abstract Cause cause();
+
+  /** Returns how many GPUs or cores the job needs. */
+  public abstract long requested();
+
+  /** Returns how many it could have; for {@link Cause#BELOW_FLOOR}, how many GPUs are free. */
+  public abstract long available();
+
+  /** Returns the same as a sentence. */
+  public abstract String message();
+
   @Override
-  public GpuChoice choiceOrThrow() {
-    throw new NoSuchElementException(message);
+  public final GpuChoice choiceOrThrow() {
+    throw new NoSuchElementException(message());
   }
 
   @Override
-  public Plan planOrThrow() {
-    throw new NoSuchElementException(message);
+  public final Plan planOrThrow() {
+    throw new NoSuchElementException(message());
   }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * k^2) steps at worst. For more it relies on the budget.
  */
 final class Rings {
-  static final int MOST_EXACT = 16;
+  static final int MAX_EXACT = 16;
 
   private final int[][] weight;
   private final int[] members;
@@ -33,7 +33,7 @@ final class Rings {
     this.budget = budget;
     this.visited = new boolean[members.length];
     this.ring = new int[members.length];
-    this.deadEnds = members.length <= MOST_EXACT ? new char[1 << (members.length - 1)] : null;
+    this.deadEnds = members.length <= MAX_EXACT ? new char[1 << (members.length - 1)] : null;
   }
 
   /** Returns the first ring with no link below {@code level}, or null if none was found. */
@@ -65,7 +65,7 @@ final class Rings {
               weight,
               members,
               levels[middle],
-              members.length <= MOST_EXACT ? Budget.unlimited() : new Budget(steps));
+              members.length <= MAX_EXACT ? Budget.unlimited() : new Budget(steps));
       if (ring == null) {
         high = middle - 1;
       } else {

@@ -1,7 +1,7 @@
 package io.topoplan.plan;
 
-import io.topoplan.internal.Words;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.internal.Plurals;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.List;
 import java.util.function.ToIntFunction;
 
@@ -17,7 +17,7 @@ record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInO
               + " of the cluster's "
               + sum(offer -> offer.planner.gpus.size)
               + " "
-              + Words.isAre(free)
+              + Plurals.isAre(free)
               + " free");
     }
     int each = request.ranksPerNode().orElse(1);
@@ -49,14 +49,14 @@ record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInO
                         .orElse(Math.min(offer.ranksByGpus(), offer.freeCores / cores))
                     : 0);
     if (byCores < ranks) {
-      return new Refusal(
+      return Refusal.of(
           Refusal.Cause.TOO_FEW_CORES,
           (long) ranks * cores,
           byCores * cores,
           "the job needs "
-              + Words.count((long) ranks * cores, "core")
+              + Plurals.count((long) ranks * cores, "core")
               + " beside its GPUs, but the hosts with free GPUs have cores for "
-              + Words.count(byCores, "rank"));
+              + Plurals.count(byCores, "rank"));
     }
     if (roomInOneFabric < ranks && sum(offer -> offer.room(0, 1)) >= ranks) {
       long joined = request.gpusFor((int) roomInOneFabric);
@@ -68,12 +68,12 @@ record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInO
   private Refusal byConstraint(long free) {
     long needed = request.gpusFor(ranks);
     if (request.floor().isPresent()) {
-      return new Refusal(
+      return Refusal.of(
           Refusal.Cause.BELOW_FLOOR,
           needed,
           free,
           "no way was found to share "
-              + Words.count(ranks, "rank")
+              + Plurals.count(ranks, "rank")
               + " among the "
               + free
               + " free GPUs so that each host's part is on "
@@ -84,12 +84,12 @@ record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInO
         ? tooFewGpus(
             request.gpusFor((int) roomInOneFabric),
             "too few hosts have both the GPUs and the cores")
-        : new Refusal(
+        : Refusal.of(
             Refusal.Cause.REQUIRED_GPU_BUSY,
             ranks,
             roomInOneFabric,
             "too few hosts have "
-                + Indexes.gpus(request.requiredGpus())
+                + DeviceNumbers.gpus(request.requiredGpus())
                 + " free, which each must include");
   }
 
@@ -99,10 +99,10 @@ record Shortage(List<Offer> offers, PlanRequest request, int ranks, long roomInO
 
   private Refusal tooFewGpus(long available, String supply) {
     long needed = request.gpusFor(ranks);
-    return new Refusal(
+    return Refusal.of(
         Refusal.Cause.TOO_FEW_GPUS,
         needed,
         available,
-        "the job needs " + Words.count(needed, "GPU") + ", but " + supply);
+        "the job needs " + Plurals.count(needed, "GPU") + ", but " + supply);
   }
 }

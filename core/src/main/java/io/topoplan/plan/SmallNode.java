@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
  * GPUs in a few instructions. Bit i of a mask is the GPU at position i.
  */
 final class SmallNode {
-  static final int MOST_GPUS = 16;
+  static final int MAX_GPUS = 16;
 
   final GpuTable gpus;
 

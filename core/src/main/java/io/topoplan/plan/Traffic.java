@@ -2,7 +2,7 @@ package io.topoplan.plan;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.plan.internal.Domain;
 import io.topoplan.plan.internal.Flows;
 import io.topoplan.plan.internal.RankMapper;
@@ -96,9 +96,9 @@ public final class Traffic {
      */
     public Builder add(int from, int to, long bytes) {
       checkUsage(
-          Math.min(from, to) >= 0 && Math.max(from, to) < PlanRequest.MOST_RANKS,
+          Math.min(from, to) >= 0 && Math.max(from, to) < PlanRequest.MAX_RANKS,
           "a rank must be from 0 to %s",
-          PlanRequest.MOST_RANKS - 1);
+          PlanRequest.MAX_RANKS - 1);
       checkUsage(bytes >= 0, "bytes must not be negative: %s", bytes);
       flows.add(from, to, bytes);
       ranks = Math.max(ranks, Math.max(from, to) + 1);
@@ -119,7 +119,7 @@ public final class Traffic {
                 "%s names rank %s, but the job has %s",
                 called,
                 graph.size() - 1,
-                Words.count(jobRanks, "rank"));
+                Plurals.count(jobRanks, "rank"));
             return graph.paddedTo(jobRanks);
           });
     }

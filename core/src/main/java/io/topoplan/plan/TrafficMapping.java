@@ -2,7 +2,7 @@ package io.topoplan.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.primitives.Ints;
+import io.topoplan.model.internal.LinkRates;
 import io.topoplan.plan.internal.Domain;
 import io.topoplan.plan.internal.RankMapper;
 import io.topoplan.plan.internal.Tally;
@@ -18,13 +18,6 @@ import java.util.stream.Stream;
 
 /** Puts costs on the paths between the places of a job's ranks, and maps its traffic onto them. */
 final class TrafficMapping {
-  /** Inside a host, a path costs this divided by its weight: 8 for NV18, and 600 for SYS. */
-  private static final int COST_OF_WEIGHT_ONE = 3_600;
-
-  private static final int MOST_IN_HOST = 900;
-  private static final int IN_BLOCK = 100;
-  private static final int UNDER_ONE_SWITCH = 1_000;
-  private static final int EACH_LEVEL_ABOVE = 10_000;
 
   private final Traffic traffic;
   private final RankMapper.Result result;
@@ -46,7 +39,7 @@ final class TrafficMapping {
     // Leaving a host must not look cheaper than staying in it.
     int inBlock =
         Math.max(
-            IN_BLOCK,
+            LinkRates.COST_IN_BLOCK,
             1
                 + interiors.values().stream()
                     .mapToInt(Domain.Interior::highestCost)
@@ -65,11 +58,12 @@ final class TrafficMapping {
             branch.id,
             switch (branch.level) {
               case 0 -> Domain.above(children, inBlock, Domain.Reach.FABRIC);
-              case 1 -> Domain.above(children, UNDER_ONE_SWITCH, Domain.Reach.ONE_SWITCH);
+              case 1 ->
+                  Domain.above(children, LinkRates.COST_UNDER_ONE_SWITCH, Domain.Reach.ONE_SWITCH);
               default ->
                   Domain.above(
                       children,
-                      EACH_LEVEL_ABOVE * (branch.level - 1),
+                      LinkRates.COST_OF_EACH_LEVEL * (branch.level - 1),
                       Domain.Reach.SEVERAL_SWITCHES);
             });
       }
@@ -89,9 +83,7 @@ final class TrafficMapping {
           int from = own[a][pair / own[b].length];
           int to = own[b][pair % own[b].length];
           if (from != to) {
-            cost[a][b] +=
-                Ints.constrainToRange(
-                    COST_OF_WEIGHT_ONE / Math.max(1, gpus.weight[from][to]), 1, MOST_IN_HOST);
+            cost[a][b] += LinkRates.costInHost(gpus.weight[from][to]);
             onFabric[a][b] &= gpus.path(from, to).pathClass().isFabric();
           }
         }
@@ -107,15 +99,15 @@ final class TrafficMapping {
   }
 
   Mapping summary() {
-    return new Mapping(
+    return Mapping.of(
         traffic.toString(), locality(result.tally), locality(result.ofBlockOrder), result.optimal);
   }
 
   private static Mapping.Locality locality(Tally tally) {
     double total = (double) tally.total;
     return tally.total == 0
-        ? new Mapping.Locality(1, 1, 1, 0)
-        : new Mapping.Locality(
+        ? Mapping.Locality.of(1, 1, 1, 0)
+        : Mapping.Locality.of(
             tally.onFabric / total,
             tally.inNode / total,
             tally.underOneSwitch / total,

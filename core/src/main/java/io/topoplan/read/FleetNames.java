@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.HostNames;
+import io.topoplan.model.internal.HostNames;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Strings;
 import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.math.BigDecimal;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -101,7 +101,7 @@ final class NumberColumn {
           line,
           cell,
           "has another decimal mark than "
-              + Words.quote(deciding.text())
+              + SafeText.quote(deciding.text())
               + " on line "
               + deciding.line());
     }
@@ -141,6 +141,6 @@ final class NumberColumn {
 
   InputException error(int line, String cell, String fault) {
     return new InputException(
-        source, line, Words.quote(cell) + " in the column " + name + " " + fault);
+        source, line, SafeText.quote(cell) + " in the column " + name + " " + fault);
   }
 }

@@ -6,7 +6,7 @@ import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
-import io.topoplan.read.internal.Sources;
+import io.topoplan.read.internal.source.Sources;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.topoplan.render;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.audit.Finding;
 import io.topoplan.audit.Level;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Spelling;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -22,7 +22,7 @@ final class AuditSummary {
     String lastFix = "";
     for (Finding finding : report.findings()) {
       String heading =
-          Words.spell(finding.level())
+          Spelling.of(finding.level())
               + (finding.likely() ? " (likely): " : ": ")
               + finding.rule()
               + (finding.subject().isEmpty() ? "" : ", " + finding.subject());

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 
 /** A NUMA node, bridge or switch of the picture, with all that hangs from it. */
 final class Branch {
-  final String label;
+  String label;
 
   /** Whether no source showed it, and the path classes only imply it. */
   final boolean inferred;

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.math.IntMath;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Network;
@@ -19,7 +19,7 @@ import java.util.Set;
 
 /** The switches and blocks that a job uses, with each host's GPUs and the ranks on them. */
 final class ClusterDrawing {
-  private static final int MOST_HOSTS = 1_024;
+  private static final int MAX_HOSTS = 1_024;
   private static final int GPUS_IN_A_ROW = 8;
   private static final double WIDTH = 1_100;
   private static final double GAP = 8;
@@ -62,7 +62,7 @@ final class ClusterDrawing {
   private List<Svg> groups(List<Network.Group> groups, double width) {
     List<Svg> parts = new ArrayList<>();
     for (Network.Group group : groups) {
-      if (drawn < MOST_HOSTS && group.allHosts().stream().anyMatch(ranksByHost::containsKey)) {
+      if (drawn < MAX_HOSTS && group.allHosts().stream().anyMatch(ranksByHost::containsKey)) {
         parts.add(group(group, width));
       }
     }
@@ -73,7 +73,7 @@ final class ClusterDrawing {
     List<Svg> parts = groups(group.groups(), width - 2 * GAP);
     group.hosts().stream()
         .filter(ranksByHost::containsKey)
-        .limit(MOST_HOSTS - drawn)
+        .limit(MAX_HOSTS - drawn)
         .toList()
         .forEach(host -> parts.add(host(host)));
     List<String> hosts = group.allHosts().stream().filter(known::contains).toList();
@@ -85,14 +85,14 @@ final class ClusterDrawing {
             + ": "
             + used
             + " of "
-            + Words.count(hosts.size(), "host");
+            + Plurals.count(hosts.size(), "host");
     svg.text(
         GAP,
         ROW,
         cluster.network().fabrics().equals(List.of(group))
                 && group.level() == 1
                 && group.groups().isEmpty()
-            ? Words.count(used, "host") + " under one switch"
+            ? Plurals.count(used, "host") + " under one switch"
             : title,
         Svg.Font.NAME);
     flow(svg, parts, GAP, ROW + GAP, width - 2 * GAP);

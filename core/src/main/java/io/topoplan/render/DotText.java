@@ -1,7 +1,8 @@
 package io.topoplan.render;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Junction;
 import io.topoplan.model.Link;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
@@ -24,7 +25,17 @@ final class DotText {
             node ->
                 vertex(
                     dot, node.id(), Phrases.text(node.cpus().map(Phrases::brief)), Palette.NUMA));
-    for (Link link : topology.links()) {
+    topology.graph().vertexSet().stream()
+        .filter(Junction::isInferred)
+        .forEach(
+            vertex ->
+                dot.append(
+                    "  "
+                        + quote(vertex.toString())
+                        + " [label="
+                        + quote(vertex + "\ninferred")
+                        + ", style=\"rounded,dashed\"];\n"));
+    for (Link link : topology.graph().edgeSet()) {
       boolean fabric = link.kind().isFabric();
       dot.append("  " + quote(link.a().toString()) + " -- " + quote(link.b().toString()) + " [");
       dot.append(
@@ -44,7 +55,7 @@ final class DotText {
   }
 
   private static void vertex(StringBuilder dot, Vertex vertex, String detail, String fill) {
-    String label = quote(vertex + (detail.isEmpty() ? "" : "\n" + Words.printable(detail)));
+    String label = quote(vertex + (detail.isEmpty() ? "" : "\n" + SafeText.printable(detail)));
     dot.append(
         "  "
             + quote(vertex.toString())

@@ -5,7 +5,8 @@ import static java.util.stream.Collectors.toSet;
 
 import io.topoplan.audit.AuditReport;
 import io.topoplan.audit.Level;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
@@ -30,24 +31,24 @@ final class Headlines {
         topology.gpus().isEmpty()
             ? "no GPUs"
             : model.isEmpty()
-                ? Words.count(topology.gpus().size(), "GPU")
+                ? Plurals.count(topology.gpus().size(), "GPU")
                 : topology.gpus().size() + " x " + model);
     if (!topology.nics().isEmpty()) {
-      parts.add(Words.count(topology.nics().size(), "NIC"));
+      parts.add(Plurals.count(topology.nics().size(), "NIC"));
     }
     if (!cpus.packages().isEmpty()) {
-      parts.add(Words.count(cpus.packages().size(), "package"));
+      parts.add(Plurals.count(cpus.packages().size(), "package"));
     }
     if (cpus.complete() && !topology.numaNodes().isEmpty()) {
-      parts.add(Words.count(topology.numaNodes().size(), "NUMA node"));
+      parts.add(Plurals.count(topology.numaNodes().size(), "NUMA node"));
     }
     if (cpus.coresComplete()) {
-      parts.add(Words.count(cpus.cores().size(), "core"));
+      parts.add(Plurals.count(cpus.cores().size(), "core"));
     }
     if (!cpus.online().isEmpty()) {
-      parts.add((cpus.complete() ? "" : "at least ") + Words.count(cpus.online().size(), "CPU"));
+      parts.add((cpus.complete() ? "" : "at least ") + Plurals.count(cpus.online().size(), "CPU"));
     }
-    topology.memoryBytes().ifPresent(bytes -> parts.add(Words.gibibytes(bytes)));
+    topology.memoryBytes().ifPresent(bytes -> parts.add(Spelling.gibibytes(bytes)));
     return topology.hostName().map(host -> host + ": ").orElse("") + String.join(", ", parts);
   }
 
@@ -58,10 +59,10 @@ final class Headlines {
             .flatMap(rank -> rank.gpus().stream().map(gpu -> List.of(rank.node(), gpu)))
             .distinct()
             .count();
-    String goal = Words.spell(plan.goal());
-    return Words.count(plan.ranks().size(), "rank")
+    String goal = Spelling.of(plan.goal());
+    return Plurals.count(plan.ranks().size(), "rank")
         + " on "
-        + Words.count(gpus, "GPU")
+        + Plurals.count(gpus, "GPU")
         + (hosts > 1 ? " of " + hosts + " hosts" : "")
         + ", "
         + (plan.optimal() ? "proved" : "not proved")
@@ -75,12 +76,12 @@ final class Headlines {
     String found =
         Stream.of(Level.values())
             .filter(level -> AuditSummary.count(report, level) > 0)
-            .map(level -> Words.count(AuditSummary.count(report, level), Words.spell(level)))
+            .map(level -> Plurals.count(AuditSummary.count(report, level), Spelling.of(level)))
             .collect(joining(", "));
     String skipped =
         Stream.of(Map.entry("job", report.skippedJobs()), Map.entry("host", report.skippedHosts()))
             .filter(each -> !each.getValue().isEmpty())
-            .map(each -> Words.count(each.getValue().size(), each.getKey()))
+            .map(each -> Plurals.count(each.getValue().size(), each.getKey()))
             .collect(joining(" and "));
     String outcome =
         report.checkedNothing()
@@ -90,7 +91,7 @@ final class Headlines {
                 : skipped.isEmpty() ? "No findings" : "No findings in what was checked";
     return outcome
         + "; "
-        + Words.count(report.passed().size(), "rule")
+        + Plurals.count(report.passed().size(), "rule")
         + " passed, "
         + report.notChecked().size()
         + " not checked"

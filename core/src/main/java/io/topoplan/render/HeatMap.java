@@ -11,11 +11,11 @@ import java.util.List;
 /** Draws the matrix: a row for each GPU, a column for each GPU and NIC, and stronger for nearer. */
 final class HeatMap {
   private static final double ROW_LABEL_WIDTH = 50;
-  private static final double LONGEST_HEADING = 100;
-  private static final int MOST_NICS = 32;
+  private static final double MAX_HEADING_LENGTH = 100;
+  private static final int MAX_NICS = 32;
 
   /** With more GPUs the cells shrink, and their colour alone tells the class. */
-  private static final int MOST_LABELLED = 24;
+  private static final int MAX_LABELLED = 24;
 
   private HeatMap() {}
 
@@ -23,10 +23,10 @@ final class HeatMap {
     List<Nic> physical = topology.nics().stream().filter(nic -> !nic.virtualFunction()).toList();
     List<Device> columns = new ArrayList<>(topology.gpus());
     columns.addAll(
-        physical.size() <= MOST_NICS
+        physical.size() <= MAX_NICS
             ? physical
-            : topology.jobNics().stream().limit(MOST_NICS).toList());
-    boolean labelled = topology.gpus().size() <= MOST_LABELLED;
+            : topology.jobNics().stream().limit(MAX_NICS).toList());
+    boolean labelled = topology.gpus().size() <= MAX_LABELLED;
     double width = labelled ? 40 : 13;
     double height = labelled ? 22 : 13;
     List<String> headings =
@@ -35,7 +35,7 @@ final class HeatMap {
                 device ->
                     Svg.Font.PLAIN.fit(
                         device instanceof Nic nic ? nic.label() : device.id().toString(),
-                        LONGEST_HEADING))
+                        MAX_HEADING_LENGTH))
             .toList();
     double longest = headings.stream().mapToDouble(Svg.Font.PLAIN::width).max().orElse(0);
     boolean upright = longest > width;

@@ -1,7 +1,7 @@
 package io.topoplan.render;
 
 import com.google.common.base.Strings;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.Device;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.NumaId;
@@ -60,7 +60,8 @@ final class MatrixText {
                   nic.name()
                       .ifPresent(
                           name ->
-                              text.append("  " + nic.id() + ": " + Words.printable(name) + "\n")));
+                              text.append(
+                                  "  " + nic.id() + ": " + SafeText.printable(name) + "\n")));
     }
     return text.toString();
   }

@@ -4,7 +4,9 @@ import static java.util.Comparator.comparingInt;
 
 import com.google.common.collect.Iterables;
 import com.google.common.math.IntMath;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
+import io.topoplan.internal.RangeList;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
@@ -31,7 +33,7 @@ final class NodeDrawing {
   private static final double GPU_HEIGHT = 50;
   private static final double CORE = 10;
   private static final double NARROWEST_NODE = 150;
-  private static final int MOST_NICS_IN_A_BOX = 12;
+  private static final int MAX_NICS_IN_A_BOX = 12;
 
   private final Topology topology;
   private final RankColours colours;
@@ -128,7 +130,7 @@ final class NodeDrawing {
     svg.box(box, Palette.NUMA, root.tree().inferred, "CPUs " + root.cpus());
     svg.text(box.x() + GAP, box.y() + 17, root.tree().label, Svg.Font.NAME);
     root.memoryBytes()
-        .map(Words::gibibytes)
+        .map(Spelling::gibibytes)
         .ifPresent(
             size ->
                 svg.text(
@@ -189,7 +191,7 @@ final class NodeDrawing {
   private static double boxHeight(Branch branch) {
     int rows =
         IntMath.divide(
-            Math.min(MOST_NICS_IN_A_BOX, branch.nics.size()),
+            Math.min(MAX_NICS_IN_A_BOX, branch.nics.size()),
             nicColumns(branch),
             RoundingMode.CEILING);
     return LABEL_HEIGHT + rows * NIC_HEIGHT + (rows > 0 ? 2 : 0);
@@ -203,10 +205,10 @@ final class NodeDrawing {
     svg.box(box, Palette.SWITCH, branch.inferred, "");
     svg.centred(box.centre(), box.y() + 14, branch.label, Svg.Font.FAINT);
     double pitch = (width - 3) / columns;
-    for (int i = 0; i < Math.min(MOST_NICS_IN_A_BOX, branch.nics.size()); i++) {
+    for (int i = 0; i < Math.min(MAX_NICS_IN_A_BOX, branch.nics.size()); i++) {
       Nic nic = branch.nics.get(i);
       int row = i / columns;
-      int hidden = i == MOST_NICS_IN_A_BOX - 1 ? branch.nics.size() - MOST_NICS_IN_A_BOX : 0;
+      int hidden = i == MAX_NICS_IN_A_BOX - 1 ? branch.nics.size() - MAX_NICS_IN_A_BOX : 0;
       Svg.Box chip =
           new Svg.Box(
               box.x() + 3 + i % columns * pitch,
@@ -238,7 +240,7 @@ final class NodeDrawing {
     if (!ranks.isEmpty()) {
       details.add(
           (ranks.size() == 1 ? "rank " : "ranks ")
-              + Words.ranges(ranks.stream().mapToInt(Integer::intValue)));
+              + RangeList.of(ranks.stream().mapToInt(Integer::intValue)));
     } else if (!gpu.usable()) {
       details.add("not usable");
     }
@@ -265,10 +267,10 @@ final class NodeDrawing {
         topology.numaNodes().stream().filter(node -> !nodeBoxes.containsKey(node.id())).count();
     long virtual = topology.nics().stream().filter(Nic::virtualFunction).count();
     if (memoryOnly > 0) {
-      notes.add("Not drawn: " + Words.count(memoryOnly, "NUMA node") + " without CPUs.");
+      notes.add("Not drawn: " + Plurals.count(memoryOnly, "NUMA node") + " without CPUs.");
     }
     if (virtual > 0) {
-      notes.add("Not drawn: " + Words.count(virtual, "virtual function") + ".");
+      notes.add("Not drawn: " + Plurals.count(virtual, "virtual function") + ".");
     }
     svg.text(GAP, svg.bottom() + 18, String.join(" ", notes), Svg.Font.FAINT);
   }

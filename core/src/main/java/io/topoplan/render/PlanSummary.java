@@ -1,7 +1,7 @@
 package io.topoplan.render;
 
 import io.topoplan.model.CpuSet;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
@@ -43,9 +43,9 @@ final class PlanSummary {
     return List.of(
         String.valueOf(rank.rank()),
         Phrases.text(rank.node()),
-        Indexes.list(rank.gpus()),
+        DeviceNumbers.list(rank.gpus()),
         rank.cpus().map(CpuSet::toString).orElse("unbound"),
-        Indexes.list(rank.numaNodes()),
+        DeviceNumbers.list(rank.numaNodes()),
         String.join(",", rank.nics()));
   }
 }

@@ -5,7 +5,7 @@ import com.google.common.collect.Maps;
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.audit.Level;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Spelling;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +34,7 @@ final class PrometheusText {
         Stream.of(Level.values())
             .collect(
                 Collectors.toMap(
-                    Words::spell,
+                    Spelling::of,
                     level -> AuditSummary.count(report, level),
                     Long::sum,
                     LinkedHashMap::new)));

@@ -2,7 +2,7 @@ package io.topoplan.render;
 
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.regex.MatchResult;
@@ -26,7 +26,7 @@ final class TextPage implements Page {
   @Override
   public void title(String title) {
     separate();
-    line(paint(BOLD, Words.printable(title)));
+    line(paint(BOLD, SafeText.printable(title)));
   }
 
   @Override
@@ -57,7 +57,7 @@ final class TextPage implements Page {
                 cells.get(column).isEmpty() ? "-" : cells.get(column), widths[column], ' '));
       }
     }
-    return Words.printable(row.toString()).stripTrailing();
+    return SafeText.printable(row.toString()).stripTrailing();
   }
 
   @Override
@@ -77,12 +77,12 @@ final class TextPage implements Page {
   @Override
   public void verbatim(String label, List<String> lines) {
     line("  " + label + ":");
-    lines.forEach(each -> line("    " + Words.printable(each)));
+    lines.forEach(each -> line("    " + SafeText.printable(each)));
   }
 
   private void wrap(String item, String bullet) {
     StringBuilder line = new StringBuilder(bullet);
-    for (String word : words(Words.printable(item))) {
+    for (String word : words(SafeText.printable(item))) {
       if (line.length() > bullet.length() && line.length() + 1 + word.length() > WIDTH) {
         line(highlight(line.toString()));
         line = new StringBuilder(" ".repeat(bullet.length()));

@@ -1,7 +1,7 @@
 package io.topoplan.render;
 
 import io.topoplan.audit.AuditReport;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 
@@ -30,7 +30,7 @@ public final class TextReports {
 
   /** Returns the summary's first line, which counts the node's GPUs, NICs, cores and memory. */
   public String headline(Topology topology) {
-    return Words.printable(Headlines.of(topology));
+    return SafeText.printable(Headlines.of(topology));
   }
 
   /** Returns the paths in the form of {@code nvidia-smi topo -m}, which can be read back. */

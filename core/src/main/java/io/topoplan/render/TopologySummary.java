@@ -3,7 +3,10 @@ package io.topoplan.render;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.internal.Words;
+import com.google.common.collect.Lists;
+import io.topoplan.internal.Plurals;
+import io.topoplan.internal.RangeList;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
@@ -14,19 +17,20 @@ import io.topoplan.model.NumaNode;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.Locality;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The text of {@code topoplan show}. */
 final class TopologySummary {
-  private static final int MOST_NICS_NAMED = 3;
+  private static final int MAX_NICS_NAMED = 3;
 
   private final Topology topology;
   private final Page page;
@@ -71,16 +75,18 @@ final class TopologySummary {
   }
 
   private String nearestNics(Gpu gpu) {
-    List<Nic> nics = topology.jobNics();
-    Function<Nic, PathClass> pathClass = nic -> topology.path(gpu.id(), nic.id()).pathClass();
+    List<Nic> nics =
+        Locality.nearestNics(topology, gpu.id(), topology.jobNics(), LinkRates::weight);
     PathClass best =
-        nics.stream().map(pathClass).min(Comparator.naturalOrder()).orElse(PathClass.UNKNOWN);
+        nics.stream()
+            .map(nic -> topology.path(gpu.id(), nic.id()).pathClass())
+            .min(Comparator.naturalOrder())
+            .orElse(PathClass.UNKNOWN);
     if (best == PathClass.UNKNOWN) {
       return "";
     }
-    List<String> names =
-        nics.stream().filter(nic -> pathClass.apply(nic) == best).map(Nic::label).toList();
-    boolean many = names.size() > MOST_NICS_NAMED;
+    List<String> names = Lists.transform(nics, Nic::label);
+    boolean many = names.size() > MAX_NICS_NAMED;
     return best
         + " "
         + (many ? names.get(0) + " and " + (names.size() - 1) + " more" : String.join(",", names));
@@ -132,7 +138,7 @@ final class TopologySummary {
     }
     int virtual = topology.nics().size() - physical.size();
     if (virtual > 0) {
-      rows.add(List.of("", Words.count(virtual, "virtual function"), "", "", "", "", ""));
+      rows.add(List.of("", Plurals.count(virtual, "virtual function"), "", "", "", "", ""));
     }
     return rows;
   }
@@ -152,10 +158,10 @@ final class TopologySummary {
     CpuSet cpus = node.cpus().orElse(CpuSet.empty());
     return List.of(
         String.valueOf(node.id().index()),
-        Words.ranges(
+        RangeList.of(
             IntStream.range(0, packages.size()).filter(i -> packages.get(i).intersects(cpus))),
         Phrases.brief(cpus),
-        Phrases.text(node.memoryBytes().map(Words::gibibytes)),
+        Phrases.text(node.memoryBytes().map(Spelling::gibibytes)),
         node.distances().size() > 16
             ? ""
             : node.distances().values().stream().map(String::valueOf).collect(joining(" ")));

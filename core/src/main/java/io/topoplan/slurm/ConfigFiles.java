@@ -5,7 +5,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.RangeList;
+import io.topoplan.internal.SafeText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -90,7 +91,7 @@ final class ConfigFiles {
   private static String comment(String text) {
     // So that a search for a key finds settings, and not remarks on their absence.
     String safe = text.replace('\\', ' ').replace("= ", " ");
-    return Words.comment(safe, 99).map(line -> line + "\n").collect(joining());
+    return SafeText.comment(safe, 99).map(line -> line + "\n").collect(joining());
   }
 
   private String nodes() {
@@ -133,7 +134,7 @@ final class ConfigFiles {
   /** CoreSpecCount would take each socket's last cores, where a plan keeps the first. */
   private String reservedThreads(SocketLayout layout) {
     int perSocket = layout.cpus() / layout.sockets();
-    return Words.ranges(
+    return RangeList.of(
         IntStream.range(0, layout.cpus())
             .filter(
                 thread -> thread % perSocket / layout.threadsPerCore() < options.reservedCores()));

@@ -6,7 +6,7 @@ import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.input.internal.TextLine;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Does the reading for {@link ConfigFile}. */
 final class ConfigParser {
-  private static final int MOST_DEPTH = 16;
-  private static final int MOST_INCLUDES = 1000;
+  private static final int MAX_DEPTH = 16;
+  private static final int MAX_INCLUDES = 1000;
   private static final Pattern INCLUDE = Pattern.compile("(?i)include\\s+(\\S+)");
   private static final Pattern PAIR =
       Pattern.compile("\\s*+([A-Za-z0-9_.]++)\\s*+[+-]?=\\s*+(?:\"([^\"]*+)\"|(\\S*+))");
@@ -69,7 +69,7 @@ final class ConfigParser {
       throw new InputException(
           source.name(), number, "Include cannot be followed from a text that is not a file");
     }
-    if (++depth > MOST_DEPTH || ++includes > MOST_INCLUDES) {
+    if (++depth > MAX_DEPTH || ++includes > MAX_INCLUDES) {
       throw new InputException(
           source.name(), number, "includes go too deep; does a file include itself?");
     }
@@ -93,7 +93,7 @@ final class ConfigParser {
         throw new InputException(
             source.name(),
             number,
-            "expected Key=value, not " + Words.quote(text.substring(pair.regionStart())));
+            "expected Key=value, not " + SafeText.quote(text.substring(pair.regionStart())));
       }
       values.put(
           Ascii.toLowerCase(pair.group(1)), pair.group(2) != null ? pair.group(2) : pair.group(3));

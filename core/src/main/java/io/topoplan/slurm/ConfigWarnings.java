@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingInt;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -51,7 +52,7 @@ final class ConfigWarnings {
               + options.reservedCores()
               + " too.");
     }
-    if (options.isKnownToBeAtLeast(26, 6)) {
+    if (SlurmFeature.UNTRIED.isIn(options.version())) {
       warnings.add(
           "Slurm "
               + options.version().orElseThrow()

@@ -16,6 +16,7 @@ import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.slurm.internal.GpuTypes;
 import io.topoplan.slurm.internal.GresOrder;
+import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -238,7 +239,7 @@ final class GresLines {
             .filter(path -> path.b() instanceof GpuId)
             .map(DevicePath::links)
             .collect(toSet());
-    boolean old = options.version().isPresent() && !options.isKnownToBeAtLeast(24, 5);
+    boolean old = SlurmFeature.LINKS_MISLEAD_GRES.isMissingFrom(options.version());
     boolean wanted =
         options.links() == SlurmOptions.Links.ALWAYS
             || (options.links() == SlurmOptions.Links.AUTO && old && widths.size() > 1);

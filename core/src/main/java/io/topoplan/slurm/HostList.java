@@ -6,7 +6,7 @@ import static java.util.Comparator.comparingInt;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -22,7 +22,7 @@ import java.util.regex.Pattern;
 /** Slurm's way to write many host names: {@code gpu[01-16,20],login}. */
 public final class HostList {
   /** The most names that one list may expand to. */
-  private static final int MOST_NAMES = 100_000;
+  private static final int MAX_NAMES = 100_000;
 
   private static final Pattern VALID_NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,63}");
   private static final Pattern ITEM = Pattern.compile("(?:[^,\\s\\[\\]]++|\\[[^\\[\\]]*+])++");
@@ -41,13 +41,13 @@ public final class HostList {
     checkUsage(
         ITEM.matcher(list).replaceAll("").matches("[,\\s]*"),
         "the brackets in %s do not match",
-        Words.quote(list));
+        SafeText.quote(list));
     List<String> names = new ArrayList<>();
     for (Matcher item = ITEM.matcher(list); item.find(); ) {
       checkUsage(
           CharMatcher.is('[').countIn(item.group()) <= 8,
           "%s has too many brackets",
-          Words.quote(item.group()));
+          SafeText.quote(item.group()));
       expand("", item.group(), names);
     }
     return List.copyOf(names);
@@ -56,11 +56,11 @@ public final class HostList {
   private static void expand(String done, String rest, List<String> names) {
     int open = rest.indexOf('[');
     if (open < 0) {
-      checkUsage(names.size() < MOST_NAMES, "a host list may have at most %s names", MOST_NAMES);
+      checkUsage(names.size() < MAX_NAMES, "a host list may have at most %s names", MAX_NAMES);
       checkUsage(
           done.length() + rest.length() <= 1024,
           "the name %s is too long",
-          Words.quote(done + rest));
+          SafeText.quote(done + rest));
       names.add(done + rest);
       return;
     }
@@ -68,7 +68,7 @@ public final class HostList {
     for (String part : Splitter.on(',').trimResults().split(rest.substring(open + 1, close))) {
       Matcher range = RANGE.matcher(part);
       checkUsage(
-          range.matches(), "%s in a host list is not a number or a range", Words.quote(part));
+          range.matches(), "%s in a host list is not a number or a range", SafeText.quote(part));
       long first = Long.parseLong(range.group(1));
       long last = range.group(2) == null ? first : Long.parseLong(range.group(2));
       checkUsage(first <= last, "the range '%s' in a host list runs backwards", part);
@@ -134,7 +134,7 @@ public final class HostList {
             && !name.equalsIgnoreCase("ALL"),
         "%s cannot be a name in Slurm: use up to 64 letters, digits, '.', '_' and '-', and not"
             + " DEFAULT or ALL",
-        Words.quote(name));
+        SafeText.quote(name));
     return name;
   }
 

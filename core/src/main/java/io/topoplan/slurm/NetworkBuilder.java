@@ -23,10 +23,10 @@ import java.util.stream.IntStream;
 
 /** Does the work for {@link TopologyConf}. */
 final class NetworkBuilder {
-  private static final int MOST_HOSTS = 100_000;
+  private static final int MAX_HOSTS = 100_000;
 
   /** Bounds the work on a file in which every switch lists every host. */
-  private static final long MOST_LINKS = 20_000_000;
+  private static final long MAX_LINKS = 20_000_000;
 
   private static final List<Integer> DEFAULT_BLOCKS_PER_AGGREGATE = List.of(2, 4, 8, 16);
 
@@ -116,23 +116,23 @@ final class NetworkBuilder {
       if (!lines.containsKey(child)) {
         throw error(line, "there is no switch " + child);
       }
-      Entry below = depth < Network.MOST_LEVELS ? entry(child, depth + 1) : null;
-      if (below == null || below.level() >= Network.MOST_LEVELS) {
+      Entry below = depth < Network.MAX_LEVELS ? entry(child, depth + 1) : null;
+      if (below == null || below.level() >= Network.MAX_LEVELS) {
         throw error(
             line,
-            name + " is below itself, or the switches are over " + Network.MOST_LEVELS + " deep");
+            name + " is below itself, or the switches are over " + Network.MAX_LEVELS + " deep");
       }
       level = Math.max(level, below.level() + 1);
       hosts.or(below.hosts());
     }
     links += hosts.cardinality() + hosts.length() / Long.SIZE;
-    if (hostNumbers.size() > MOST_HOSTS || links > MOST_LINKS) {
+    if (hostNumbers.size() > MAX_HOSTS || links > MAX_LINKS) {
       throw error(
           line,
           "the network is too large; it may have "
-              + MOST_HOSTS
+              + MAX_HOSTS
               + " hosts, with "
-              + MOST_LINKS / MOST_HOSTS
+              + MAX_LINKS / MAX_HOSTS
               + " switches above each");
     }
     Entry entry = new Entry(name, level, hosts);
@@ -219,7 +219,7 @@ final class NetworkBuilder {
             top ->
                 entry.level() == 0
                     || reached.count(top.id()) < top.hosts()
-                    || top.group().level() >= Network.MOST_LEVELS);
+                    || top.group().level() >= Network.MAX_LEVELS);
     if (hosts.isEmpty() && tops.size() < 2) {
       return;
     }

@@ -2,13 +2,13 @@ package io.topoplan.slurm;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.slurm.internal.GresOrder;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -74,9 +74,9 @@ record NodeKind(
       return node;
     }
     warnings.add(
-        Indexes.gpus(others)
+        DeviceNumbers.gpus(others)
             + " "
-            + Words.isAre(others.size())
+            + Plurals.isAre(others.size())
             + " left out, being by another vendor than "
             + kept.get(0).vendor()
             + ": a job that asks for a GPU must not get one that it cannot use.");
@@ -86,7 +86,10 @@ record NodeKind(
             node.paths().stream()
                 .filter(path -> Collections.disjoint(others, List.of(path.a(), path.b())))
                 .toList())
-        .links(List.of())
+        .links(
+            node.links().stream()
+                .filter(link -> Collections.disjoint(others, List.of(link.a(), link.b())))
+                .toList())
         .build();
   }
 

@@ -6,10 +6,10 @@ import static java.util.Comparator.comparing;
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
-import io.topoplan.internal.HostNames;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.NumaNode;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostNames;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -109,7 +109,7 @@ public final class SlurmConfigurator {
 
   private static List<String> memoryWarnings(long configured, long read) {
     String thanRead =
-        " than the " + Words.gibibytes(read << 20) + " that were read. If those are right, ";
+        " than the " + Spelling.gibibytes(read << 20) + " that were read. If those are right, ";
     if (read > 0 && configured > read) {
       return List.of("The memory given is more" + thanRead + "Slurm will drain the node.");
     }

@@ -3,6 +3,7 @@ package io.topoplan.slurm;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
+import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -90,10 +91,6 @@ public abstract class SlurmOptions {
    */
   public abstract boolean enforceBinding();
 
-  final boolean isKnownToBeAtLeast(int year, int month) {
-    return version().filter(version -> version.isAtLeast(year, month)).isPresent();
-  }
-
   /** Builds {@link SlurmOptions}. Where a setter takes null, null means the default. */
   @AutoValue.Builder
   public abstract static class Builder {
@@ -160,15 +157,16 @@ public abstract class SlurmOptions {
           options.reservedCores() >= 0 && options.reservedMemoryBytes() >= 0,
           "what is reserved must not be negative");
       checkUsage(
-          options.version().isEmpty() || options.isKnownToBeAtLeast(22, 5),
+          !SlurmFeature.SUPPORTED.isMissingFrom(options.version()),
           "Slurm %s is too old; 22.05 is the first that is supported",
           options.version().orElse(null));
       checkUsage(
-          !options.enforceBinding() || options.isKnownToBeAtLeast(23, 11),
+          !options.enforceBinding() || SlurmFeature.ENFORCE_BINDING.isIn(options.version()),
           "enforced binding for every job needs Slurm 23.11.2 or later, and the release must be"
               + " known");
       checkUsage(
-          options.autoDetect() != AutoDetect.NVIDIA || options.isKnownToBeAtLeast(24, 11),
+          options.autoDetect() != AutoDetect.NVIDIA
+              || SlurmFeature.AUTODETECT_NVIDIA.isIn(options.version()),
           "AutoDetect=nvidia needs Slurm 24.11 or later, and the release must be known");
       return options;
     }

@@ -2,7 +2,7 @@ package io.topoplan.slurm;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -31,7 +31,7 @@ public record SlurmVersion(int year, int month) implements Comparable<SlurmVersi
    */
   public static SlurmVersion parse(String text) {
     Matcher version = FORM.matcher(text);
-    checkUsage(version.find(), "%s is not a Slurm release such as 24.11", Words.quote(text));
+    checkUsage(version.find(), "%s is not a Slurm release such as 24.11", SafeText.quote(text));
     return new SlurmVersion(Integer.parseInt(version.group(1)), Integer.parseInt(version.group(2)));
   }
 

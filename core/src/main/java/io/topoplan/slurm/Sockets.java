@@ -12,6 +12,7 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
+import io.topoplan.model.internal.Locality;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -140,8 +141,7 @@ final class Sockets {
   private List<Integer> locate(IntUnaryOperator socketOfCpu) {
     List<Integer> found = new ArrayList<>();
     for (Gpu gpu : node.gpus()) {
-      int[] sockets =
-          gpu.cpus().orElse(CpuSet.empty()).stream().map(socketOfCpu).distinct().toArray();
+      int[] sockets = Locality.nearCpus(node, gpu).stream().map(socketOfCpu).distinct().toArray();
       if (sockets.length != 1 || sockets[0] < 0) {
         return List.of();
       }

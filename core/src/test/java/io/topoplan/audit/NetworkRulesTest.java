@@ -134,7 +134,7 @@ class NetworkRulesTest {
                     nic.toBuilder()
                         .ports(
                             List.of(
-                                new Port(
+                                Port.of(
                                     nic.label(),
                                     1,
                                     Optional.of(Port.LinkLayer.INFINIBAND),

@@ -80,7 +80,7 @@ class NodeRulesTest {
             Scene.DGX1.toBuilder()
                 .diagnostics(
                     List.of(
-                        new Diagnostic(Diagnostic.Kind.FAULT, "NVML did not answer within 30 s.")))
+                        Diagnostic.of(Diagnostic.Kind.FAULT, "NVML did not answer within 30 s.")))
                 .build())
         .cannotCheck("gpu-lost");
   }
@@ -99,9 +99,9 @@ class NodeRulesTest {
   @Test
   void pcieLinkDegraded() {
     String rule = "pcie-link-degraded";
-    UnaryOperator<Gpu.Builder> whole = gpu -> gpu.pcieLink(new PcieLink(3, 16, 16));
-    changing(2, gpu -> gpu.pcieLink(new PcieLink(3, 16, 4)), whole).fires(rule, WARNING);
-    changing(2, gpu -> gpu.pcieLink(new PcieLink(3, 8, 8)), whole).fires(rule, NOTE);
+    UnaryOperator<Gpu.Builder> whole = gpu -> gpu.pcieLink(PcieLink.of(3, 16, 16));
+    changing(2, gpu -> gpu.pcieLink(PcieLink.of(3, 16, 4)), whole).fires(rule, WARNING);
+    changing(2, gpu -> gpu.pcieLink(PcieLink.of(3, 8, 8)), whole).fires(rule, NOTE);
     IntFunction<Scene> slowAt =
         percent -> {
           Scene scene = changing(0, whole, whole);

@@ -8,7 +8,6 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.collect.Lists;
 import io.topoplan.Fixtures;
-import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.DeviceMinor;
@@ -41,7 +40,10 @@ final class Scene {
 
   final Audit audit = Audit.create();
   final ObjectNode observations =
-      new ObjectMapper().createObjectNode().put("schema", Observations.SCHEMA).put("hostName", "a");
+      new ObjectMapper()
+          .createObjectNode()
+          .put("schema", "topoplan/observations/1")
+          .put("hostName", "a");
   private ObjectNode last;
 
   static Scene on(Topology node) {

@@ -19,7 +19,7 @@ import org.openjdk.jmh.infra.Blackhole;
 
 /** Chooses k GPUs from each of some distinct free sets. */
 public class ChoiceBenchmark {
-  private static final int MOST_SETS = 1_000;
+  private static final int MAX_SETS = 1_000;
 
   /** The node, and the requests in each library's own types. */
   @State(Scope.Thread)
@@ -47,7 +47,7 @@ public class ChoiceBenchmark {
       matrix = Matrices.of(work.split(":")[0]);
       count = Integer.parseInt(work.split(":")[1]);
       planner = Planner.of(TopologyReader.parse(matrix));
-      freeSets = Matrices.freeSets(planner.topology().gpus().size(), count, MOST_SETS);
+      freeSets = Matrices.freeSets(planner.topology().gpus().size(), count, MAX_SETS);
       requests =
           freeSets.stream().map(free -> GpuRequest.builder(count).freeGpus(free).build()).toList();
     }

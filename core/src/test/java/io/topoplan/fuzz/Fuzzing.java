@@ -17,7 +17,7 @@ import java.util.zip.GZIPInputStream;
 
 /** Runs Jazzer on each {@link Target} in turn, and is also the class that Jazzer calls. */
 public final class Fuzzing {
-  private static final int LONGEST_SEED = 64 << 10;
+  private static final int MAX_SEED_LENGTH = 64 << 10;
   private static Target target;
 
   private Fuzzing() {}
@@ -92,7 +92,7 @@ public final class Fuzzing {
                   ? new GZIPInputStream(Files.newInputStream(file))
                   : Files.newInputStream(file)) {
             byte[] content = bytes.readAllBytes();
-            if (content.length <= LONGEST_SEED || each == Target.ARCHIVE) {
+            if (content.length <= MAX_SEED_LENGTH || each == Target.ARCHIVE) {
               Files.write(inputs.resolve("seed-" + count++), content);
             }
           }

@@ -59,7 +59,7 @@ class NvmlTest {
         .map(gpu -> gpu.minor().orElseThrow() + " " + gpu.migEnabled().orElseThrow())
         .containsExactly("2 false", "3 false", "0 true", "1 false");
     assertThat(node.gpus().get(3).uuid()).contains("GPU-00000000-0000-4000-8000-000000000003");
-    assertThat(node.gpus().get(3).pcieLink()).contains(new PcieLink(4, 16, 8));
+    assertThat(node.gpus().get(3).pcieLink()).contains(PcieLink.of(4, 16, 8));
     assertThat(node.paths().subList(0, 3))
         .map(
             path ->
@@ -84,7 +84,10 @@ class NvmlTest {
     assertThat(node.paths().subList(0, 3))
         .map(DevicePath::label)
         .containsExactly("NV12", "NV12", "NV11");
-    assertThat(node.graph().degreeOf(new Junction(Junction.Kind.FABRIC_SWITCH, 0))).isEqualTo(4);
+    assertThat(
+            node.graph()
+                .degreeOf(new Junction(Junction.Kind.FABRIC_SWITCH, 0, /* inferred= */ false)))
+        .isEqualTo(4);
   }
 
   @Test
@@ -105,7 +108,7 @@ class NvmlTest {
         .containsExactly("PIX", "SYS", "SYS", "SYS", "SYS", "NV12");
     assertThat(node.diagnostics())
         .contains(
-            new Diagnostic(Diagnostic.Kind.GPU_LOST, "NVML cannot use its GPU 1: GPU is lost."));
+            Diagnostic.of(Diagnostic.Kind.GPU_LOST, "NVML cannot use its GPU 1: GPU is lost."));
   }
 
   @Test
@@ -115,12 +118,12 @@ class NvmlTest {
     assertThat(node.gpus()).hasSize(4);
     assertThat(node.diagnostics())
         .contains(
-            new Diagnostic(Diagnostic.Kind.FAULT, "NVML failed: Driver/library version mismatch."));
+            Diagnostic.of(Diagnostic.Kind.FAULT, "NVML failed: Driver/library version mismatch."));
   }
 
   @Test
   void aHungDriverDoesNotHangTheCaller() throws Exception {
     assertThat(read("HUNG", Duration.ofSeconds(2)).diagnostics())
-        .contains(new Diagnostic(Diagnostic.Kind.FAULT, "NVML did not answer within 2 s."));
+        .contains(Diagnostic.of(Diagnostic.Kind.FAULT, "NVML did not answer within 2 s."));
   }
 }

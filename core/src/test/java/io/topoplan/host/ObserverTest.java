@@ -3,11 +3,11 @@ package io.topoplan.host;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.topoplan.audit.internal.read.Observations;
-import io.topoplan.audit.internal.read.ObservedProcess;
 import io.topoplan.input.Source;
+import io.topoplan.json.internal.ObservationsCodec;
+import io.topoplan.json.internal.ObservedProcess;
 import io.topoplan.model.NumaId;
-import io.topoplan.read.internal.Bundles;
+import io.topoplan.read.internal.source.FolderReader;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -55,7 +55,7 @@ class ObserverTest {
     Source observed = observe();
 
     assertThat(observed.text()).doesNotContain("secret", "sshd");
-    ObservedProcess process = Observations.read(observed).processes().get(7L);
+    ObservedProcess process = ObservationsCodec.read(observed).processes().get(7L);
     assertThat(process.job()).isEqualTo("42");
     assertThat(process.threads().get(0).cpus()).hasToString("0-1");
     assertThat(process.devices()).containsExactly("/dev/nvidia2");
@@ -87,13 +87,15 @@ class ObserverTest {
     ByteArrayOutputStream archive = new ByteArrayOutputStream();
     capture.writeTo(archive);
     Source source = Source.read("capture", new ByteArrayInputStream(archive.toByteArray()));
-    return Observations.read(Bundles.observations(source).orElseThrow()).processes().keySet();
+    return ObservationsCodec.read(FolderReader.observations(source).orElseThrow())
+        .processes()
+        .keySet();
   }
 
   @Test
   void aProcessThatEndsMeanwhileIsNoted() throws Exception {
     write("7/status", "Name:\tpython\nPPid:\t1\n");
-    assertThat(Observations.read(observe(7L)).notes())
+    assertThat(ObservationsCodec.read(observe(7L)).notes())
         .containsExactly("The processes 7 ended while they were being read.");
   }
 }

@@ -4,12 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.Iterables;
 import io.topoplan.Fixtures;
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.model.Junction;
+import io.topoplan.model.Link;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vertex;
+import io.topoplan.model.internal.Routes;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
@@ -41,8 +48,30 @@ class StoredFormatsTest {
   void aFrozenTopologyOpensWhole(String name) throws IOException {
     Path file = FROZEN.resolve(name);
 
-    assertKeeps(
-        Fixtures.json(Fixtures.text(file)), Fixtures.json(TopologyJson.write(Fixtures.read(file))));
+    Topology node = Fixtures.read(file);
+    JsonNode rewritten = Fixtures.json(TopologyJson.write(node));
+    // Inferred junctions now stand inside some stored links, which must still lead where they did.
+    ArrayNode links = (ArrayNode) rewritten.get("links");
+    links.removeIf(link -> link.get("a").asText().matches("(HOST|SWITCH)\\?.*"));
+    for (Link link :
+        node.links().stream()
+            .filter(each -> each.inferred() && !Junction.isInferred(each.a()))
+            .toList()) {
+      Vertex read =
+          Iterables.getLast(
+              Routes.of(node).above(link.a()).stream()
+                  .filter(each -> !Junction.isInferred(each))
+                  .toList());
+      links
+          .valueStream()
+          .filter(
+              each ->
+                  each.get("a").asText().equals(link.a().toString())
+                      && each.get("inferred").asBoolean())
+          .forEach(each -> ((ObjectNode) each).put("b", read.toString()));
+    }
+
+    assertKeeps(Fixtures.json(Fixtures.text(file)), rewritten);
   }
 
   @ParameterizedTest

@@ -70,7 +70,7 @@ class LaunchTest {
                         nic.toBuilder()
                             .ports(
                                 List.of(
-                                    new Port(
+                                    Port.of(
                                         nic.label(),
                                         1,
                                         Optional.of(layer.apply(nic.id().index())),

@@ -7,7 +7,7 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import io.topoplan.Fixtures;
 import io.topoplan.host.Affinity;
-import io.topoplan.launch.internal.JobEnvironment;
+import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;

@@ -18,7 +18,8 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.slurm.TopologyConf;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -64,7 +65,7 @@ class ClusterPlannerTest {
                 Collectors.flatMapping(rank -> rank.gpus().stream(), Collectors.toList())))
         .entrySet()
         .stream()
-        .map(host -> host.getKey() + ":" + Indexes.ranges(host.getValue()))
+        .map(host -> host.getKey() + ":" + DeviceNumbers.ranges(host.getValue()))
         .collect(joining(" "));
   }
 
@@ -146,7 +147,7 @@ class ClusterPlannerTest {
             .add("c", DGX1)
             .add("d", A100.toBuilder().hostName("d").build())
             .build();
-    assertThat(cluster.kinds()).hasSize(2);
+    assertThat(HostKind.group(cluster)).hasSize(2);
     assertThat(gpus(ClusterPlanner.of(cluster).plan(PlanRequest.of(16)))).isEqualTo("b:0-7 d:0-7");
   }
 
@@ -179,7 +180,7 @@ class ClusterPlannerTest {
   void aRefusalSaysWhatIsShort() throws InputException {
     assertThat(plan(DGX1, 2, PlanRequest.of(9), "0-3", "0-3"))
         .isEqualTo(
-            new Refusal(
+            Refusal.of(
                 Refusal.Cause.TOO_FEW_GPUS,
                 9,
                 8,

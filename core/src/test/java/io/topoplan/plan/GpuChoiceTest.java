@@ -77,21 +77,21 @@ class GpuChoiceTest {
   void refusalsCarryTheirNumbers() {
     assertThat(DGX1.chooseGpus(fourOf(0, 1).build()))
         .isEqualTo(
-            new Refusal(
+            Refusal.of(
                 Refusal.Cause.TOO_FEW_GPUS,
                 4,
                 2,
                 "the job needs 4 GPUs, but 2 of the node's 8 are free"));
     assertThat(DGX1.chooseGpus(fourOf(0, 1, 2, 4).floor(PathClass.NVLINK).build()))
         .isEqualTo(
-            new Refusal(
+            Refusal.of(
                 Refusal.Cause.BELOW_FLOOR,
                 4,
                 4,
                 "no 4 of the 4 free GPUs have a ring on NVLINK or better"));
     assertThat(DGX1.chooseGpus(fourOf(0, 1, 2, 4).requiredGpus(GpuId.listOf(7)).build()))
         .isEqualTo(
-            new Refusal(
+            Refusal.of(
                 Refusal.Cause.REQUIRED_GPU_BUSY, 1, 0, "GPU 7 must be included, but is not free"));
   }
 

@@ -191,7 +191,7 @@ class MappingTest {
   @Test
   void aRingOnAWholeCubeMeshStaysOnDoubleLinks() {
     Plan plan = Planner.of(DGX1).plan(pattern("ring")).planOrThrow();
-    assertThat(plan.mapping().orElseThrow().planned()).isEqualTo(new Mapping.Locality(1, 1, 1, 72));
+    assertThat(plan.mapping().orElseThrow().planned()).isEqualTo(Mapping.Locality.of(1, 1, 1, 72));
     assertThat(plan.mapping().orElseThrow().blockOrder().onFabric()).isEqualTo(0.75);
     assertThat(plan.optimal()).isTrue();
   }

@@ -117,7 +117,7 @@ class PlanTest {
   void tooFewCoresIsARefusalWithNumbers() {
     assertThat(Planner.of(DGX1).plan(PlanRequest.builder().coresPerRank(6).build()))
         .isEqualTo(
-            new Refusal(
+            Refusal.of(
                 Refusal.Cause.TOO_FEW_CORES,
                 48,
                 40,

@@ -120,7 +120,7 @@ class CpuSourcesTest {
 
     assertThat(node.numaNodes().get(2))
         .isEqualTo(
-            new NumaNode(
+            NumaNode.of(
                 new NumaId(8),
                 Optional.of(CpuSet.empty()),
                 Optional.of(512L << 20),

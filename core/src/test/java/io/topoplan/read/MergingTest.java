@@ -48,7 +48,7 @@ class MergingTest {
                 .model("NVIDIA H100 80GB HBM3")
                 .uuid("GPU-00000000-0000-4000-8000-000000000001")
                 .pci(PciAddress.parse("00:06.0"))
-                .pcieLink(new PcieLink(5, 16, 16))
+                .pcieLink(PcieLink.of(5, 16, 16))
                 .minor(new DeviceMinor(0))
                 .numaNode(new NumaId(0))
                 .cpus(CpuSet.parse("0-15"))

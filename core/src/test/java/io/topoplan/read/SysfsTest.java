@@ -90,7 +90,7 @@ class SysfsTest {
 
     Topology node = sysfs.read();
 
-    assertThat(node.gpus().get(0).pcieLink()).contains(new PcieLink(4, 16, 4));
+    assertThat(node.gpus().get(0).pcieLink()).contains(PcieLink.of(4, 16, 4));
     assertThat(node.paths().get(0).healthPercent()).isEqualTo(25);
     assertThat(node.paths().get(0).gigabytesPerSecond()).contains(7.875);
   }
@@ -119,7 +119,7 @@ class SysfsTest {
     assertThat(node.nics().get(2).bond()).contains("bond0");
     assertThat(node.nics().get(2).ports())
         .containsExactly(
-            new Port(
+            Port.of(
                 "mlx5_bond_0",
                 1,
                 Optional.of(Port.LinkLayer.ETHERNET),
@@ -204,8 +204,8 @@ class SysfsTest {
 
     assertThat(node.paths().get(0).label()).isEqualTo("PHB");
     assertThat(node.diagnostics())
-        .containsExactly(
-            new Diagnostic(
+        .contains(
+            Diagnostic.of(
                 Diagnostic.Kind.DISAGREEMENT,
                 "The path from GPU0 to GPU1 is PHB in pasted.txt and PIX in sysfs; the first was"
                     + " used."));

@@ -9,7 +9,7 @@ import com.google.common.collect.Streams;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.internal.Limits;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.List;
@@ -115,9 +115,9 @@ public final class Text {
             source,
             line.number(),
             "has the output of several hosts or tasks, and "
-                + Words.quote(line.host())
+                + SafeText.quote(line.host())
                 + " differs from "
-                + Words.quote(host)
+                + SafeText.quote(host)
                 + "; give each a file of its own, as `dshbak -d DIR` does for pdsh");
       }
     }

@@ -3,7 +3,7 @@ package io.topoplan.json.internal;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.util.MinimalPrettyPrinter;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Spelling;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
@@ -22,7 +22,7 @@ public final class JsonObject {
   private final Map<String, @Nullable Object> fields = new LinkedHashMap<>();
 
   /**
-   * Adds a field. An empty optional is null, a list an array, an enum its {@link Words#spell
+   * Adds a field. An empty optional is null, a list an array, an enum its {@link Spelling#of
    * spelling}, and anything but a number, boolean or object its {@code toString}.
    */
   public JsonObject put(String name, @Nullable Object value) {
@@ -65,7 +65,7 @@ public final class JsonObject {
       json.writeObject(value);
     } else {
       json.writeString(
-          value instanceof Enum<?> constant ? Words.spell(constant) : value.toString());
+          value instanceof Enum<?> constant ? Spelling.of(constant) : value.toString());
     }
   }
 

@@ -13,7 +13,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.PciAddress;
 import java.io.IOException;
@@ -170,13 +170,13 @@ public final class JsonValue {
 
   public <E extends Enum<E>> E constant(Class<E> type) throws InputException {
     for (E constant : type.getEnumConstants()) {
-      if (Words.spell(constant).equalsIgnoreCase(string())) {
+      if (Spelling.of(constant).equalsIgnoreCase(string())) {
         return constant;
       }
     }
     throw error(
         "must be one of "
-            + Arrays.stream(type.getEnumConstants()).map(Words::spell).collect(joining(", ")));
+            + Arrays.stream(type.getEnumConstants()).map(Spelling::of).collect(joining(", ")));
   }
 
   private void expect(boolean holds, String what) throws InputException {

@@ -1,4 +1,4 @@
-/** JSON plumbing that the stored formats and the readers share. Not API. */
+/** One codec for each stored format, with the records that only it stores. */
 @NullMarked
 package io.topoplan.json.internal;
 

@@ -7,7 +7,7 @@ import com.google.common.primitives.Ints;
  * the best vertices one by one, even at a loss, and keep the best state passed on the way.
  */
 final class Cut {
-  private static final int MOST_PASSES = 8;
+  private static final int MAX_PASSES = 8;
 
   private final TrafficGraph graph;
 
@@ -61,7 +61,7 @@ final class Cut {
     }
     weight = twice / 2;
     boolean improved = true;
-    for (int pass = 0; improved && pass < MOST_PASSES; pass++) {
+    for (int pass = 0; improved && pass < MAX_PASSES; pass++) {
       improved = pass();
     }
     return weight;

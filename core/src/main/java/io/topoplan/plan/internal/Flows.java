@@ -6,10 +6,10 @@ import java.util.stream.IntStream;
 
 /** Collects traffic, flow by flow, for a {@link TrafficGraph}. */
 public final class Flows {
-  private static final int MOST_FLOWS = 2_000_000;
+  private static final int MAX_FLOWS = 2_000_000;
 
   /** Weights are scaled to a total below this, so that no sum of weight times cost overflows. */
-  private static final double MOST_TOTAL = 0x1p40;
+  private static final double MAX_TOTAL = 0x1p40;
 
   private int[] ends = new int[32];
   private long[] amounts = new long[16];
@@ -21,8 +21,8 @@ public final class Flows {
     if (from == to || amount == 0) {
       return;
     }
-    if (count == MOST_FLOWS) {
-      throw new UsageException("traffic may have at most " + MOST_FLOWS + " flows");
+    if (count == MAX_FLOWS) {
+      throw new UsageException("traffic may have at most " + MAX_FLOWS + " flows");
     }
     if (count == amounts.length) {
       amounts = Arrays.copyOf(amounts, 2 * count);
@@ -36,7 +36,7 @@ public final class Flows {
 
   /** Returns the graph, with the flows of each pair added up. */
   public TrafficGraph graph(int ranks) {
-    int shift = total < MOST_TOTAL ? 0 : Math.getExponent(total / MOST_TOTAL) + 1;
+    int shift = total < MAX_TOTAL ? 0 : Math.getExponent(total / MAX_TOTAL) + 1;
     int[] start = new int[ranks + 1];
     for (int end = 0; end < 2 * count; end++) {
       start[ends[end]]++;

@@ -22,11 +22,11 @@ import org.jspecify.annotations.Nullable;
  * breadth-first search spreads them, after Feder (1992). It takes linear time.
  */
 final class LatticeFinder {
-  private static final int MOST_DEGREE = 256;
-  private static final int MOST_AXES = 12;
+  private static final int MAX_DEGREE = 256;
+  private static final int MAX_AXES = 12;
 
   /** Measured traffic is never quite even. */
-  private static final double MOST_SPREAD = 1.25;
+  private static final double MAX_SPREAD = 1.25;
 
   private final TrafficGraph graph;
   private final int origin;
@@ -47,14 +47,14 @@ final class LatticeFinder {
     for (int vertex = 1; vertex < graph.size; vertex++) {
       corner = graph.degree(vertex) < graph.degree(corner) ? vertex : corner;
     }
-    return graph.degree(corner) == 0 || graph.degree(corner) > MOST_DEGREE
+    return graph.degree(corner) == 0 || graph.degree(corner) > MAX_DEGREE
         ? null
         : new LatticeFinder(graph, corner).find();
   }
 
   private @Nullable Lattice find() {
     findAxes();
-    if (lines.size() > MOST_AXES) {
+    if (lines.size() > MAX_AXES) {
       return null;
     }
     int[][] coordinates = new int[lines.size()][graph.size];
@@ -210,7 +210,7 @@ final class LatticeFinder {
       }
       for (int distance = 1; distance < extent; distance++) {
         mean[distance] /= (double) graph.size / extent * (extent - distance);
-        regular &= (double) heaviest[distance] <= MOST_SPREAD * mean[distance];
+        regular &= (double) heaviest[distance] <= MAX_SPREAD * mean[distance];
       }
       axes[axis] = new Lattice.Axis(coordinate, mean);
     }

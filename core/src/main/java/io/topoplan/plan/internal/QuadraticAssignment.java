@@ -8,12 +8,12 @@ import org.jspecify.annotations.Nullable;
  * least. Both matrices are symmetric, with zeros on their diagonals.
  */
 public final class QuadraticAssignment {
-  static final int MOST_EXACT = 12;
+  static final int MAX_EXACT = 12;
 
   /** A tabu move takes about n^2 steps, and a branch about n^3. These are a second or two. */
-  private static final long MOST_TABU_STEPS = 200_000_000;
+  private static final long MAX_TABU_STEPS = 200_000_000;
 
-  private static final long MOST_BRANCHES = 2_000_000;
+  private static final long MAX_BRANCHES = 2_000_000;
 
   /** Each rank's place, and whether no other assignment costs less. */
   public static final class Solution {
@@ -45,11 +45,11 @@ public final class QuadraticAssignment {
     long floor = lowerBound();
     long square = (long) size * size;
     long moves =
-        size <= MOST_EXACT
+        size <= MAX_EXACT
             ? square
-            : Math.min(2 * square * square, MOST_TABU_STEPS / square) / problems;
+            : Math.min(2 * square * square, MAX_TABU_STEPS / square) / problems;
     int[] found = new TabuSearch(this, start).best(Math.max(moves, 4L * size), floor);
-    if (costOf(found) == floor || size > MOST_EXACT) {
+    if (costOf(found) == floor || size > MAX_EXACT) {
       return new Solution(found, costOf(found) == floor);
     }
     return solveExactly(found, problems);
@@ -58,7 +58,7 @@ public final class QuadraticAssignment {
   /** Improves on {@code start} by branch and bound alone. */
   public Solution solveExactly(int[] start, int problems) {
     return new BranchAndBound(
-            this, start, problems == 1 ? MOST_BRANCHES : MOST_BRANCHES / 20 / problems)
+            this, start, problems == 1 ? MAX_BRANCHES : MAX_BRANCHES / 20 / problems)
         .solve();
   }
 

@@ -16,13 +16,13 @@ import java.util.stream.IntStream;
  * and wins ties.
  */
 public final class RankMapper {
-  private static final int MOST_RANKS_AT_ONCE = 32;
+  private static final int MAX_RANKS_AT_ONCE = 32;
 
   /** Below this the general method is quick too, and sometimes better. */
-  private static final int FEWEST_RANKS_TO_TRUST_TILES = 2_048;
+  private static final int MIN_RANKS_TO_TRUST_TILES = 2_048;
 
   /** Hosts with more ranks than this keep them in ascending order. */
-  private static final int MOST_RANKS_IN_HOST = 256;
+  private static final int MAX_RANKS_IN_HOST = 256;
 
   /** What came of a mapping. */
   public static final class Result {
@@ -57,12 +57,12 @@ public final class RankMapper {
     int[] blockOrder = places.blockOrder();
     Tally ofBlockOrder = places.tally(graph, blockOrder);
     int[] order =
-        places.hosts.size() > 1 && graph.size > QuadraticAssignment.MOST_EXACT
+        places.hosts.size() > 1 && graph.size > QuadraticAssignment.MAX_EXACT
             ? cutIntoHosts(blockOrder)
             : blockOrder;
     boolean optimal =
         ofBlockOrder.total == 0 || (places.root.isHost() && places.hosts.get(0).interior().uniform);
-    if (!optimal && graph.size <= MOST_RANKS_AT_ONCE) {
+    if (!optimal && graph.size <= MAX_RANKS_AT_ONCE) {
       QuadraticAssignment.Solution solution =
           new QuadraticAssignment(graph.matrix(), places.costMatrix())
               .solve(Places.inverse(order), 1);
@@ -100,7 +100,7 @@ public final class RankMapper {
     if (lattice != null) {
       orders.addAll(Tiler.orders(lattice, places));
     }
-    if (lattice == null || !lattice.regular || graph.size < FEWEST_RANKS_TO_TRUST_TILES) {
+    if (lattice == null || !lattice.regular || graph.size < MIN_RANKS_TO_TRUST_TILES) {
       orders.add(Partitioner.order(graph, places.root));
     }
     long[] costs =
@@ -122,7 +122,7 @@ public final class RankMapper {
     Map<QuadraticAssignment, List<Places.Span>> problems = new LinkedHashMap<>();
     for (Places.Span host : places.hosts) {
       Arrays.sort(arranged, host.first(), host.end());
-      if (!host.interior().uniform && host.domain().size <= MOST_RANKS_IN_HOST) {
+      if (!host.interior().uniform && host.domain().size <= MAX_RANKS_IN_HOST) {
         int[] ranks = Arrays.copyOfRange(arranged, host.first(), host.end());
         problems
             .computeIfAbsent(

@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
  */
 final class Tiler {
   /** The second-best tile can suit the switches better, but less so the larger the job. */
-  private static final int FEWEST_RANKS_FOR_ONE_TILE = 2_048;
+  private static final int MIN_RANKS_FOR_ONE_TILE = 2_048;
 
   private final Lattice.Axis[] axes;
   private final int[] tile;
@@ -88,7 +88,7 @@ final class Tiler {
     Set<int[]> tiles = new LinkedHashSet<>(boxes.subList(0, Math.min(1, boxes.size())));
     boxes.stream()
         .filter(box -> divides(box, lattice))
-        .limit(lattice.size < FEWEST_RANKS_FOR_ONE_TILE ? 2 : 1)
+        .limit(lattice.size < MIN_RANKS_FOR_ONE_TILE ? 2 : 1)
         .forEach(tiles::add);
     if (boxes.isEmpty() || !divides(boxes.get(0), lattice)) {
       tiles.add(Bisector.ones(lattice.axes.length));

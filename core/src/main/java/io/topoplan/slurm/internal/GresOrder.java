@@ -2,13 +2,12 @@ package io.topoplan.slurm.internal;
 
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingInt;
-import static java.util.stream.Collectors.toSet;
 
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Locality;
 import java.util.List;
-import java.util.Set;
 
 /** The orders in which Slurm numbers a node's GPUs. */
 public final class GresOrder {
@@ -31,12 +30,11 @@ public final class GresOrder {
   }
 
   /**
-   * Returns the GPUs that Slurm should hand out: those of one vendor. A job that asks for a GPU
-   * cannot use just any, and a second vendor's is nearly always there for the display.
+   * Returns the GPUs that Slurm should hand out: those of one vendor, since a job that asks for a
+   * GPU cannot use just any.
    */
   public static List<Gpu> forJobs(Topology node) {
-    Set<Vendor> vendors =
-        node.jobGpus().stream().map(gpu -> node.gpu(gpu).vendor()).collect(toSet());
-    return byBus(node).stream().filter(gpu -> vendors.contains(gpu.vendor())).toList();
+    Vendor vendor = Locality.jobVendor(node);
+    return byBus(node).stream().filter(gpu -> gpu.vendor() == vendor).toList();
   }
 }

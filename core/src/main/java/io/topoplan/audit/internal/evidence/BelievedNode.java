@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 
 /** Makes the node that Slurm's files describe, with Slurm's threads for its CPUs. */
 final class BelievedNode {
-  private static final int MOST_GPUS = 64;
+  private static final int MAX_GPUS = 64;
 
   private BelievedNode() {}
 
@@ -28,7 +28,7 @@ final class BelievedNode {
               .map(cores -> threads(cores, layout))
               .orElse(null);
       line.files().stream()
-          .limit(Math.max(0, MOST_GPUS - gpus.size()))
+          .limit(Math.max(0, MAX_GPUS - gpus.size()))
           .forEach(
               file ->
                   gpus.add(
@@ -62,7 +62,7 @@ final class BelievedNode {
         .paths(paths)
         .assumptions(
             List.of(
-                new Assumption(
+                Assumption.of(
                     Assumption.Fact.FABRIC, "Only Slurm's files were read.", "topoplan capture")))
         .build();
   }

@@ -2,7 +2,7 @@ package io.topoplan.audit.internal.evidence;
 
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import java.util.regex.Matcher;
@@ -18,7 +18,7 @@ public final class ConfigValues {
       throw new InputException(
           line.source(),
           line.number(),
-          key + " must be a number from 1 to 9999, not " + Words.quote(value));
+          key + " must be a number from 1 to 9999, not " + SafeText.quote(value));
     }
     return value == null ? ifAbsent : Integer.parseInt(value);
   }

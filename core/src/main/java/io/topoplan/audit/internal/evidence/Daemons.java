@@ -1,6 +1,6 @@
 package io.topoplan.audit.internal.evidence;
 
-import io.topoplan.audit.internal.read.ObservedProcess;
+import io.topoplan.json.internal.ObservedProcess;
 import java.util.regex.Pattern;
 
 /** Programs that hold a GPU's device file to watch it or draw on it, and are no job. */

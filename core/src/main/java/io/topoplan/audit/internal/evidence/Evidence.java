@@ -3,8 +3,8 @@ package io.topoplan.audit.internal.evidence;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.topoplan.audit.internal.nccl.NcclLog;
-import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.input.InputException;
+import io.topoplan.json.internal.Observations;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,10 +1,7 @@
 package io.topoplan.audit.internal.evidence;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.MultimapBuilder;
-import io.topoplan.internal.HostNames;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.DevicePath;
@@ -12,10 +9,11 @@ import io.topoplan.model.Diagnostic;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.HostNames;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,7 +27,7 @@ public final class Hardware {
   public final Optional<Topology> node;
   public final List<Kind> kinds = new ArrayList<>();
   private final Map<String, Topology> byName = new HashMap<>();
-  private final Map<String, Map<GpuId, String>> uuidsByName = new HashMap<>();
+
   private final ListMultimap<String, String> namesByShortName =
       MultimapBuilder.hashKeys().arrayListValues().build();
 
@@ -37,23 +35,17 @@ public final class Hardware {
     this.node = Optional.ofNullable(inputs.node);
     Cluster fleet = inputs.fleet;
     if (fleet != null) {
-      IdentityHashMap<Topology, List<String>> hosts = new IdentityHashMap<>();
-      for (String host : fleet.hosts()) {
-        hosts.computeIfAbsent(fleet.topology(host), unused -> new ArrayList<>()).add(host);
-        add(host, fleet.topology(host), fleet.gpuUuids(host));
-      }
-      fleet.kinds().forEach(kind -> kinds.add(new Kind(requireNonNull(hosts.get(kind)), kind)));
+      fleet.hosts().forEach(host -> add(host, fleet.topology(host)));
+      HostKind.group(fleet).forEach((kind, hosts) -> kinds.add(new Kind(hosts, kind.node())));
     }
     node.ifPresent(given -> kinds.add(new Kind(List.of(), given)));
-    node.ifPresent(
-        given -> given.hostName().ifPresent(name -> add(name, given, GpuUuids.of(given))));
+    node.ifPresent(given -> given.hostName().ifPresent(name -> add(name, given)));
   }
 
-  private void add(String name, Topology topology, Map<GpuId, String> uuids) {
+  private void add(String name, Topology topology) {
     if (byName.put(name, topology) == null) {
       namesByShortName.put(HostNames.shortName(name), name);
     }
-    uuidsByName.put(name, uuids);
   }
 
   /**
@@ -72,7 +64,7 @@ public final class Hardware {
 
   /** Returns the UUIDs of a host's GPUs: its own, or else those of the one node that was given. */
   public Map<GpuId, String> uuids(String host) {
-    return nameOf(host).map(uuidsByName::get).or(() -> node.map(GpuUuids::of)).orElse(Map.of());
+    return nameOf(host).map(byName::get).or(() -> node).map(GpuUuids::of).orElse(Map.of());
   }
 
   /**

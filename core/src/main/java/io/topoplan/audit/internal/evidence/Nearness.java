@@ -3,8 +3,10 @@ package io.topoplan.audit.internal.evidence;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
+import io.topoplan.model.NumaNode;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
+import io.topoplan.model.internal.Locality;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -41,19 +43,12 @@ public enum Nearness {
   /** Returns the CPUs near any of the GPUs, or none if that is unknown for one of them. */
   public static CpuSet cpusNear(Topology node, List<GpuId> gpus) {
     List<CpuSet> each =
-        gpus.stream()
-            .map(node::gpu)
-            .map(gpu -> gpu.cpus().orElse(CpuSet.empty()).union(cpusOf(node, gpu.numaNode())))
-            .toList();
+        gpus.stream().map(node::gpu).map(gpu -> Locality.nearCpus(node, gpu)).toList();
     return each.contains(CpuSet.empty()) ? CpuSet.empty() : CpuSet.unionOf(each);
   }
 
   public static CpuSet cpusOf(Topology node, Optional<NumaId> id) {
-    return CpuSet.unionOf(
-        node.numaNodes().stream()
-            .filter(numa -> id.equals(Optional.of(numa.id())))
-            .flatMap(numa -> numa.cpus().stream())
-            .toList());
+    return Locality.numaNode(node, id).flatMap(NumaNode::cpus).orElse(CpuSet.empty());
   }
 
   /** Returns the CPUs widened to their packages, as far as those are known. */

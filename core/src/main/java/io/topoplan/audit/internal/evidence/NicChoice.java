@@ -13,6 +13,7 @@ import io.topoplan.model.Nic;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.LinkRates;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -82,11 +83,7 @@ public final class NicChoice {
     return nics.stream()
         .map(nic -> node.path(gpu, nic.id()).pathClass())
         .filter(pathClass -> pathClass != PathClass.UNKNOWN)
-        .map(
-            pathClass ->
-                pathClass.isAtLeast(PathClass.PXB)
-                    ? 0
-                    : pathClass.isAtLeast(PathClass.NODE) ? 1 : 2)
+        .map(LinkRates::nicTier)
         .min(Integer::compare);
   }
 

@@ -2,11 +2,11 @@ package io.topoplan.audit.internal.evidence;
 
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
-import io.topoplan.audit.internal.read.Observations;
-import io.topoplan.audit.internal.read.ObservedProcess;
-import io.topoplan.audit.internal.read.Variables;
 import io.topoplan.input.UsageException;
-import io.topoplan.launch.internal.JobEnvironment;
+import io.topoplan.json.internal.Observations;
+import io.topoplan.json.internal.ObservedProcess;
+import io.topoplan.launch.internal.env.JobEnvironment;
+import io.topoplan.launch.internal.env.JobVariables;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
@@ -20,7 +20,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
   /**
    * A context with less than this share of the memory of the process's largest is taken to be idle.
    */
-  private static final double LEAST_SHARE = 0.5;
+  private static final double MIN_SHARE = 0.5;
 
   void enterIn(SeenRank rank) {
     List<GpuId> listed = listed();
@@ -49,7 +49,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
 
   private List<GpuId> listed() {
     List<Observations.Use> own = uses().filter(use -> use.pid() == process.pid()).toList();
-    double least = LEAST_SHARE * own.stream().mapToDouble(Observations.Use::bytes).max().orElse(0);
+    double least = MIN_SHARE * own.stream().mapToDouble(Observations.Use::bytes).max().orElse(0);
     return node.gpus().stream()
         .filter(
             gpu ->
@@ -94,8 +94,8 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
           .map(choices::get)
           .toList();
     }
-    boolean saysNothing = open.isEmpty() && !Variables.namesGpus(environment);
-    return Variables.localRank(environment)
+    boolean saysNothing = open.isEmpty() && !JobVariables.namesGpus(environment);
+    return JobVariables.localRank(environment)
         .filter(local -> !choices.isEmpty())
         .map(local -> List.of(choices.get(local % choices.size())))
         .orElse(saysNothing ? List.of() : choices);

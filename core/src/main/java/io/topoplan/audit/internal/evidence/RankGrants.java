@@ -3,13 +3,13 @@ package io.topoplan.audit.internal.evidence;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.Sets;
-import io.topoplan.audit.internal.read.Observations;
+import io.topoplan.json.internal.Observations;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -47,7 +47,7 @@ record RankGrants(Evidence evidence) {
                 Sets.difference(busy, Set.copyOf(gpus)),
                 ranks.stream().anyMatch(rank -> rank.inferred),
                 "the job has "
-                    + Indexes.gpus(gpus)
+                    + DeviceNumbers.gpus(gpus)
                     + (first.host.isEmpty() ? "" : " on " + first.host)));
       }
     }

@@ -5,13 +5,13 @@ import static java.util.stream.Collectors.toSet;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
 import com.google.common.collect.MultimapBuilder;
-import io.topoplan.audit.internal.read.Observations;
-import io.topoplan.audit.internal.read.ObservedProcess;
-import io.topoplan.audit.internal.read.Threads;
-import io.topoplan.audit.internal.read.Variables;
 import io.topoplan.input.InputException;
+import io.topoplan.json.internal.Observations;
+import io.topoplan.json.internal.ObservedProcess;
+import io.topoplan.json.internal.ObservedThreads;
+import io.topoplan.launch.internal.env.JobVariables;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -95,7 +95,7 @@ final class RunningRanks {
             : List.of(
                 process -> !process.devices().isEmpty() && (named || !isDesktop(process)),
                 process ->
-                    Variables.localRank(process.environment()).isPresent()
+                    JobVariables.localRank(process.environment()).isPresent()
                         && (named || hasVisibleGpus(process)),
                 process -> named && hasVisibleGpus(process),
                 process -> inputs.pids.contains(process.pid()));
@@ -116,11 +116,11 @@ final class RunningRanks {
   /** Browsers and compositors hold a render node too. */
   private static boolean isDesktop(ObservedProcess process) {
     return process.devices().stream().allMatch(file -> file.contains("render"))
-        && Variables.localRank(process.environment()).isEmpty();
+        && JobVariables.localRank(process.environment()).isEmpty();
   }
 
   private static boolean hasVisibleGpus(ObservedProcess process) {
-    return Variables.namesGpus(process.environment());
+    return JobVariables.namesGpus(process.environment());
   }
 
   private boolean isChosen(ObservedProcess process) {
@@ -155,7 +155,7 @@ final class RunningRanks {
   private static Map<String, String> place(ObservedProcess process) {
     return Maps.filterKeys(
         process.environment(),
-        name -> Variables.LOCAL_RANK.contains(name) || Variables.VISIBLE.contains(name));
+        name -> JobVariables.LOCAL_RANK.contains(name) || JobVariables.VISIBLE.contains(name));
   }
 
   private SeenRank rank(ObservedProcess process, Set<Long> rankPids) {
@@ -168,14 +168,14 @@ final class RunningRanks {
                 + above(process).stream()
                     .filter(
                         ancestor ->
-                            Variables.localRank(ancestor.environment()).isEmpty()
+                            JobVariables.localRank(ancestor.environment()).isEmpty()
                                 || !place(ancestor).equals(place(process)))
                     .findFirst()
                     .map(ObservedProcess::pid)
                     .orElse(process.parent());
     rank.environment = process.environment();
-    rank.rank = Variables.rank(process.environment());
-    rank.localRank = Variables.localRank(process.environment());
+    rank.rank = JobVariables.rank(process.environment());
+    rank.localRank = JobVariables.localRank(process.environment());
     rank.cpuset =
         process
             .cpuset()
@@ -192,14 +192,14 @@ final class RunningRanks {
                                 .pid()
                             == process.pid());
     rank.processes = Stream.concat(Stream.of(process), workers).toList();
-    List<Threads> own =
+    List<ObservedThreads> own =
         rank.threads()
             .filter(threads -> !SERVICE_THREAD.matcher(threads.name()).matches())
             .toList();
-    List<Threads> busy = own.stream().filter(threads -> threads.busy() > 0).toList();
+    List<ObservedThreads> busy = own.stream().filter(threads -> threads.busy() > 0).toList();
     rank.cpus =
         Optional.of(
-            Threads.cpusOf(
+            ObservedThreads.cpusOf(
                 (!busy.isEmpty() ? busy : !own.isEmpty() ? own : process.threads()).stream()));
     node.ifPresent(known -> new ProcessGpus(known, observations, process).enterIn(rank));
     rank.quote =
@@ -207,7 +207,7 @@ final class RunningRanks {
             + rank.pid
             + " ("
             + process.name()
-            + (rank.gpus.isEmpty() ? "" : ", " + Indexes.gpus(rank.gpus))
+            + (rank.gpus.isEmpty() ? "" : ", " + DeviceNumbers.gpus(rank.gpus))
             + ") works on CPUs "
             + rank.cpus.get();
     return rank;

@@ -8,11 +8,11 @@ import com.google.common.collect.Sets;
 import io.topoplan.audit.internal.nccl.LoggedHost;
 import io.topoplan.audit.internal.nccl.LoggedRank;
 import io.topoplan.audit.internal.nccl.NcclLog;
-import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.read.Scontrol;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
+import io.topoplan.internal.SafeText;
+import io.topoplan.json.internal.Observations;
 import io.topoplan.model.DevicePath;
-import io.topoplan.model.Diagnostic;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
@@ -30,9 +30,9 @@ import java.util.stream.Stream;
  * Says what the evidence shows and how much of the job it covers, whether or not anything is wrong.
  */
 public final class Seen {
-  private static final int MOST_HOST_LINES = 8;
-  private static final int MOST_PAIRS = 16;
-  private static final int MOST_WARNINGS = 5;
+  private static final int MAX_HOST_LINES = 8;
+  private static final int MAX_PAIRS = 16;
+  private static final int MAX_WARNINGS = 5;
 
   private final Evidence evidence;
   private final List<String> lines = new ArrayList<>();
@@ -52,7 +52,7 @@ public final class Seen {
     if (scontrol.jobs > 0) {
       all.lines.add(
           "scontrol shows "
-              + Words.count(scontrol.jobs, "job")
+              + Plurals.count(scontrol.jobs, "job")
               + ", "
               + scontrol.allocations.stream()
                   .filter(each -> !each.gpus().isEmpty())
@@ -85,10 +85,10 @@ public final class Seen {
     }
     evidence.hardware.node.stream()
         .flatMap(node -> node.diagnostics().stream())
-        .filter(each -> each.kind() != Diagnostic.Kind.NOTE)
+        .filter(each -> each.kind().isWarning())
         .forEach(each -> all.lines.add(each.text()));
     all.lines.addAll(evidence.skipped.sentences());
-    return all.lines.stream().map(Words::printable).toList();
+    return all.lines.stream().map(SafeText::printable).toList();
   }
 
   public static List<Rank> ranksOnNode(Evidence evidence) {
@@ -117,16 +117,16 @@ public final class Seen {
       lines.add("No process was found using a GPU.");
     }
     running.stream()
-        .limit(MOST_PAIRS)
+        .limit(MAX_PAIRS)
         .forEach(
             rank ->
                 lines.add(
                     rank.quote
                         + (rank.processes.size() > 1
-                            ? ", with " + Words.count(rank.processes.size() - 1L, "worker")
+                            ? ", with " + Plurals.count(rank.processes.size() - 1L, "worker")
                             : "")
                         + "."));
-    if (running.size() > MOST_PAIRS) {
+    if (running.size() > MAX_PAIRS) {
       lines.add("There are " + running.size() + " such processes in all.");
     }
     lines.addAll(observations.notes());
@@ -139,15 +139,15 @@ public final class Seen {
             + (log.version.isEmpty() ? "" : ", of NCCL " + log.version + ",")
             + (log.statedRanks() < 0
                 ? " does not say how many ranks the job has"
-                : " shows " + log.ranksSeen() + " of " + Words.count(log.statedRanks(), "rank"))
-            + (hosts == 0 ? "." : "; it has lines from " + Words.count(hosts, "host") + "."));
+                : " shows " + log.ranksSeen() + " of " + Plurals.count(log.statedRanks(), "rank"))
+            + (hosts == 0 ? "." : "; it has lines from " + Plurals.count(hosts, "host") + "."));
     if (log.hasUntrackedRanks) {
       lines.add(
           "The job is too large to follow every rank; the later ones count only in the totals.");
     }
     if (!log.silent.isEmpty()) {
       lines.add(
-          Words.count(log.silent.size(), "file")
+          Plurals.count(log.silent.size(), "file")
               + " had no line of NCCL's, such as "
               + log.silent.get(0)
               + (evidence.hardware.kinds.isEmpty()
@@ -158,7 +158,7 @@ public final class Seen {
     log.cutShort.forEach(
         file -> lines.add(file + " is cut short, and was read as far as it goes."));
     log.warnings.values().stream()
-        .limit(MOST_WARNINGS)
+        .limit(MAX_WARNINGS)
         .forEach(quote -> lines.add("NCCL warned: " + quote));
   }
 
@@ -184,7 +184,7 @@ public final class Seen {
                   hostsByStory.computeIfAbsent(story, unused -> new ArrayList<>()).add(host.name));
     }
     hostsByStory.entrySet().stream()
-        .limit(MOST_HOST_LINES)
+        .limit(MAX_HOST_LINES)
         .forEach(story -> lines.add("On " + hosts(story.getValue()) + ", " + story.getKey() + "."));
     if (log.channels.containsKey("NET/Socket")
         && log.hosts.size() > 1
@@ -231,7 +231,7 @@ public final class Seen {
     return pairsByWay.entrySet().stream()
         .map(
             way ->
-                (way.getValue().size() > MOST_PAIRS
+                (way.getValue().size() > MAX_PAIRS
                         ? way.getValue().size() + " pairs of GPUs"
                         : "GPUs " + String.join(", ", way.getValue()))
                     + " "

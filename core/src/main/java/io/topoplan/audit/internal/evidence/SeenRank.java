@@ -3,12 +3,12 @@ package io.topoplan.audit.internal.evidence;
 import static java.util.stream.Collectors.groupingBy;
 
 import com.google.common.base.Ascii;
-import io.topoplan.audit.internal.read.ObservedProcess;
-import io.topoplan.audit.internal.read.Threads;
+import io.topoplan.json.internal.ObservedProcess;
+import io.topoplan.json.internal.ObservedThreads;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
@@ -99,7 +99,7 @@ public final class SeenRank {
                 "the plan gives rank "
                     + planned.rank()
                     + " "
-                    + Indexes.gpus(planned.gpus())
+                    + DeviceNumbers.gpus(planned.gpus())
                     + " and "
                     + planned.cpus().map(cpus -> "CPUs " + cpus).orElse("no CPUs");
             seen.add(rank);
@@ -130,11 +130,14 @@ public final class SeenRank {
     return quote
         + node.map(
                 known ->
-                    "; near " + Indexes.gpus(gpus) + " are CPUs " + Nearness.cpusNear(known, gpus))
+                    "; near "
+                        + DeviceNumbers.gpus(gpus)
+                        + " are CPUs "
+                        + Nearness.cpusNear(known, gpus))
             .orElse("");
   }
 
-  public Stream<Threads> threads() {
+  public Stream<ObservedThreads> threads() {
     return processes.stream().flatMap(process -> process.threads().stream());
   }
 

@@ -10,14 +10,16 @@ import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmCores;
 import io.topoplan.slurm.SlurmNumbering;
 import io.topoplan.slurm.SlurmThreads;
 import io.topoplan.slurm.internal.GpuTypes;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -43,7 +45,7 @@ record SlurmGrants(Evidence evidence) {
     Function<String, Optional<Topology>> nodes = evidence.hardware.among(byHost.keySet());
     boolean oneType =
         byHost.values().stream().map(Scontrol.Allocation::type).distinct().count() == 1;
-    IdentityHashMap<Topology, Optional<SlurmNumbering>> numberings = new IdentityHashMap<>();
+    Map<HostKind, Optional<SlurmNumbering>> numberings = new HashMap<>();
     List<Grant> grants = new ArrayList<>();
     for (String host : byHost.keySet()) {
       Optional<ConfiguredNode> configured = evidence.site.of(host);
@@ -75,7 +77,10 @@ record SlurmGrants(Evidence evidence) {
               byHost.get(host),
               node,
               order,
-              cpusOfThreads(host, numberings.computeIfAbsent(node, SlurmdView::numbering)),
+              cpusOfThreads(
+                  host,
+                  numberings.computeIfAbsent(
+                      HostKind.of(node), kind -> SlurmdView.numbering(kind.node()))),
               !evidence.hardware.knows(host)));
     }
     return grants;

@@ -7,11 +7,11 @@ import com.google.common.collect.ListMultimap;
 import com.google.common.collect.MultimapBuilder;
 import io.topoplan.input.InputException;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -47,8 +47,8 @@ public final class SlurmSite {
     if (hosts.isEmpty() && !forAll.isEmpty()) {
       hosts.add(NAMELESS);
     }
-    record Lines(Optional<ConfigLine> node, List<ConfigLine> gres, int kind) {}
-    IdentityHashMap<Topology, Integer> kinds = new IdentityHashMap<>();
+    record Lines(Optional<ConfigLine> node, List<ConfigLine> gres, Optional<HostKind> kind) {}
+
     Map<Lines, ConfiguredNode> distinct = new HashMap<>();
     boolean byName = hosts.stream().anyMatch(hardware::knows);
     Function<String, Optional<Topology>> nodeOf = hardware.among(hosts);
@@ -56,9 +56,7 @@ public final class SlurmSite {
       Optional<Topology> node = byName ? nodeOf.apply(host) : Optional.empty();
       Lines key =
           new Lines(
-              Optional.ofNullable(nodeLines.get(host)),
-              named.get(host),
-              node.map(kind -> kinds.computeIfAbsent(kind, unused -> kinds.size())).orElse(-1));
+              Optional.ofNullable(nodeLines.get(host)), named.get(host), node.map(HostKind::of));
       ConfiguredNode configured = distinct.get(key);
       if (configured == null) {
         configured =

@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 
 /** Something that has a fault, such as rank 3 or host gpu01. */
 public record Subject(String noun, String name) {
-  private static final int LONGEST = 200;
+  private static final int MAX_LENGTH = 200;
 
   /** Returns them as a person would list them: {@code ranks 0-2,4}. */
   public static String list(Collection<Subject> subjects) {
@@ -33,7 +33,7 @@ public record Subject(String noun, String name) {
           text.add(
               noun
                   + (own.size() == 1 ? " " : "s ")
-                  + Ascii.truncate(list.replaceFirst("^\\[(.*)]$", "$1"), LONGEST, "..."));
+                  + Ascii.truncate(list.replaceFirst("^\\[(.*)]$", "$1"), MAX_LENGTH, "..."));
         });
     return text.toString();
   }

@@ -9,12 +9,12 @@ import java.util.function.Consumer;
 
 /** Finds the host and rank that a record is of, and caps what is kept, whatever a log holds. */
 final class Ledger {
-  static final int MOST_RANKS = 16_384;
-  static final int MOST_OF_A_KIND = 32;
-  static final int MOST_PAIRS = 600;
+  static final int MAX_RANKS = 16_384;
+  static final int MAX_OF_A_KIND = 32;
+  static final int MAX_PAIRS = 600;
 
   /** So many quotes take some 40 MB. */
-  private static final int MOST_QUOTES = 120_000;
+  private static final int MAX_QUOTES = 120_000;
 
   private record Key(String host, String pid, int restarts, int device) {}
 
@@ -31,19 +31,19 @@ final class Ledger {
   }
 
   void countStart(NcclRecord record) {
-    if (!record.pid().isEmpty() && starts.elementSet().size() < MOST_RANKS) {
+    if (!record.pid().isEmpty() && starts.elementSet().size() < MAX_RANKS) {
       starts.add(List.of(record.host(), record.pid()));
     }
   }
 
   void countChannel(String transport) {
-    if (log.channels.size() < MOST_OF_A_KIND || log.channels.containsKey(transport)) {
+    if (log.channels.size() < MAX_OF_A_KIND || log.channels.containsKey(transport)) {
       log.channels.merge(transport, 1L, Long::sum);
     }
   }
 
   void withHost(NcclRecord record, Consumer<LoggedHost> action) {
-    if (log.hosts.size() < MOST_RANKS || log.hosts.containsKey(record.host())) {
+    if (log.hosts.size() < MAX_RANKS || log.hosts.containsKey(record.host())) {
       action.accept(log.hosts.computeIfAbsent(record.host(), LoggedHost::new));
     }
   }
@@ -58,7 +58,7 @@ final class Ledger {
     LoggedRank known = ranks.get(key);
     if (known != null) {
       action.accept(known);
-    } else if (ranks.size() == MOST_RANKS) {
+    } else if (ranks.size() == MAX_RANKS) {
       log.hasUntrackedRanks = true;
     } else {
       withHost(
@@ -74,7 +74,7 @@ final class Ledger {
 
   <K> void keep(Map<K, String> quoted, K key, NcclRecord record, int most) {
     if (quoted.size() < most && !quoted.containsKey(key)) {
-      if (quotes < MOST_QUOTES) {
+      if (quotes < MAX_QUOTES) {
         quotes++;
         quoted.put(key, record.quote());
       } else {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * Knows the forms of NCCL's lines, from 2.4 to 2.30, and enters what they say in a {@link NcclLog}.
  */
 final class NcclParser {
-  private static final int LONGEST_TEXT = 2_000;
+  private static final int MAX_TEXT_LENGTH = 2_000;
 
   /** Ranks further apart than this are not looked for on one host. */
   private static final int NEAR_RANKS = 16;
@@ -84,7 +84,7 @@ final class NcclParser {
       if (!log.hosts.containsKey(record.host())) {
         ledger.withHost(record, host -> {});
       }
-      if (record.text().length() > LONGEST_TEXT) {
+      if (record.text().length() > MAX_TEXT_LENGTH) {
         continue;
       }
       if (record.warning()) {
@@ -103,14 +103,14 @@ final class NcclParser {
         log.warnings,
         Ascii.truncate(text, 80, "").replaceAll("\\d++", ""),
         record,
-        Ledger.MOST_OF_A_KIND);
+        Ledger.MAX_OF_A_KIND);
     Matcher duplicate = DUPLICATE.matcher(text);
     if (duplicate.find()) {
-      ledger.keep(log.duplicates, Integer.valueOf(duplicate.group(1)), record, Ledger.MOST_RANKS);
-      ledger.keep(log.duplicates, Integer.valueOf(duplicate.group(2)), record, Ledger.MOST_RANKS);
+      ledger.keep(log.duplicates, Integer.valueOf(duplicate.group(1)), record, Ledger.MAX_RANKS);
+      ledger.keep(log.duplicates, Integer.valueOf(duplicate.group(2)), record, Ledger.MAX_RANKS);
     } else if (SHARED.matcher(text).find()) {
       ledger.withRank(
-          record, -1, rank -> ledger.keep(log.duplicates, rank.rank, record, Ledger.MOST_RANKS));
+          record, -1, rank -> ledger.keep(log.duplicates, rank.rank, record, Ledger.MAX_RANKS));
     } else if (text.contains("driver is a stub library") && log.stubDriver.isEmpty()) {
       log.stubDriver = record.quote();
     } else if (text.contains("invalid device ordinal")
@@ -144,7 +144,7 @@ final class NcclParser {
           record,
           own,
           rank -> {
-            ledger.keep(rank.network, use, record, Ledger.MOST_OF_A_KIND);
+            ledger.keep(rank.network, use, record, Ledger.MAX_OF_A_KIND);
             if (Math.abs(own - peer) < NEAR_RANKS) {
               ledger.keep(rank.networkPeers, peer, record, 2);
             }
@@ -161,7 +161,7 @@ final class NcclParser {
                     host.pairs,
                     new LoggedHost.Pair(channel.group(2), channel.group(4), transport),
                     record,
-                    Ledger.MOST_PAIRS));
+                    Ledger.MAX_PAIRS));
       }
     }
   }
@@ -180,7 +180,7 @@ final class NcclParser {
             log.settings,
             new NcclLog.Setting(setting.group(1), setting.group(2)),
             record,
-            Ledger.MOST_PAIRS);
+            Ledger.MAX_PAIRS);
       }
     } else if (text.startsWith("Using network ")) {
       ledger.withRank(
@@ -191,7 +191,7 @@ final class NcclParser {
                   rank.chosenNetworks,
                   Ascii.truncate(text.substring("Using network ".length()), 40, ""),
                   record,
-                  Ledger.MOST_OF_A_KIND));
+                  Ledger.MAX_OF_A_KIND));
     } else if (text.contains("GPU Direct RDMA")) {
       ledger.withHost(record, host -> gpuDirect(record, host));
     } else if (text.contains("Made virtual device")) {
@@ -212,13 +212,13 @@ final class NcclParser {
         record,
         found ->
             ledger.keep(
-                host.tooFar, Integer.parseInt(found.group(1), 16), record, Ledger.MOST_OF_A_KIND));
+                host.tooFar, Integer.parseInt(found.group(1), 16), record, Ledger.MAX_OF_A_KIND));
     host.directSomewhere |= record.text().contains("RDMA Enabled for GPU");
     host.supportsDirect |= record.text().contains("RDMA Enabled for HCA");
   }
 
   private static void virtualDevice(MatchResult found, LoggedHost host) {
-    if (host.virtualNics.size() < Ledger.MOST_OF_A_KIND) {
+    if (host.virtualNics.size() < Ledger.MAX_OF_A_KIND) {
       host.virtualNics.putIfAbsent(Integer.valueOf(found.group(1)), found.group(2));
     }
   }
@@ -300,7 +300,7 @@ final class NcclParser {
       List<LoggedHost.Hca> hcas = new ArrayList<>();
       String merged = null;
       for (Matcher hca = HCA.matcher(record.text());
-          hca.find() && hcas.size() < Ledger.MOST_OF_A_KIND; ) {
+          hca.find() && hcas.size() < Ledger.MAX_OF_A_KIND; ) {
         merged = hca.group(1) != null ? hca.group(1) : merged;
         hcas.add(
             new LoggedHost.Hca(

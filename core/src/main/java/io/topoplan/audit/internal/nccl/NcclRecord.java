@@ -24,7 +24,7 @@ record NcclRecord(
     String text,
     String file,
     long line) {
-  private static final int LONGEST_QUOTE = 200;
+  private static final int MAX_QUOTE_LENGTH = 200;
   private static final int MARKER_LENGTH = "NCCL INFO ".length();
   private static final CharMatcher NAME =
       CharMatcher.inRange('a', 'z')
@@ -81,7 +81,7 @@ record NcclRecord(
         + line
         + ": "
         + (host.isEmpty() ? "" : host + " ")
-        + Ascii.truncate(text, LONGEST_QUOTE, "...");
+        + Ascii.truncate(text, MAX_QUOTE_LENGTH, "...");
   }
 
   /** Is read backwards from the marker, since launchers put anything in front. */
@@ -118,7 +118,7 @@ record NcclRecord(
     }
 
     private static String knownEnding(String written, Set<String> knownHosts) {
-      return IntStream.range(Math.max(0, written.length() - LONGEST_QUOTE), written.length())
+      return IntStream.range(Math.max(0, written.length() - MAX_QUOTE_LENGTH), written.length())
           .mapToObj(written::substring)
           .filter(knownHosts::contains)
           .findFirst()

@@ -25,8 +25,6 @@ public final class Lspci {
           "Infiniband controller|(?:Ethernet|Network) controller.*(?:Mellanox|NetXtreme-E)");
   private static final Pattern HYPERVISOR =
       Pattern.compile("QEMU|Red Hat|Virtio|VMware|Hyper-V|Xen|440FX");
-  private static final Pattern KEPT =
-      Pattern.compile("secondary=|stream Port|ACSCtl:|<access denied>");
 
   /** One function on the bus. */
   public static final class Device {
@@ -86,10 +84,5 @@ public final class Lspci {
       showsCapabilities |=
           line.contains("ACSCtl:") || line.contains("stream Port") || line.contains("] Express");
     }
-  }
-
-  /** Returns whether a line is needed. The others have serial numbers. */
-  public static boolean isKept(String line) {
-    return HEAD.matcher(line).matches() || KEPT.matcher(line).find() || line.contains("] Express");
   }
 }

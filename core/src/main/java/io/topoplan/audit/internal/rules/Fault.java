@@ -2,7 +2,7 @@ package io.topoplan.audit.internal.rules;
 
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.evidence.Subject;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /** One fault, to which its rule adds whom it concerns and what shows it. */
 public final class Fault {
-  private static final int MOST_QUOTES = 6;
+  private static final int MAX_QUOTES = 6;
 
   public final Level level;
   public final String text;
@@ -23,7 +23,7 @@ public final class Fault {
 
   Fault(Level level, String text, String fix) {
     this.level = level;
-    this.text = Words.printable(text);
+    this.text = SafeText.printable(text);
     this.fix = fix;
   }
 
@@ -44,7 +44,7 @@ public final class Fault {
   }
 
   public void quoting(String... lines) {
-    Stream.of(lines).filter(line -> !line.isEmpty()).map(Words::printable).forEach(quotes::add);
+    Stream.of(lines).filter(line -> !line.isEmpty()).map(SafeText::printable).forEach(quotes::add);
   }
 
   /** Returns whether every sighting of it rests on an inference. */
@@ -53,13 +53,13 @@ public final class Fault {
   }
 
   public String subject() {
-    return Words.printable(Subject.list(subjects));
+    return SafeText.printable(Subject.list(subjects));
   }
 
   public List<String> evidence() {
-    int more = quotes.size() - MOST_QUOTES;
+    int more = quotes.size() - MAX_QUOTES;
     return Stream.concat(
-            quotes.stream().limit(MOST_QUOTES),
+            quotes.stream().limit(MAX_QUOTES),
             more > 0 ? Stream.of("and " + more + " more") : Stream.empty())
         .toList();
   }

@@ -2,7 +2,7 @@ package io.topoplan.audit.internal.rules;
 
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.util.stream.Stream;
 
 /** Spells what a finding tells the user to do. */
@@ -11,7 +11,7 @@ public final class Fix {
 
   /** Returns advice as a comment, and then the lines to paste. No input can add a line. */
   public static String of(String advice, String... lines) {
-    return Stream.concat(Words.comment(advice, 89), Stream.of(lines).map(Words::printable))
+    return Stream.concat(SafeText.comment(advice, 89), Stream.of(lines).map(SafeText::printable))
         .collect(joining("\n"));
   }
 }

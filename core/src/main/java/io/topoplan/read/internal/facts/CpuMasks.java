@@ -7,7 +7,7 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Longs;
 import io.topoplan.input.UsageException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -34,7 +34,7 @@ public final class CpuMasks {
       if (!digits.isEmpty() && !digits.equals("f...f")) {
         Long word = digits.length() > 8 ? null : Longs.tryParse(digits, 16);
         if (word == null || word < 0) {
-          throw new UsageException(Words.quote(mask) + " is not a CPU mask");
+          throw new UsageException(SafeText.quote(mask) + " is not a CPU mask");
         }
         for (long bits = word; bits != 0; bits &= bits - 1) {
           cpus.add(i * Integer.SIZE + Long.numberOfTrailingZeros(bits));

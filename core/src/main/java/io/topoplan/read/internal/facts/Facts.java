@@ -79,7 +79,7 @@ public final class Facts {
   }
 
   public void report(Diagnostic.Kind kind, String text) {
-    diagnostics.add(new Diagnostic(kind, text));
+    diagnostics.add(Diagnostic.of(kind, text));
   }
 
   public InputException error(int errorLine, String problem) {

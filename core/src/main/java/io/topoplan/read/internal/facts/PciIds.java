@@ -63,7 +63,7 @@ public final class PciIds {
     if (generation < 1 || generation > GIGATRANSFERS.size() || lanes < 1 || lanes > 32) {
       return null;
     }
-    return new PcieLink(generation, lanes, activeLanes < 1 ? lanes : Math.min(lanes, activeLanes));
+    return PcieLink.of(generation, lanes, activeLanes < 1 ? lanes : Math.min(lanes, activeLanes));
   }
 
   public static @Nullable PciAddress addressOrNull(@Nullable String text) {

@@ -23,14 +23,4 @@ public record PciRoute(String hostBridge, List<Switch> switches) {
         hostBridge,
         IntStream.range(0, bridges.size()).filter(i -> i % 2 == 1).mapToObj(bridges::get).toList());
   }
-
-  /** Returns how many switches the two routes pass together. */
-  public int sharedSwitches(PciRoute other) {
-    int shared = 0;
-    while (shared < Math.min(switches.size(), other.switches.size())
-        && switches.get(shared).name().equals(other.switches.get(shared).name())) {
-      shared++;
-    }
-    return shared;
-  }
 }

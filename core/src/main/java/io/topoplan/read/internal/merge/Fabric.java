@@ -7,7 +7,7 @@ import io.topoplan.model.Assumption;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Link;
 import io.topoplan.model.Vendor;
-import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.PairFact;
@@ -40,7 +40,7 @@ final class Fabric {
   }
 
   /** The most NVLinks that any GPU up to Blackwell has. */
-  private static final int MOST_LINKS = 18;
+  private static final int MAX_LINKS = 18;
 
   private final Devices devices;
   private final StatedPairs stated;
@@ -103,7 +103,7 @@ final class Fabric {
 
   private static Optional<Double> nvlinkRate(JoinedDevice gpu) {
     return Optional.ofNullable(gpu.get(view -> view.fabricGigabytesPerLink))
-        .or(() -> Optional.ofNullable(gpu.get(view -> view.model)).map(Bandwidths::nvlinkOfModel));
+        .or(() -> Optional.ofNullable(gpu.get(view -> view.model)).map(LinkRates::nvlinkOfModel));
   }
 
   private void addRead(FabricLink link) {
@@ -190,7 +190,7 @@ final class Fabric {
           total += connection.count();
         }
       }
-      tooMany |= total > Math.max(MOST_LINKS, toSwitch.getOrDefault(a, 0));
+      tooMany |= total > Math.max(MAX_LINKS, toSwitch.getOrDefault(a, 0));
     }
     if (!tooMany || firstMismatch() != null) {
       toSwitch.clear();
@@ -236,7 +236,7 @@ final class Fabric {
             "One "
                 + (nvlink ? "NVLink" : bundle.kind() + " link")
                 + " is taken to carry "
-                + (int) Bandwidths.assumedPerLink(bundle.kind())
+                + (int) LinkRates.assumedPerLink(bundle.kind())
                 + " GB/s.",
             nvlink ? "nvidia-smi nvlink --status" : "");
       }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.RangeList;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
@@ -80,7 +80,7 @@ final class IndexJoin {
   }
 
   private static String list(Set<Integer> indexes) {
-    return Words.ranges(indexes.stream().mapToInt(Integer::intValue));
+    return RangeList.of(indexes.stream().mapToInt(Integer::intValue));
   }
 
   private static Map<Integer, JoinedDevice> byDriverIndex(List<JoinedDevice> onBus) {

@@ -6,11 +6,21 @@ import io.topoplan.model.DevicePath;
 import io.topoplan.model.Link;
 import io.topoplan.model.NumaNode;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Routes;
 import io.topoplan.read.internal.facts.Facts;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Joins what the sources say into one node. The order in which they are given does not matter. */
+/**
+ * Joins what the sources say into one node. The order in which they are given does not matter:
+ * where two differ, {@link Trust} decides.
+ *
+ * <p>The stages are: CPUs ({@link CpuMerge}) and NUMA nodes ({@link NumaMerge}); which GPU or NIC
+ * of one source is which of another ({@link GpuJoin}, {@link NicJoin}); where each is ({@link
+ * Localities}); the GPU fabric ({@link Fabric}) and the PCI tree ({@link ReadLinks}); the path
+ * between each two devices ({@link PathTable}); and last the cores that no source lists ({@link
+ * CpuGuesses}).
+ */
 public final class Merger {
 
   private Merger() {}
@@ -34,8 +44,9 @@ public final class Merger {
     localities.locate(devices, stated);
 
     Fabric fabric = new Fabric(sources, devices, stated, notes);
-    List<DevicePath> paths = new PathTable(devices, stated, fabric, localities, notes).paths();
-    List<Link> links = new LinkGraph(nodes, devices).links(fabric);
+    List<Link> links = new ReadLinks(devices).links(fabric);
+    List<DevicePath> paths =
+        new PathTable(devices, stated, fabric, Routes.of(links), localities, notes).paths();
     CpuLayout cpus = new CpuGuesses(sources, nodes, notes).complete(cpuMerge.layout(), gpus);
     return Topology.builder()
         .hostName(Trust.first(sources, facts -> facts.hostName))

@@ -5,7 +5,7 @@ import static java.util.Comparator.comparing;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.read.internal.facts.Facts;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -29,11 +29,11 @@ final class Notes {
   }
 
   void assume(Assumption.Fact fact, String text, String settledBy) {
-    assumptions.putIfAbsent(text, new Assumption(fact, text, settledBy));
+    assumptions.putIfAbsent(text, Assumption.of(fact, text, settledBy));
   }
 
   void report(Diagnostic.Kind kind, String text) {
-    diagnostics.add(new Diagnostic(kind, text));
+    diagnostics.add(Diagnostic.of(kind, text));
   }
 
   void disagreement(String subject, Object kept, Facts winner, Object dropped, Facts loser) {
@@ -62,6 +62,6 @@ final class Notes {
   /** Names devices of one kind briefly, as in {@code GPU0-3,6}. */
   static String names(List<JoinedDevice> devices) {
     String prefix = devices.get(0).id() instanceof GpuId ? "GPU" : "NIC";
-    return prefix + Indexes.ranges(devices.stream().map(JoinedDevice::id).toList());
+    return prefix + DeviceNumbers.ranges(devices.stream().map(JoinedDevice::id).toList());
   }
 }

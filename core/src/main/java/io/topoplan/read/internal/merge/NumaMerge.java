@@ -81,7 +81,7 @@ final class NumaMerge {
     List<NumaFacts> views =
         sources.stream().map(facts -> facts.numaNodes.get(id)).filter(Objects::nonNull).toList();
     List<CpuSet> lists = views.stream().map(view -> view.cpus).filter(Objects::nonNull).toList();
-    return new NumaNode(
+    return NumaNode.of(
         id,
         lists.isEmpty()
             ? Optional.empty()

@@ -3,19 +3,21 @@ package io.topoplan.read.internal.merge;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.Maps;
 import io.topoplan.model.Assumption;
+import io.topoplan.model.Device;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Link;
 import io.topoplan.model.PathClass;
-import io.topoplan.model.PciAddress;
-import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.Routes;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.PairFact;
-import io.topoplan.read.internal.facts.PciRoute;
-import io.topoplan.read.internal.facts.Throughput;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,17 +25,27 @@ import org.jspecify.annotations.Nullable;
 /** Works out the path between each two devices: its class, bandwidth and health. */
 final class PathTable {
   /** With more NICs, mostly virtual functions, paths among them are many and of use to nobody. */
-  private static final int MOST_NICS_PAIRED = 64;
+  private static final int MAX_NICS_PAIRED = 64;
 
   private final Devices devices;
   private final StatedPairs stated;
   private final Fabric fabric;
+  private final Routes routes;
+  private final Map<JoinedDevice, Device> finished;
   private final Localities localities;
   private final Notes notes;
   private boolean treeDisagreed;
 
   PathTable(
-      Devices devices, StatedPairs stated, Fabric fabric, Localities localities, Notes notes) {
+      Devices devices,
+      StatedPairs stated,
+      Fabric fabric,
+      Routes routes,
+      Localities localities,
+      Notes notes) {
+    this.routes = routes;
+    this.finished =
+        Maps.toMap(devices.all, each -> each.id() instanceof GpuId ? each.toGpu() : each.toNic());
     this.devices = devices;
     this.stated = stated;
     this.fabric = fabric;
@@ -47,7 +59,7 @@ final class PathTable {
       JoinedDevice a = devices.all.get(i);
       for (JoinedDevice b : devices.all.subList(i + 1, devices.all.size())) {
         if (a.id() instanceof GpuId
-            || devices.nics.size() <= MOST_NICS_PAIRED
+            || devices.nics.size() <= MAX_NICS_PAIRED
             || stated.of(a, b).pcie() != null) {
           paths.add(path(a, b));
         }
@@ -74,7 +86,7 @@ final class PathTable {
     DevicePath.Builder path =
         connection != null
             ? overFabric(a, b, connection)
-            : overPcie(a, b, pcieClass != null ? pcieClass : byLocality(a, b), tree);
+            : overPcie(a, b, pcieClass != null ? pcieClass : byLocality(a, b));
     // A GPU in MIG mode has no peers, whatever the wiring.
     boolean split =
         b.id() instanceof GpuId
@@ -92,41 +104,27 @@ final class PathTable {
         .links(connection.count())
         .gigabytesPerSecond(
             connection.count()
-                * requireNonNullElse(perLink, Bandwidths.assumedPerLink(connection.kind())))
+                * requireNonNullElse(perLink, LinkRates.assumedPerLink(connection.kind())))
         .bandwidthAssumed(perLink == null);
   }
 
-  private DevicePath.Builder overPcie(
-      JoinedDevice a, JoinedDevice b, PathClass pathClass, @Nullable Facts tree) {
+  private DevicePath.Builder overPcie(JoinedDevice a, JoinedDevice b, PathClass pathClass) {
     DevicePath.Builder path = DevicePath.builder(a.id(), b.id(), pathClass);
     if (pathClass == PathClass.UNKNOWN) {
       return path;
     }
-    List<Throughput> hops = new ArrayList<>();
-    hops.add(requireNonNullElse(a.pcieThroughput(), Bandwidths.ASSUMED_PCIE));
-    hops.add(requireNonNullElse(b.pcieThroughput(), Bandwidths.ASSUMED_PCIE));
-    if (tree != null) {
-      PciRoute one = requireNonNull(Devices.route(a, tree));
-      PciRoute other = requireNonNull(Devices.route(b, tree));
-      for (PciRoute route : List.of(one, other)) {
-        route.switches().stream()
-            .skip(one.sharedSwitches(other))
-            .map(PciRoute.Switch::uplink)
-            .filter(Objects::nonNull)
-            .forEach(hops::add);
-      }
-    }
-    double now = hops.stream().mapToDouble(Throughput::gigabytesPerSecond).min().orElseThrow();
-    int health = hops.stream().mapToInt(Throughput::healthPercent).min().orElseThrow();
-    boolean capped = pathClass == PathClass.SYS && now > Bandwidths.BETWEEN_NUMA_NODES;
-    return path.gigabytesPerSecond(capped ? Bandwidths.BETWEEN_NUMA_NODES : now)
+    List<Link> hops = routes.between(a.id(), b.id());
+    double now = hops.stream().mapToDouble(Link::gigabytesPerSecond).min().orElseThrow();
+    int health = hops.stream().mapToInt(Link::healthPercent).min().orElseThrow();
+    boolean capped = pathClass == PathClass.SYS && now > LinkRates.BETWEEN_NUMA_NODES;
+    return path.gigabytesPerSecond(capped ? LinkRates.BETWEEN_NUMA_NODES : now)
         .bandwidthAssumed(capped || a.pcieThroughput() == null || b.pcieThroughput() == null)
         .healthPercent(health);
   }
 
   private @Nullable PathClass pcieClass(JoinedDevice a, JoinedDevice b, @Nullable Facts tree) {
     PairFact pair = stated.of(a, b).pcie();
-    PathClass derived = tree == null ? null : byTree(a, b, tree);
+    PathClass derived = tree == null ? null : byGraph(a, b);
     if (pair == null) {
       return derived;
     }
@@ -147,25 +145,13 @@ final class PathTable {
     return pair.pathClass();
   }
 
-  private PathClass byTree(JoinedDevice a, JoinedDevice b, Facts tree) {
-    PciRoute one = requireNonNull(Devices.route(a, tree));
-    PciRoute other = requireNonNull(Devices.route(b, tree));
-    int shared = one.sharedSwitches(other);
-    if (isOneCard(a.pci(), b.pci())) {
-      return PathClass.PIX;
+  private PathClass byGraph(JoinedDevice a, JoinedDevice b) {
+    PathClass derived =
+        routes.classOf(requireNonNull(finished.get(a)), requireNonNull(finished.get(b)));
+    if (derived.isAtLeast(PathClass.PHB) || (a.numaNode != null && b.numaNode != null)) {
+      return derived;
     }
-    if (shared > 0) {
-      return shared == one.switches().size() && shared == other.switches().size()
-          ? PathClass.PIX
-          : PathClass.PXB;
-    }
-    if (a.numaNode != null && b.numaNode != null && !a.numaNode.equals(b.numaNode)) {
-      return PathClass.SYS;
-    }
-    if (one.hostBridge().equals(other.hostBridge())) {
-      return PathClass.PHB;
-    }
-    if (localities.isOneNode() || (a.numaNode != null && b.numaNode != null)) {
+    if (localities.isOneNode()) {
       return PathClass.NODE;
     }
     if (a.id() instanceof GpuId) {
@@ -176,14 +162,6 @@ final class PathTable {
           "nvidia-smi topo -m");
     }
     return PathClass.SYS;
-  }
-
-  private static boolean isOneCard(@Nullable PciAddress a, @Nullable PciAddress b) {
-    return a != null
-        && b != null
-        && a.domain() == b.domain()
-        && a.bus() == b.bus()
-        && a.device() == b.device();
   }
 
   /** With no tree, the NUMA nodes still give the worst that the path can be. */

@@ -17,7 +17,7 @@ final class SysfsPorts {
   private static final Pattern NAMED_BY_ADDRESS = Pattern.compile("(en|wl|ww|ib)x\\p{XDigit}{12,}");
 
   /** In switchdev mode, a device has a further port for each function that it could ever have. */
-  private static final int MOST_PORTS = 4;
+  private static final int MAX_PORTS = 4;
 
   private static final int ARPHRD_INFINIBAND = 32;
 
@@ -32,7 +32,7 @@ final class SysfsPorts {
       if (!name.startsWith("smi") && tree.exists(device)) {
         nic.names.add(name);
         for (int port : sysfs.numbered(device + "/ports", "", Integer.MAX_VALUE)) {
-          if (port <= MOST_PORTS) {
+          if (port <= MAX_PORTS) {
             nic.ports.add(rdmaPort(sysfs, device + "/ports/" + port, name, port));
           }
         }
@@ -67,7 +67,7 @@ final class SysfsPorts {
   }
 
   private static Port rdmaPort(Sysfs sysfs, String folder, String device, int number) {
-    return new Port(
+    return Port.of(
         device,
         number,
         Optional.ofNullable(sysfs.tree().text(folder + "/link_layer"))
@@ -81,7 +81,7 @@ final class SysfsPorts {
   }
 
   private static Port interfacePort(Sysfs sysfs, String folder) {
-    return new Port(
+    return Port.of(
         FileTree.name(folder),
         1,
         Optional.ofNullable(sysfs.number(folder + "/type"))

@@ -2,7 +2,7 @@ package io.topoplan.read.internal.text;
 
 import com.google.common.base.Splitter;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.read.internal.facts.DeviceFacts;
@@ -100,7 +100,7 @@ final class AffinityCells {
       CpuSet part = CpuSet.parse(item);
       if (part.intersects(seen)) {
         throw row.line()
-            .error(heading + ": " + Words.quote(cell) + " repeats itself; it is cut short");
+            .error(heading + ": " + SafeText.quote(cell) + " repeats itself; it is cut short");
       }
       seen = seen.union(part);
     }

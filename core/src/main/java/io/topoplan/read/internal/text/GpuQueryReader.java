@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
@@ -95,7 +95,7 @@ final class GpuQueryReader {
         text.notice(
             line,
             "skipped the column "
-                + columns.unknown().stream().map(Words::quote).collect(joining(" and "))
+                + columns.unknown().stream().map(SafeText::quote).collect(joining(" and "))
                 + ", which nvidia-smi does not print; keep its own headings");
       }
       if (columns.identifyGpus() || columns.areOfAQuery()) {
@@ -131,7 +131,7 @@ final class GpuQueryReader {
       readRow(line, cells);
     } else if (!strays.any() && ADDRESS.matcher(line.text()).find()) {
       if (line.text().indexOf(delimiter) >= 0) {
-        throw line.error("the row is damaged: " + Words.quote(line.text()));
+        throw line.error("the row is damaged: " + SafeText.quote(line.text()));
       }
       // The driver's warning about a GPU counts even if no row follows it.
       text.noticeStray(line, OUTPUT);
@@ -165,7 +165,7 @@ final class GpuQueryReader {
     gpu.lost = cells.contains("[GPU is lost]") || cells.contains("[GPU requires reset]");
     if (gpu.lost) {
       facts.report(
-          Diagnostic.Kind.GPU_LOST, "nvidia-smi has lost a GPU: " + Words.quote(line.text()));
+          Diagnostic.Kind.GPU_LOST, "nvidia-smi has lost a GPU: " + SafeText.quote(line.text()));
     }
     gpu.uuid = known(cells, Column.UUID);
     gpu.model = known(cells, Column.NAME);

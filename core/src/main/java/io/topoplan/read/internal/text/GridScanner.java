@@ -7,7 +7,7 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -194,7 +194,10 @@ final class GridScanner {
       strays.hold(line);
     }
     throw first.error(
-        "the header has " + name + " next, but this is not its row: " + Words.quote(first.text()));
+        "the header has "
+            + name
+            + " next, but this is not its row: "
+            + SafeText.quote(first.text()));
   }
 
   private String withContinuations(String start) {
@@ -239,7 +242,7 @@ final class GridScanner {
         throw line.error(
             label
                 + " has the unknown cell "
-                + Words.quote(value)
+                + SafeText.quote(value)
                 + " after "
                 + cells.size()
                 + " good ones");
@@ -275,7 +278,7 @@ final class GridScanner {
     for (String rest = headings; !rest.isEmpty(); ) {
       Grid.Column column = columnAt(rest);
       if (column == null || columns.contains(column)) {
-        throw header.error("the header ends in an unknown column: " + Words.quote(rest));
+        throw header.error("the header ends in an unknown column: " + SafeText.quote(rest));
       }
       columns.add(column);
       rest = rest.substring(column.heading.replace(" ", "").length());

@@ -4,7 +4,7 @@ import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.internal.Limits;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
@@ -46,7 +46,7 @@ public record Line(String source, int number, String text) {
     Integer value = Ints.tryParse(digits.strip());
     if (value == null || value < 0) {
       throw error(
-          heading + ": " + Words.quote(digits) + " is not a whole number that makes sense here");
+          heading + ": " + SafeText.quote(digits) + " is not a whole number that makes sense here");
     }
     return value;
   }

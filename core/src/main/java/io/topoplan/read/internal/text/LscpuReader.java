@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.read.internal.facts.CpuFacts;
@@ -124,11 +124,11 @@ final class LscpuReader {
       if (!COUNTS.contains(key)) {
         throw value.error(
             "lscpu has "
-                + Words.quote(value.text())
+                + SafeText.quote(value.text())
                 + " for '"
                 + key
                 + "' here, but "
-                + Words.quote(earlier.text())
+                + SafeText.quote(earlier.text())
                 + " on line "
                 + earlier.number());
       }

@@ -5,7 +5,7 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -122,7 +122,7 @@ final class LscpuTableReader {
         && values.size() > 2
         && ROW.matcher("0," + String.join(",", values.subList(1, values.size()))).matches()) {
       throw line.error(
-          "the row starts with " + Words.quote(values.get(0)) + ", which is no number");
+          "the row starts with " + SafeText.quote(values.get(0)) + ", which is no number");
     }
     strays.hold(line);
   }

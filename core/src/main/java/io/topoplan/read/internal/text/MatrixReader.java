@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PathClass;
@@ -116,7 +116,7 @@ final class MatrixReader {
       text.notice(
           grid.header(),
           "skipped "
-              + Words.quote(String.join(" ", others))
+              + SafeText.quote(String.join(" ", others))
               + ": only the columns of GPUs and NICs are read");
     }
   }

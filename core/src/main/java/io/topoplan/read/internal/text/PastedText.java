@@ -7,7 +7,8 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.input.internal.TextLine;
 import io.topoplan.internal.Limits;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.read.internal.facts.Facts;
 import java.util.ArrayList;
@@ -79,7 +80,7 @@ public final class PastedText {
 
   /** Tells the user of a line that stands inside a tool's output, and is no part of it. */
   void noticeStray(Line line, String output) {
-    notice(line, "skipped " + Words.quote(line.text()) + ", which is no part of " + output);
+    notice(line, "skipped " + SafeText.quote(line.text()) + ", which is no part of " + output);
   }
 
   /** Hands the notices to what was found. If that is nothing, the first of them is the cause. */
@@ -95,14 +96,14 @@ public final class PastedText {
     notices.entrySet().stream()
         .limit(MAX_NOTICES)
         .map(notice -> source + ":" + notice.getKey() + ": " + notice.getValue() + ".")
-        .forEach(notice -> facts.report(Diagnostic.Kind.SKIPPED, Words.printable(notice)));
+        .forEach(notice -> facts.report(Diagnostic.Kind.SKIPPED, SafeText.printable(notice)));
     if (notices.size() > MAX_NOTICES) {
       facts.report(
           Diagnostic.Kind.SKIPPED,
-          Words.printable(
+          SafeText.printable(
               source
                   + ": skipped "
-                  + Words.count(notices.size() - MAX_NOTICES, "more line")
+                  + Plurals.count(notices.size() - MAX_NOTICES, "more line")
                   + "."));
     }
   }

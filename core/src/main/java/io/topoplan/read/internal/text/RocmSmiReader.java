@@ -4,7 +4,7 @@ import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Vendor;
@@ -77,7 +77,7 @@ final class RocmSmiReader {
           || !row.startsWith(label + " ")
           || WORDS.splitToList(row).size() != labels.size() + 1) {
         throw line.error(
-            "expected the row of " + Words.quote(label) + " with " + labels.size() + " cells");
+            "expected the row of " + SafeText.quote(label) + " with " + labels.size() + " cells");
       }
       int index = line.gpuIndex(label.substring(3));
       if (!rows.isEmpty() && index <= rows.lastKey()) {
@@ -145,9 +145,9 @@ final class RocmSmiReader {
           throw rows.get(i)
               .error(
                   "the table is asymmetric: "
-                      + Words.quote(type)
+                      + SafeText.quote(type)
                       + " here, but "
-                      + Words.quote(types.get(j).get(i))
+                      + SafeText.quote(types.get(j).get(i))
                       + " on line "
                       + rows.get(j).number());
         }
@@ -159,7 +159,7 @@ final class RocmSmiReader {
                 "Some XGMI paths take several hops; they count as direct links.");
           }
         } else if (!Set.of("PCIE", "N/A", "XXXX").contains(type)) {
-          throw rows.get(i).error("unknown link type " + Words.quote(type));
+          throw rows.get(i).error("unknown link type " + SafeText.quote(type));
         }
       }
     }

@@ -22,11 +22,11 @@ import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /** Reads tar archives into memory, within limits, and writes them. Nothing is unpacked to disk. */
 public final class Archives {
-  private static final int MOST_ENTRIES = 200_000;
-  private static final int MOST_PATH_LENGTH = 1024;
-  private static final long MOST_UNPACKED = 256L << 20;
-  private static final long MOST_KEPT = 64L << 20;
-  private static final int MOST_HEADER_BYTES = 1 << 20;
+  private static final int MAX_ENTRIES = 200_000;
+  private static final int MAX_PATH_LENGTH = 1024;
+  private static final long MAX_UNPACKED = 256L << 20;
+  private static final long MAX_KEPT = 64L << 20;
+  private static final int MAX_HEADER_BYTES = 1 << 20;
   private static final int RECORD_BYTES = 512;
 
   private Archives() {}
@@ -50,18 +50,16 @@ public final class Archives {
       for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
         kept += entry.getRealSize() + entry.getName().length() + entry.getLinkName().length();
         checkLimit(
-            source,
-            ++entries > MOST_ENTRIES || tree.size() > MOST_ENTRIES,
-            MOST_ENTRIES + " entries");
+            source, ++entries > MAX_ENTRIES || tree.size() > MAX_ENTRIES, MAX_ENTRIES + " entries");
         checkLimit(
             source,
-            Math.max(entry.getName().length(), entry.getLinkName().length()) > MOST_PATH_LENGTH,
-            MOST_PATH_LENGTH + " characters in a path");
+            Math.max(entry.getName().length(), entry.getLinkName().length()) > MAX_PATH_LENGTH,
+            MAX_PATH_LENGTH + " characters in a path");
         checkLimit(
             source,
-            kept < 0 || kept > MOST_KEPT || metered.total > MOST_UNPACKED,
-            (MOST_KEPT >> 20) + " MiB of unpacked files");
-        metered.allowance = entry.getSize() + MOST_HEADER_BYTES;
+            kept < 0 || kept > MAX_KEPT || metered.total > MAX_UNPACKED,
+            (MAX_KEPT >> 20) + " MiB of unpacked files");
+        metered.allowance = entry.getSize() + MAX_HEADER_BYTES;
         add(tree, entry, tar);
         endOfEntries =
             LongMath.divide(metered.total, RECORD_BYTES, RoundingMode.CEILING) * RECORD_BYTES;
@@ -135,7 +133,7 @@ public final class Archives {
   /** Stops a header from being any length: the tar reader holds a long name in memory. */
   private static final class Metered extends FilterInputStream {
     long total;
-    long allowance = MOST_HEADER_BYTES;
+    long allowance = MAX_HEADER_BYTES;
 
     Metered(InputStream in) {
       super(in);

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DiskTree extends FileTree {
   /** One more than a source may have, so that a larger file is refused and not cut short. */
-  private static final int MOST_BYTES = Limits.SOURCE_BYTES + 1;
+  private static final int MAX_BYTES = Limits.SOURCE_BYTES + 1;
 
   private final Path root;
   private final Map<String, Type> types = new HashMap<>(Map.of("", Type.FOLDER));
@@ -68,7 +68,7 @@ public final class DiskTree extends FileTree {
   @Override
   protected byte @Nullable [] content(String path) {
     try (InputStream file = Files.newInputStream(root.resolve(path), LinkOption.NOFOLLOW_LINKS)) {
-      return file.readNBytes(MOST_BYTES);
+      return file.readNBytes(MAX_BYTES);
     } catch (IOException e) {
       return null;
     }

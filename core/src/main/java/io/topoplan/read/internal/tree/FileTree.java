@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class FileTree {
   /** As many as Linux follows. */
-  private static final int MOST_LINKS = 40;
+  private static final int MAX_LINKS = 40;
 
   private static final Splitter NAMES = Splitter.on('/').omitEmptyStrings();
 
@@ -52,7 +52,7 @@ public abstract class FileTree {
       } else if (!name.equals(".")) {
         String next = join(at, name);
         Type type = type(next);
-        if (type == Type.NOTHING || (type == Type.LINK && ++links > MOST_LINKS)) {
+        if (type == Type.NOTHING || (type == Type.LINK && ++links > MAX_LINKS)) {
           return null;
         }
         if (type == Type.LINK) {

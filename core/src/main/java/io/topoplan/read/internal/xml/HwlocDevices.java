@@ -154,7 +154,7 @@ final class HwlocDevices {
       Matcher port = PORT_STATE.matcher(info.get("name"));
       if (port.matches()) {
         nic.ports.add(
-            new Port(
+            Port.of(
                 device.get("name"),
                 Integer.parseInt(port.group(1)),
                 Optional.empty(),

@@ -9,7 +9,7 @@ import com.google.common.primitives.Doubles;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Link;
-import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
@@ -124,7 +124,7 @@ final class HwlocDistances {
 
   /** hwloc adds 20000, 25000 or 50000 for each link, by its generation. */
   private int nvlinks(DeviceFacts gpu, int megabytes) throws InputException {
-    Double byModel = gpu.model == null ? null : Bandwidths.nvlinkOfModel(gpu.model);
+    Double byModel = gpu.model == null ? null : LinkRates.nvlinkOfModel(gpu.model);
     int perLink =
         byModel != null && byModel == 50 ? 50_000 : megabytes % 25_000 == 0 ? 25_000 : 20_000;
     if (megabytes / perLink > 72) {

@@ -7,7 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.NumaId;
@@ -41,7 +41,7 @@ final class HwlocReader {
       throw root.place()
           .error(
               "hwloc XML version "
-                  + Words.quote(root.get("version"))
+                  + SafeText.quote(root.get("version"))
                   + " is not known; 1, 2 and 3 are");
     }
     if (root.children("object").isEmpty()) {

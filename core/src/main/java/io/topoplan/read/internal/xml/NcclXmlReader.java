@@ -15,7 +15,7 @@ import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Port;
 import io.topoplan.model.Vendor;
-import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
@@ -135,7 +135,7 @@ final class NcclXmlReader {
         gpu.index =
             element.get("dev").matches("\\d{1,3}") ? Integer.valueOf(element.get("dev")) : null;
         gpu.fabricGigabytesPerLink =
-            Bandwidths.nvlinkOfCapability(requireNonNullElse(Ints.tryParse(element.get("sm")), 0));
+            LinkRates.nvlinkOfCapability(requireNonNullElse(Ints.tryParse(element.get("sm")), 0));
         gpuElements.put(gpu, element);
       }
       return gpu;
@@ -162,7 +162,7 @@ final class NcclXmlReader {
               .map(speed -> speed / 1000.0);
       nic.names.add(name);
       nic.rdma |= PciIds.number(net.get("port")) > 0;
-      nic.ports.add(new Port(name, number, Optional.empty(), Optional.of(true), rate));
+      nic.ports.add(Port.of(name, number, Optional.empty(), Optional.of(true), rate));
     }
   }
 

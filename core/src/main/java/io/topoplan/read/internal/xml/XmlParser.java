@@ -12,9 +12,9 @@ import javax.xml.stream.XMLStreamReader;
 /** Parses XML into elements, within limits. It loads no DTD and expands no entity. */
 final class XmlParser {
   /** Below the limit of 100 that JDK 24 and later set, so that every JDK refuses alike. */
-  private static final int MOST_DEPTH = 80;
+  private static final int MAX_DEPTH = 80;
 
-  private static final int MOST_ELEMENTS = 300_000;
+  private static final int MAX_ELEMENTS = 300_000;
 
   private final String source;
   private final int linesAbove;
@@ -57,12 +57,12 @@ final class XmlParser {
     Element element =
         new Element(
             source, linesAbove + xml.getLocation().getLineNumber(), xml.getLocalName(), attributes);
-    if (depth > MOST_DEPTH || ++elements > MOST_ELEMENTS) {
+    if (depth > MAX_DEPTH || ++elements > MAX_ELEMENTS) {
       throw element
           .place()
           .error(
               "is past the limit of "
-                  + (depth > MOST_DEPTH ? MOST_DEPTH + " levels" : MOST_ELEMENTS + " elements"));
+                  + (depth > MAX_DEPTH ? MAX_DEPTH + " levels" : MAX_ELEMENTS + " elements"));
     }
 
     StringBuilder text = new StringBuilder();

@@ -14,8 +14,10 @@ import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -63,7 +65,9 @@ public final class CgroupNotEnforced {
   private static boolean allocatesWholeNodes(SlurmSite site, @Nullable SlurmVersion version) {
     return site.setting("SelectType")
         .map(type -> type.contains("linear"))
-        .orElse(site.isWhole() && version != null && !version.isAtLeast(23, 11));
+        .orElse(
+            site.isWhole()
+                && SlurmFeature.CONS_TRES_BY_DEFAULT.isMissingFrom(Optional.ofNullable(version)));
   }
 
   private static boolean sharesGpuNodes(SlurmSite site) {

@@ -11,8 +11,10 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.internal.Cpus;
 import io.topoplan.slurm.SlurmVersion;
 import io.topoplan.slurm.SocketLayout;
+import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** {@code Cores=} is not exactly one socket, or all cores. */
 public final class GresCoresNotSocket {
@@ -20,8 +22,9 @@ public final class GresCoresNotSocket {
 
   public static void check(Evidence evidence, Verdict verdict) {
     SlurmVersion version = evidence.inputs.version;
-    boolean refusesParts = version == null || version.isAtLeast(24, 11);
-    boolean wantsOne = version != null && version.isAtLeast(25, 11);
+    boolean refusesParts =
+        !SlurmFeature.CORES_MUST_BE_WHOLE_SOCKETS.isMissingFrom(Optional.ofNullable(version));
+    boolean wantsOne = SlurmFeature.CORES_MUST_BE_ONE_SOCKET.isIn(Optional.ofNullable(version));
     for (ConfiguredNode node : evidence.site.nodes) {
       SocketLayout layout = node.layoutOfCores().orElse(null);
       if (layout == null || !verdict.checks(evidence.inputs.gresConf != null)) {

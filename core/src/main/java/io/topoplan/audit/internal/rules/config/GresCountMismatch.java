@@ -13,7 +13,7 @@ import io.topoplan.audit.internal.evidence.Hardware;
 import io.topoplan.audit.internal.evidence.SlurmdView;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.Topology;
 import io.topoplan.slurm.internal.GpuTypes;
 import io.topoplan.slurm.internal.GresOrder;
@@ -177,7 +177,7 @@ public final class GresCountMismatch {
       fire(
           configured > present ? Level.ERROR : Level.WARNING,
           "Slurm is told of "
-              + Words.count(configured, "GPU")
+              + Plurals.count(configured, "GPU")
               + ", but the node has "
               + present
               + ".",

@@ -5,7 +5,7 @@ import io.topoplan.audit.internal.evidence.ConfigValues;
 import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.SafeText;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import java.util.List;
@@ -45,7 +45,7 @@ public final class GresKeyUnknown {
                   verdict
                       .fire(
                           "gres.conf has no key "
-                              + Words.quote(key)
+                              + SafeText.quote(key)
                               + ", so slurmd will not start.",
                           Fix.of("Correct it to one of " + String.join(", ", KEYS) + "."))
                       .quoting(ConfigValues.quote(line)));

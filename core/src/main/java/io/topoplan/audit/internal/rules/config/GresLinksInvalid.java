@@ -7,7 +7,7 @@ import io.topoplan.audit.internal.evidence.GresLine;
 import io.topoplan.audit.internal.evidence.Hardware;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import io.topoplan.slurm.internal.GresOrder;
@@ -61,7 +61,7 @@ public final class GresLinksInvalid {
     }
     if (links.size() != gpus && !(node.autoDetects && links.size() > gpus)) {
       return Optional.of(
-          "has " + Words.count(links.size(), "value") + " for " + Words.count(gpus, "GPU"));
+          "has " + Plurals.count(links.size(), "value") + " for " + Plurals.count(gpus, "GPU"));
     }
     return node.hardware
         .filter(hardware -> hardware.gpus().size() == links.size() && Hardware.showsLinks(hardware))

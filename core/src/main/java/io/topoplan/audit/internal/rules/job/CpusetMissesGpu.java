@@ -11,7 +11,7 @@ import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.List;
 
 /** A job owns no CPU near one of its GPUs, so no pinning can help. */
@@ -37,7 +37,7 @@ public final class CpusetMissesGpu {
                       + " is CPUs "
                       + grant.cpus()
                       + "; near "
-                      + Indexes.gpus(List.of(gpu))
+                      + DeviceNumbers.gpus(List.of(gpu))
                       + " are "
                       + Nearness.cpusNear(grant.node(), List.of(gpu)));
         }

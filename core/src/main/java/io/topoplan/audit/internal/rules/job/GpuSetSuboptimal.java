@@ -8,14 +8,16 @@ import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.Topology;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.slurm.SlurmVersion;
-import java.util.IdentityHashMap;
+import io.topoplan.slurm.internal.SlurmFeature;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -24,12 +26,12 @@ public final class GpuSetSuboptimal {
   private GpuSetSuboptimal() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    IdentityHashMap<Topology, Planner> planners = new IdentityHashMap<>();
+    Map<HostKind, Planner> planners = new HashMap<>();
     for (Grant grant : evidence.grants) {
       if (verdict.checks(Hardware.showsLinks(grant.node())) && grant.gpus().size() > 1) {
         check(
             grant,
-            planners.computeIfAbsent(grant.node(), Planner::of),
+            planners.computeIfAbsent(HostKind.of(grant.node()), kind -> Planner.of(kind.node())),
             evidence.inputs.version,
             verdict);
       }
@@ -60,8 +62,9 @@ public final class GpuSetSuboptimal {
         !grant.subjects().get(0).noun().equals("job")
             ? Fix.of(
                 "Start the job on linked GPUs:",
-                "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=" + Indexes.list(better))
-            : version != null && !version.isAtLeast(24, 5)
+                "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES="
+                    + DeviceNumbers.list(better))
+            : SlurmFeature.LINKS_MISLEAD_GRES.isMissingFrom(Optional.ofNullable(version))
                 ? Fix.of(
                     "This Slurm chooses linked GPUs if gres.conf has Links=. On the node:",
                     "topoplan slurm --slurm-version " + version + " --out conf/")
@@ -73,7 +76,7 @@ public final class GpuSetSuboptimal {
         .fire(
             free.isPresent() ? Level.WARNING : Level.NOTE,
             "The job's best ring crosses PCIe, while that of "
-                + Indexes.gpus(better)
+                + DeviceNumbers.gpus(better)
                 + " would not"
                 + (free.isPresent() ? "." : ", though other jobs are there."),
             fix)

@@ -16,7 +16,7 @@ import java.util.Optional;
 
 /** NCCL stripes over NICs of different fabrics or very different rates. */
 public final class NicMixedLink {
-  private static final double MOST_RATE_RATIO = 2;
+  private static final double MAX_RATE_RATIO = 2;
 
   /** A port in NCCL's list. Its rate is 0 if unknown. */
   private record Used(String name, boolean infiniband, double gigabits) {}
@@ -93,7 +93,7 @@ public final class NicMixedLink {
     double fastest = used.stream().mapToDouble(Used::gigabits).max().orElse(0);
     List<Used> fast =
         used.stream()
-            .filter(port -> port.gigabits() == 0 || port.gigabits() * MOST_RATE_RATIO >= fastest)
+            .filter(port -> port.gigabits() == 0 || port.gigabits() * MAX_RATE_RATIO >= fastest)
             .toList();
     boolean infiniband = 2 * fast.stream().filter(Used::infiniband).count() >= fast.size();
     List<Used> fabric = fast.stream().filter(port -> port.infiniband() == infiniband).toList();

@@ -10,10 +10,10 @@ import io.topoplan.audit.internal.evidence.SeenRank;
 import io.topoplan.audit.internal.evidence.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
-import io.topoplan.internal.HostNames;
-import io.topoplan.launch.internal.PlannedGpus;
+import io.topoplan.launch.internal.binding.PlanValidity;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.HostNames;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
@@ -92,7 +92,10 @@ public final class PlanNotFollowed {
                       .of(new Subject("rank", String.valueOf(rank.rank())))
                       .likelyIf(true)
                       .quoting(
-                          "the plan has rank " + rank.rank() + " on " + Indexes.gpus(rank.gpus())));
+                          "the plan has rank "
+                              + rank.rank()
+                              + " on "
+                              + DeviceNumbers.gpus(rank.gpus())));
     }
   }
 
@@ -103,7 +106,7 @@ public final class PlanNotFollowed {
       String host = rank.node().orElse("");
       nodes
           .apply(host)
-          .flatMap(node -> PlannedGpus.change(rank, node, hardware.uuids(host)))
+          .flatMap(node -> PlanValidity.change(rank, node))
           .ifPresent(
               change ->
                   verdict
@@ -144,7 +147,7 @@ public final class PlanNotFollowed {
                     && !HostNames.shortName(host).equals(HostNames.shortName(seen.host)))
         .ifPresent(host -> differences.add("the host " + host));
     if (!seen.gpus.isEmpty() && Collections.disjoint(planned.gpus(), seen.gpus)) {
-      differences.add(Indexes.gpus(planned.gpus()));
+      differences.add(DeviceNumbers.gpus(planned.gpus()));
     }
     // A rank may pin its own threads more narrowly.
     planned

@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.groupingBy;
 import com.google.common.collect.Iterables;
 import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.read.Threads;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.json.internal.ObservedThreads;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.internal.Cpus;
 import java.util.LinkedHashMap;
@@ -81,7 +81,7 @@ public final class RankCpuOverlap {
         ranks.stream()
             .map(
                 rank ->
-                    Threads.cpusOf(
+                    ObservedThreads.cpusOf(
                         rank.threads()
                             .filter(
                                 threads -> threads.busy() > 0 && rank.isOneCore(threads.cpus()))))

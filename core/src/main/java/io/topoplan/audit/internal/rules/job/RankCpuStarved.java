@@ -2,9 +2,9 @@ package io.topoplan.audit.internal.rules.job;
 
 import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.read.ObservedProcess;
-import io.topoplan.audit.internal.read.Threads;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.json.internal.ObservedProcess;
+import io.topoplan.json.internal.ObservedThreads;
 import io.topoplan.model.CpuSet;
 import java.util.List;
 import java.util.stream.Stream;
@@ -64,16 +64,16 @@ public final class RankCpuStarved {
 
   private static void running(Evidence evidence, SeenRank rank, Verdict verdict) {
     List<ObservedProcess> workers = rank.processes.subList(1, rank.processes.size());
-    CpuSet ofAll = Threads.cpusOf(rank.threads());
-    int busy = rank.threads().mapToInt(Threads::busy).sum();
-    CpuSet ofBusy = Threads.cpusOf(rank.threads().filter(threads -> threads.busy() > 0));
+    CpuSet ofAll = ObservedThreads.cpusOf(rank.threads());
+    int busy = rank.threads().mapToInt(ObservedThreads::busy).sum();
+    CpuSet ofBusy = ObservedThreads.cpusOf(rank.threads().filter(threads -> threads.busy() > 0));
     // Helpers such as a resource tracker may be free while the loaders, forked later, are not.
     List<ObservedProcess> loaders =
         workers.stream().anyMatch(RankCpuStarved::isLoader)
             ? workers.stream().filter(RankCpuStarved::isLoader).toList()
             : workers;
     CpuSet ofLoaders =
-        Threads.cpusOf(loaders.stream().flatMap(worker -> worker.threads().stream()));
+        ObservedThreads.cpusOf(loaders.stream().flatMap(worker -> worker.threads().stream()));
     String text;
     String quote;
     if (rank.isOneCore(ofAll)) {

@@ -18,7 +18,7 @@ import java.util.Optional;
 
 /** Most of a rank's memory is on another socket than its GPU. */
 public final class RankMemoryRemote {
-  private static final long LEAST_BYTES = 1L << 30;
+  private static final long MIN_BYTES = 1L << 30;
 
   private RankMemoryRemote() {}
 
@@ -48,7 +48,7 @@ public final class RankMemoryRemote {
                         && numa.memoryBytes().orElse(1L) > 0)
             .findFirst();
     if (verdict.checks(target.isPresent())
-        && sum(remote) > LEAST_BYTES
+        && sum(remote) > MIN_BYTES
         && sum(remote) > sum(onCpuNodes) / 2) {
       String from =
           remote.keySet().stream().map(id -> String.valueOf(id.index())).collect(joining(","));

@@ -8,9 +8,9 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.read.Variables;
 import io.topoplan.audit.internal.rules.Fix;
-import io.topoplan.launch.internal.RankVariables;
+import io.topoplan.launch.internal.env.JobVariables;
+import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
@@ -27,7 +27,7 @@ import java.util.List;
  * their cpuset. All ranks of that cpuset are planned together, so that no fix undoes another.
  */
 final class Rebinding {
-  private static final int MOST_RANKS = 64;
+  private static final int MAX_RANKS = 64;
   private static final String RELAUNCH = "topoplan run -- COMMAND";
 
   private Rebinding() {}
@@ -46,7 +46,7 @@ final class Rebinding {
     }
     List<SeenRank> neighbours =
         evidence.ranks.stream().filter(other -> other.cpuset.equals(rank.cpuset)).toList();
-    List<CpuSet> shares = neighbours.size() > MOST_RANKS ? List.of() : shares(rank, neighbours);
+    List<CpuSet> shares = neighbours.size() > MAX_RANKS ? List.of() : shares(rank, neighbours);
     if (shares.isEmpty() || shares.stream().anyMatch(rank::isOneCore)) {
       return Fix.of(
           "The job's CPUs"
@@ -81,7 +81,7 @@ final class Rebinding {
 
   private static String prevention(SeenRank rank) {
     List<String> pinning =
-        Variables.PINNING.stream().filter(rank.environment::containsKey).toList();
+        JobVariables.PINNING.stream().filter(rank.environment::containsKey).toList();
     String start =
         RankVariables.in(rank.environment).map(Rebinding::withoutPinning).orElse("") + RELAUNCH;
     return (pinning.isEmpty() ? "" : "unset " + String.join(" and ", pinning) + ", and ")

@@ -2,21 +2,17 @@ package io.topoplan.audit.internal.rules.node;
 
 import io.topoplan.audit.internal.evidence.Evidence;
 import io.topoplan.audit.internal.read.Lspci;
-import io.topoplan.audit.internal.read.Observations;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.json.internal.Observations;
 import java.util.List;
-import java.util.Optional;
 
 /** A PCIe switch sends traffic between a GPU and its peer up to the CPU. */
 public final class AcsRedirect {
   private AcsRedirect() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    Lspci lspci =
-        Optional.ofNullable(evidence.inputs.lspci)
-            .or(() -> evidence.observations.map(Observations::lspci))
-            .orElse(null);
+    Lspci lspci = evidence.inputs.lspci;
     if (lspci == null) {
       return;
     }

@@ -11,7 +11,7 @@ import io.topoplan.audit.internal.evidence.NicChoice;
 import io.topoplan.audit.internal.evidence.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
-import io.topoplan.internal.Words;
+import io.topoplan.internal.Plurals;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Link;
 import io.topoplan.model.NumaId;
@@ -28,7 +28,7 @@ import java.util.stream.Collectors;
 
 /** A node is unlike nearly all the others that have the same model of GPU. */
 public final class NodeDiffersFromFleet {
-  private static final int FEWEST_NODES = 3;
+  private static final int MIN_NODES = 3;
 
   /** More than one node in so many is a second kind, and no accident. */
   private static final int RARE = 5;
@@ -40,7 +40,7 @@ public final class NodeDiffersFromFleet {
   public static void check(Evidence evidence, Verdict verdict) {
     List<Hardware.Kind> fleet =
         evidence.hardware.kinds.stream().filter(kind -> !kind.hosts().isEmpty()).toList();
-    if (!verdict.checks(hosts(fleet) >= FEWEST_NODES)) {
+    if (!verdict.checks(hosts(fleet) >= MIN_NODES)) {
       return;
     }
     Topology commonest = commonest(fleet);
@@ -89,7 +89,7 @@ public final class NodeDiffersFromFleet {
             node.cpus().complete()
                 ? node.cpus().online().size()
                     + " in "
-                    + Words.count(Cpus.ofEach(node.numaNodes()).size(), "NUMA node")
+                    + Plurals.count(Cpus.ofEach(node.numaNodes()).size(), "NUMA node")
                 : "");
     aspects.put(
         "memory",
@@ -180,7 +180,7 @@ public final class NodeDiffersFromFleet {
     byValue.remove("");
     int total = byValue.values().stream().mapToInt(NodeDiffersFromFleet::hosts).sum();
     byValue.entrySet().stream()
-        .filter(usual -> total >= FEWEST_NODES && 2 * hosts(usual.getValue()) > total)
+        .filter(usual -> total >= MIN_NODES && 2 * hosts(usual.getValue()) > total)
         .forEach(
             usual ->
                 byValue.forEach(

@@ -27,7 +27,7 @@ public final class NvlinkDegraded {
   private static final int WIDEST_IN_A_MESH = 2;
 
   /** Bridges join four cards at most, so a larger group is behind NVSwitch, which joins all. */
-  private static final int MOST_BRIDGED = 4;
+  private static final int MAX_BRIDGED = 4;
 
   private NvlinkDegraded() {}
 
@@ -81,7 +81,7 @@ public final class NvlinkDegraded {
     verdict.checks(most > 0);
     for (Gpu gpu : like) {
       gpu.activeNvlinks()
-          .filter(active -> active < most && (active > 0 || linked > MOST_BRIDGED))
+          .filter(active -> active < most && (active > 0 || linked > MAX_BRIDGED))
           .ifPresent(
               active ->
                   quotes.add(
@@ -112,7 +112,7 @@ public final class NvlinkDegraded {
           .forEach(path -> quotes.add(Hardware.quote(path) + ", and other pairs are NV" + widest));
     }
     if (widest > WIDEST_IN_A_MESH
-        && peers.stream().anyMatch(gpu -> peers.count(gpu) >= MOST_BRIDGED)) {
+        && peers.stream().anyMatch(gpu -> peers.count(gpu) >= MAX_BRIDGED)) {
       like.stream()
           .filter(gpu -> !peers.contains(gpu.id()))
           .forEach(gpu -> quotes.add(gpu.id() + " has no NVLink, and the others are NV" + widest));

@@ -7,7 +7,7 @@ import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.List;
 
 /** The driver lets go of idle GPUs, so each job pays to wake them. */
@@ -32,7 +32,7 @@ public final class PersistenceModeOff {
                 Fix.of(
                     "As root:", "systemctl enable --now nvidia-persistenced && nvidia-smi -pm 1"))
             .of(Subject.hosts(kind.hosts()))
-            .quoting("persistence mode is disabled on " + Indexes.gpus(off));
+            .quoting("persistence mode is disabled on " + DeviceNumbers.gpus(off));
       }
     }
   }

@@ -8,7 +8,7 @@ import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.Indexes;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +49,9 @@ public final class VbiosMismatch {
                       byVersion.entrySet().stream()
                           .map(
                               version ->
-                                  version.getKey() + " on " + Indexes.gpus(version.getValue()))
+                                  version.getKey()
+                                      + " on "
+                                      + DeviceNumbers.gpus(version.getValue()))
                           .toArray(String[]::new));
             }
           });

@@ -1,24 +1,24 @@
-package io.topoplan.launch.internal;
+package io.topoplan.launch.internal.binding;
 
-import io.topoplan.internal.HostNames;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.HostNames;
 import io.topoplan.plan.Rank;
 import java.util.Collections;
 import java.util.Map;
 import java.util.Optional;
 
 /** Compares a stored plan with the hardware that a node has now. */
-public final class PlannedGpus {
-  private PlannedGpus() {}
+public final class PlanValidity {
+  private PlanValidity() {}
 
   /**
    * Returns the first of a rank's GPUs or CPUs that is gone or is now another card, as a sentence.
-   *
-   * @param uuids the node's, which a cluster keeps apart from its topology
    */
-  public static Optional<String> change(Rank rank, Topology node, Map<GpuId, String> uuids) {
+  public static Optional<String> change(Rank rank, Topology node) {
+    Map<GpuId, String> uuids = rank.gpuUuids().isEmpty() ? Map.of() : GpuUuids.of(node);
     // A plan may also be used on a host like its own, whose cards are others by design.
     boolean sameHost =
         rank.node().isEmpty()

@@ -1,4 +1,4 @@
-package io.topoplan.read.internal;
+package io.topoplan.read.internal.source;
 
 import static java.util.Objects.requireNonNull;
 
@@ -16,6 +16,7 @@ import io.topoplan.model.NumaNode;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
+import io.topoplan.model.internal.Routes;
 import io.topoplan.read.internal.facts.CpuFacts;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
@@ -25,7 +26,6 @@ import io.topoplan.read.internal.facts.NumaFacts;
 import io.topoplan.read.internal.facts.PairFact;
 import io.topoplan.read.internal.facts.PciRoute;
 import io.topoplan.read.internal.facts.Throughput;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,15 +39,12 @@ final class StoredTopology {
   private final Facts facts;
   private final Map<Vertex, DeviceFacts> devices = new HashMap<>();
 
-  /** Each vertex's link towards the CPU. */
-  private final Map<Vertex, Link> uplinks = new HashMap<>();
+  private final Routes routes;
 
   private StoredTopology(String source, Topology topology) {
     this.topology = topology;
     this.facts = new Facts(Format.TOPOLOGY_JSON, source, 0);
-    topology.links().stream()
-        .filter(link -> link.kind() == Link.Kind.PCIE)
-        .forEach(link -> uplinks.put(link.a(), link));
+    this.routes = Routes.of(topology);
   }
 
   static Facts asFacts(String source, Topology topology) throws InputException {
@@ -131,24 +128,30 @@ final class StoredTopology {
     copy.pcieLink = device.pcieLink().orElse(null);
     copy.numaNode = device.numaNode().orElse(null);
     copy.cpus = device.cpus().orElse(null);
-    List<PciRoute.Switch> switches = new ArrayList<>();
-    Link link = uplinks.get(device.id());
-    copy.pcieThroughput = throughput(link);
-    while (link != null && link.b() instanceof Junction above && switches.size() < uplinks.size()) {
-      if (above.kind() == Junction.Kind.HOST_BRIDGE) {
-        copy.route = new PciRoute(above.toString(), switches);
-        break;
-      }
-      link = uplinks.get(above);
-      switches.add(0, new PciRoute.Switch(above.toString(), throughput(link)));
+    copy.pcieThroughput = throughput(device.id());
+    List<Vertex> read =
+        routes.above(device.id()).stream()
+            .skip(1)
+            .filter(vertex -> !Junction.isInferred(vertex))
+            .toList();
+    if (!read.isEmpty()) {
+      copy.route =
+          new PciRoute(
+              read.get(0).toString(),
+              read.stream()
+                  .skip(1)
+                  .map(each -> new PciRoute.Switch(each.toString(), throughput(each)))
+                  .toList());
     }
     return copy;
   }
 
-  private static @Nullable Throughput throughput(@Nullable Link link) {
-    return link == null || link.bandwidthAssumed()
-        ? null
-        : new Throughput(link.gigabytesPerSecond(), 100);
+  private @Nullable Throughput throughput(Vertex below) {
+    return routes
+        .uplink(below)
+        .filter(link -> !link.bandwidthAssumed())
+        .map(link -> new Throughput(link.gigabytesPerSecond(), link.healthPercent()))
+        .orElse(null);
   }
 
   private void copy(DevicePath path) {

@@ -1,4 +1,4 @@
-package io.topoplan.read.internal;
+package io.topoplan.read.internal.source;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -14,7 +14,7 @@ import io.topoplan.model.NumaId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
-import io.topoplan.read.internal.facts.Bandwidths;
+import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
@@ -97,8 +97,7 @@ final class NvmlReportReader {
             number(json, "maxPcieGeneration", 0),
             number(json, "maxPcieWidth", 0),
             number(json, "pcieWidth", 0));
-    gpu.fabricGigabytesPerLink =
-        Bandwidths.nvlinkOfCapability(number(json, "computeCapability", 0));
+    gpu.fabricGigabytesPerLink = LinkRates.nvlinkOfCapability(number(json, "computeCapability", 0));
     // NVML narrows the mask to the caller's CPUs, so it is a lower bound like the matrix's.
     gpu.cpus =
         json.get("cpuAffinity")
@@ -131,7 +130,7 @@ final class NvmlReportReader {
       }
       int version = number(link, "version", 0);
       if (gpu.fabricGigabytesPerLink == null && version < NVLINK_GENERATIONS.size()) {
-        gpu.fabricGigabytesPerLink = Bandwidths.nvlinkOfGeneration(NVLINK_GENERATIONS.get(version));
+        gpu.fabricGigabytesPerLink = LinkRates.nvlinkOfGeneration(NVLINK_GENERATIONS.get(version));
       }
       farEnd(gpu, link).ifPresent(single -> counts.merge(single, 1, Integer::sum));
     }

@@ -1,4 +1,4 @@
-package io.topoplan.launch.internal;
+package io.topoplan.launch.internal.env;
 
 import static java.util.stream.Collectors.joining;
 

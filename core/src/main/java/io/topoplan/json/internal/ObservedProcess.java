@@ -1,4 +1,4 @@
-package io.topoplan.audit.internal.read;
+package io.topoplan.json.internal;
 
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
@@ -21,5 +21,5 @@ public record ObservedProcess(
     Optional<CpuSet> cpuset,
     Map<String, String> environment,
     List<String> devices,
-    List<Threads> threads,
+    List<ObservedThreads> threads,
     Optional<Map<NumaId, Long>> privateBytes) {}

@@ -1,4 +1,4 @@
-package io.topoplan.launch.internal;
+package io.topoplan.launch.internal.env;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
@@ -11,6 +11,7 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.Locality;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -120,10 +121,12 @@ public final class JobEnvironment {
   }
 
   public Gpus gpus(Topology node) {
-    List<Gpu> usable = node.gpus().stream().filter(Gpu::usable).toList();
-    Vendor vendor = usable.isEmpty() ? Vendor.NVIDIA : usable.get(0).vendor();
+    Vendor vendor = Locality.jobVendor(node);
     List<GpuId> reachable =
-        usable.stream().filter(gpu -> gpu.vendor() == vendor).map(Gpu::id).toList();
+        node.gpus().stream()
+            .filter(gpu -> gpu.usable() && gpu.vendor() == vendor)
+            .map(Gpu::id)
+            .toList();
     List<String> set = grantVariables(vendor).stream().filter(variables::containsKey).toList();
     checkUsage(
         set.stream().map(this::get).distinct().count() <= 1,

@@ -1,10 +1,10 @@
-package io.topoplan.read.internal;
+package io.topoplan.read.internal.source;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.internal.Text;
-import io.topoplan.json.TopologyJson;
 import io.topoplan.json.internal.JsonValue;
+import io.topoplan.json.internal.TopologyCodec;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.text.LscpuJsonReader;
 import io.topoplan.read.internal.text.TextReaders;
@@ -63,9 +63,7 @@ final class Recogniser {
       return List.of(NvmlReportReader.read(json));
     }
     if (schema.startsWith("topoplan/")) {
-      return List.of(
-          StoredTopology.asFacts(
-              text.source(), TopologyJson.read(Source.of(text.source(), text.content()))));
+      return List.of(StoredTopology.asFacts(text.source(), json.as(TopologyCodec::read)));
     }
     return LscpuJsonReader.read(text.source(), text.content(), json.node());
   }

@@ -1,13 +1,12 @@
-package io.topoplan.json;
+package io.topoplan.json.internal;
 
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
-import io.topoplan.json.internal.JsonObject;
-import io.topoplan.json.internal.JsonValue;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.DevicePath;
+import io.topoplan.model.Diagnostic;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Junction;
 import io.topoplan.model.NicId;
@@ -16,15 +15,16 @@ import io.topoplan.model.PathClass;
 import io.topoplan.model.Vertex;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The values that both topologies and plans hold, in both directions. */
-final class SharedJson {
+/** Writes and reads the values that several formats hold. */
+final class CommonCodec {
   private static final Pattern VERTEX = Pattern.compile("([A-Z?]+)(\\d{1,4})");
 
-  private SharedJson() {}
+  private CommonCodec() {}
 
   static JsonObject write(DevicePath path) {
     return new JsonObject()
@@ -45,7 +45,7 @@ final class SharedJson {
     PathClass pathClass =
         width != null
             ? PathClass.NVLINK
-            : json.get("class").optional(SharedJson::pathClass).orElse(PathClass.UNKNOWN);
+            : json.get("class").optional(CommonCodec::pathClass).orElse(PathClass.UNKNOWN);
     int links =
         width != null
             ? width
@@ -54,7 +54,7 @@ final class SharedJson {
         .links(links)
         .gigabytesPerSecond(json.get("gigabytesPerSecond").orNull(JsonValue::number))
         .bandwidthAssumed(json.get("bandwidthAssumed").bool(false))
-        .pcieClass(json.get("pcieClass").orNull(SharedJson::pathClass))
+        .pcieClass(json.get("pcieClass").orNull(CommonCodec::pathClass))
         .healthPercent(json.get("healthPercent").optional(JsonValue::index).orElse(100))
         .peerAccess(json.get("peerAccess").orNull(JsonValue::bool))
         .build();
@@ -72,10 +72,19 @@ final class SharedJson {
   }
 
   static Assumption assumption(JsonValue json) throws InputException {
-    return new Assumption(
+    return Assumption.of(
         json.get("fact").constant(Assumption.Fact.class),
         json.get("text").string(),
         json.get("settledBy").optional(JsonValue::string).orElse(""));
+  }
+
+  static JsonObject write(Diagnostic diagnostic) {
+    return new JsonObject().put("kind", diagnostic.kind()).put("text", diagnostic.text());
+  }
+
+  static Diagnostic diagnostic(JsonValue json) throws InputException {
+    return Diagnostic.of(
+        json.get("kind").constant(Diagnostic.Kind.class), json.get("text").string());
   }
 
   static NumaId numaId(JsonValue json) throws InputException {
@@ -96,7 +105,12 @@ final class SharedJson {
       List<Vertex> candidates =
           new ArrayList<>(List.of(new GpuId(index), new NicId(index), new NumaId(index)));
       Arrays.stream(Junction.Kind.values())
-          .forEach(kind -> candidates.add(new Junction(kind, index)));
+          .forEach(
+              kind ->
+                  Collections.addAll(
+                      candidates,
+                      new Junction(kind, index, false),
+                      new Junction(kind, index, true)));
       for (Vertex candidate : candidates) {
         if (candidate.toString().equals(name.group())) {
           return candidate;

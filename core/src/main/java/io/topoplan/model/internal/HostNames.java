@@ -1,4 +1,4 @@
-package io.topoplan.internal;
+package io.topoplan.model.internal;
 
 /** How one host goes by several names. */
 public final class HostNames {

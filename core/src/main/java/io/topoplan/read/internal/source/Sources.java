@@ -1,4 +1,4 @@
-package io.topoplan.read.internal;
+package io.topoplan.read.internal.source;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -24,7 +24,8 @@ public final class Sources {
       FileTree tree = Recogniser.tree(source);
       if (tree != null) {
         facts.addAll(
-            recognised(source, Bundles.read(source.name(), tree, source.folder().isPresent())));
+            recognised(
+                source, FolderReader.read(source.name(), tree, source.folder().isPresent())));
         continue;
       }
       Text text = Text.of(source);

@@ -1,8 +1,6 @@
-package io.topoplan.audit.internal.read;
+package io.topoplan.launch.internal.env;
 
 import com.google.common.primitives.Ints;
-import io.topoplan.launch.internal.JobEnvironment;
-import io.topoplan.launch.internal.RankVariables;
 import io.topoplan.model.Vendor;
 import java.util.List;
 import java.util.Map;
@@ -10,7 +8,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The environment variables that rules read. No other is ever kept. */
-public final class Variables {
+public final class JobVariables {
   public static final List<String> LOCAL_RANK =
       Stream.of(RankVariables.values()).map(launcher -> launcher.localRank).toList();
   private static final List<String> RANK =
@@ -40,7 +38,7 @@ public final class Variables {
           "NCCL_MULTI_RANK_GPU_ENABLE",
           "UCX_NET_DEVICES");
 
-  private Variables() {}
+  private JobVariables() {}
 
   public static boolean isKept(String name) {
     return Stream.of(LOCAL_RANK, RANK, VISIBLE, PINNING, OTHERS)

@@ -1,0 +1,37 @@
+package io.topoplan.json.internal;
+
+import io.topoplan.input.InputException;
+import io.topoplan.model.Diagnostic;
+import java.util.List;
+
+/** The layout of {@code topoplan/capture/1}, a tar archive, and the codec of its manifest. */
+public final class CaptureFormat {
+  public static final String MANIFEST = "topoplan/capture.json";
+  public static final String OBSERVATIONS = "topoplan/observations.json";
+
+  /** The folder with what NVML and the vendors' tools said, and the name of NVML's file there. */
+  public static final String SOURCES = "topoplan/sources";
+
+  public static final String NVML = "nvml.json";
+
+  /** The folder with output that could not be read with the rest. */
+  public static final String UNUSED = "topoplan/unused";
+
+  private static final String SCHEMA = "topoplan/capture/1";
+
+  private CaptureFormat() {}
+
+  /** Returns a manifest, which holds what happened while capturing. */
+  public static String writeManifest(List<Diagnostic> diagnostics) {
+    return new JsonObject()
+        .put("schema", SCHEMA)
+        .put("diagnostics", diagnostics, CommonCodec::write)
+        .toDocument();
+  }
+
+  public static List<Diagnostic> readManifest(String capture, String text) throws InputException {
+    JsonValue manifest = JsonValue.parse(capture + "/" + MANIFEST, text);
+    manifest.checkSchema(SCHEMA);
+    return manifest.get("diagnostics").list(CommonCodec::diagnostic);
+  }
+}

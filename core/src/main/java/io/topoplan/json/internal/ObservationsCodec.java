@@ -1,0 +1,162 @@
+package io.topoplan.json.internal;
+
+import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.json.internal.Observations.Load;
+import io.topoplan.json.internal.Observations.Use;
+import io.topoplan.model.NumaId;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** Writes and reads {@code topoplan/observations/1}. */
+public final class ObservationsCodec {
+  private static final String SCHEMA = "topoplan/observations/1";
+
+  private ObservationsCodec() {}
+
+  public static String write(Observations observations) {
+    return new JsonObject()
+        .put("schema", SCHEMA)
+        .put("hostName", Strings.emptyToNull(observations.host()))
+        .put("virtual", observations.virtual())
+        .put(
+            "driverProcesses",
+            observations
+                .uses()
+                .map(
+                    uses ->
+                        Lists.transform(
+                            uses,
+                            use ->
+                                new JsonObject()
+                                    .put("pid", use.pid())
+                                    .put("pci", use.gpu())
+                                    .put("bytes", use.bytes()))))
+        .put(
+            "loads",
+            observations.loads(),
+            load ->
+                new JsonObject()
+                    .put("pci", load.gpu())
+                    .put("percent", load.percent())
+                    .put("pcieGeneration", load.generation())
+                    .put("maxPcieGeneration", load.highestGeneration()))
+        .put("processes", List.copyOf(observations.processes().values()), ObservationsCodec::write)
+        .put("lspci", observations.lspci())
+        .put("notes", observations.notes())
+        .toDocument();
+  }
+
+  private static JsonObject write(ObservedProcess process) {
+    return new JsonObject()
+        .put("pid", process.pid())
+        .put("parent", process.parent())
+        .put("name", process.name())
+        .put("job", Strings.emptyToNull(process.job()))
+        .put("cpuset", process.cpuset())
+        .put(
+            "environment",
+            List.copyOf(process.environment().entrySet()),
+            entry -> entry.getKey() + "=" + entry.getValue())
+        .put("devices", process.devices())
+        .put(
+            "threads",
+            process.threads(),
+            each ->
+                new JsonObject()
+                    .put("name", each.name())
+                    .put("cpus", each.cpus())
+                    .put("count", each.count())
+                    .put("busy", each.busy()))
+        .put(
+            "privateMemory",
+            process
+                .privateBytes()
+                .map(
+                    nodes ->
+                        nodes.entrySet().stream()
+                            .map(
+                                node ->
+                                    new JsonObject()
+                                        .put("node", node.getKey().index())
+                                        .put("bytes", node.getValue()))
+                            .toList()));
+  }
+
+  public static Observations read(Source source) throws InputException {
+    JsonValue json = JsonValue.parse(source.name(), source.text());
+    json.checkSchema(SCHEMA);
+    SortedMap<Long, ObservedProcess> processes = new TreeMap<>();
+    json.get("processes")
+        .list(ObservationsCodec::process)
+        .forEach(process -> processes.put(process.pid(), process));
+    return new Observations(
+        json.get("hostName").optional(JsonValue::string).orElse(""),
+        json.get("virtual").optional(JsonValue::bool),
+        processes,
+        json.get("driverProcesses")
+            .optional(
+                uses ->
+                    uses.list(
+                        use ->
+                            new Use(
+                                use.get("pid").wholeNumber(),
+                                use.get("pci").pci(),
+                                use.get("bytes").wholeNumber()))),
+        json.get("loads")
+            .list(
+                load ->
+                    new Load(
+                        load.get("pci").pci(),
+                        load.get("percent").index(),
+                        load.get("pcieGeneration").index(),
+                        load.get("maxPcieGeneration").index())),
+        json.get("lspci").list(JsonValue::string),
+        json.get("notes").list(JsonValue::string));
+  }
+
+  private static ObservedProcess process(JsonValue json) throws InputException {
+    Map<String, String> environment = new TreeMap<>();
+    json.get("environment").list(JsonValue::string).stream()
+        .filter(entry -> entry.contains("="))
+        .forEach(
+            entry ->
+                environment.put(
+                    entry.substring(0, entry.indexOf('=')),
+                    entry.substring(entry.indexOf('=') + 1)));
+    List<ObservedThreads> threads =
+        json.get("threads")
+            .list(
+                each ->
+                    new ObservedThreads(
+                        each.get("name").string(),
+                        each.get("cpus").cpus(),
+                        each.get("count").index(),
+                        each.get("busy").index()));
+    if (threads.isEmpty() || threads.stream().anyMatch(each -> each.cpus().isEmpty())) {
+      throw json.error("needs threads, each with some CPUs");
+    }
+    return new ObservedProcess(
+        json.get("pid").wholeNumber(),
+        json.get("parent").wholeNumber(),
+        json.get("name").string(),
+        json.get("job").optional(JsonValue::string).orElse(""),
+        json.get("cpuset").optional(JsonValue::cpus),
+        environment,
+        json.get("devices").list(JsonValue::string),
+        threads,
+        json.get("privateMemory").optional(ObservationsCodec::memory));
+  }
+
+  private static Map<NumaId, Long> memory(JsonValue json) throws InputException {
+    Map<NumaId, Long> bytes = new TreeMap<>();
+    for (JsonValue node : json.list(each -> each)) {
+      bytes.put(new NumaId(node.get("node").index()), node.get("bytes").wholeNumber());
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,128 @@
+package io.topoplan.json.internal;
+
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.NumaId;
+import io.topoplan.plan.Compromise;
+import io.topoplan.plan.Goal;
+import io.topoplan.plan.Mapping;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+
+/** Writes and reads {@code topoplan/plan/1}. */
+public final class PlanCodec {
+  private static final String SCHEMA = "topoplan/plan/1";
+
+  private PlanCodec() {}
+
+  public static String write(Plan plan) {
+    JsonObject json =
+        new JsonObject()
+            .put("schema", SCHEMA)
+            .put("goal", plan.goal())
+            .put("optimal", plan.optimal())
+            .put("ranks", plan.ranks(), PlanCodec::write)
+            .put("weakestLink", plan.weakestLink().map(CommonCodec::write))
+            .put("weakestLinkOfFirstGpus", plan.weakestLinkOfFirstGpus().map(CommonCodec::write));
+    plan.mapping().ifPresent(mapping -> json.put("mapping", write(mapping)));
+    return json.put("reasons", plan.reasons())
+        .put(
+            "compromises",
+            plan.compromises(),
+            each ->
+                new JsonObject()
+                    .put("rule", each.rule())
+                    .put("ranks", each.ranks())
+                    .put("text", each.text()))
+        .put("assumptions", plan.assumptions(), CommonCodec::write)
+        .toDocument();
+  }
+
+  private static JsonObject write(Mapping mapping) {
+    return new JsonObject()
+        .put("traffic", mapping.traffic())
+        .put("optimal", mapping.optimal())
+        .put("planned", write(mapping.planned()))
+        .put("blockOrder", write(mapping.blockOrder()));
+  }
+
+  private static JsonObject write(Mapping.Locality locality) {
+    return new JsonObject()
+        .put("onFabric", locality.onFabric())
+        .put("inNode", locality.inNode())
+        .put("underOneSwitch", locality.underOneSwitch())
+        .put("meanCost", locality.meanCost());
+  }
+
+  private static JsonObject write(Rank rank) {
+    JsonObject json =
+        new JsonObject()
+            .put("rank", rank.rank())
+            .put("node", rank.node())
+            .put("localRank", rank.localRank())
+            .put("gpus", rank.gpus(), GpuId::index);
+    if (!rank.gpuUuids().isEmpty()) {
+      json.put("gpuUuids", rank.gpuUuids());
+    }
+    return json.put("cpus", rank.cpus())
+        .put("numaNodes", rank.numaNodes(), NumaId::index)
+        .put("nics", rank.nics());
+  }
+
+  public static Plan read(Source source) throws InputException {
+    JsonValue json = JsonValue.parse(source.name(), source.text());
+    json.checkSchema(SCHEMA);
+    return json.get("ranks")
+        .as(ranks -> Plan.builder(ranks.list(PlanCodec::rank)))
+        .goal(json.get("goal").optional(goal -> goal.constant(Goal.class)).orElse(Goal.COLLECTIVE))
+        .optimal(json.get("optimal").bool(false))
+        .weakestLink(json.get("weakestLink").orNull(CommonCodec::path))
+        .weakestLinkOfFirstGpus(json.get("weakestLinkOfFirstGpus").orNull(CommonCodec::path))
+        .mapping(json.get("mapping").orNull(PlanCodec::mapping))
+        .reasons(json.get("reasons").list(JsonValue::string))
+        .compromises(json.get("compromises").list(PlanCodec::compromise))
+        .assumptions(json.get("assumptions").list(CommonCodec::assumption))
+        .build();
+  }
+
+  private static Mapping mapping(JsonValue json) throws InputException {
+    return Mapping.of(
+        json.get("traffic").string(),
+        locality(json.get("planned")),
+        locality(json.get("blockOrder")),
+        json.get("optimal").bool(false));
+  }
+
+  private static Mapping.Locality locality(JsonValue json) throws InputException {
+    return Mapping.Locality.of(
+        json.get("onFabric").number(),
+        json.get("inNode").number(),
+        json.get("underOneSwitch").number(),
+        json.get("meanCost").number());
+  }
+
+  private static int rankNumber(JsonValue json) throws InputException {
+    return Ints.checkedCast(json.wholeNumber());
+  }
+
+  private static Rank rank(JsonValue json) throws InputException {
+    return Rank.builder(rankNumber(json.get("rank")))
+        .node(json.get("node").orNull(JsonValue::string))
+        .localRank(json.get("localRank").index())
+        .gpus(json.get("gpus").list(gpu -> new GpuId(gpu.index())))
+        .gpuUuids(json.get("gpuUuids").list(JsonValue::string))
+        .cpus(json.get("cpus").orNull(JsonValue::cpus))
+        .numaNodes(json.get("numaNodes").list(CommonCodec::numaId))
+        .nics(json.get("nics").list(JsonValue::string))
+        .build();
+  }
+
+  private static Compromise compromise(JsonValue json) throws InputException {
+    return Compromise.of(
+        json.get("rule").string(),
+        json.get("ranks").list(PlanCodec::rankNumber),
+        json.get("text").string());
+  }
+}

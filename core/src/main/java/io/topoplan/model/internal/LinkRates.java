@@ -1,0 +1,133 @@
+package io.topoplan.model.internal;
+
+import com.google.common.primitives.Ints;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Link;
+import io.topoplan.model.PathClass;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one table of what links and paths are worth: nominal bandwidths in GB/s in one direction, the
+ * weights by which GPUs are chosen, and the costs by which ranks are mapped. See
+ * docs/cost-model.md.
+ */
+public final class LinkRates {
+  /** Stands in for a PCIe link that was not read: the slowest in use in GPU servers. */
+  public static final double ASSUMED_PCIE = pcie(3, 16);
+
+  /** One UPI link at 10.4 GT/s. No source tells the real figure. */
+  public static final double BETWEEN_NUMA_NODES = 20.8;
+
+  /** From a host bridge to its NUMA node: set above any slot, so that it never limits a route. */
+  public static final double INSIDE_CPU = 256;
+
+  private static final Pattern NVLINK_1 = Pattern.compile("\\bG?P100\\b");
+  private static final Pattern NVLINK_GA102 = Pattern.compile("RTX (3090|A[456]\\d00)|\\bA40\\b");
+  private static final Pattern NVLINK_2_TO_4 =
+      Pattern.compile("\\b(G?V100|A[18]00|A30|G?H[128]00|H20)\\b|RTX (2080|[568]000$)");
+  private static final Pattern NVLINK_5 = Pattern.compile("\\bG?B[123]00\\b");
+
+  /**
+   * Mapping costs between hosts: inside an NVLink domain, under one switch, and for each level
+   * above.
+   */
+  public static final int COST_IN_BLOCK = 100;
+
+  public static final int COST_UNDER_ONE_SWITCH = 1_000;
+  public static final int COST_OF_EACH_LEVEL = 10_000;
+
+  private static final int WEIGHT_THROUGH_HOST = 10;
+
+  private LinkRates() {}
+
+  /** Returns the bandwidth of so many lanes of a PCIe generation. */
+  public static double pcie(int generation, int lanes) {
+    double atSixteenLanes =
+        switch (generation) {
+          case 1 -> 4;
+          case 2 -> 8;
+          case 3 -> 15.75;
+          case 4 -> 31.5;
+          case 5 -> 63;
+          case 6 -> 121;
+          default -> 242;
+        };
+    return atSixteenLanes * lanes / 16;
+  }
+
+  /**
+   * Returns a path's standard weight. Bandwidth would not do, being often the same for all PCIe
+   * classes.
+   */
+  public static int weight(DevicePath path) {
+    int weight =
+        switch (path.pathClass()) {
+          case NVLINK, HCCS -> 25 * path.links();
+          case XGMI, SIO -> 50 * path.links();
+          case PIX -> 13;
+          case PXB -> 12;
+          case PHB -> WEIGHT_THROUGH_HOST;
+          case NODE -> 9;
+          case SYS, UNKNOWN -> 6;
+        };
+    return (path.peerAccess().orElse(true) ? weight : Math.min(weight, WEIGHT_THROUGH_HOST))
+        * path.healthPercent()
+        / 100;
+  }
+
+  /**
+   * Returns the mapping cost of a path inside a host, from its weight: 8 for NV18, and 600 for SYS.
+   */
+  public static int costInHost(int weight) {
+    return Ints.constrainToRange(3_600 / Math.max(1, weight), 1, 900);
+  }
+
+  /**
+   * Returns 0 for a path under one PCIe switch, 1 inside a NUMA node, and else 2. Within a tier, a
+   * NIC is about as fast.
+   */
+  public static int nicTier(PathClass pathClass) {
+    return pathClass.isAtLeast(PathClass.PXB) ? 0 : pathClass.isAtLeast(PathClass.NODE) ? 1 : 2;
+  }
+
+  /** Returns the figure for one link whose generation is unknown. */
+  public static double assumedPerLink(Link.Kind kind) {
+    return kind == Link.Kind.XGMI || kind == Link.Kind.SIO ? 50 : 25;
+  }
+
+  /** Returns the figure for one NVLink of a generation, if the table has it. */
+  public static @Nullable Double nvlinkOfGeneration(int generation) {
+    return switch (generation) {
+      case 1 -> 20.0;
+      case 2, 3, 4 -> 25.0;
+      case 5 -> 50.0;
+      default -> null;
+    };
+  }
+
+  /** Returns the figure for one NVLink of a GPU with this compute capability, such as 90. */
+  public static @Nullable Double nvlinkOfCapability(int capability) {
+    return switch (capability) {
+      case 60 -> nvlinkOfGeneration(1);
+      case 70, 75, 80, 90 -> nvlinkOfGeneration(2);
+      case 86 -> Double.valueOf(14.0625);
+      case 100, 103 -> nvlinkOfGeneration(5);
+      default -> null;
+    };
+  }
+
+  /** Returns the figure for one NVLink of a product, if its name tells the generation. */
+  public static @Nullable Double nvlinkOfModel(String model) {
+    if (NVLINK_1.matcher(model).find()) {
+      return nvlinkOfGeneration(1);
+    }
+    if (NVLINK_GA102.matcher(model).find()) {
+      return nvlinkOfCapability(86);
+    }
+    if (NVLINK_2_TO_4.matcher(model).find()) {
+      return nvlinkOfGeneration(2);
+    }
+    return NVLINK_5.matcher(model).find() ? nvlinkOfGeneration(5) : null;
+  }
+}

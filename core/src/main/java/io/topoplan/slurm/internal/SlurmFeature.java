@@ -1,0 +1,48 @@
+package io.topoplan.slurm.internal;
+
+import io.topoplan.slurm.SlurmVersion;
+import java.util.Optional;
+
+/**
+ * Each way in which Slurm's releases differ that topoplan must know, with the first release to have
+ * it.
+ */
+public enum SlurmFeature {
+  /** The oldest release that the generated files were tried on. */
+  SUPPORTED(22, 5),
+  /** {@code SelectType} defaults to cons_tres. */
+  CONS_TRES_BY_DEFAULT(23, 11),
+  /** {@code ENFORCE_BINDING_GRES} exists, from the release's second update. */
+  ENFORCE_BINDING(23, 11),
+  /**
+   * With unequal {@code Links=}, {@code --gres} chooses unlinked GPUs, and only {@code --gpus}
+   * linked ones.
+   */
+  LINKS_MISLEAD_GRES(24, 5),
+  /** {@code AutoDetect=nvidia} exists. */
+  AUTODETECT_NVIDIA(24, 11),
+  /** {@code Cores=} for part of a socket makes the node invalid. */
+  CORES_MUST_BE_WHOLE_SOCKETS(24, 11),
+  /** So does {@code Cores=} for several sockets, unless it is all of them. */
+  CORES_MUST_BE_ONE_SOCKET(25, 11),
+  /** The release is newer than any that the generated files were tried on. */
+  UNTRIED(26, 6);
+
+  private final int year;
+  private final int month;
+
+  SlurmFeature(int year, int month) {
+    this.year = year;
+    this.month = month;
+  }
+
+  /** Returns whether the release is known, and has this. */
+  public boolean isIn(Optional<SlurmVersion> release) {
+    return release.filter(known -> known.isAtLeast(year, month)).isPresent();
+  }
+
+  /** Returns whether the release is known, and lacks this. */
+  public boolean isMissingFrom(Optional<SlurmVersion> release) {
+    return release.isPresent() && !isIn(release);
+  }
+}
