@@ -69,7 +69,10 @@ class ArchitectureTest {
         .ignoreDependency(resideInAPackage("..audit.internal.rules.."), equivalentTo(Level.class))
         .ignoreDependency(resideInAPackage("..input.internal"), resideInAPackage("..input"))
         .ignoreDependency(resideInAPackage("..slurm.internal.."), resideInAPackage("..slurm"))
-        .ignoreDependency(resideInAPackage("..model.internal"), resideInAPackage("..model"))
+        .ignoreDependency(resideInAPackage("..model.internal.."), resideInAPackage("..model"))
+        .ignoreDependency(resideInAPackage("..plan.internal.."), resideInAPackage("..plan"))
+        .ignoreDependency(resideInAPackage("..launch.internal.."), resideInAPackage("..launch"))
+        .ignoreDependency(resideInAPackage("..host.internal.."), resideInAPackage("..host"))
         .check(CORE);
   }
 

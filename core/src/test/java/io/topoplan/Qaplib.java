@@ -2,7 +2,7 @@ package io.topoplan;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
-import io.topoplan.plan.internal.QuadraticAssignment;
+import io.topoplan.plan.internal.mapping.QuadraticAssignment;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;

@@ -5,6 +5,9 @@ import com.google.common.primitives.Ints;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
+import io.topoplan.plan.ClusterPlanner;
+import io.topoplan.plan.HostPolicy;
+import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Traffic;
@@ -69,12 +72,15 @@ public final class Workloads {
 
   /** Returns like hosts n0, n1 and so on, under leaf switches s0, s1 and so on, under one more. */
   public static Cluster cluster(Topology node, int hosts, int hostsPerSwitch) {
-    List<Network.Group> leaves = new ArrayList<>();
-    Lists.partition(hosts(hosts), hostsPerSwitch)
-        .forEach(run -> leaves.add(new Network.Group("s" + leaves.size(), false, List.of(), run)));
+    Network.Builder network = Network.builder();
+    List<Network.Switch> leaves = new ArrayList<>();
+    for (List<String> run : Lists.partition(hosts(hosts), hostsPerSwitch)) {
+      leaves.add(new Network.Switch("s" + leaves.size(), false));
+      network.add(leaves.get(leaves.size() - 1), run, List.of());
+    }
     return Cluster.builder()
         .addAll(hosts(hosts), node)
-        .network(new Network(List.of(new Network.Group("top", false, leaves, List.of()))))
+        .network(network.add(new Network.Switch("top", false), List.of(), leaves).build())
         .build();
   }
 
@@ -156,5 +162,11 @@ public final class Workloads {
       }
     }
     return nearest.values();
+  }
+
+  /** Plans a job evenly on hosts that are all identical to a node. */
+  public static Placement planEvenly(Topology node, PlanRequest request, List<String> hosts) {
+    return ClusterPlanner.of(Cluster.builder().addAll(hosts, node).build())
+        .plan(request.toBuilder().hosts(HostPolicy.evenly()).build());
   }
 }

@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 
 /** The options that name an audit's evidence. */
 final class EvidenceOptions {
-  @Mixin SourceOptions sources;
+  @Mixin NodeOptions nodes;
 
   @Option(
       names = "--pid",
@@ -89,12 +89,6 @@ final class EvidenceOptions {
   @Nullable String baseline;
 
   @Option(
-      names = "--fleet",
-      paramLabel = "DIR",
-      description = "Many nodes: one source for each, named after it.")
-  @Nullable Path fleet;
-
-  @Option(
       names = "--live",
       description = "Read this machine and its processes, although files are named.")
   boolean live;
@@ -102,10 +96,14 @@ final class EvidenceOptions {
   void addTo(Audit audit, Set<Scope> scopes, Terminal terminal) throws InputException {
     boolean namesConfig = gresConf != null || cgroupConf != null || !slurmConf.isEmpty();
     boolean namesFiles =
-        namesConfig || !logs.isEmpty() || !scontrol.isEmpty() || lspci != null || fleet != null;
+        namesConfig
+            || !logs.isEmpty()
+            || !scontrol.isEmpty()
+            || lspci != null
+            || nodes.fleet != null;
     boolean namesJob = !pids.isEmpty() || (job != null && scontrol.isEmpty());
-    boolean here = live || (sources.names.isEmpty() && (!namesFiles || namesJob));
-    Host host = sources.host.host();
+    boolean here = live || (nodes.sources.names.isEmpty() && (!namesFiles || namesJob));
+    Host host = nodes.sources.host.host();
     addNodes(audit, here, terminal);
     if (!audit.hasObservations() && (here || namesJob) && !scopes.equals(Set.of(Scope.CONFIG))) {
       audit.observations(host.observe(Set.copyOf(pids)));
@@ -126,23 +124,23 @@ final class EvidenceOptions {
   }
 
   private void addNodes(Audit audit, boolean here, Terminal terminal) throws InputException {
-    if (!sources.names.isEmpty()) {
-      List<Source> named = sources.open(terminal);
+    if (!nodes.sources.names.isEmpty()) {
+      List<Source> named = nodes.sources.open(terminal);
       audit.node(TopologyReader.read(named));
       for (Source source : named) {
         audit.observations(source);
       }
     } else if (here) {
       try {
-        audit.node(sources.read(terminal));
+        audit.node(nodes.sources.read(terminal));
       } catch (InputException unreadable) {
         terminal.tell("warning: " + unreadable.getMessage());
       }
     }
-    if (fleet != null) {
-      Cluster.Builder nodes = Cluster.builder();
-      FleetReading.forEach(fleet, terminal, nodes::add).orThrow();
-      audit.fleet(nodes.build());
+    if (nodes.fleet != null) {
+      Cluster.Builder fleet = Cluster.builder();
+      FleetReading.forEach(nodes.fleet, terminal, fleet::add).orThrow();
+      audit.fleet(fleet.build());
     }
     if (baseline != null) {
       Topology before = TopologyReader.read(List.of(terminal.open(baseline)));

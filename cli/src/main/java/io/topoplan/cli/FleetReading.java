@@ -1,11 +1,16 @@
 package io.topoplan.cli;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
 import io.topoplan.input.InputException;
 import io.topoplan.model.Topology;
 import io.topoplan.read.Fleet;
+import io.topoplan.slurm.HostList;
 import java.nio.file.Path;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.function.Predicate;
+import java.util.Optional;
+import java.util.Set;
 
 /** Reads a fleet's nodes one by one, says how far it has come, and names every node that fails. */
 final class FleetReading {
@@ -26,19 +31,21 @@ final class FleetReading {
 
   static FleetReading forEach(Path folder, Terminal terminal, Visitor visitor)
       throws InputException {
-    return forEach(folder, host -> true, terminal, visitor);
+    return forEach(folder, Optional.empty(), terminal, visitor);
   }
 
-  /** Hosts that are not wanted are not read, so a broken source of theirs does no harm. */
+  /** Reads the wanted hosts, or else all. A broken source of another host does no harm. */
   static FleetReading forEach(
-      Path folder, Predicate<String> wanted, Terminal terminal, Visitor visitor)
+      Path folder, Optional<List<String>> wanted, Terminal terminal, Visitor visitor)
       throws InputException {
     FleetReading reading = new FleetReading(folder);
     Fleet fleet = Fleet.in(folder);
     fleet
         .skipped()
         .forEach(copy -> terminal.tell("warning: skipped " + copy + ", which is an older copy"));
-    List<String> hosts = fleet.hosts().stream().filter(wanted).toList();
+    Set<String> missing = new LinkedHashSet<>(wanted.orElse(fleet.hosts()));
+    List<String> hosts = fleet.hosts().stream().filter(missing::remove).toList();
+    checkUsage(missing.isEmpty(), "the fleet has no host %s", HostList.collapse(missing));
     for (int done = 1; done <= hosts.size(); done++) {
       try {
         Topology node = fleet.read(hosts.get(done - 1));

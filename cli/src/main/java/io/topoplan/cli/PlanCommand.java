@@ -1,17 +1,19 @@
 package io.topoplan.cli;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
 import io.topoplan.input.InputException;
-import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.json.PlanJson;
-import io.topoplan.launch.DonauAllocation;
 import io.topoplan.launch.Launch;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.Launcher;
+import io.topoplan.launch.internal.env.DonauAllocation;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostKind;
+import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
@@ -19,7 +21,6 @@ import io.topoplan.plan.Planner;
 import io.topoplan.plan.Refusal;
 import io.topoplan.render.Pictures;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -47,10 +48,8 @@ import picocli.CommandLine.Option;
 final class PlanCommand implements Callable<Integer> {
   private static final List<String> REPORTS = List.of("text", "json", "svg", "html");
 
-  @Mixin SourceOptions sources;
-  @Mixin JobOptions job;
-
   @Mixin ClusterOptions hosts;
+  @Mixin JobOptions job;
 
   @Option(
       names = "--format",
@@ -73,34 +72,43 @@ final class PlanCommand implements Callable<Integer> {
   public Integer call() throws InputException, IOException {
     String name = format.toLowerCase(Locale.ROOT);
     Launcher launcher = REPORTS.contains(name) ? null : launcher(name);
+    boolean namesHosts = hosts.offersChoice() || hosts.named.hosts().isPresent();
+    Optional<Map<String, Integer>> allocation =
+        namesHosts ? Optional.empty() : DonauAllocation.in(terminal.environment());
+    checkUsage(
+        launcher != Launcher.DONAU || namesHosts || allocation.isPresent(),
+        "CCS_ALLOC_FILE is not set; run this inside a Donau job, or give --nodes");
     PlanRequest request =
-        job.request(terminal).toBuilder().ranksPerNode(hosts.ranksPerNode).build();
+        job.request(terminal).toBuilder()
+            .ranksPerNode(hosts.ranksPerNode)
+            .hosts(
+                hosts.offersChoice()
+                    ? HostPolicy.best()
+                    : allocation.map(HostPolicy::exactly).orElse(HostPolicy.evenly()))
+            .build();
     LaunchOptions options = launch.options();
-    Cluster cluster = hosts.offersChoice() ? hosts.read(sources, launch::narrow, terminal) : null;
+    Optional<Cluster> cluster =
+        hosts.read(allocation.map(ranks -> List.copyOf(ranks.keySet())), launch::narrow, terminal);
     List<Topology> kinds =
-        cluster != null
-            ? HostKind.group(cluster).keySet().stream().map(HostKind::node).toList()
-            : List.of(launch.narrow(sources.read(terminal)));
+        cluster.isPresent()
+            ? HostKind.group(cluster.get()).keySet().stream().map(HostKind::node).toList()
+            : List.of(launch.narrow(hosts.named.nodes.sources.read(terminal)));
     kinds.forEach(terminal::warnOf);
-    Topology topology = kinds.get(0);
     Placement placement =
-        cluster != null
-            ? hosts.plan(cluster, request)
-            : place(Planner.of(topology), request, launcher);
+        cluster
+            .map(all -> hosts.plan(all, request))
+            .orElseGet(() -> Planner.of(kinds.get(0)).plan(request));
     if (placement instanceof Refusal refusal) {
       return terminal.refuse(refusal, request);
     }
     Plan plan = placement.planOrThrow();
-    List<String> used =
-        plan.ranks().stream().flatMap(rank -> rank.node().stream()).distinct().toList();
-    if (cluster == null && used.size() > 1) {
-      cluster = Cluster.builder().addAll(used, topology).build();
-    }
     if (launcher == null) {
-      terminal.print(report(name, plan, topology, cluster));
+      terminal.print(report(name, plan, kinds.get(0), cluster.orElse(null)));
     } else {
       Launch prepared =
-          cluster == null ? Launch.of(topology, plan, options) : Launch.of(cluster, plan, options);
+          cluster
+              .map(all -> Launch.of(all, plan, options))
+              .orElseGet(() -> Launch.of(kinds.get(0), plan, options));
       terminal.print(script(prepared, launcher, plan));
     }
     return ExitStatus.DONE;
@@ -139,28 +147,5 @@ final class PlanCommand implements Callable<Integer> {
                     "there is no format '"
                         + name
                         + "'; `topoplan plan --help` lists them, and wrapper suits any launcher"));
-  }
-
-  private Placement place(Planner planner, PlanRequest request, @Nullable Launcher launcher)
-      throws InputException {
-    Optional<List<String>> named = hosts.hosts();
-    if (named.isPresent()) {
-      return planner.plan(request, named.get());
-    }
-    Map<String, String> environment = terminal.environment();
-    String allocation =
-        environment.getOrDefault(
-            "CCS_ALLOC_FILE", environment.getOrDefault("CCSCHEDULER_ALLOC_FILE", ""));
-    if (!allocation.isEmpty()) {
-      return planner.plan(request, DonauAllocation.read(Source.read(Path.of(allocation))));
-    }
-    if (launcher == Launcher.DONAU) {
-      throw new UsageException(
-          "CCS_ALLOC_FILE is not set; run this inside a Donau job, or give --nodes");
-    }
-    if (hosts.ranksPerNode != null) {
-      throw new UsageException("--ranks-per-node needs --nodes, --fleet or --switches");
-    }
-    return planner.plan(request);
   }
 }

@@ -3,7 +3,7 @@ package io.topoplan.cli;
 import io.topoplan.host.Affinity;
 import io.topoplan.input.InputException;
 import io.topoplan.launch.LaunchOptions;
-import io.topoplan.launch.RunningRank;
+import io.topoplan.launch.internal.RunningRank;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;

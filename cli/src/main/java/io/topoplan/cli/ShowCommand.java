@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -43,14 +42,7 @@ final class ShowCommand implements Callable<Integer> {
     HTML
   }
 
-  @Mixin SourceOptions sources;
-
-  @Option(
-      names = "--fleet",
-      paramLabel = "DIR",
-      description =
-          "A folder with one source for each node, named after its host. Like nodes share a line.")
-  @Nullable Path fleet;
+  @Mixin NodeOptions nodes;
 
   @Option(
       names = "--format",
@@ -66,12 +58,11 @@ final class ShowCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InputException, IOException {
-    if (fleet != null) {
-      sources.checkNone("--fleet");
-      showFleet(fleet);
+    if (nodes.fleetAlone().isPresent()) {
+      showFleet(nodes.fleetAlone().get());
       return ExitStatus.DONE;
     }
-    Topology topology = sources.read(terminal);
+    Topology topology = nodes.sources.read(terminal);
     if (format == Format.MATRIX || format == Format.DOT || format == Format.SVG) {
       terminal.warnOf(topology);
     }

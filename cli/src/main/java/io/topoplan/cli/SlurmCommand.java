@@ -8,7 +8,6 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.model.Topology;
-import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmConfig;
 import io.topoplan.slurm.SlurmConfigurator;
 import java.io.IOException;
@@ -17,8 +16,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -40,19 +39,7 @@ final class SlurmCommand implements Callable<Integer> {
 
   private static final int DIFF_CONTEXT = 2;
 
-  @Mixin SourceOptions sources;
-
-  @Option(
-      names = "--nodes",
-      paramLabel = "HOSTLIST",
-      description = "The hosts that are all like the SOURCE. Default: its own name.")
-  @Nullable String nodes;
-
-  @Option(
-      names = "--fleet",
-      paramLabel = "DIR",
-      description = "A folder with one source for each node, named after its host.")
-  @Nullable Path fleet;
+  @Mixin HostListOptions named;
 
   @Option(
       names = "--out",
@@ -83,14 +70,12 @@ final class SlurmCommand implements Callable<Integer> {
       throw new UsageException("--diff needs --out, the folder to compare with");
     }
     SlurmConfigurator configurator = SlurmConfigurator.of(choices.options(terminal));
-    if (fleet != null) {
-      addFleet(fleet, configurator);
-    } else if (nodes != null) {
-      List<String> hosts = HostList.expand(nodes);
-      if (hosts.isEmpty()) {
-        throw new UsageException("--nodes names no host");
-      }
-      configurator.add(hosts, readNode());
+    Optional<Path> fleet = named.nodes.fleetAlone();
+    if (fleet.isPresent()) {
+      // A configuration that silently lacks a node is worse than none, so every failure counts.
+      named.readFleet(fleet.get(), terminal, (host, node) -> configurator.add(List.of(host), node));
+    } else if (named.hosts().isPresent()) {
+      configurator.add(named.hosts().get(), readNode());
     } else {
       configurator.add(readNode());
     }
@@ -121,19 +106,9 @@ final class SlurmCommand implements Callable<Integer> {
   }
 
   private Topology readNode() throws InputException {
-    Topology node = sources.read(terminal);
+    Topology node = named.nodes.sources.read(terminal);
     terminal.warnOfSkipped(node);
     return node;
-  }
-
-  /** A configuration that silently lacks a node is worse than none, so every refusal counts. */
-  private void addFleet(Path folder, SlurmConfigurator configurator) throws InputException {
-    sources.checkNone("--fleet");
-    if (nodes != null) {
-      throw new UsageException("give either --fleet or --nodes, not both");
-    }
-    FleetReading.forEach(folder, terminal, (host, node) -> configurator.add(List.of(host), node))
-        .orThrow();
   }
 
   private void printDiff(SlurmConfig config, Path folder) throws InputException, IOException {

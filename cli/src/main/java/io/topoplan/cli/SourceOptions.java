@@ -2,7 +2,6 @@ package io.topoplan.cli;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
-import io.topoplan.input.UsageException;
 import io.topoplan.model.Topology;
 import io.topoplan.read.TopologyReader;
 import java.util.ArrayList;
@@ -22,12 +21,6 @@ final class SourceOptions {
   List<String> names = new ArrayList<>();
 
   @Mixin HostOptions host;
-
-  void checkNone(String option) {
-    if (!names.isEmpty()) {
-      throw new UsageException("give either " + option + " or a SOURCE, not both");
-    }
-  }
 
   Topology read(Terminal terminal) throws InputException {
     return names.isEmpty() ? host.host().topology() : TopologyReader.read(open(terminal));

@@ -17,4 +17,7 @@ public final class Limits {
   public static final int LINE_LENGTH = 50_000;
 
   private Limits() {}
+
+  /** The most ranks in one job. */
+  public static final int MAX_RANKS = 1 << 18;
 }

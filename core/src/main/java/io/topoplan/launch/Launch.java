@@ -2,7 +2,15 @@ package io.topoplan.launch;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
+import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.PlanValidity;
+import io.topoplan.launch.internal.binding.RankBinding;
+import io.topoplan.launch.internal.launchers.GromacsLines;
+import io.topoplan.launch.internal.launchers.MpichScript;
+import io.topoplan.launch.internal.launchers.OpenMpiFiles;
+import io.topoplan.launch.internal.launchers.SlurmScripts;
+import io.topoplan.launch.internal.launchers.StandaloneScripts;
+import io.topoplan.launch.internal.shell.RankScript;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
@@ -19,14 +27,14 @@ import java.util.Optional;
  * }</pre>
  */
 public final class Launch {
-  private final Job job;
+  private final JobBinding job;
 
-  private Launch(Job job) {
+  private Launch(JobBinding job) {
     this.job = job;
   }
 
   /**
-   * Prepares a plan that was made for this node, or for hosts like it.
+   * Prepares a plan that was made for this node, or for identical hosts.
    *
    * @throws IllegalArgumentException if the plan's GPUs are gone or are now other cards, if they
    *     are by several vendors, or if a name is unsafe
@@ -34,7 +42,7 @@ public final class Launch {
   public static Launch of(Topology topology, Plan plan, LaunchOptions options) {
 
     plan.ranks().forEach(rank -> checkUnchanged(rank, topology));
-    return new Launch(new Job(topology, plan, options));
+    return new Launch(new JobBinding(host -> topology, plan, options));
   }
 
   /**
@@ -45,9 +53,9 @@ public final class Launch {
    */
   public static Launch of(Cluster cluster, Plan plan, LaunchOptions options) {
     for (Rank rank : plan.ranks()) {
-      checkUnchanged(rank, cluster.topology(Job.host(rank)));
+      checkUnchanged(rank, cluster.topology(JobBinding.host(rank)));
     }
-    return new Launch(new Job(cluster::topology, plan, options));
+    return new Launch(new JobBinding(cluster::topology, plan, options));
   }
 
   private static void checkUnchanged(Rank rank, Topology node) {
@@ -86,8 +94,8 @@ public final class Launch {
    * @throws IndexOutOfBoundsException if the plan has no such rank
    */
   public Map<String, String> environment(int rank) {
-    Rank own = job.plan.ranks().get(rank);
-    return job.environment(own, job.gpus.usable(job.topologyOf(own)));
+    RankBinding own = job.ranks.get(rank);
+    return job.environment(own, job.gpus.usable(own.node()));
   }
 
   /** Returns what a user should know before launching, such as why no NIC is named. */

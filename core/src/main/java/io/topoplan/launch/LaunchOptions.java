@@ -3,6 +3,7 @@ package io.topoplan.launch;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
+import io.topoplan.launch.internal.binding.NetworkPorts;
 import java.util.List;
 
 /** The choices in launching a plan. */

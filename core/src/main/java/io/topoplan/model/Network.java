@@ -2,67 +2,175 @@ package io.topoplan.model;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import java.util.HashSet;
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.ImmutableListMultimap;
+import com.google.common.collect.ImmutableSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jgrapht.Graph;
+import org.jgrapht.graph.SimpleDirectedGraph;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The switches and blocks above a cluster's hosts, as trees.
+ * The switches and blocks above a cluster's hosts, and the links between them. Immutable.
  *
- * @param fabrics the top of each tree. No job spans two, since nothing joins them.
+ * <p>A host has a port on each switch that lists it, and a switch may be below several others, as
+ * in a fat tree. No job spans two hosts that no switch joins.
  */
-public record Network(List<Group> fabrics) {
-  /** The most levels of groups that a network may have. */
+public final class Network {
+  /** The most levels of switches that a network may have. */
   public static final int MAX_LEVELS = 16;
 
+  /** A vertex of the {@linkplain #graph graph}. */
+  public sealed interface Element {}
+
   /**
-   * A switch or a block, and what is directly below it.
+   * A switch or a block.
    *
    * @param block whether its hosts form one NVLink domain, such as an NVL72 rack
    */
-  public record Group(String name, boolean block, List<Group> groups, List<String> hosts) {
-    /** Copies the lists, and checks that a block holds only hosts. */
-    public Group {
-      groups = List.copyOf(groups);
-      hosts = List.copyOf(hosts);
-      checkUsage(!block || groups.isEmpty(), "the block %s can hold only hosts", name);
-    }
+  public record Switch(String name, boolean block) implements Element {}
 
-    /**
-     * Returns 0 for a block, 1 for a switch with no switch below it, and one more for each above.
-     */
-    public int level() {
-      return block ? 0 : 1 + groups.stream().mapToInt(Group::level).max().orElse(0);
-    }
+  /** A host's port on a switch or block. */
+  public record HostPort(String host, Switch attachedTo) implements Element {}
 
-    /** Returns the hosts at any depth below this group. */
-    public List<String> allHosts() {
-      return Stream.concat(
-              hosts.stream(), groups.stream().flatMap(group -> group.allHosts().stream()))
-          .toList();
-    }
+  /** A link from a port or switch up to a switch. */
+  public record Uplink(Element from, Switch to) {}
+
+  private final ImmutableList<Switch> switches;
+  private final ImmutableList<String> hosts;
+  private final ImmutableListMultimap<Switch, String> hostsOn;
+  private final ImmutableListMultimap<Switch, Switch> switchesBelow;
+
+  private Network(Builder builder) {
+    switches = ImmutableList.copyOf(builder.added.keySet());
+    hosts = ImmutableList.copyOf(builder.hosts);
+    hostsOn = builder.hostsOn.build();
+    switchesBelow = builder.switchesBelow.build();
   }
 
-  /** Checks that no host has two places. */
-  public Network {
-    fabrics = List.copyOf(fabrics);
-    Set<String> seen = new HashSet<>();
-    for (Group fabric : fabrics) {
-      checkUsage(fabric.level() <= MAX_LEVELS, "a network may have at most %s levels", MAX_LEVELS);
-      fabric
-          .allHosts()
-          .forEach(host -> checkUsage(seen.add(host), "%s is in the network twice", host));
-    }
+  /** Starts a network with no switches. */
+  public static Builder builder() {
+    return new Builder();
   }
 
   /** Returns a network of one switch. */
   public static Network oneSwitch(List<String> hosts) {
-    return new Network(List.of(new Group("switch", false, List.of(), hosts)));
+    return builder().add(new Switch("switch", false), hosts, List.of()).build();
   }
 
-  /** Returns all hosts, group by group. */
+  /** Returns the switches and blocks, each after those below it. */
+  public List<Switch> switches() {
+    return switches;
+  }
+
+  /** Returns all hosts, each once, in the order of their first switches. */
   public List<String> hosts() {
-    return fabrics.stream().flatMap(fabric -> fabric.allHosts().stream()).toList();
+    return hosts;
+  }
+
+  /** Returns the hosts that have a port on a switch. */
+  public List<String> hostsOn(Switch parent) {
+    return hostsOn.get(parent);
+  }
+
+  /** Returns the switches and blocks that are directly below a switch. */
+  public List<Switch> switchesBelow(Switch parent) {
+    return switchesBelow.get(parent);
+  }
+
+  /** Returns a copy of the network as a JGraphT graph, whose edges point up. */
+  public Graph<Element, Uplink> graph() {
+    Graph<Element, Uplink> graph = new SimpleDirectedGraph<>(null, null, false);
+    for (Switch parent : switches) {
+      graph.addVertex(parent);
+      Stream.<Element>concat(
+              hostsOn(parent).stream().map(host -> new HostPort(host, parent)),
+              switchesBelow(parent).stream())
+          .forEach(
+              child -> {
+                graph.addVertex(child);
+                graph.addEdge(child, parent, new Uplink(child, parent));
+              });
+    }
+    return graph;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Network that
+        && switches.equals(that.switches)
+        && hostsOn.equals(that.hostsOn)
+        && switchesBelow.equals(that.switchesBelow);
+  }
+
+  @Override
+  public int hashCode() {
+    return switches.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return "Network{hosts=" + hostsOn + ", switches=" + switchesBelow + "}";
+  }
+
+  /** Builds a {@link Network} from the bottom up. */
+  public static final class Builder {
+    private static final int MAX_HOSTS = 100_000;
+
+    /** Bounds the work on a network in which every switch reaches every host. */
+    private static final long MAX_ROUTES = 20_000_000;
+
+    /** A switch's level, and a bound on the number of hosts below it. */
+    private record Size(int level, long hosts) {}
+
+    private final Map<Switch, Size> added = new LinkedHashMap<>();
+    private final Set<String> hosts = new LinkedHashSet<>();
+    private final ImmutableListMultimap.Builder<Switch, String> hostsOn =
+        ImmutableListMultimap.builder();
+    private final ImmutableListMultimap.Builder<Switch, Switch> switchesBelow =
+        ImmutableListMultimap.builder();
+    private long routes;
+
+    private Builder() {}
+
+    /**
+     * Adds a switch or block, with its hosts and the switches directly below it.
+     *
+     * @throws IllegalArgumentException if it is not new, one below it was not added first, or the
+     *     network becomes too large
+     */
+    public Builder add(Switch parent, List<String> hosts, List<Switch> below) {
+      checkUsage(!added.containsKey(parent), "%s is in the network twice", parent.name());
+      checkUsage(
+          !parent.block() || below.isEmpty(), "the block %s can hold only hosts", parent.name());
+      checkUsage(
+          added.keySet().containsAll(below), "add the switches below %s first", parent.name());
+      this.hosts.addAll(hosts);
+      List<Size> sizes = below.stream().map(added::get).toList();
+      int level = parent.block() ? 0 : 1 + sizes.stream().mapToInt(Size::level).max().orElse(0);
+      checkUsage(level <= MAX_LEVELS, "a network may have at most %s levels", MAX_LEVELS);
+      long reached =
+          Math.min(this.hosts.size(), hosts.size() + sizes.stream().mapToLong(Size::hosts).sum());
+      routes += reached + this.hosts.size() / Long.SIZE;
+      checkUsage(
+          this.hosts.size() <= MAX_HOSTS && routes <= MAX_ROUTES,
+          "the network is too large; it may have %s hosts, with %s switches above each",
+          MAX_HOSTS,
+          MAX_ROUTES / MAX_HOSTS);
+      added.put(parent, new Size(level, reached));
+      hostsOn.putAll(parent, ImmutableSet.copyOf(hosts));
+      switchesBelow.putAll(parent, ImmutableSet.copyOf(below));
+      return this;
+    }
+
+    /** Returns the network. */
+    public Network build() {
+      return new Network(this);
+    }
   }
 }

@@ -11,13 +11,15 @@ import java.util.Optional;
 public abstract non-sealed class GpuChoice implements Selection {
   GpuChoice() {}
 
-  static GpuChoice of(
+  /** Returns one with these values. */
+  public static GpuChoice of(
       List<GpuId> gpus,
       List<GpuId> ring,
       Optional<DevicePath> weakestLink,
       long weightSum,
       boolean optimal) {
-    return new AutoValue_GpuChoice(gpus, ring, weakestLink, weightSum, optimal);
+    return new AutoValue_GpuChoice(
+        List.copyOf(gpus), List.copyOf(ring), weakestLink, weightSum, optimal);
   }
 
   /** Returns the GPUs in index order. */

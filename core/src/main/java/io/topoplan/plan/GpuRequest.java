@@ -6,6 +6,7 @@ import com.google.auto.value.AutoValue;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
+import io.topoplan.plan.internal.node.Job;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -14,8 +15,6 @@ import org.jspecify.annotations.Nullable;
 /** A request for GPUs alone, as a scheduler that manages CPUs itself would make. */
 @AutoValue
 public abstract class GpuRequest {
-  /** One core for a rank's main thread, and one for NCCL's proxy and the data loaders. */
-  static final int ENOUGH_CORES = 2;
 
   GpuRequest() {}
 
@@ -31,7 +30,7 @@ public abstract class GpuRequest {
         .count(count)
         .goal(Goal.COLLECTIVE)
         .requiredGpus(List.of())
-        .coresPerGpu(ENOUGH_CORES);
+        .coresPerGpu(Job.ENOUGH_CORES);
   }
 
   /** Returns how many GPUs are wanted. */

@@ -3,11 +3,10 @@ package io.topoplan.plan;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
-import com.google.common.math.IntMath;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
-import java.math.RoundingMode;
+import io.topoplan.plan.internal.node.Job;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** A job to plan: its shape, and what is free on each node. */
 @AutoValue
 public abstract class PlanRequest {
-  static final int MAX_RANKS = 1 << 18;
+
   private static final int MAX_RANKS_PER_GPU = 64;
 
   PlanRequest() {}
@@ -33,6 +32,7 @@ public abstract class PlanRequest {
         .ranksPerGpu(1)
         .goal(Goal.COLLECTIVE)
         .requiredGpus(List.of())
+        .hosts(HostPolicy.best())
         .reservedCores(0)
         .useSmt(true);
   }
@@ -42,7 +42,7 @@ public abstract class PlanRequest {
    */
   public abstract Optional<Integer> ranks();
 
-  /** Returns how many ranks each of several hosts must have; if empty, as many as fit. */
+  /** Returns how many ranks each host must have; if empty, as many as fit. */
   public abstract Optional<Integer> ranksPerNode();
 
   /** Returns who talks to whom, if ranks are to be mapped by that. */
@@ -78,45 +78,11 @@ public abstract class PlanRequest {
   /** Returns whether ranks get every thread of their cores, or only the first. */
   public abstract boolean useSmt();
 
-  /** Returns how many ranks so many GPUs can take, and at least one, so that none is a refusal. */
-  final int ranksOn(int gpus) {
-    return Math.max(1, gpus * ranksPerGpu() / gpusPerRank());
-  }
+  /** Returns how the job's hosts are found; {@link HostPolicy#best} unless set. */
+  public abstract HostPolicy hosts();
 
-  final long gpusFor(int ranks) {
-    return (long) IntMath.divide(ranks, ranksPerGpu(), RoundingMode.CEILING) * gpusPerRank();
-  }
-
-  /**
-   * Returns the size of the groups of ranks that a host should get whole, if the job divides so.
-   */
-  final int groupSize(int ranks) {
-    return traffic()
-        .map(traffic -> traffic.groupSize)
-        .filter(size -> ranks % size == 0 && ranksPerNode().isEmpty())
-        .orElse(1);
-  }
-
-  final GpuRequest.Builder gpuRequest(int count) {
-    return GpuRequest.builder(count)
-        .goal(goal())
-        .requiredGpus(requiredGpus())
-        .floor(floor().orElse(null));
-  }
-
-  final PlanRequest within(Vacancy vacancy) {
-    return toBuilder()
-        .freeGpus(
-            vacancy.gpus().stream()
-                .filter(gpu -> freeGpus().map(free -> free.contains(gpu)).orElse(true))
-                .toList())
-        .freeCpus(
-            vacancy
-                .cpus()
-                .map(cpus -> cpus.intersection(freeCpus().orElse(cpus)))
-                .or(this::freeCpus)
-                .orElse(null))
-        .build();
+  final Job toJob() {
+    return new Job(this, traffic().map(Traffic::model));
   }
 
   /** Returns a builder that starts from this request. */
@@ -174,6 +140,9 @@ public abstract class PlanRequest {
     /** Sets {@link PlanRequest#useSmt}. */
     public abstract Builder useSmt(boolean use);
 
+    /** Sets {@link PlanRequest#hosts}. */
+    public abstract Builder hosts(HostPolicy policy);
+
     abstract PlanRequest autoBuild();
 
     /**
@@ -193,7 +162,7 @@ public abstract class PlanRequest {
       checkPositive("ranks per node", request.ranksPerNode().orElse(1));
       checkUsage(
           request.ranks().orElse(0) % request.ranksPerNode().orElse(1) == 0,
-          "%s ranks cannot be shared out at %s per node",
+          "%s ranks cannot be divided at %s per node",
           request.ranks().orElse(0),
           request.ranksPerNode().orElse(1));
       checkPositive("GPUs per rank", request.gpusPerRank());

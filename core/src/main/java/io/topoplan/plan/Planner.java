@@ -3,11 +3,11 @@ package io.topoplan.plan;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import io.topoplan.model.Topology;
-import java.util.List;
-import java.util.Map;
+import io.topoplan.plan.internal.PlanEngine;
+import io.topoplan.plan.internal.node.NodeModel;
 
 /**
- * Plans jobs on one kind of node.
+ * Plans jobs on one node. It gives the same plans as a {@link ClusterPlanner} of that one host.
  *
  * <pre>{@code
  * Planner planner = Planner.of(topology);
@@ -16,24 +16,22 @@ import java.util.Map;
  * }</pre>
  *
  * <p>A planner is immutable and safe to share between threads. It remembers no allocation: what is
- * free arrives with each request. The same request always gives the same answer. It keeps a fixed
- * number of recent answers, in about 1 MB at most.
+ * free arrives with each request. The same request always gives the same answer. It keeps up to
+ * 4,096 recent choices of GPUs, in about 2 MB.
  *
  * <p>The choice of GPUs is exact for up to 16 free GPUs, and for any number whose paths all weigh
  * the same, as behind NVSwitch. Otherwise the search stops after a fixed number of steps and,
  * unless it had finished, the answer says that it is not proved.
  */
 public final class Planner {
-  private static final long DEFAULT_STEPS = 500_000;
+  private final Topology topology;
+  private final NodeModel model;
+  private final PlanEngine engine;
 
-  final GpuTable gpus;
-  final CoreMap cores;
-  final GpuChooser chooser;
-
-  private Planner(GpuTable gpus, CoreMap cores, long steps) {
-    this.gpus = gpus;
-    this.cores = cores;
-    this.chooser = new GpuChooser(gpus, cores, steps);
+  private Planner(Topology topology, NodeModel model) {
+    this.topology = topology;
+    this.model = model;
+    this.engine = PlanEngine.ofOneHost(topology, model);
   }
 
   /** Returns a planner with the {@linkplain PathWeights#standard standard weights}. */
@@ -43,19 +41,18 @@ public final class Planner {
 
   /** Returns a planner with your own weights, which are all read during this call. */
   public static Planner of(Topology topology, PathWeights weights) {
-    GpuTable gpus = new GpuTable(topology, weights);
-    return new Planner(gpus, new CoreMap(gpus), DEFAULT_STEPS);
+    return new Planner(topology, NodeModel.of(topology, weights));
   }
 
   /** Returns a planner whose inexact searches stop after this many steps, not after 500,000. */
   public Planner withStepBudget(long steps) {
     checkArgument(steps > 0, "the step budget must be positive: %s", steps);
-    return new Planner(gpus, cores, steps);
+    return new Planner(topology, model.withStepBudget(steps));
   }
 
   /** Returns the node that this planner plans for. */
   public Topology topology() {
-    return gpus.topology;
+    return topology;
   }
 
   /**
@@ -65,7 +62,7 @@ public final class Planner {
    *     requires more GPUs than it asks for
    */
   public Selection chooseGpus(GpuRequest request) {
-    return chooser.choose(request);
+    return model.chooseGpus(request);
   }
 
   /**
@@ -76,34 +73,6 @@ public final class Planner {
    *     requires more GPUs than it needs
    */
   public Placement plan(PlanRequest request) {
-    if (request.traffic().isEmpty()) {
-      return new NodePlanner(this, request).plan();
-    }
-    int ranks = request.ranks().orElse(request.ranksOn(gpus.free(request.freeGpus()).length));
-    // The empty name stands for a host whose own is unknown.
-    return plan(request, Map.of(topology().hostName().orElse(""), ranks));
-  }
-
-  /**
-   * Plans a job on hosts that are all like this node and all as free. It takes as few of them as it
-   * can, from the first, and spreads the ranks evenly over those: in consecutive blocks, or by
-   * their traffic. A {@link ClusterPlanner} chooses among hosts that differ.
-   *
-   * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if a host is named
-   *     twice
-   */
-  public Placement plan(PlanRequest request, List<String> hosts) {
-    return new LikeNodes(this, request).spread(hosts);
-  }
-
-  /**
-   * Plans the given number of ranks on each host, in the map's order, as a batch system allots
-   * them.
-   *
-   * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if the request asks for
-   *     another number of ranks
-   */
-  public Placement plan(PlanRequest request, Map<String, Integer> ranksByHost) {
-    return new LikeNodes(this, request).place(ranksByHost);
+    return engine.plan(request.toJob());
   }
 }

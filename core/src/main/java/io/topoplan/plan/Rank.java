@@ -6,7 +6,6 @@ import com.google.auto.value.AutoValue;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
-import io.topoplan.model.internal.HostNames;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -57,19 +56,6 @@ public abstract class Rank {
    */
   public abstract List<String> nics();
 
-  /** Copies this assignment to another rank and host. The UUIDs stay only with their own host. */
-  final Rank movedTo(int rank, Optional<String> node, int localRank) {
-    return toBuilder()
-        .rank(rank)
-        .node(node)
-        .localRank(localRank)
-        .gpuUuids(
-            gpuUuids().isEmpty() || HostNames.isSame(node.orElse(""), node().orElse(""))
-                ? gpuUuids()
-                : List.of())
-        .autoBuild();
-  }
-
   /** Returns a builder that starts from this rank. */
   public abstract Builder toBuilder();
 
@@ -79,8 +65,6 @@ public abstract class Rank {
     Builder() {}
 
     abstract Builder rank(int rank);
-
-    abstract Builder node(Optional<String> host);
 
     /** Sets {@link Rank#node}; null for unknown. */
     public abstract Builder node(@Nullable String host);

@@ -2,42 +2,23 @@ package io.topoplan.plan;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
+import io.topoplan.internal.Limits;
 import io.topoplan.internal.Plurals;
-import io.topoplan.plan.internal.Domain;
-import io.topoplan.plan.internal.Flows;
-import io.topoplan.plan.internal.RankMapper;
-import io.topoplan.plan.internal.TrafficGraph;
+import io.topoplan.plan.internal.mapping.Flows;
+import io.topoplan.plan.internal.mapping.Patterns;
+import io.topoplan.plan.internal.mapping.TrafficGraph;
+import io.topoplan.plan.internal.mapping.TrafficModel;
 import java.util.Optional;
-import java.util.function.IntFunction;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Who talks to whom in a job, for {@link PlanRequest#traffic}. Direction does not matter, and nor
  * does the unit. Immutable.
  */
 public final class Traffic {
-  private final String name;
-  private final @Nullable Integer ranks;
+  private final TrafficModel model;
 
-  /** Gives the graph for a job's size; null where all pairs talk alike. */
-  private final @Nullable IntFunction<TrafficGraph> graph;
-
-  /** How many ranks form a group that should not be split between hosts. */
-  final int groupSize;
-
-  Traffic(String name, @Nullable Integer ranks, @Nullable IntFunction<TrafficGraph> graph) {
-    this(name, ranks, graph, 1);
-  }
-
-  Traffic(
-      String name,
-      @Nullable Integer ranks,
-      @Nullable IntFunction<TrafficGraph> graph,
-      int groupSize) {
-    this.groupSize = groupSize;
-    this.name = name;
-    this.ranks = ranks;
-    this.graph = graph;
+  private Traffic(TrafficModel model) {
+    this.model = model;
   }
 
   /**
@@ -55,7 +36,7 @@ public final class Traffic {
    * @throws IllegalArgumentException if the text is none of these
    */
   public static Traffic pattern(String spec) {
-    return Patterns.parse(spec);
+    return new Traffic(Patterns.parse(spec));
   }
 
   /** Starts traffic of your own, which a plan's reasons will call by this name. */
@@ -65,18 +46,16 @@ public final class Traffic {
 
   /** Returns the number of ranks that this traffic implies; a ring, say, fits any. */
   public Optional<Integer> ranks() {
-    return Optional.ofNullable(ranks);
+    return Optional.ofNullable(model.ranks());
   }
 
-  RankMapper.Result map(int jobRanks, Domain places) {
-    return graph == null
-        ? RankMapper.mapAllPairs(places)
-        : RankMapper.map(graph.apply(jobRanks), places);
+  TrafficModel model() {
+    return model;
   }
 
   @Override
   public String toString() {
-    return name;
+    return model.name();
   }
 
   /** Builds {@link Traffic} from up to two million flows. */
@@ -96,9 +75,9 @@ public final class Traffic {
      */
     public Builder add(int from, int to, long bytes) {
       checkUsage(
-          Math.min(from, to) >= 0 && Math.max(from, to) < PlanRequest.MAX_RANKS,
+          Math.min(from, to) >= 0 && Math.max(from, to) < Limits.MAX_RANKS,
           "a rank must be from 0 to %s",
-          PlanRequest.MAX_RANKS - 1);
+          Limits.MAX_RANKS - 1);
       checkUsage(bytes >= 0, "bytes must not be negative: %s", bytes);
       flows.add(from, to, bytes);
       ranks = Math.max(ranks, Math.max(from, to) + 1);
@@ -111,17 +90,18 @@ public final class Traffic {
       TrafficGraph graph = flows.graph(ranks);
       String called = name;
       return new Traffic(
-          name,
-          ranks,
-          jobRanks -> {
-            checkUsage(
-                jobRanks >= graph.size(),
-                "%s names rank %s, but the job has %s",
-                called,
-                graph.size() - 1,
-                Plurals.count(jobRanks, "rank"));
-            return graph.paddedTo(jobRanks);
-          });
+          new TrafficModel(
+              name,
+              ranks,
+              jobRanks -> {
+                checkUsage(
+                    jobRanks >= graph.size(),
+                    "%s names rank %s, but the job has %s",
+                    called,
+                    graph.size() - 1,
+                    Plurals.count(jobRanks, "rank"));
+                return graph.paddedTo(jobRanks);
+              }));
     }
   }
 }

@@ -8,14 +8,13 @@ import com.google.common.math.IntMath;
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Gpu;
-import io.topoplan.model.Network;
+import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.math.RoundingMode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** The switches and blocks that a job uses, with each host's GPUs and the ranks on them. */
 final class ClusterDrawing {
@@ -28,7 +27,7 @@ final class ClusterDrawing {
   private final Cluster cluster;
   private final int rankCount;
   private final Map<String, List<Rank>> ranksByHost;
-  private final Set<String> known;
+  private final NetworkTree tree;
   private final double tile;
   private int drawn;
 
@@ -36,7 +35,7 @@ final class ClusterDrawing {
     this.cluster = cluster;
     this.rankCount = plan.ranks().size();
     this.ranksByHost = plan.ranks().stream().collect(groupingBy(rank -> rank.node().orElse("")));
-    this.known = Set.copyOf(cluster.hosts());
+    this.tree = new NetworkTree(cluster.network(), cluster.hosts());
     this.tile = Math.max(20, Svg.Font.PLAIN.width(String.valueOf(rankCount)) + 6);
   }
 
@@ -48,7 +47,7 @@ final class ClusterDrawing {
         "Each tile is a GPU with its rank, shaded from the first rank to the last. Grey GPUs are"
             + " not the job's.",
         Svg.Font.FAINT);
-    flow(picture, groups(cluster.network().fabrics(), WIDTH), 0, ROW + 4, WIDTH);
+    flow(picture, groups(tree.roots(), WIDTH), 0, ROW + 4, WIDTH);
     if (drawn < ranksByHost.size()) {
       picture.text(
           0,
@@ -59,29 +58,31 @@ final class ClusterDrawing {
     return picture;
   }
 
-  private List<Svg> groups(List<Network.Group> groups, double width) {
+  private List<Svg> groups(List<NetworkTree.Branch> groups, double width) {
     List<Svg> parts = new ArrayList<>();
-    for (Network.Group group : groups) {
-      if (drawn < MAX_HOSTS && group.allHosts().stream().anyMatch(ranksByHost::containsKey)) {
+    for (NetworkTree.Branch group : groups) {
+      if (drawn < MAX_HOSTS
+          && group.allHosts().map(cluster.hosts()::get).anyMatch(ranksByHost::containsKey)) {
         parts.add(group(group, width));
       }
     }
     return parts;
   }
 
-  private Svg group(Network.Group group, double width) {
-    List<Svg> parts = groups(group.groups(), width - 2 * GAP);
+  private Svg group(NetworkTree.Branch group, double width) {
+    List<Svg> parts = groups(group.branches(), width - 2 * GAP);
     group.hosts().stream()
+        .map(cluster.hosts()::get)
         .filter(ranksByHost::containsKey)
         .limit(MAX_HOSTS - drawn)
         .toList()
         .forEach(host -> parts.add(host(host)));
-    List<String> hosts = group.allHosts().stream().filter(known::contains).toList();
+    List<String> hosts = group.allHosts().map(cluster.hosts()::get).toList();
     long used = hosts.stream().filter(ranksByHost::containsKey).count();
     Svg svg = new Svg();
     String title =
-        (group.block() ? "Block " : "Switch ")
-            + Svg.Font.NAME.fit(group.name(), 300)
+        (group.device().block() ? "Block " : "Switch ")
+            + Svg.Font.NAME.fit(group.device().name(), 300)
             + ": "
             + used
             + " of "
@@ -89,16 +90,16 @@ final class ClusterDrawing {
     svg.text(
         GAP,
         ROW,
-        cluster.network().fabrics().equals(List.of(group))
-                && group.level() == 1
-                && group.groups().isEmpty()
+        tree.branches().size() == 1 && group.level() == 1
             ? Plurals.count(used, "host") + " under one switch"
             : title,
         Svg.Font.NAME);
     flow(svg, parts, GAP, ROW + GAP, width - 2 * GAP);
     svg.backdrop(
         new Svg.Box(0, 0, svg.right() + GAP, svg.bottom() + GAP),
-        group.block() ? Palette.GPU : group.level() % 2 == 1 ? Palette.NUMA : Palette.PACKAGE);
+        group.device().block()
+            ? Palette.GPU
+            : group.level() % 2 == 1 ? Palette.NUMA : Palette.PACKAGE);
     return svg;
   }
 

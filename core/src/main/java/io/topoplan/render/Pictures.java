@@ -70,6 +70,9 @@ public final class Pictures {
     String first = plan.ranks().get(0).node().orElse("");
     Svg caption = new Svg();
     caption.text(0, 12, "Inside " + first, Svg.Font.NAME);
+    if (cluster.hosts().size() == 1) {
+      return figures(cluster.topology(first), plan.ranks());
+    }
     return Stream.concat(
             Stream.of(new ClusterDrawing(cluster, plan).draw(), caption),
             figures(cluster.topology(first), plan.ranks()).stream())

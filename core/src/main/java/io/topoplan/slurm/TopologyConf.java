@@ -3,6 +3,7 @@ package io.topoplan.slurm;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Network;
+import io.topoplan.slurm.internal.parse.TopologyConfParser;
 import java.nio.file.Path;
 
 /**
@@ -10,8 +11,7 @@ import java.nio.file.Path;
  * topology}.
  *
  * <p>Slurm lets a host or switch have several parents, as in a fat tree or with a leaf switch for
- * each rail. A {@link Network} is a tree, so each goes under the first of its lowest parents, and a
- * switch that then joins nothing new is left out.
+ * each rail. The {@link Network} keeps all those links.
  */
 public final class TopologyConf {
   private TopologyConf() {}
@@ -22,7 +22,7 @@ public final class TopologyConf {
    * @throws InputException if it cannot be read, or does not describe a network
    */
   public static Network read(Path file) throws InputException {
-    return new NetworkBuilder(file.toString(), ConfigFile.read(file)).build();
+    return new TopologyConfParser(file.toString(), ConfigFile.read(file)).parse();
   }
 
   /**
@@ -31,6 +31,6 @@ public final class TopologyConf {
    * @throws InputException if it does not describe a network
    */
   public static Network read(Source source) throws InputException {
-    return new NetworkBuilder(source.name(), ConfigFile.read(source)).build();
+    return new TopologyConfParser(source.name(), ConfigFile.read(source)).parse();
   }
 }

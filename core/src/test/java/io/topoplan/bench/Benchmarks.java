@@ -3,7 +3,7 @@ package io.topoplan.bench;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import io.topoplan.Qaplib;
-import io.topoplan.plan.internal.QuadraticAssignment;
+import io.topoplan.plan.internal.mapping.QuadraticAssignment;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +37,7 @@ public final class Benchmarks {
       table.add(
           instance,
           instance.optimum(),
-          2 * instance.problem().costOf(solution.placeOf),
+          2 * instance.problem().costOf(solution.slotOf),
           solution.optimal,
           (System.nanoTime() - start) / 1e6);
     }

@@ -9,7 +9,7 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.json.PlanJson;
-import io.topoplan.launch.DonauAllocation;
+import io.topoplan.launch.internal.env.DonauAllocation;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Network;

@@ -6,7 +6,7 @@ import io.topoplan.audit.internal.read.Lspci;
 import io.topoplan.audit.internal.read.Scontrol;
 import io.topoplan.input.internal.Text;
 import io.topoplan.json.PlanJson;
-import io.topoplan.launch.DonauAllocation;
+import io.topoplan.launch.internal.env.DonauAllocation;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;

@@ -6,13 +6,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Lists;
 import io.topoplan.Fixtures;
+import io.topoplan.Workloads;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.launch.internal.env.DonauAllocation;
+import io.topoplan.model.Cluster;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
+import io.topoplan.plan.ClusterPlanner;
+import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
@@ -177,7 +182,9 @@ class LaunchTest {
     Launch launch =
         Launch.of(
             node,
-            Planner.of(node).plan(PlanRequest.builder().build(), hosts).planOrThrow(),
+            ClusterPlanner.of(Cluster.builder().addAll(hosts.keySet(), node).build())
+                .plan(PlanRequest.builder().hosts(HostPolicy.exactly(hosts)).build())
+                .planOrThrow(),
             DEFAULTS);
 
     assertThat(launch.write(Launcher.DONAU))
@@ -192,11 +199,15 @@ class LaunchTest {
   void aJobTakesAsFewHostsAsItCanAndSpreadsEvenly() {
     Planner planner = Planner.of(DGX1);
 
-    assertThat(planner.plan(PlanRequest.of(12), List.of("a", "b", "c")).planOrThrow().ranks())
+    assertThat(
+            Workloads.planEvenly(planner.topology(), PlanRequest.of(12), List.of("a", "b", "c"))
+                .planOrThrow()
+                .ranks())
         .map(rank -> rank.node().orElseThrow() + rank.localRank())
         .containsSubsequence("a5", "b0")
         .endsWith("b5");
-    assertThat(planner.plan(PlanRequest.of(17), List.of("a", "b"))).isInstanceOf(Refusal.class);
+    assertThat(Workloads.planEvenly(planner.topology(), PlanRequest.of(17), List.of("a", "b")))
+        .isInstanceOf(Refusal.class);
   }
 
   @Test
@@ -222,7 +233,7 @@ class LaunchTest {
                   folder.resolve(launcher + ".sh"), launch(node, DEFAULTS).write(launcher))
               .toString());
     }
-    Plan uneven = Planner.of(node).plan(PlanRequest.of(9), List.of("a", "b")).planOrThrow();
+    Plan uneven = Workloads.planEvenly(node, PlanRequest.of(9), List.of("a", "b")).planOrThrow();
     for (Launcher launcher : List.of(Launcher.WRAPPER, Launcher.SBATCH, Launcher.MPICH)) {
       command.add(
           Files.writeString(
@@ -244,7 +255,7 @@ class LaunchTest {
         hosts ->
             Launch.of(
                     node,
-                    Planner.of(node).plan(PlanRequest.of(16), hosts).planOrThrow(),
+                    Workloads.planEvenly(node, PlanRequest.of(16), hosts).planOrThrow(),
                     LaunchOptions.builder().build())
                 .write(Launcher.SRUN);
     assertThat(script.apply(List.of("n9", "n10"))).contains("--distribution=block");

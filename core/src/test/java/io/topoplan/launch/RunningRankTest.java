@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Splitter;
 import io.topoplan.Fixtures;
+import io.topoplan.launch.internal.RunningRank;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;

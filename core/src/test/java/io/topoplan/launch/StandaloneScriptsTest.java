@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assumptions.assumeThat;
 
 import io.topoplan.Fixtures;
+import io.topoplan.Workloads;
 import io.topoplan.host.Affinity;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -13,7 +14,6 @@ import io.topoplan.model.NumaId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
-import io.topoplan.plan.Planner;
 import io.topoplan.plan.Rank;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -126,7 +126,7 @@ class StandaloneScriptsTest {
     node = DGX1;
     cpus = CpuSet.of(0, 40);
     standIn("gmx", "echo ran");
-    Plan twoHosts = Planner.of(DGX1).plan(PlanRequest.of(16), List.of("a", "b")).planOrThrow();
+    Plan twoHosts = Workloads.planEvenly(DGX1, PlanRequest.of(16), List.of("a", "b")).planOrThrow();
 
     assertThat(run(Launcher.GROMACS, "CUDA_VISIBLE_DEVICES=2,3 sh script"))
         .startsWith("2 topoplan: the plan has GPU 0")

@@ -25,9 +25,14 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.IntStream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
 import net.jqwik.api.Assume;
+import net.jqwik.api.Combinators;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.IntRange;
 
 /** What topoplan makes, its own audit accepts. */
 class AuditedOutputPropertyTest {
@@ -35,9 +40,10 @@ class AuditedOutputPropertyTest {
     return audit.scopes(Set.of(scope)).run().findings().stream().map(Finding::rule).toList();
   }
 
-  private static Topology node(Random random) throws InputException {
-    List<String> machines =
-        List.of(
+  @Provide
+  Arbitrary<Topology> nodes() {
+    Arbitrary<String> machines =
+        Arbitraries.of(
             "dgx1-v100",
             "dgx-a100",
             "dgx2",
@@ -45,20 +51,50 @@ class AuditedOutputPropertyTest {
             "pcie-half-nvlink",
             "v100-one-epyc",
             "h100-18-nics");
-    String machine = machines.get(random.nextInt(machines.size()));
-    return switch (random.nextInt(4)) {
-      case 0 -> Fixtures.machine(machine);
-      case 1 -> Fixtures.matrix(machine);
-      default -> RandomNodes.of(random, 1 + random.nextInt(10));
-    };
+    Arbitrary<Topology> madeUp = NodeSpec.sound(1, 10).map(NodeSpec::node);
+    return Arbitraries.oneOf(
+        machines.map(Fixtures::machine), machines.map(Fixtures::matrix), madeUp, madeUp);
+  }
+
+  record Planning(Topology node, PlanRequest request) {}
+
+  @Provide
+  Arbitrary<Planning> jobs() {
+    Arbitrary<PlanRequest.Builder> shapes =
+        Arbitraries.oneOf(
+            NodeSpec.number(1, 2).map(each -> PlanRequest.builder().gpusPerRank(each)),
+            NodeSpec.number(1, 4).map(each -> PlanRequest.builder().ranksPerGpu(each)));
+    return nodes()
+        .flatMap(
+            node ->
+                Combinators.combine(
+                        shapes,
+                        NodeSpec.number(1, 4).injectNull(0.5),
+                        Arbitraries.of(Goal.class),
+                        Arbitraries.subsetOf(node.gpuIds()).ofMinSize(1),
+                        NodeSpec.someOf(node.cpus().online()),
+                        NodeSpec.number(1, 6).injectNull(0.5),
+                        Arbitraries.of(true, false))
+                    .as(
+                        (shape, ranks, goal, gpus, cpus, cores, smt) ->
+                            new Planning(
+                                node,
+                                shape
+                                    .ranks(ranks)
+                                    .goal(goal)
+                                    .freeGpus(gpus)
+                                    .freeCpus(cpus.orElse(null))
+                                    .coresPerRank(cores)
+                                    .useSmt(smt)
+                                    .build())));
   }
 
   @Property(tries = 150, seed = "1")
-  void aDefaultPlanWithTwoLocalCoresForEachRankPasses(@ForAll long seed) throws InputException {
-    Random random = new Random(seed);
-    Topology node = node(random);
+  void aDefaultPlanWithTwoLocalCoresForEachRankPasses(
+      @ForAll("nodes") Topology node, @ForAll @IntRange(max = 15) int extraRanks)
+      throws InputException {
     Plan plan =
-        Planner.of(node).plan(PlanRequest.of(1 + random.nextInt(node.gpus().size()))).planOrThrow();
+        Planner.of(node).plan(PlanRequest.of(1 + extraRanks % node.gpus().size())).planOrThrow();
     Assume.that(
         plan.compromises().stream()
             .noneMatch(each -> each.rule().contains("cpu") || each.rule().contains("unbound")));
@@ -67,22 +103,10 @@ class AuditedOutputPropertyTest {
   }
 
   @Property(tries = 400, seed = "2")
-  void theAuditOfAnyPlanReportsOnlyItsOwnCompromises(@ForAll long seed) throws InputException {
-    Random random = new Random(seed);
-    Topology node = node(random);
-    boolean shares = random.nextInt(4) == 0;
-    PlanRequest request =
-        PlanRequest.builder()
-            .ranks(random.nextBoolean() ? null : 1 + random.nextInt(4))
-            .ranksPerGpu(shares ? 1 + random.nextInt(4) : 1)
-            .gpusPerRank(shares ? 1 : 1 + random.nextInt(2))
-            .goal(Goal.values()[random.nextInt(3)])
-            .freeGpus(RandomNodes.someOf(random, RandomNodes.ids(node), 1, node.gpus().size()))
-            .freeCpus(random.nextBoolean() ? null : RandomNodes.someCpus(random, node))
-            .coresPerRank(random.nextBoolean() ? null : 1 + random.nextInt(6))
-            .useSmt(random.nextBoolean())
-            .build();
-    Placement placement = Planner.of(node).plan(request);
+  void theAuditOfAnyPlanReportsOnlyItsOwnCompromises(@ForAll("jobs") Planning job)
+      throws InputException {
+    Topology node = job.node();
+    Placement placement = Planner.of(node).plan(job.request());
     Assume.that(placement instanceof Plan);
     Plan plan = placement.planOrThrow();
 
@@ -91,9 +115,8 @@ class AuditedOutputPropertyTest {
   }
 
   @Property(tries = 200, seed = "3")
-  void generatedSlurmFilesPass(@ForAll long seed) throws InputException {
-    Random random = new Random(seed);
-    Topology read = node(random);
+  void generatedSlurmFilesPass(@ForAll("nodes") Topology read, @ForAll Random random)
+      throws InputException {
     Assume.that(read.cpus().packages().stream().map(CpuSet::size).distinct().count() <= 1);
     List<Integer> minors = new ArrayList<>(IntStream.range(0, read.gpus().size()).boxed().toList());
     Collections.shuffle(minors, random);

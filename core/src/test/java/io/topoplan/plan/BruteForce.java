@@ -35,7 +35,7 @@ final class BruteForce {
   BruteForce(Topology node, GpuRequest request) {
     this.node = node;
     this.request = request;
-    this.free = request.freeGpus().orElse(RandomNodes.ids(node)).stream().sorted().toList();
+    this.free = request.freeGpus().orElse(node.gpuIds()).stream().sorted().toList();
   }
 
   Optional<List<GpuId>> best() {
@@ -135,17 +135,18 @@ final class BruteForce {
   }
 
   private boolean allowed(GpuId a, GpuId b) {
-    return request
-        .floor()
-        .map(floor -> node.path(a, b).pathClass().ordinal() <= floor.ordinal())
-        .orElse(true);
+    return request.floor().map(floor -> node.path(a, b).pathClass().isAtLeast(floor)).orElse(true);
   }
 
   int weight(DeviceId a, DeviceId b) {
     DevicePath path = node.path(a, b);
-    return path.links() > 0
-        ? 25 * path.links()
-        : Map.of("PIX", 13, "PXB", 12, "PHB", 10, "NODE", 9, "SYS", 6).get(path.label());
+    int sound =
+        path.links() > 0
+            ? (path.pathClass() == PathClass.XGMI ? 50 : 25) * path.links()
+            : Map.of("PIX", 13, "PXB", 12, "PHB", 10, "NODE", 9, "SYS", 6).get(path.label());
+    return (path.peerAccess().orElse(true) ? sound : Math.min(sound, 10))
+        * path.healthPercent()
+        / 100;
   }
 
   private NumaId numa(GpuId gpu) {

@@ -27,14 +27,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.IntRange;
 import org.junit.jupiter.api.Test;
 
 class ClusterPlannerTest {
@@ -69,17 +71,18 @@ class ClusterPlannerTest {
         .collect(joining(" "));
   }
 
+  @Provide
+  Arbitrary<String[]> freeGpusOfNineHosts() {
+    return Arbitraries.subsetOf(0, 1, 2, 3, 4, 5, 6, 7)
+        .map(gpus -> CpuSet.of(Ints.toArray(gpus)).toString())
+        .array(String[].class)
+        .ofSize(9);
+  }
+
   @Property(tries = 150, seed = "1")
-  void noSetOfHostsHasFewerSwitchesAndAJobThatFitsIsNeverRefused(@ForAll long seed) {
-    Random random = new Random(seed);
-    String[] free =
-        Stream.generate(
-                () ->
-                    CpuSet.of(IntStream.range(0, 8).filter(gpu -> random.nextInt(5) < 2).toArray())
-                        .toString())
-            .limit(9)
-            .toArray(String[]::new);
-    int ranks = 1 + random.nextInt(32);
+  void noSetOfHostsHasFewerSwitchesAndAJobThatFitsIsNeverRefused(
+      @ForAll("freeGpusOfNineHosts") String[] free,
+      @ForAll @IntRange(min = 1, max = 40) int ranks) {
     Optional<List<Long>> best =
         Sets.powerSet(Set.of(0, 1, 2, 3, 4, 5, 6, 7, 8)).stream()
             .filter(
@@ -173,7 +176,8 @@ class ClusterPlannerTest {
   void tensorGroupsAreNotSplitBetweenHosts() {
     PlanRequest request = PlanRequest.builder().traffic(Traffic.pattern("tp=4,dp=3")).build();
     assertThat(gpus(plan(A100, 4, request, "1-7", "1-7", "1-7"))).isEqualTo("n0:2-5 n1:2-5 n2:2-5");
-    assertThat(gpus(Planner.of(A100).plan(request, Workloads.hosts(4)))).isEqualTo("n0:0-7 n1:0-3");
+    assertThat(gpus(Workloads.planEvenly(A100, request, Workloads.hosts(4))))
+        .isEqualTo("n0:0-7 n1:0-3");
   }
 
   @Test
@@ -185,31 +189,103 @@ class ClusterPlannerTest {
                 9,
                 8,
                 "the job needs 9 GPUs, but 8 of the cluster's 16 are free"));
-    assertThat(
-            plan(DGX1, 2, PlanRequest.builder().ranks(2).gpusPerRank(4).build(), "0-5", "0-2")
-                .toString())
-        .contains("only 4 of the 9 that are free lie in groups of 4");
-    assertThat(
-            plan(DGX1, 2, PlanRequest.builder().ranks(6).coresPerRank(20).build(), "0-7", "0-7")
-                .toString())
-        .contains("TOO_FEW_CORES", "cores for 4 ranks");
-    assertThat(
-            plan(
-                    DGX1,
-                    2,
-                    PlanRequest.builder().ranks(4).floor(PathClass.NVLINK).build(),
-                    "0,5",
-                    "0,3")
-                .toString())
-        .contains("BELOW_FLOOR");
+    assertRefused(
+        plan(DGX1, 2, PlanRequest.builder().ranks(2).gpusPerRank(4).build(), "0-5", "0-2"),
+        Refusal.Cause.TOO_FEW_GPUS,
+        4,
+        "lie in groups of 4");
+    assertRefused(
+        plan(DGX1, 2, PlanRequest.builder().ranks(6).coresPerRank(20).build(), "0-7", "0-7"),
+        Refusal.Cause.TOO_FEW_CORES,
+        80,
+        "cores for 4 ranks");
+    assertRefused(
+        plan(DGX1, 2, PlanRequest.builder().ranks(4).floor(PathClass.NVLINK).build(), "0,5", "0,3"),
+        Refusal.Cause.BELOW_FLOOR,
+        4,
+        "on NVLINK or better");
     Network apart =
         TopologyConf.read(Source.of("conf", "SwitchName=a Nodes=n0\nSwitchName=b Nodes=n1\n"));
+    assertRefused(
+        ClusterPlanner.of(Cluster.builder().addAll(Workloads.hosts(2), DGX1).network(apart).build())
+            .plan(PlanRequest.of(9)),
+        Refusal.Cause.TOO_FEW_GPUS,
+        8,
+        "no switch joins more than 8");
+  }
+
+  private static void assertRefused(
+      Placement placement, Refusal.Cause cause, long available, String phrase) {
+    assertThat(placement)
+        .isInstanceOfSatisfying(
+            Refusal.class,
+            refusal -> {
+              assertThat(refusal.cause()).isEqualTo(cause);
+              assertThat(refusal.available()).isEqualTo(available);
+              assertThat(refusal.message()).contains(phrase);
+            });
+  }
+
+  @Test
+  void railsAreAlignedOnTheGpusThatHaveFreeCores() {
+    CpuSet nearLastPair = A100.gpu(new GpuId(6)).cpus().orElseThrow();
+    Map<String, Vacancy> free =
+        Map.of("n0", Vacancy.of(A100.gpuIds()), "n1", Vacancy.of(A100.gpuIds(), nearLastPair));
+
+    Plan plan =
+        ClusterPlanner.of(Workloads.cluster(A100, 2, 2))
+            .plan(PlanRequest.builder().ranks(4).ranksPerNode(2).build(), free)
+            .planOrThrow();
+
+    assertThat(gpus(plan)).isEqualTo("n0:6-7 n1:6-7");
+    assertThat(plan.compromises()).isEmpty();
+  }
+
+  @Test
+  void aPlanDoesNotClaimRailsThatFreeCoresRuleOut() {
+    Function<Integer, Vacancy> nearOnly =
+        gpu -> Vacancy.of(A100.gpuIds(), A100.gpu(new GpuId(gpu)).cpus().orElseThrow());
+
+    Plan plan =
+        ClusterPlanner.of(Workloads.cluster(A100, 2, 2))
+            .plan(
+                PlanRequest.builder().ranks(4).ranksPerNode(2).build(),
+                Map.of("n0", nearOnly.apply(0), "n1", nearOnly.apply(6)))
+            .planOrThrow();
+
+    assertThat(gpus(plan)).isEqualTo("n0:0-1 n1:6-7");
+    assertThat(plan.reasons()).anyMatch(reason -> reason.contains("changes rails"));
+  }
+
+  @Test
+  void ranksShareCoresOnAClusterAsOnANode() {
+    PlanRequest request = PlanRequest.builder().ranks(4).freeCpus(CpuSet.parse("0-1")).build();
+    ClusterPlanner two = ClusterPlanner.of(Workloads.cluster(DGX1, 2, 2));
+
     assertThat(
-            ClusterPlanner.of(
-                    Cluster.builder().addAll(Workloads.hosts(2), DGX1).network(apart).build())
-                .plan(PlanRequest.of(9))
-                .toString())
-        .contains("no switch joins more than 8");
+            ClusterPlanner.of(Workloads.cluster(DGX1, 1, 1))
+                .plan(request)
+                .planOrThrow()
+                .compromises())
+        .isEqualTo(Planner.of(DGX1).plan(request).planOrThrow().compromises())
+        .extracting(Compromise::rule)
+        .contains("rank-cpu-overlap");
+    assertThat(gpus(two.plan(request)))
+        .as("a second host rather than shared cores")
+        .contains("n0:", "n1:");
+    assertThat(two.plan(request.toBuilder().ranks(6).build()).planOrThrow().ranks()).hasSize(6);
+  }
+
+  @Test
+  void aNodeHonoursRanksPerNode() {
+    PlanRequest.Builder twoEach = PlanRequest.builder().ranksPerNode(2);
+
+    assertThat(Planner.of(DGX1).plan(twoEach.build()).planOrThrow().ranks()).hasSize(2);
+    assertRefused(
+        Planner.of(DGX1).plan(twoEach.ranks(4).build()),
+        Refusal.Cause.TOO_FEW_GPUS,
+        2,
+        "it needs 2 hosts");
   }
 
   @Test

@@ -15,7 +15,7 @@ import io.topoplan.input.Source;
 import io.topoplan.json.PlanJson;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
-import io.topoplan.plan.internal.QuadraticAssignment;
+import io.topoplan.plan.internal.mapping.QuadraticAssignment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -112,7 +112,7 @@ class MappingTest {
     QuadraticAssignment problem = new QuadraticAssignment(flow, cost);
     List<Integer> identity = IntStream.range(0, size).boxed().toList();
 
-    assertThat(problem.costOf(problem.solveExactly(Ints.toArray(identity), 1).placeOf))
+    assertThat(problem.costOf(problem.solveExactly(Ints.toArray(identity), 1).slotOf))
         .isEqualTo(
             Collections2.permutations(identity).stream()
                 .mapToLong(order -> problem.costOf(Ints.toArray(order)))
@@ -246,7 +246,7 @@ class MappingTest {
   @MethodSource("io.topoplan.Qaplib#all")
   void qaplibOptimaAreFound(Qaplib instance) {
     QuadraticAssignment.Solution solution = instance.solve();
-    assertThat(2 * instance.problem().costOf(solution.placeOf)).isEqualTo(instance.optimum());
+    assertThat(2 * instance.problem().costOf(solution.slotOf)).isEqualTo(instance.optimum());
     assertThat(solution.optimal).isEqualTo(instance.size() <= 12);
   }
 }

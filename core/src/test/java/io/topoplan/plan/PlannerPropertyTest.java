@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Sets;
 import io.topoplan.Fixtures;
 import io.topoplan.input.InputException;
+import io.topoplan.model.Cluster;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.DevicePath;
@@ -13,33 +14,151 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
 import io.topoplan.render.TextReports;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
 
 class PlannerPropertyTest {
-  private static GpuRequest anyRequest(
-      Random random, Topology node, int fewestFree, int mostChosen) {
-    List<GpuId> free =
-        RandomNodes.someOf(random, RandomNodes.ids(node), fewestFree, node.gpus().size());
-    int count = 1 + random.nextInt(Math.min(mostChosen, free.size()));
-    return GpuRequest.builder(count)
-        .freeGpus(free)
-        .goal(Goal.values()[random.nextInt(Goal.values().length)])
-        .requiredGpus(
-            RandomNodes.someOf(random, free, 0, random.nextBoolean() ? 0 : Math.min(2, count)))
-        .floor(
-            random.nextInt(3) > 0 ? null : random.nextBoolean() ? PathClass.NVLINK : PathClass.PHB)
-        .freeCpus(random.nextBoolean() ? null : RandomNodes.someCpus(random, node))
-        .coresPerGpu(1 + random.nextInt(4))
-        .build();
+  record Choosing(NodeSpec spec, GpuRequest request) {}
+
+  record Planning(NodeSpec spec, PlanRequest request) {}
+
+  private static Arbitrary<Choosing> choosing(
+      Arbitrary<NodeSpec> nodes, int fewestFree, int mostChosen) {
+    return nodes.flatMap(
+        spec ->
+            spec.someGpus(fewestFree)
+                .flatMap(
+                    free ->
+                        Combinators.combine(
+                                NodeSpec.number(1, Math.min(mostChosen, free.size())),
+                                Arbitraries.of(Goal.class),
+                                Arbitraries.of(0, 0, 1, 2),
+                                Arbitraries.of(spec.fabric(), PathClass.PHB).injectNull(0.6),
+                                spec.someCpus(),
+                                NodeSpec.number(1, 4))
+                            .as(
+                                (count, goal, required, floor, cpus, cores) ->
+                                    new Choosing(
+                                        spec,
+                                        GpuRequest.builder(count)
+                                            .freeGpus(free)
+                                            .goal(goal)
+                                            .requiredGpus(
+                                                free.subList(0, Math.min(required, count)))
+                                            .floor(floor)
+                                            .freeCpus(cpus.orElse(null))
+                                            .coresPerGpu(cores)
+                                            .build()))));
   }
 
-  private static void checkAgainstBruteForce(Topology node, GpuRequest request) {
+  @Provide
+  Arbitrary<Choosing> small() {
+    return choosing(NodeSpec.any(2, 9), 1, 8);
+  }
+
+  @Provide
+  Arbitrary<Choosing> sixteen() {
+    return choosing(NodeSpec.any(16, 16), 14, 6);
+  }
+
+  @Provide
+  Arbitrary<Choosing> beyondTheExactSearch() {
+    return choosing(NodeSpec.any(19, 19), 17, 4);
+  }
+
+  @Provide
+  Arbitrary<NodeSpec> soundNodes() {
+    return NodeSpec.sound(3, 16);
+  }
+
+  /** Requests for no more GPUs than the node has. */
+  @Provide
+  Arbitrary<Planning> fitting() {
+    return NodeSpec.sound(1, 8)
+        .flatMap(
+            spec ->
+                NodeSpec.number(1, Math.min(2, spec.gpus()))
+                    .flatMap(
+                        each ->
+                            Combinators.combine(
+                                    NodeSpec.number(1, spec.gpus() / each),
+                                    spec.someCpus(),
+                                    NodeSpec.number(1, 4).injectNull(0.5))
+                                .as(
+                                    (ranks, cpus, cores) ->
+                                        new Planning(
+                                            spec,
+                                            PlanRequest.builder()
+                                                .ranks(ranks)
+                                                .gpusPerRank(each)
+                                                .freeCpus(cpus.orElse(null))
+                                                .coresPerRank(cores)
+                                                .build()))));
+  }
+
+  /** Those with constraints added, so that many are refused. */
+  @Provide
+  Arbitrary<Planning> constrained() {
+    return fitting()
+        .flatMap(
+            base ->
+                Combinators.combine(
+                        base.spec().someGpus(0),
+                        Arbitraries.of(PathClass.NVLINK, PathClass.PHB).injectNull(0.7),
+                        Arbitraries.of(1, base.request().ranks().orElseThrow()).injectNull(0.6),
+                        Arbitraries.of("ring", "all-to-all").map(Traffic::pattern).injectNull(0.6))
+                    .as(
+                        (free, floor, perNode, traffic) ->
+                            new Planning(
+                                base.spec(),
+                                base.request().toBuilder()
+                                    .freeGpus(free)
+                                    .floor(floor)
+                                    .ranksPerNode(perNode)
+                                    .traffic(traffic)
+                                    .build())));
+  }
+
+  @Property(tries = 300, seed = "7")
+  void aNodeAndAClusterOfOneGiveTheSameAnswer(@ForAll("constrained") Planning job) {
+    Topology node = job.spec().node().toBuilder().hostName("a").build();
+
+    assertThat(ClusterPlanner.of(Cluster.builder().add("a", node).build()).plan(job.request()))
+        .isEqualTo(Planner.of(node).plan(job.request()));
+  }
+
+  /** Unlike a cluster of one, this goes through the search for hosts. */
+  @Property(tries = 300, seed = "8")
+  void theOnlyFreeHostOfAClusterIsPlannedAsTheNodeAlone(@ForAll("constrained") Planning job) {
+    Topology node = job.spec().node().toBuilder().hostName("a").build();
+    Cluster cluster = Cluster.builder().addAll(List.of("busy", "a"), node).build();
+
+    Placement alone = Planner.of(node).plan(job.request());
+    Placement chosen =
+        ClusterPlanner.of(cluster).plan(job.request(), Map.of("a", Vacancy.of(node.gpuIds())));
+
+    assertThat(chosen instanceof Plan).isEqualTo(alone instanceof Plan);
+    if (alone instanceof Plan plan) {
+      assertThat(chosen.planOrThrow().ranks()).isEqualTo(plan.ranks());
+      assertThat(chosen.planOrThrow().compromises()).isEqualTo(plan.compromises());
+    }
+  }
+
+  private static void checkAgainstBruteForce(Choosing choosing) {
+    Topology node = choosing.spec().node();
+    GpuRequest request = choosing.request();
     BruteForce judge = new BruteForce(node, request);
 
     Selection selection = Planner.of(node).chooseGpus(request);
@@ -61,32 +180,26 @@ class PlannerPropertyTest {
   }
 
   @Property(tries = 1000, seed = "1")
-  void theChoiceEqualsBruteForce(@ForAll Random random) throws InputException {
-    Topology node = RandomNodes.of(random, 2 + random.nextInt(8));
-
-    checkAgainstBruteForce(node, anyRequest(random, node, 1, 8));
+  void theChoiceEqualsBruteForce(@ForAll("small") Choosing choosing) {
+    checkAgainstBruteForce(choosing);
   }
 
   @Property(tries = 12, seed = "2")
-  void theChoiceAmongSixteenEqualsBruteForce(@ForAll Random random) throws InputException {
-    Topology node = RandomNodes.of(random, 16);
-
-    checkAgainstBruteForce(node, anyRequest(random, node, 14, 6));
+  void theChoiceAmongSixteenEqualsBruteForce(@ForAll("sixteen") Choosing choosing) {
+    checkAgainstBruteForce(choosing);
   }
 
   @Property(tries = 25, seed = "3")
-  void aSearchThatFinishesWithinItsBudgetEqualsBruteForce(@ForAll Random random)
-      throws InputException {
-    Topology node = RandomNodes.of(random, 19);
-
-    checkAgainstBruteForce(node, anyRequest(random, node, 17, 4));
+  void aSearchThatFinishesWithinItsBudgetEqualsBruteForce(
+      @ForAll("beyondTheExactSearch") Choosing choosing) {
+    checkAgainstBruteForce(choosing);
   }
 
   @Property(tries = 200, seed = "4")
-  void renumberingTheGpusKeepsTheScore(@ForAll Random random) throws InputException {
-    Topology node = RandomNodes.of(random, 3 + random.nextInt(10));
-    List<GpuId> to =
-        RandomNodes.someOf(random, RandomNodes.ids(node), node.gpus().size(), node.gpus().size());
+  void renumberingTheGpusKeepsTheScore(@ForAll("soundNodes") NodeSpec spec, @ForAll Random random) {
+    Topology node = spec.node();
+    List<GpuId> to = new ArrayList<>(node.gpuIds());
+    Collections.shuffle(to, random);
     UnaryOperator<DeviceId> renumber = id -> id instanceof GpuId ? to.get(id.index()) : id;
     Topology renumbered =
         node.toBuilder()
@@ -122,30 +235,22 @@ class PlannerPropertyTest {
   }
 
   @Property(tries = 200, seed = "5")
-  void aPrintedMatrixReadsBackAsTheSamePaths(@ForAll Random random) throws InputException {
-    Topology node = RandomNodes.of(random, 1 + random.nextInt(16));
+  void aPrintedMatrixReadsBackAsTheSamePaths(@ForAll("soundNodes") NodeSpec spec)
+      throws InputException {
+    Topology node = spec.node();
 
     assertThat(Fixtures.parse(TextReports.plain().matrix(node)).paths()).isEqualTo(node.paths());
   }
 
   @Property(tries = 1000, seed = "6")
-  void cpuSetsAreDisjointLocalWherePossibleAndFair(@ForAll Random random) throws InputException {
-    Topology node = RandomNodes.of(random, 1 + random.nextInt(8));
-    CpuSet free = random.nextBoolean() ? node.cpus().online() : RandomNodes.someCpus(random, node);
-    int gpusPerRank = node.gpus().size() > 1 && random.nextInt(3) == 0 ? 2 : 1;
-    int ranks = 1 + random.nextInt(node.gpus().size() / gpusPerRank);
-    Integer asked = random.nextBoolean() ? null : 1 + random.nextInt(4);
+  void cpuSetsAreDisjointLocalWherePossibleAndFair(@ForAll("fitting") Planning job) {
+    Topology node = job.spec().node();
+    CpuSet free = job.request().freeCpus().orElse(node.cpus().online());
+    int ranks = job.request().ranks().orElseThrow();
+    Integer asked = job.request().coresPerRank().orElse(null);
     long freeCores = coresOf(node, free).size();
 
-    Placement placement =
-        Planner.of(node)
-            .plan(
-                PlanRequest.builder()
-                    .ranks(ranks)
-                    .gpusPerRank(gpusPerRank)
-                    .freeCpus(free)
-                    .coresPerRank(asked)
-                    .build());
+    Placement placement = Planner.of(node).plan(job.request());
 
     assertThat(placement instanceof Refusal).isEqualTo(asked != null && asked * ranks > freeCores);
     if (placement instanceof Plan plan) {

@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Network;
+import io.topoplan.model.internal.NetworkTree;
+import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -15,15 +17,33 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class TopologyConfTest {
   private static String tree(String text) throws InputException {
-    return TopologyConf.read(Source.of("topology.conf", text)).fabrics().stream()
-        .map(TopologyConfTest::tree)
-        .collect(joining(" "));
+    Network network = TopologyConf.read(Source.of("topology.conf", text));
+    return new NetworkTree(network, network.hosts())
+        .roots().stream().map(root -> tree(root, network.hosts())).collect(joining(" "));
   }
 
-  private static String tree(Network.Group group) {
-    return group.name()
-        + Stream.concat(group.hosts().stream(), group.groups().stream().map(TopologyConfTest::tree))
-            .collect(joining(" ", group.block() ? "{" : "(", group.block() ? "}" : ")"));
+  private static String tree(NetworkTree.Branch branch, List<String> hosts) {
+    boolean block = branch.device().block();
+    return branch.device().name()
+        + Stream.concat(
+                branch.hosts().stream().map(hosts::get),
+                branch.branches().stream().map(below -> tree(below, hosts)))
+            .collect(joining(" ", block ? "{" : "(", block ? "}" : ")"));
+  }
+
+  @Test
+  void theGraphKeepsEveryPortThatTheTreeDrops() throws InputException {
+    String rails =
+        "SwitchName=r0 Nodes=a,b\nSwitchName=r1 Nodes=a,b\nSwitchName=top Switches=r[0-1]";
+    Network network = TopologyConf.read(Source.of("topology.conf", rails));
+    Network.Switch second = new Network.Switch("r1", false);
+
+    assertThat(network.graph().edgeSet())
+        .hasSize(6)
+        .contains(
+            new Network.Uplink(new Network.HostPort("b", second), second),
+            new Network.Uplink(second, new Network.Switch("top", false)));
+    assertThat(tree(rails)).isEqualTo("r0(a b)");
   }
 
   @Test

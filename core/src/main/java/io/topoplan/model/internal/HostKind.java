@@ -67,12 +67,13 @@ public final class HostKind {
   /** The hosts of a cluster share their large parts, so comparing those takes no time. */
   @Override
   public boolean equals(@Nullable Object other) {
-    return other instanceof HostKind that
-        && node.paths().equals(that.node.paths())
-        && node.links().equals(that.node.links())
-        && node.cpus().equals(that.node.cpus())
-        && node.nics().equals(that.node.nics())
-        && details().equals(that.details());
+    return this == other
+        || (other instanceof HostKind that
+            && node.paths().equals(that.node.paths())
+            && node.links().equals(that.node.links())
+            && node.cpus().equals(that.node.cpus())
+            && node.nics().equals(that.node.nics())
+            && details().equals(that.details()));
   }
 
   @Override

@@ -130,4 +130,14 @@ public final class LinkRates {
     }
     return NVLINK_5.matcher(model).find() ? nvlinkOfGeneration(5) : null;
   }
+
+  /**
+   * Returns whether a ring would stay on the GPU fabric, with peer access, where the used one
+   * crosses PCIe. Each is given by its weakest link.
+   */
+  public static boolean avoidsPcie(DevicePath other, DevicePath used) {
+    return !used.pathClass().isFabric()
+        && other.pathClass().isFabric()
+        && other.peerAccess().orElse(true);
+  }
 }

@@ -56,4 +56,12 @@ public final class Locality {
         EnumSet.allOf(Vendor.class),
         comparingInt(vendor -> Collections.frequency(vendors, vendor)));
   }
+
+  /** Returns a vendor's usable GPUs, which are those that its runtime counts. */
+  public static List<GpuId> usableGpus(Topology node, Vendor vendor) {
+    return node.gpus().stream()
+        .filter(gpu -> gpu.usable() && gpu.vendor() == vendor)
+        .map(Gpu::id)
+        .toList();
+  }
 }

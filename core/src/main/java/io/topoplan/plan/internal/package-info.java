@@ -1,4 +1,4 @@
-/** Maps ranks to places so that traffic times cost is least. It knows nothing of GPUs. */
+/** The engine behind both planners. Start at {@link io.topoplan.plan.internal.PlanEngine}. */
 @NullMarked
 package io.topoplan.plan.internal;
 

@@ -1,4 +1,4 @@
-/** What each rank of a plan is bound to, in terms that no launcher owns. */
+/** What each rank is bound to, in no launcher's spelling. */
 @NullMarked
 package io.topoplan.launch.internal.binding;
 

@@ -6,14 +6,12 @@ import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
-import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.model.internal.Locality;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -35,16 +33,17 @@ public final class JobEnvironment {
 
   public JobEnvironment(Map<String, String> variables) {
     this.variables = variables;
-    // A batch script has SLURM_LOCALID too, but is no step.
-    this.launcher =
-        Arrays.stream(RankVariables.values())
-            .filter(
-                each ->
-                    has(each.localRank)
-                        && (each != RankVariables.SLURM
-                            || has(each.localSize)
-                            || !get(each.localRank).equals("0")))
-            .findFirst();
+    this.launcher = RankVariables.in(variables).filter(each -> !isBatchScript(each));
+  }
+
+  /**
+   * Returns whether the variables are those of a batch script, which has a local rank but is no
+   * step.
+   */
+  private boolean isBatchScript(RankVariables launcher) {
+    return launcher == RankVariables.SLURM
+        && !has(launcher.localSize)
+        && get(launcher.localRank).equals("0");
   }
 
   public static String visibilityVariable(Vendor vendor) {
@@ -122,11 +121,7 @@ public final class JobEnvironment {
 
   public Gpus gpus(Topology node) {
     Vendor vendor = Locality.jobVendor(node);
-    List<GpuId> reachable =
-        node.gpus().stream()
-            .filter(gpu -> gpu.usable() && gpu.vendor() == vendor)
-            .map(Gpu::id)
-            .toList();
+    List<GpuId> reachable = Locality.usableGpus(node, vendor);
     List<String> set = grantVariables(vendor).stream().filter(variables::containsKey).toList();
     checkUsage(
         set.stream().map(this::get).distinct().count() <= 1,

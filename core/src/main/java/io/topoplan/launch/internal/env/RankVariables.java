@@ -60,10 +60,13 @@ public enum RankVariables {
     this.howNotToPin = howNotToPin;
   }
 
-  /** Returns those of the innermost launcher that started a process. */
+  /**
+   * Returns those of the innermost launcher that started a process. An empty variable counts as
+   * unset.
+   */
   public static Optional<RankVariables> in(Map<String, String> environment) {
     return Stream.of(values())
-        .filter(launcher -> environment.containsKey(launcher.localRank))
+        .filter(launcher -> !environment.getOrDefault(launcher.localRank, "").isEmpty())
         .findFirst();
   }
 
@@ -72,6 +75,7 @@ public enum RankVariables {
     return !howNotToPin.isEmpty();
   }
 
+  /** Returns the same rule as a shell expression, which gives the local rank. */
   public static String shellExpression(String otherwise) {
     return Arrays.stream(values())
             .map(launcher -> "${" + launcher.localRank + ":-")

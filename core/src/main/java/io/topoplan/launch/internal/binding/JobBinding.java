@@ -1,0 +1,203 @@
+package io.topoplan.launch.internal.binding;
+
+import static io.topoplan.input.UsageException.checkUsage;
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.ImmutableMap;
+import io.topoplan.launch.LaunchOptions;
+import io.topoplan.model.CpuLayout;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Cpus;
+import io.topoplan.model.internal.HostKind;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import io.topoplan.slurm.HostList;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** A plan turned into a {@link RankBinding} for each rank, and seen host by host. */
+public final class JobBinding {
+  public final LaunchOptions options;
+  public final JobGpus gpus;
+  public final List<RankBinding> ranks;
+
+  /** Each host's ranks. A host whose name is unknown is {@code localhost}. */
+  public final Map<String, List<RankBinding>> hosts;
+
+  /** The topology of the first host, for scripts that are the same on all. */
+  public final Topology topology;
+
+  /** The host's name, if the plan has one host and knows its name. */
+  public final Optional<String> onlyHost;
+
+  private final Map<HostKind, NetworkPorts> ports = new LinkedHashMap<>();
+
+  public JobBinding(Function<String, Topology> topologyOfHost, Plan plan, LaunchOptions options) {
+    checkUsage(!plan.ranks().isEmpty(), "the plan has no ranks");
+    Map<String, List<Rank>> planned =
+        plan.ranks().stream()
+            .collect(groupingBy(JobBinding::host, LinkedHashMap::new, Collectors.toList()));
+    Map<HostKind, List<String>> hostsByKind =
+        planned.keySet().stream()
+            .map(HostList::checkName)
+            .collect(
+                groupingBy(
+                    host -> HostKind.of(topologyOfHost.apply(host)),
+                    LinkedHashMap::new,
+                    Collectors.toList()));
+    this.options = options;
+    this.topology = topologyOfHost.apply(host(plan.ranks().get(0)));
+    this.onlyHost = planned.size() == 1 ? plan.ranks().get(0).node() : Optional.empty();
+    this.gpus = new JobGpus(plan, topologyOfHost);
+    List<RankBinding> bound = new ArrayList<>();
+    hostsByKind.forEach(
+        (kind, names) -> {
+          List<List<Rank>> ofHosts = names.stream().map(planned::get).toList();
+          NetworkPorts ofKind =
+              new NetworkPorts(
+                  kind.node(), ofHosts.stream().flatMap(List::stream).toList(), options);
+          ports.put(kind, ofKind);
+          ofHosts.forEach(
+              local ->
+                  IntStream.range(0, local.size())
+                      .forEach(i -> bound.add(bind(local, i, kind, ofKind))));
+        });
+    this.ranks = bound.stream().sorted(comparingInt(RankBinding::rank)).toList();
+    this.hosts =
+        ranks.stream()
+            .collect(groupingBy(RankBinding::host, LinkedHashMap::new, Collectors.toList()));
+  }
+
+  public static String host(Rank rank) {
+    return rank.node().orElse("localhost");
+  }
+
+  private RankBinding bind(List<Rank> local, int localRank, HostKind kind, NetworkPorts network) {
+    Rank rank = local.get(localRank);
+    checkUsage(
+        rank.localRank() == localRank && !rank.gpus().isEmpty(),
+        "rank %s is out of order, or has no GPU",
+        rank.rank());
+    Stream<GpuId> visible =
+        options.ownGpusOnly()
+            ? rank.gpus().stream()
+            : local.stream().flatMap(other -> other.gpus().stream()).distinct();
+    List<NumaId> memory =
+        switch (options.memory()) {
+          case NONE -> List.of();
+          case BIND -> rank.numaNodes();
+          // Only one node can be preferred on older kernels. By default each thread prefers its
+          // own.
+          case PREFERRED -> rank.numaNodes().size() == 1 ? rank.numaNodes() : List.of();
+        };
+    Map<String, String> defaults = new LinkedHashMap<>();
+    rank.cpus()
+        .ifPresent(
+            cpus ->
+                defaults.put(
+                    "OMP_NUM_THREADS",
+                    String.valueOf(Cpus.coresOf(kind.node().cpus(), cpus).size())));
+    defaults.putAll(network.variables(rank));
+    return new RankBinding(
+        rank.rank(),
+        localRank,
+        host(rank),
+        kind,
+        rank.gpus(),
+        // Ascend's runtime takes its list in ascending order only.
+        (gpus.vendor == Vendor.HUAWEI ? visible.sorted() : visible).toList(),
+        rank.cpus(),
+        memory,
+        options.memory() == LaunchOptions.Memory.BIND,
+        defaults);
+  }
+
+  /** Returns what a user should know before launching. */
+  public List<String> notes() {
+    Stream<String> ofOrder =
+        isInBlocks()
+            ? Stream.empty()
+            : Stream.of(
+                "the ranks are not in blocks, so the launcher must put each on its host: the srun,"
+                    + " sbatch, mpirun and mpich scripts do, and torchrun cannot");
+    return Stream.concat(
+            ports.values().stream().flatMap(each -> each.notes().stream()).distinct(), ofOrder)
+        .toList();
+  }
+
+  /** Returns whether each host has one run of ranks, as launchers place them by default. */
+  private boolean isInBlocks() {
+    return hosts.values().stream()
+        .allMatch(
+            local -> local.get(local.size() - 1).rank() - local.get(0).rank() == local.size() - 1);
+  }
+
+  /** Returns the hosts, grouped by having the same kind and the same bindings. */
+  public Collection<List<String>> identicalHosts() {
+    return hosts.keySet().stream()
+        .collect(
+            groupingBy(
+                host -> ranksOn(host).stream().map(RankBinding::shape).toList(),
+                LinkedHashMap::new,
+                Collectors.toList()))
+        .values();
+  }
+
+  /** Returns whether a launcher can be told one host's ranks, and the number of hosts. */
+  public boolean isUniform() {
+    return isInBlocks() && identicalHosts().size() == 1;
+  }
+
+  public List<RankBinding> ranksOn(String host) {
+    return requireNonNull(hosts.get(host));
+  }
+
+  /** Returns each rank's host on a line of its own. */
+  public String hostOfEachRank() {
+    return ranks.stream().map(rank -> rank.host() + "\n").collect(joining());
+  }
+
+  /** Returns one host's ranks, for a launcher that gives every host the same. */
+  public List<RankBinding> ranksOfEachHost(String launcher) {
+    checkUsage(
+        identicalHosts().size() == 1,
+        "%s binds every host alike, but these hosts differ in kind or in their ranks; use the"
+            + " wrapper",
+        launcher);
+    return hosts.values().iterator().next();
+  }
+
+  /** Returns the cores in the order that hwloc counts them, which needs all of them known. */
+  public static List<CpuSet> logicalCores(Topology topology, String launcher) {
+    CpuLayout cpus = topology.cpus();
+    checkUsage(
+        cpus.coresComplete() && !cpus.packages().isEmpty(),
+        "%s counts cores across the whole node, and they are not all known; add the output of"
+            + " `lscpu -p`, or use the wrapper",
+        launcher);
+    return Cpus.coresInLogicalOrder(topology);
+  }
+
+  /** Returns all of a rank's variables, for a process that can open just these GPUs. */
+  public Map<String, String> environment(RankBinding rank, List<GpuId> reachable) {
+    return ImmutableMap.<String, String>builder()
+        .putAll(gpus.variables(rank, reachable))
+        .putAll(rank.defaults())
+        .buildOrThrow();
+  }
+}

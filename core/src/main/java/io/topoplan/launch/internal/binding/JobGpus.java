@@ -1,0 +1,79 @@
+package io.topoplan.launch.internal.binding;
+
+import static io.topoplan.input.UsageException.checkUsage;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import io.topoplan.launch.internal.env.JobEnvironment;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.Locality;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+
+/** What the runtime of a job's vendor calls its GPUs. */
+public final class JobGpus {
+  public final Vendor vendor;
+
+  /** Empty unless the whole job is on the host that was read, whose cards these are. */
+  private final Map<GpuId, String> uuids;
+
+  JobGpus(Plan plan, Function<String, Topology> topologyOfHost) {
+    Function<Rank, Topology> node = rank -> topologyOfHost.apply(JobBinding.host(rank));
+    Set<Vendor> vendors =
+        plan.ranks().stream()
+            .flatMap(rank -> rank.gpus().stream().map(gpu -> node.apply(rank).gpu(gpu).vendor()))
+            .collect(toSet());
+    checkUsage(
+        vendors.size() == 1,
+        "one job can use only one vendor's GPUs; choose them with --free-gpus");
+    this.vendor = vendors.iterator().next();
+    Topology first = node.apply(plan.ranks().get(0));
+    this.uuids =
+        plan.ranks().stream().allMatch(rank -> rank.node().equals(first.hostName()))
+            ? GpuUuids.of(first)
+            : Map.of();
+  }
+
+  public String visibilityVariable() {
+    return JobEnvironment.visibilityVariable(vendor);
+  }
+
+  /** Returns the GPUs that the runtime counts on a node. */
+  public List<GpuId> usable(Topology node) {
+    return Locality.usableGpus(node, vendor);
+  }
+
+  public Optional<String> uuid(GpuId gpu) {
+    return Optional.ofNullable(uuids.get(gpu));
+  }
+
+  /** Returns the variables that say which GPUs are whose. These replace any that are set. */
+  public Map<String, String> variables(RankBinding rank, List<GpuId> reachable) {
+    Map<String, String> variables = new LinkedHashMap<>();
+    if (vendor == Vendor.NVIDIA) {
+      variables.put("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+    }
+    variables.put(visibilityVariable(), names(rank.node(), rank.visibleGpus(), reachable));
+    variables.put(JobEnvironment.DEVICE, rank.ownOrdinals());
+    return variables;
+  }
+
+  /** Returns GPUs as the runtime takes them: by UUID if all have one, and else by ordinal. */
+  public String names(Topology node, List<GpuId> gpus, List<GpuId> reachable) {
+    List<String> byUuid = GpuUuids.select(uuids, gpus);
+    return !byUuid.isEmpty()
+        ? String.join(",", byUuid)
+        : gpus.stream()
+            .map(gpu -> String.valueOf(JobEnvironment.ordinal(node, gpu, reachable)))
+            .collect(joining(","));
+  }
+}

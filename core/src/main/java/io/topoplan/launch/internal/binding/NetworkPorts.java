@@ -1,0 +1,112 @@
+package io.topoplan.launch.internal.binding;
+
+import static io.topoplan.input.UsageException.checkUsage;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.ImmutableMap;
+import io.topoplan.launch.LaunchOptions;
+import io.topoplan.model.Nic;
+import io.topoplan.model.Port;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Rank;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Decides which RDMA ports NCCL and UCX are told to use, if it is safe to tell them any. */
+public final class NetworkPorts {
+  /** NCCL and UCX give meaning to commas, wildcards, = and ^. */
+  public static final Pattern PORT = Pattern.compile("\\w[\\w.-]*(:\\d{1,3})?");
+
+  /** NCCL reads no more entries than this. */
+  private static final int MAX_PORTS = 32;
+
+  /** The ports to use, as name or name:port, by the NIC's name. */
+  private final Map<String, List<String>> ports = new LinkedHashMap<>();
+
+  private final List<String> notes = new ArrayList<>();
+
+  NetworkPorts(Topology topology, List<Rank> ranks, LaunchOptions options) {
+    options
+        .nics()
+        .forEach(
+            port ->
+                ports
+                    .computeIfAbsent(port.replaceFirst(":.*", ""), unused -> new ArrayList<>())
+                    .add(port));
+    if (ports.isEmpty()) {
+      Set<String> planned = ranks.stream().flatMap(rank -> rank.nics().stream()).collect(toSet());
+      readActive(
+          topology.nics().stream()
+              .filter(nic -> nic.rdma() && planned.contains(nic.label()))
+              .toList());
+    }
+    checkUsage(
+        all().count() <= MAX_PORTS,
+        "NCCL takes at most %s ports; name fewer with --nics",
+        MAX_PORTS);
+  }
+
+  /**
+   * The nearest NIC may be down, or serve storage; link layer and rate are all that tell fabrics
+   * apart.
+   */
+  private void readActive(List<Nic> nics) {
+    Set<List<Object>> fabrics = new HashSet<>();
+    boolean allRead = true;
+    for (Nic nic : nics) {
+      // A Slingshot NIC does RDMA but has only an interface, which neither variable can name.
+      List<Port> active =
+          nic.ports().stream()
+              .filter(
+                  port ->
+                      port.active().orElse(false)
+                          && !port.device().startsWith("hsi")
+                          && PORT.matcher(port.device()).matches())
+              .toList();
+      allRead &=
+          !active.isEmpty() && active.stream().allMatch(port -> port.linkLayer().isPresent());
+      active.forEach(port -> fabrics.add(List.of(port.linkLayer(), port.gigabitsPerSecond())));
+      ports.put(
+          nic.label(), active.stream().map(port -> port.device() + ":" + port.number()).toList());
+    }
+    if (!allRead || fabrics.size() > 1) {
+      ports.clear();
+      notes.add(
+          "NCCL_IB_HCA and UCX_NET_DEVICES are not set: "
+              + (allRead
+                  ? "the nearest NICs differ in link layer or rate"
+                  : "the state and link layer of the nearest NICs were not read")
+              + ". Name the fabric's NICs with --nics.");
+    }
+  }
+
+  private Stream<String> all() {
+    return ports.values().stream().flatMap(List::stream);
+  }
+
+  Map<String, String> variables(Rank rank) {
+    if (ports.isEmpty()) {
+      return Map.of();
+    }
+    List<String> own =
+        rank.nics().stream().flatMap(nic -> ports.getOrDefault(nic, List.of()).stream()).toList();
+    return ImmutableMap.of(
+        // Without the leading =, mlx5_1 would also match mlx5_10.
+        "NCCL_IB_HCA", all().collect(joining(",", "=", "")),
+        "UCX_NET_DEVICES",
+            (own.isEmpty() ? all() : own.stream())
+                .map(port -> port.contains(":") ? port : port + ":1")
+                .collect(joining(",")));
+  }
+
+  List<String> notes() {
+    return List.copyOf(notes);
+  }
+}

@@ -1,0 +1,68 @@
+package io.topoplan.launch.internal.binding;
+
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.input.UsageException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.HostKind;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * All that one rank is given. Each launcher spells this in its own way.
+ *
+ * @param kind the kind of its host
+ * @param visibleGpus the GPUs that it is to see, in the order of their ordinals
+ * @param cpus empty if it is left unbound
+ * @param memoryNodes the NUMA nodes to take memory from; none where the policy sets nothing
+ * @param memoryIsStrict whether it may take memory only from those, or just prefers them
+ * @param defaults variables to set unless the user has set them
+ */
+public record RankBinding(
+    int rank,
+    int localRank,
+    String host,
+    HostKind kind,
+    List<GpuId> gpus,
+    List<GpuId> visibleGpus,
+    Optional<CpuSet> cpus,
+    List<NumaId> memoryNodes,
+    boolean memoryIsStrict,
+    Map<String, String> defaults) {
+  public Topology node() {
+    return kind.node();
+  }
+
+  /** Returns its CPUs, for a launcher that can do nothing without them. */
+  public CpuSet requireCpus() {
+    return cpus.orElseThrow(
+        () ->
+            new UsageException(
+                "rank "
+                    + rank
+                    + " is unbound, as no source tells its CPUs; add the output of `lscpu -p`, or"
+                    + " use the wrapper"));
+  }
+
+  /** Returns numactl's option for its memory, or nothing. */
+  public String memoryOption() {
+    return memoryNodes.isEmpty()
+        ? ""
+        : (memoryIsStrict ? "--membind=" : "--preferred=") + DeviceNumbers.list(memoryNodes);
+  }
+
+  /** Returns the ordinals of its own GPUs among those that it sees, such as {@code 2,3}. */
+  public String ownOrdinals() {
+    return gpus.stream().map(gpu -> String.valueOf(visibleGpus.indexOf(gpu))).collect(joining(","));
+  }
+
+  /** Returns the parts that must be equal for two hosts to share one script. */
+  List<Object> shape() {
+    return List.of(kind, gpus, cpus, memoryNodes, defaults);
+  }
+}

@@ -1,0 +1,138 @@
+package io.topoplan.launch.internal.launchers;
+
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.launch.internal.binding.JobBinding;
+import io.topoplan.launch.internal.binding.RankBinding;
+import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.launch.internal.shell.RankScript;
+import io.topoplan.launch.internal.shell.Sh;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.internal.Cpus;
+import io.topoplan.model.internal.HostKind;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/**
+ * Files and scripts for Open MPI and for Hyper MPI, which derives from it. Slots are logical cores
+ * across the machine, the one form that versions 4 and 5 read alike, and count only what the cpuset
+ * allows.
+ */
+public final class OpenMpiFiles {
+  private final JobBinding job;
+  private final Map<HostKind, List<CpuSet>> coresByKind = new HashMap<>();
+
+  /** Whether some rank has part of a core, so that slots must be threads. */
+  private final boolean threads;
+
+  public OpenMpiFiles(JobBinding job) {
+    this.job = job;
+    this.threads =
+        job.identicalHosts().stream()
+            .flatMap(hosts -> job.ranksOn(hosts.get(0)).stream())
+            .anyMatch(this::hasPartOfCore);
+  }
+
+  private boolean hasPartOfCore(RankBinding rank) {
+    return cores(rank.kind()).stream()
+        .anyMatch(
+            core -> core.intersects(rank.requireCpus()) && !rank.requireCpus().containsAll(core));
+  }
+
+  private List<CpuSet> cores(HostKind kind) {
+    CpuSet allowed = Cpus.usable(kind.node().cpus());
+    return coresByKind.computeIfAbsent(
+        kind,
+        unused ->
+            JobBinding.logicalCores(kind.node(), "Open MPI").stream()
+                .map(allowed::intersection)
+                .filter(core -> !core.isEmpty())
+                .toList());
+  }
+
+  public static String hostfile(JobBinding job) {
+    return job.hosts.entrySet().stream()
+        .map(host -> host.getKey() + " slots=" + host.getValue().size() + "\n")
+        .collect(joining());
+  }
+
+  public String rankfile() {
+    String start = "mpirun -np " + job.ranks.size() + " ";
+    return "# Slots are logical "
+        + (threads ? "threads" : "cores")
+        + " among CPUs "
+        + CpuSet.unionOf(cores(job.ranks.get(0).kind()))
+        + (coresByKind.size() > 1 ? " on the first host" : "")
+        + ". In a cpuset with others, they are wrong.\n"
+        + ("# Open MPI 4: " + start + optionsOfFour("FILE") + " COMMAND\n")
+        + ("# Open MPI 5: " + start + optionsOfFive("FILE") + " COMMAND\n")
+        + rankLines();
+  }
+
+  private String optionsOfFour(String file) {
+    return (threads ? "--use-hwthread-cpus " : "") + "--rankfile " + file;
+  }
+
+  private String optionsOfFive(String file) {
+    return "--map-by rankfile:file=" + file + (threads ? ":hwtcpus" : "");
+  }
+
+  private String rankLines() {
+    Map<List<Object>, String> slotLists = new HashMap<>();
+    return job.ranks.stream()
+        .map(
+            rank ->
+                "rank "
+                    + rank.rank()
+                    + "="
+                    + rank.host()
+                    + " slot="
+                    + slotLists.computeIfAbsent(
+                        List.of(rank.kind(), rank.requireCpus()),
+                        unused -> slotList(rank.kind(), rank.requireCpus()))
+                    + "\n")
+        .collect(joining());
+  }
+
+  private String slotList(HostKind kind, CpuSet cpus) {
+    List<CpuSet> slots =
+        threads
+            ? cores(kind).stream().flatMap(core -> core.stream().mapToObj(CpuSet::of)).toList()
+            : cores(kind);
+    return IntStream.range(0, slots.size())
+        .filter(slot -> cpus.intersects(slots.get(slot)))
+        .mapToObj(String::valueOf)
+        .collect(joining(","));
+  }
+
+  public String script(boolean donau) {
+    String file = "\"$topoplan_files/rankfile\"";
+    String run =
+        "\"$topoplan_mpirun\" -np "
+            + job.ranks.size()
+            + " --hostfile \"$topoplan_files/hostfile\" ";
+    String rank = " sh -c \"$topoplan_script\" topoplan \"$@\"";
+    return Sh.start(
+            donau
+                ? "Starts the job with Hyper MPI, inside a Donau job."
+                : "Starts the job with Open MPI 4 or 5. MPIRUN names another mpirun.",
+            "sh THIS COMMAND...",
+            1)
+        + RankScript.embedded(job, RankVariables.OPEN_MPI, RankBinding::memoryOption)
+        + "topoplan_mpirun=${MPIRUN:-mpirun}\n"
+        + Sh.TEMPORARY_FOLDER
+        + Sh.file("hostfile", hostfile(job))
+        + Sh.file("rankfile", rankLines())
+        + (donau
+            ? run
+                + optionsOfFour(file)
+                + " \\\n  --mca plm_rsh_agent /opt/batch/agent/tools/dstart"
+                + rank
+                + "\n"
+            : "case $(\"$topoplan_mpirun\" --version) in\n"
+                + ("  *') '[1-4].*) " + run + optionsOfFour(file) + rank + " ;;\n")
+                + ("  *) " + run + optionsOfFive(file) + rank + " ;;\nesac\n"));
+  }
+}

@@ -1,0 +1,264 @@
+package io.topoplan.launch.internal.launchers;
+
+import static io.topoplan.input.UsageException.checkUsage;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.Streams;
+import io.topoplan.internal.ShellWords;
+import io.topoplan.launch.internal.binding.JobBinding;
+import io.topoplan.launch.internal.binding.RankBinding;
+import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.launch.internal.shell.BindingScript;
+import io.topoplan.launch.internal.shell.GpuScript;
+import io.topoplan.launch.internal.shell.RankScript;
+import io.topoplan.launch.internal.shell.Sh;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Nic;
+import io.topoplan.model.Vendor;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * Scripts for machines with no launcher. Each starts the one rank that its first argument names,
+ * and first checks that its GPUs, CPUs and memory nodes are among those that the caller has.
+ */
+public final class StandaloneScripts {
+  /** Slurm's limits on devices and memory hold only inside its cgroup. */
+  private static final String NOT_IN_SLURM =
+      """
+      [ -z "${SLURM_JOB_ID:-}" ] ||
+        topoplan_fail "this would take the rank out of its Slurm job's cgroup; use the numactl script or the wrapper"
+      """;
+
+  /**
+   * A new cpuset does not inherit the caller's nodes, so it is given those unless the plan binds.
+   */
+  private static final String NODES_OF_CPUSET =
+      BindingScript.READ_NODES
+          + """
+          case $topoplan_memory in
+            --membind=*) topoplan_nodes=${topoplan_memory#*=} topoplan_memory= ;;
+            *) topoplan_nodes=$topoplan_given ;;
+          esac
+          """
+          + BindingScript.CHECK_NODES
+          + """
+          if [ "$topoplan_nodes" = "$(cat /sys/devices/system/node/has_memory 2>/dev/null || echo 0)" ]; then topoplan_nodes=; fi
+          """;
+
+  private static final String VERIFY_NODES =
+      """
+      topoplan_read Mems_allowed_list
+      [ -z "$topoplan_nodes" ] || topoplan_is_inside "$topoplan_has" "$topoplan_nodes" ||
+        topoplan_fail "local rank $topoplan_rank may take memory from NUMA nodes $topoplan_has, not just $topoplan_nodes"
+      """;
+
+  private static final String JOIN_CGROUP =
+      """
+      topoplan_parent=${TOPOPLAN_CGROUP:-/sys/fs/cgroup/topoplan}
+      [ -f "${topoplan_parent%/*}/cgroup.controllers" ] || topoplan_fail "${topoplan_parent%/*} is not a cgroup v2"
+      # Removes the groups of ranks that have ended. The kernel keeps any that still has a process.
+      for topoplan_group in "$topoplan_parent"/rank*.pid*.*; do
+        topoplan_process=${topoplan_group##*.pid}
+        [ -e "/proc/${topoplan_process%.*}" ] || rmdir "$topoplan_group" 2>/dev/null
+      done
+      {
+        mkdir -p "$topoplan_parent" &&
+          { grep -qw cpuset "$topoplan_parent/cgroup.controllers" || echo +cpuset >"$topoplan_parent/../cgroup.subtree_control"; } &&
+          echo +cpuset >"$topoplan_parent/cgroup.subtree_control" &&
+          topoplan_group=$(mktemp -d "$topoplan_parent/rank$topoplan_rank.pid$$.XXXXXX") &&
+          chmod 755 "$topoplan_group" &&
+          echo "$topoplan_cpus" >"$topoplan_group/cpuset.cpus" &&
+          echo "$topoplan_nodes" >"$topoplan_group/cpuset.mems" &&
+          echo $$ >"$topoplan_group/cgroup.procs"
+      } || topoplan_fail "cannot set up a cgroup under $topoplan_parent"
+      # A cpuset may ask for what its parent lacks, and silently gets something else.
+      """;
+
+  /**
+   * The image may have no shell and keeps its own entry point, so the check is made from outside.
+   */
+  private static final String WATCH_CONTAINER =
+      """
+      topoplan_files=$(mktemp -d) || exit
+      (
+        trap 'rm -r "$topoplan_files"' EXIT
+        topoplan_has=
+        while [ -z "$topoplan_has" ]; do
+          topoplan_last=$(kill -0 $$ 2>/dev/null || echo yes)
+          if [ -s "$topoplan_files/id" ]; then
+            topoplan_id=$(cat "$topoplan_files/id")
+            topoplan_has=$(docker exec "$topoplan_id" cat /proc/self/status 2>/dev/null | sed -n 's/^Cpus_allowed_list:[[:space:]]*//p')
+            [ -n "$topoplan_has" ] || [ "$(docker inspect -f '{{.State.Running}}' "$topoplan_id" 2>/dev/null)" != true ] ||
+              topoplan_has=$(docker inspect -f '{{.HostConfig.CpusetCpus}}' "$topoplan_id" | sed 's/^$/all/')
+          fi
+          [ -n "$topoplan_has" ] || [ -z "$topoplan_last" ] || exit
+          [ -n "$topoplan_has" ] || sleep 0.2
+        done
+        [ "$topoplan_has" = "$topoplan_cpus" ] || {
+          (topoplan_fail "the container was bound to CPUs $topoplan_has, not to the plan's $topoplan_cpus; stopping it")
+          docker kill "$topoplan_id"
+        }
+      ) </dev/null >/dev/null &
+      """;
+
+  private final JobBinding job;
+  private final List<RankBinding> ranks;
+  private final GpuScript gpus;
+
+  public StandaloneScripts(JobBinding job) {
+    this.job = job;
+    this.ranks = job.ranksOfEachHost("this script");
+    this.gpus = new GpuScript(job);
+  }
+
+  /**
+   * Returns a script up to where the rank's variables are set and its GPUs and CPUs are checked.
+   */
+  private String start(String purpose, String arguments) {
+    ranks.forEach(RankBinding::requireCpus);
+    return Sh.start(purpose, "sh THIS RANK " + arguments, 2)
+        + "topoplan_rank=$1\nshift\n"
+        + RankScript.body(job, RankBinding::memoryOption)
+        + BindingScript.FUNCTIONS
+        + BindingScript.CHECK_OWN_CPUS;
+  }
+
+  public String numactl() {
+    return start("Starts one rank under numactl.", "COMMAND...")
+        + inner(BindingScript.VERIFY + BindingScript.BECOME)
+        + "exec numactl --physcpubind=\"$topoplan_cpus\" -- sh -c \"$topoplan_script\" topoplan"
+        + " \"$@\"\n";
+  }
+
+  /**
+   * Returns lines that define {@code $topoplan_script}, for a new shell that knows the rank's
+   * binding.
+   */
+  private static String inner(String lines) {
+    return Sh.assign("topoplan_script", Sh.FAIL + BindingScript.FUNCTIONS + lines)
+        + """
+        topoplan_script="topoplan_rank=$topoplan_rank topoplan_cpus=$topoplan_cpus topoplan_memory=$topoplan_memory topoplan_nodes=${topoplan_nodes:-}
+        $topoplan_script"
+        """;
+  }
+
+  public String cgroup() {
+    return start(
+            "Starts one rank in a new cgroup v2 cpuset, under TOPOPLAN_CGROUP. Needs the right\n"
+                + "to write there, as root has.",
+            "COMMAND...")
+        + NOT_IN_SLURM
+        + NODES_OF_CPUSET
+        + JOIN_CGROUP
+        + BindingScript.VERIFY
+        + VERIFY_NODES
+        + BindingScript.BECOME;
+  }
+
+  public String systemd() {
+    boolean devices =
+        job.gpus.vendor != Vendor.HUAWEI
+            && job.gpus.usable(job.topology).stream()
+                .allMatch(gpu -> job.topology.gpu(gpu).minor().isPresent());
+    // Later releases of systemd-run expand ${...} in arguments, so the script is not passed as one.
+    String command = "-- sh -c \"eval \\\"\\$topoplan_script\\\"\" topoplan \"$@\"\n";
+    Function<RankBinding, String> lines =
+        rank ->
+            (devices ? confinedExports(rank) : "")
+                + "exec systemd-run --scope --quiet -p \"AllowedCPUs=$topoplan_cpus\" \\\n"
+                + "  ${topoplan_nodes:+-p \"AllowedMemoryNodes=$topoplan_nodes\"} \\\n  "
+                + (devices ? deviceProperties(rank) : "")
+                + command;
+    return start(
+            "Starts one rank in a systemd scope."
+                + (devices
+                    ? ""
+                    : "\nDeviceAllow is left out, since the device minors were not read."),
+            "COMMAND...")
+        + NOT_IN_SLURM
+        + NODES_OF_CPUSET
+        + inner(
+            "unset topoplan_script\n" + BindingScript.VERIFY + VERIFY_NODES + BindingScript.BECOME)
+        + "export topoplan_script\n"
+        + Sh.forEachRank(ranks, lines, "topoplan_fail");
+  }
+
+  private String deviceProperties(RankBinding rank) {
+    Stream<String> own =
+        confinedTo(rank).stream().map(gpu -> job.topology.gpu(gpu).deviceFile().orElseThrow());
+    Stream<String> shared =
+        job.gpus.vendor == Vendor.AMD
+            ? Stream.of("/dev/kfd")
+            : Stream.of("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools");
+    Stream<String> rdma =
+        job.topology.nics().stream().anyMatch(Nic::rdma)
+            ? Stream.of("char-infiniband_verbs", "/dev/infiniband/rdma_cm")
+            : Stream.empty();
+    return Streams.concat(own, shared, rdma)
+        .map(file -> "-p " + ShellWords.quote("DeviceAllow=" + file + " rw") + " \\\n  ")
+        .collect(joining("", "-p DevicePolicy=closed \\\n  ", ""));
+  }
+
+  /** Where a process can open only these GPUs, the driver numbers them from 0 in PCI order. */
+  private List<GpuId> confinedTo(RankBinding rank) {
+    return rank.visibleGpus().stream().sorted().toList();
+  }
+
+  private String confinedExports(RankBinding rank) {
+    return Sh.exports(job.gpus.variables(rank, confinedTo(rank)), Map.of());
+  }
+
+  public String docker() {
+    checkUsage(
+        job.gpus.vendor == Vendor.NVIDIA,
+        "docker's --gpus is for NVIDIA's GPUs; use the cgroup script's CPUs with your vendor's"
+            + " --device flags");
+    return start(
+            "Starts one rank in a Docker container, and stops that if its binding did not take.",
+            "[DOCKER OPTION]... IMAGE [COMMAND...]")
+        + NODES_OF_CPUSET
+        + WATCH_CONTAINER
+        + Sh.forEachRank(ranks, this::dockerRun, "topoplan_fail");
+  }
+
+  private String dockerRun(RankBinding rank) {
+    String devices =
+        confinedTo(rank).stream()
+            .map(gpu -> job.gpus.uuid(gpu).orElse(String.valueOf(gpu.index())))
+            .collect(joining(","));
+    return confinedExports(rank)
+        + "exec docker run --cidfile \"$topoplan_files/id\" --cpuset-cpus="
+        + rank.requireCpus()
+        + " ${topoplan_nodes:+\"--cpuset-mems=$topoplan_nodes\"} \\\n  --gpus "
+        + ShellWords.quote("\"device=" + devices + "\"")
+        + " \\\n "
+        + job.environment(rank, confinedTo(rank)).keySet().stream()
+            .map(name -> " -e " + name)
+            .collect(joining())
+        + " \"$@\"\n";
+  }
+
+  /**
+   * This one is sourced, so the checks run in a subshell, whose exit does not end the user's shell.
+   */
+  public String environment() {
+    String check =
+        Sh.FAIL
+            + gpus.functions()
+            + Sh.forEachRank(ranks, gpus::add, "topoplan_fail")
+            + gpus.checkOrder()
+            + "echo \"$topoplan_devices\"\n";
+    return "# shellcheck shell=sh disable=SC2030,SC2031\n"
+        + "# Sets one rank's environment, and binds nothing. If the plan's GPUs are not the"
+        + " job's, it\n"
+        + "# sets nothing and returns 2. Written by topoplan. Usage: . ./THIS && COMMAND\n"
+        + ("topoplan_rank=" + RankVariables.shellExpression("0") + "\n")
+        + ("topoplan_find_gpus() (\n" + check.indent(2) + ")\n")
+        + "topoplan_devices=$(topoplan_find_gpus) || return 2\n"
+        + gpus.export()
+        + Sh.forEachRank(ranks, rank -> RankScript.exports(rank), ":");
+  }
+}

@@ -1,0 +1,181 @@
+package io.topoplan.launch.internal.shell;
+
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.internal.ShellWords;
+import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.model.CpuSet;
+import java.util.Optional;
+
+/**
+ * The end of a rank's script: it keeps to the CPUs and memory that the job was given, reads the
+ * binding back, and becomes the command.
+ */
+public final class BindingScript {
+  public static final String FUNCTIONS =
+      """
+      # Sets topoplan_has to a field of a process's status, by default this one's.
+      topoplan_read() {
+        topoplan_has=
+        while read -r topoplan_key topoplan_value; do
+          [ "$topoplan_key" != "$1:" ] || topoplan_has=$topoplan_value
+        done <"/proc/${2:-$$}/status"
+      }
+      # Succeeds if all of one list of ranges, such as 0-3,8, is in another.
+      topoplan_is_inside() {
+        topoplan_wanted=$1,
+        while [ -n "${topoplan_wanted#,}" ]; do
+          topoplan_range=${topoplan_wanted%%,*} topoplan_wanted=${topoplan_wanted#*,} topoplan_rest=$2,
+          while topoplan_own=${topoplan_rest%%,*}; do
+            [ -n "$topoplan_own" ] || return 1
+            if [ "${topoplan_own%-*}" -le "${topoplan_range%-*}" ] && [ "${topoplan_range#*-}" -le "${topoplan_own#*-}" ]; then break; fi
+            topoplan_rest=${topoplan_rest#*,}
+          done
+        done
+      }
+      """;
+
+  /** Stops unless the plan's CPUs are among those that the shell has now. */
+  public static final String CHECK_OWN_CPUS =
+      """
+      topoplan_read Cpus_allowed_list
+      topoplan_is_inside "$topoplan_cpus" "$topoplan_has" ||
+        topoplan_fail "the plan's CPUs $topoplan_cpus are not the job's, which has $topoplan_has"
+      """;
+
+  /**
+   * A launcher may have pinned the rank to some of the job's CPUs, which its daemon has all of.
+   * Slurm's daemon has other jobs' CPUs too. There the rank may leave its own only if the job has
+   * all that the kernel would allow, through a cpuset or a whole node.
+   */
+  private static final String CHECK_JOBS_CPUS =
+      """
+      topoplan_read Cpus_allowed_list
+      topoplan_allowed=$topoplan_has topoplan_process=$PPID
+      while [ -r "/proc/$topoplan_process/status" ]; do
+        topoplan_read Name "$topoplan_process"
+        case $topoplan_has in
+          slurmstepd)
+            read -r topoplan_has </sys/devices/system/cpu/online
+            if [ "$(OMP_NUM_THREADS='' OMP_THREAD_LIMIT='' taskset -c "$topoplan_has" nproc)" -le "${SLURM_CPUS_ON_NODE:-0}" ] 2>/dev/null; then
+              topoplan_allowed=$topoplan_has
+            fi
+            break
+            ;;
+          @DAEMONS@)
+            topoplan_read Cpus_allowed_list "$topoplan_process"
+            topoplan_allowed=$topoplan_has
+            break
+            ;;
+        esac
+        topoplan_read PPid "$topoplan_process"
+        topoplan_process=$topoplan_has
+      done
+      topoplan_is_inside "$topoplan_cpus" "$topoplan_allowed" ||
+        topoplan_fail "the plan's CPUs $topoplan_cpus are not the job's, which has $topoplan_allowed"
+      """
+          .replace(
+              "@DAEMONS@",
+              RankVariables.DAEMONS.stream()
+                  .filter(name -> !name.equals("slurmstepd"))
+                  .collect(joining(" | ")));
+
+  private static final String BIND =
+      """
+      if [ -n "$topoplan_cpus" ]; then
+        command -v taskset >/dev/null || topoplan_fail 'taskset, from util-linux, is needed to bind CPUs'
+        taskset -pc "$topoplan_cpus" $$ >/dev/null 2>&1
+        # The kernel silently drops the CPUs that the cpuset does not allow.
+        topoplan_read Cpus_allowed_list
+        [ "$topoplan_has" = "$topoplan_cpus" ] ||
+          topoplan_fail "the plan's CPUs $topoplan_cpus are not the job's: the kernel allowed $topoplan_has"
+      fi
+      """;
+
+  public static final String VERIFY =
+      """
+      topoplan_read Cpus_allowed_list
+      [ "$topoplan_has" = "$topoplan_cpus" ] ||
+        topoplan_fail "local rank $topoplan_rank was bound to CPUs $topoplan_has, not to the plan's $topoplan_cpus; are those the job's?"
+      """;
+
+  /**
+   * Sets {@code $topoplan_given} to the job's memory nodes: its policy's if bound, else its
+   * cpuset's.
+   */
+  public static final String READ_NODES =
+      """
+      topoplan_read Mems_allowed_list
+      topoplan_given=${topoplan_has:-0} topoplan_policy=default
+      [ ! -r /proc/$$/numa_maps ] || read -r _ topoplan_policy _ </proc/$$/numa_maps || topoplan_policy=default
+      case $topoplan_policy in bind*) topoplan_given=${topoplan_policy##*:} ;; esac
+      """;
+
+  /** Stops unless the nodes in {@code $topoplan_nodes} are among {@link #READ_NODES}'. */
+  public static final String CHECK_NODES =
+      """
+      topoplan_is_inside "$topoplan_nodes" "$topoplan_given" ||
+        topoplan_fail "cannot bind memory: the plan's NUMA nodes $topoplan_nodes are not the job's, which has $topoplan_given"
+      """;
+
+  /**
+   * A bound rank takes memory from its own node first anyway, so a preference can do without
+   * numactl, and yields to any policy that the job was started with.
+   */
+  public static final String BECOME =
+      READ_NODES
+          + """
+          command -v "$1" >/dev/null || topoplan_memory= # So that the shell, not numactl, reports it.
+          case $topoplan_memory in
+            --membind=*)
+              topoplan_nodes=${topoplan_memory#*=}
+          """
+          + CHECK_NODES.indent(4)
+          + """
+              numactl "$topoplan_memory" true >/dev/null 2>&1 ||
+                topoplan_fail "cannot bind memory: numactl is missing, or $topoplan_memory is not allowed here"
+              exec numactl "$topoplan_memory" -- "$@"
+              ;;
+            ?*)
+              # Containers often forbid memory policies, and a cpuset may lack the node.
+              if [ "$topoplan_policy" = default ] && numactl "$topoplan_memory" true >/dev/null 2>&1; then
+                exec numactl "$topoplan_memory" -- "$@"
+              fi
+              ;;
+          esac
+          exec "$@"
+          """;
+
+  private BindingScript() {}
+
+  /** Returns the assignments that the other pieces read. */
+  public static String variables(Optional<CpuSet> cpus, String memoryOption) {
+    return "topoplan_cpus="
+        + ShellWords.quote(cpus.map(CpuSet::toString).orElse(""))
+        + " topoplan_memory="
+        + ShellWords.quote(memoryOption)
+        + "\n";
+  }
+
+  /** For a plan made in advance, which must find out whether the CPUs are the job's. */
+  static String bindIfTheJobs() {
+    return FUNCTIONS + CHECK_JOBS_CPUS + BIND + BECOME;
+  }
+
+  /** For a plan made inside the job. The report, if any, is printed once the binding has taken. */
+  public static String bind(String report) {
+    return FUNCTIONS
+        + BIND
+        + (report.isEmpty()
+            ? ""
+            : "printf 'topoplan: %s\\n' " + ShellWords.quote(report) + " >&2\n")
+        + BECOME;
+  }
+
+  /**
+   * For a launcher that binds by itself. It may fail to without a word, or leave the job's CPUs.
+   */
+  static String verify() {
+    return FUNCTIONS + VERIFY + CHECK_JOBS_CPUS + BECOME;
+  }
+}

@@ -1,0 +1,86 @@
+package io.topoplan.launch.internal.shell;
+
+import io.topoplan.internal.ShellWords;
+import io.topoplan.launch.internal.binding.RankBinding;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/**
+ * Pieces of POSIX shell. Scripts prefix their variables, since the command inherits any that clash.
+ */
+public final class Sh {
+  public static final String FAIL =
+      """
+      topoplan_fail() {
+        printf 'topoplan: %s\\n' "$1" >&2
+        exit 2
+      }
+      """;
+
+  /** The end of a launcher's command line. */
+  public static final String RUN_SCRIPT = " \\\n  sh -c \"$topoplan_script\" topoplan \"$@\"\n";
+
+  public static final String TEMPORARY_FOLDER =
+      "topoplan_files=$(mktemp -d) || exit\ntrap 'rm -r \"$topoplan_files\"' EXIT\n";
+
+  private Sh() {}
+
+  /** Returns the start of a script, which refuses to run with too few arguments. */
+  public static String start(String purpose, String usage, int arguments) {
+    return "#!/bin/sh\n" + preamble(purpose, usage, arguments);
+  }
+
+  public static String preamble(String purpose, String usage, int arguments) {
+    return "# "
+        + purpose.replace("\n", "\n# ")
+        + "\n# Written by topoplan. Usage: "
+        + usage
+        + "\n"
+        + FAIL
+        + "[ $# -ge "
+        + arguments
+        + " ] || topoplan_fail "
+        + ShellWords.quote("usage: " + usage)
+        + "\n";
+  }
+
+  /**
+   * Returns an export line for each variable, with the second kind yielding to a value that is set.
+   */
+  public static String exports(Map<String, String> fixed, Map<String, String> defaults) {
+    StringBuilder lines = new StringBuilder();
+    fixed.forEach(
+        (name, value) -> lines.append("export " + name + "=" + ShellWords.quote(value) + "\n"));
+    // No default has a character that is special between double quotes.
+    defaults.forEach(
+        (name, value) -> lines.append("export " + name + "=\"${" + name + "-" + value + "}\"\n"));
+    return lines.toString();
+  }
+
+  /** Returns a case over {@code $topoplan_rank}, with the given lines for each local rank. */
+  public static String forEachRank(
+      List<RankBinding> ranks, Function<RankBinding, String> lines, String otherwise) {
+    StringBuilder text = new StringBuilder("case $topoplan_rank in\n");
+    ranks.forEach(
+        rank ->
+            text.append("  " + rank.localRank() + ")\n")
+                .append((lines.apply(rank) + ";;").indent(4)));
+    String message =
+        "\"local rank '$topoplan_rank' is beyond the plan, which has 0 to "
+            + (ranks.size() - 1)
+            + "\"";
+    return text.append("  *) " + otherwise + " " + message + " ;;\nesac\n").toString();
+  }
+
+  /** Returns lines that write a file into the {@link #TEMPORARY_FOLDER}. */
+  public static String file(String name, String text) {
+    // No host's name has a plus sign, so no line of the text can end it.
+    return "cat >\"$topoplan_files/" + name + "\" <<'TOPOPLAN+END'\n" + text + "TOPOPLAN+END\n";
+  }
+
+  /** Returns lines that put a text in a variable, character for character. */
+  public static String assign(String variable, String text) {
+    return variable + "=$(cat <<'TOPOPLAN_END'\n" + text + "TOPOPLAN_END\n)\n";
+  }
+}

@@ -1,0 +1,175 @@
+package io.topoplan.plan.internal;
+
+import static io.topoplan.input.UsageException.checkUsage;
+
+import com.google.common.primitives.Ints;
+import io.topoplan.internal.Limits;
+import io.topoplan.model.Assumption;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.Mapping;
+import io.topoplan.plan.Placement;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Rank;
+import io.topoplan.plan.Refusal;
+import io.topoplan.plan.Selection;
+import io.topoplan.plan.internal.explain.Compromises;
+import io.topoplan.plan.internal.explain.HostReasons;
+import io.topoplan.plan.internal.explain.NodeReasons;
+import io.topoplan.plan.internal.hosts.HostAllocation;
+import io.topoplan.plan.internal.hosts.HostCapacity;
+import io.topoplan.plan.internal.hosts.HostPlan;
+import io.topoplan.plan.internal.node.Job;
+import io.topoplan.plan.internal.node.NodeLayout;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/** Lays out each host's ranks, maps any traffic onto the slots, and writes the {@link Plan}. */
+final class PlanAssembler {
+  /** The facts that a plan rests on. Bandwidth figures are not among them. */
+  private static final Assumption.Fact[] FACTS_USED = {
+    Assumption.Fact.GPU_CPUS, Assumption.Fact.GPU_NUMA_NODE, Assumption.Fact.GPU_ORDER,
+        Assumption.Fact.SMT_SIBLINGS,
+    Assumption.Fact.NIC_NAMES, Assumption.Fact.NIC_STATE, Assumption.Fact.FABRIC,
+        Assumption.Fact.PCIE_TREE
+  };
+
+  private record Shape(HostCapacity capacity, int ranks) {}
+
+  private final List<Topology> hosts;
+  private final NetworkTree tree;
+  private final Job job;
+  private final List<HostAllocation> allocations;
+  private final List<HostPlan> parts = new ArrayList<>();
+
+  /** The first host of each shape. The others of that shape share its layout. */
+  private final Map<Shape, HostPlan> distinct = new LinkedHashMap<>();
+
+  PlanAssembler(List<Topology> hosts, NetworkTree tree, Job job, List<HostAllocation> allocations) {
+    this.hosts = hosts;
+    this.tree = tree;
+    this.job = job;
+    this.allocations = allocations;
+  }
+
+  Placement assemble(List<String> hostReasons, boolean hostsProved) {
+    long total = allocations.stream().mapToLong(HostAllocation::ranks).sum();
+    checkUsage(
+        allocations.size() == 1 || total <= Limits.MAX_RANKS,
+        "a job has 1 to %s ranks, not %s",
+        Limits.MAX_RANKS,
+        total);
+    int slots = 0;
+    for (HostAllocation allocation : allocations) {
+      Optional<Refusal> refusal = layOut(allocation, slots);
+      if (refusal.isPresent()) {
+        return refusal.get();
+      }
+      slots += allocation.ranks();
+    }
+    Optional<TrafficMapping> mapping =
+        job.traffic().map(traffic -> new TrafficMapping(traffic, tree, parts));
+    int[] rankInSlot =
+        mapping.map(TrafficMapping::rankInSlot).orElse(IntStream.range(0, slots).toArray());
+    Optional<Mapping> summary = mapping.map(TrafficMapping::summary);
+    HostPlan weakest =
+        Collections.min(
+            distinct.values(),
+            Comparator.<HostPlan>comparingInt(
+                    part -> part.gpus().weakestWeight(part.layout().choice()))
+                .thenComparingInt(part -> -part.layout().slots().size()));
+    GpuChoice first = weakest.firstFreeGpus();
+
+    List<String> reasons = new ArrayList<>(hostReasons);
+    summary.map(HostReasons::ofMapping).ifPresent(reasons::add);
+    if (parts.size() > 1) {
+      reasons.addAll(
+          HostReasons.ofSeveralHosts(
+              job.request(),
+              parts.size(),
+              distinct.size() == 1 ? Optional.empty() : hosts.get(weakest.host()).hostName()));
+    }
+    reasons.addAll(new NodeReasons(weakest).explain(first));
+    return Plan.builder(ranks(rankInSlot))
+        .goal(job.request().goal())
+        .optimal(
+            hostsProved
+                && distinct.values().stream().allMatch(part -> part.layout().choice().optimal())
+                && summary.map(Mapping::optimal).orElse(true))
+        .weakestLink(weakest.layout().choice().weakestLink().orElse(null))
+        .weakestLinkOfFirstGpus(first.weakestLink().orElse(null))
+        .mapping(summary.orElse(null))
+        .reasons(reasons)
+        .compromises(Compromises.of(parts, rankInSlot))
+        .assumptions(
+            distinct.values().stream()
+                .flatMap(part -> part.gpus().topology.assumptionsAbout(FACTS_USED).stream())
+                .distinct()
+                .toList())
+        .build();
+  }
+
+  /** Adds a host to {@link #parts}, or returns why its ranks do not fit. */
+  private Optional<Refusal> layOut(HostAllocation allocation, int firstSlot) {
+    HostCapacity capacity = allocation.capacity();
+    Selection selection = capacity.select(allocation.ranks());
+    if (selection instanceof Refusal refusal) {
+      return Optional.of(refusal);
+    }
+    Shape shape = new Shape(capacity, allocation.ranks());
+    HostPlan same = distinct.get(shape);
+    NodeLayout layout =
+        same != null
+            ? same.layout()
+            : NodeLayout.of(
+                capacity.node,
+                capacity.job.request(),
+                shape.ranks(),
+                selection.choiceOrThrow(),
+                capacity.freeCpus);
+    HostPlan part = new HostPlan(allocation.host(), capacity, layout, firstSlot);
+    parts.add(part);
+    distinct.putIfAbsent(shape, part);
+    return layout.cpus().refusal();
+  }
+
+  /** Puts each rank in its slot. Local ranks follow the order of ranks, as launchers count them. */
+  private List<Rank> ranks(int[] rankInSlot) {
+    Rank[] ranks = new Rank[rankInSlot.length];
+    for (HostPlan part : parts) {
+      Topology host = hosts.get(part.host());
+      Map<GpuId, String> uuids = GpuUuids.of(host);
+      List<NodeLayout.Slot> slots = part.layout().slots();
+      int[] own =
+          Arrays.stream(rankInSlot, part.firstSlot(), part.firstSlot() + slots.size())
+              .sorted()
+              .toArray();
+      for (int i = 0; i < slots.size(); i++) {
+        NodeLayout.Slot slot = slots.get(i);
+        int rank = rankInSlot[part.firstSlot() + i];
+        List<GpuId> gpus = part.gpus().ids(Ints.toArray(slot.gpus()));
+        ranks[rank] =
+            Rank.builder(rank)
+                .node(host.hostName().orElse(null))
+                .localRank(Arrays.binarySearch(own, rank))
+                .gpus(gpus)
+                .gpuUuids(GpuUuids.select(uuids, gpus))
+                .cpus(slot.cpus().orElse(null))
+                .numaNodes(slot.memory())
+                .nics(slot.nics())
+                .build();
+      }
+    }
+    return List.of(ranks);
+  }
+}

@@ -1,0 +1,168 @@
+package io.topoplan.plan.internal;
+
+import static io.topoplan.input.UsageException.checkUsage;
+
+import com.google.common.collect.Streams;
+import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Network;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.HostPolicy;
+import io.topoplan.plan.PathWeights;
+import io.topoplan.plan.Placement;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Vacancy;
+import io.topoplan.plan.internal.explain.HostReasons;
+import io.topoplan.plan.internal.explain.RefusalExplainer;
+import io.topoplan.plan.internal.hosts.GivenHosts;
+import io.topoplan.plan.internal.hosts.HostAllocation;
+import io.topoplan.plan.internal.hosts.HostCapacity;
+import io.topoplan.plan.internal.hosts.HostChoice;
+import io.topoplan.plan.internal.hosts.HostChooser;
+import io.topoplan.plan.internal.node.Job;
+import io.topoplan.plan.internal.node.NodeModel;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/**
+ * Plans a job on a cluster, of which a single node is the smallest. Thread-safe.
+ *
+ * <p>It works out each host's {@link HostCapacity}, finds the hosts by the request's policy, and
+ * hands them to a {@link PlanAssembler}.
+ */
+public final class PlanEngine {
+  private final List<String> names;
+  private final List<Topology> hosts;
+
+  /** One for each host. Hosts of one kind share an instance. */
+  private final List<NodeModel> models;
+
+  private final NetworkTree tree;
+
+  private PlanEngine(
+      List<String> names, List<Topology> hosts, List<NodeModel> models, Network network) {
+    this.names = names;
+    this.hosts = hosts;
+    this.models = models;
+    this.tree = new NetworkTree(network, names);
+  }
+
+  public static PlanEngine of(Cluster cluster, PathWeights weights) {
+    List<Topology> hosts = cluster.hosts().stream().map(cluster::topology).toList();
+    Map<HostKind, NodeModel> byKind = new HashMap<>();
+    List<NodeModel> models =
+        hosts.stream()
+            .map(
+                host ->
+                    byKind.computeIfAbsent(HostKind.of(host), kind -> NodeModel.of(host, weights)))
+            .toList();
+    return new PlanEngine(cluster.hosts(), hosts, models, cluster.network());
+  }
+
+  /** Returns the engine of a cluster of one host, which need not have a name. */
+  public static PlanEngine ofOneHost(Topology host, NodeModel model) {
+    List<String> names = List.of(host.hostName().orElse("localhost"));
+    return new PlanEngine(names, List.of(host), List.of(model), Network.oneSwitch(names));
+  }
+
+  /** Plans with the request's own free GPUs and CPUs on every host. */
+  public Placement plan(Job job) {
+    Map<NodeModel, HostCapacity> byKind = new HashMap<>();
+    return planOn(
+        job,
+        models.stream()
+            .map(
+                model ->
+                    byKind.computeIfAbsent(
+                        model, unused -> new HostCapacity(model, forKind(model, job))))
+            .toList());
+  }
+
+  /** Plans with what is free on each host, in the cluster's order. */
+  public Placement plan(Job job, List<Vacancy> vacancies) {
+    record Key(NodeModel model, Vacancy vacancy) {}
+    Map<Key, HostCapacity> distinct = new HashMap<>();
+    return planOn(
+        job,
+        Streams.zip(models.stream(), vacancies.stream(), Key::new)
+            .map(
+                key ->
+                    distinct.computeIfAbsent(
+                        key, unused -> new HostCapacity(key.model(), job.within(key.vacancy()))))
+            .toList());
+  }
+
+  /**
+   * Drops the free GPUs that only other kinds of host have. One that no host has stays, to be
+   * reported.
+   */
+  private Job forKind(NodeModel model, Job job) {
+    Predicate<GpuId> elsewhere =
+        gpu ->
+            !model.gpus().topology.gpuIds().contains(gpu)
+                && hosts.stream().anyMatch(host -> host.gpuIds().contains(gpu));
+    return job.request()
+        .freeGpus()
+        .map(free -> job.within(Vacancy.of(free.stream().filter(elsewhere.negate()).toList())))
+        .orElse(job);
+  }
+
+  private Placement planOn(Job job, List<HostCapacity> capacities) {
+    int ranks = countRanks(job.request(), capacities);
+    HostChoice choice = findHosts(job, ranks, capacities);
+    if (choice instanceof HostChoice.Given given) {
+      return new PlanAssembler(hosts, tree, job, given.allocations()).assemble(List.of(), true);
+    }
+    if (choice instanceof HostChoice.Chosen chosen) {
+      return new PlanAssembler(hosts, tree, job, chosen.allocations())
+          .assemble(HostReasons.of(chosen, tree, names), chosen.proved());
+    }
+    return choice instanceof HostChoice.NoRoom noRoom
+        ? new RefusalExplainer(noRoom.capacities(), job, ranks).noRoom(noRoom.mostRoom())
+        : new RefusalExplainer(capacities, job, ranks).noBlock();
+  }
+
+  /**
+   * Returns the job's size. By default it fills the free GPUs, but is never 0, so that no free GPU
+   * leads to a refusal.
+   */
+  private int countRanks(PlanRequest request, List<HostCapacity> capacities) {
+    long ranks;
+    if (request.hosts().kind() == HostPolicy.Kind.EXACTLY) {
+      ranks = request.hosts().ranksByHost().values().stream().mapToLong(Integer::longValue).sum();
+      checkUsage(
+          request.ranks().map(Long::valueOf).orElse(ranks) == ranks,
+          "the hosts have %s ranks, not %s",
+          ranks,
+          request.ranks().orElse(0));
+    } else {
+      long room =
+          Longs.max(tree.sums(capacities.stream().mapToInt(HostCapacity::ranksByGpus).toArray()));
+      ranks =
+          request
+              .ranks()
+              .map(Long::valueOf)
+              .orElse(Math.max(request.ranksPerNode().orElse(1), room));
+    }
+    return Ints.saturatedCast(ranks);
+  }
+
+  private HostChoice findHosts(Job job, int ranks, List<HostCapacity> capacities) {
+    HostPolicy policy = job.request().hosts();
+    if (policy.kind() == HostPolicy.Kind.EXACTLY) {
+      return GivenHosts.exactly(capacities, names, policy.ranksByHost());
+    }
+    if (hosts.size() == 1 && job.request().ranksPerNode().orElse(ranks) == ranks) {
+      return new HostChoice.Given(List.of(new HostAllocation(0, capacities.get(0), ranks)));
+    }
+    return policy.kind() == HostPolicy.Kind.EVENLY
+        ? GivenHosts.evenly(capacities, job, ranks)
+        : new HostChooser(tree, capacities, job, ranks).choose();
+  }
+}

@@ -1,0 +1,189 @@
+package io.topoplan.plan.internal.cpu;
+
+import static java.util.Comparator.comparingInt;
+
+import com.google.common.math.IntMath;
+import io.topoplan.internal.Plurals;
+import io.topoplan.model.CpuLayout;
+import io.topoplan.model.CpuSet;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
+import java.math.RoundingMode;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/** Gives each rank of a job its CPUs: whole cores near its GPUs, the same number for every rank. */
+public final class CpuAssignment {
+  /** What had to be shared because there are fewer cores than ranks. */
+  public enum Sharing {
+    NOTHING,
+    CORES,
+    CPUS
+  }
+
+  private final CoreMap map;
+  private final List<int[]> gpusByRank;
+
+  /** The ranks that are bound. */
+  private final List<Integer> bound;
+
+  private final Map<Integer, CpuSet> cpus = new TreeMap<>();
+  private final List<Core> freeCores;
+  private final PlanRequest request;
+  private Sharing sharing = Sharing.NOTHING;
+  private int share;
+  private final Optional<Refusal> refusal;
+
+  public CpuAssignment(
+      CoreMap map, CpuLayout layout, PlanRequest request, CpuSet free, List<int[]> gpusByRank) {
+    this.map = map;
+    this.request = request;
+    this.gpusByRank = gpusByRank;
+    // Without the whole list of CPUs, binding a rank of unknown locality could only crowd others.
+    boolean bindAll = layout.complete() || request.freeCpus().isPresent();
+    this.bound =
+        IntStream.range(0, gpusByRank.size())
+            .filter(rank -> bindAll || !near(rank).isEmpty())
+            .boxed()
+            .toList();
+    this.freeCores =
+        map.within(free).stream()
+            .map(
+                core ->
+                    request.useSmt()
+                        ? core
+                        : core.with(CpuSet.of(core.cpus().first()), core.whole()))
+            .toList();
+    this.refusal = assign();
+  }
+
+  /** Returns why the CPUs could not be assigned, if they could not. */
+  public Optional<Refusal> refusal() {
+    return refusal;
+  }
+
+  private Optional<Refusal> assign() {
+    if (bound.isEmpty()) {
+      return Optional.empty();
+    }
+    long needed = (long) request.coresPerRank().orElse(1) * bound.size();
+    if (freeCores.isEmpty() || (request.coresPerRank().isPresent() && needed > freeCores.size())) {
+      return Optional.of(
+          Refusal.of(
+              Refusal.Cause.TOO_FEW_CORES,
+              needed,
+              freeCores.size(),
+              "the job needs "
+                  + Plurals.count(needed, "core")
+                  + ", but "
+                  + freeCores.size()
+                  + " "
+                  + Plurals.isAre(freeCores.size())
+                  + " known to be free"));
+    }
+    List<Core> units = units();
+    List<List<Core>> zones = zones(units);
+    int[][][] nearZones =
+        bound.stream().map(rank -> nearZones(rank, zones)).toArray(int[][][]::new);
+    share = request.coresPerRank().orElseGet(() -> evenShare(zones, nearZones, units.size()));
+    CoreMatching matching = new CoreMatching(zones, nearZones);
+    matching.assignNear(share);
+    matching.assignFar(
+        share,
+        (claimant, core) ->
+            Arrays.stream(gpusByRank.get(bound.get(claimant)))
+                .map(gpu -> map.distance(gpu, core))
+                .min()
+                .orElseThrow());
+    for (int zone = 0; zone < zones.size(); zone++) {
+      List<List<Core>> runs = L3Packing.pack(zones.get(zone), matching.holdings(zone));
+      for (int claimant = 0; claimant < runs.size(); claimant++) {
+        cpus.merge(
+            bound.get(claimant),
+            CpuSet.unionOf(runs.get(claimant).stream().map(Core::cpus).toList()),
+            CpuSet::union);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Returns cores if there is one for each rank; else threads; else each thread several times. */
+  private List<Core> units() {
+    if (freeCores.size() >= bound.size()) {
+      return freeCores;
+    }
+    List<Core> threads =
+        freeCores.stream()
+            .flatMap(
+                core ->
+                    core.cpus().stream()
+                        .mapToObj(cpu -> new Core(CpuSet.of(cpu), true, core.domain(), 0)))
+            .toList();
+    int copies = IntMath.divide(bound.size(), threads.size(), RoundingMode.CEILING);
+    sharing = copies == 1 ? Sharing.CORES : Sharing.CPUS;
+    return Collections.nCopies(copies, threads).stream().flatMap(List::stream).toList();
+  }
+
+  private int evenShare(List<List<Core>> zones, int[][][] nearZones, int units) {
+    int most = sharing == Sharing.CPUS ? 1 : units / bound.size();
+    int local = new CoreMatching(zones, nearZones).assignNear(most);
+    return local > 0 ? local : most;
+  }
+
+  private List<List<Core>> zones(List<Core> units) {
+    List<CpuSet> lists =
+        gpusByRank.stream().flatMapToInt(Arrays::stream).mapToObj(map::near).distinct().toList();
+    Map<List<Object>, List<Core>> zones = new LinkedHashMap<>();
+    for (Core core : units) {
+      List<Boolean> nearTo = lists.stream().map(core.cpus()::intersects).toList();
+      zones.computeIfAbsent(List.of(core.domain(), nearTo), unused -> new ArrayList<>()).add(core);
+    }
+    zones.values().forEach(zone -> zone.sort(comparingInt(Core::cache)));
+    return List.copyOf(zones.values());
+  }
+
+  private int[][] nearZones(int rank, List<List<Core>> zones) {
+    boolean anywhere = near(rank).isEmpty();
+    return Arrays.stream(gpusByRank.get(rank))
+        .mapToObj(map::near)
+        .map(
+            near ->
+                IntStream.range(0, zones.size())
+                    .filter(zone -> anywhere || near.intersects(zones.get(zone).get(0).cpus()))
+                    .toArray())
+        .toArray(int[][]::new);
+  }
+
+  /** Returns the CPUs known to be near any of the rank's GPUs. */
+  public CpuSet near(int rank) {
+    return CpuSet.unionOf(Arrays.stream(gpusByRank.get(rank)).mapToObj(map::near).toList());
+  }
+
+  public Optional<CpuSet> cpus(int rank) {
+    return Optional.ofNullable(cpus.get(rank));
+  }
+
+  /** Returns whether the rank's locality is known and it has a core elsewhere. */
+  public boolean isRemote(int rank) {
+    CpuSet near = near(rank);
+    return !near.isEmpty()
+        && map.within(cpus(rank).orElse(CpuSet.empty())).stream()
+            .anyMatch(core -> !core.cpus().intersects(near));
+  }
+
+  /** Returns how many units each bound rank has. */
+  public int share() {
+    return share;
+  }
+
+  public Sharing sharing() {
+    return sharing;
+  }
+}

@@ -1,0 +1,5 @@
+/** Assigns cores to the ranks on one node. */
+@NullMarked
+package io.topoplan.plan.internal.cpu;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,124 @@
+package io.topoplan.plan.internal.explain;
+
+import io.topoplan.internal.RangeList;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.LinkRates;
+import io.topoplan.plan.Compromise;
+import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.GpuRequest;
+import io.topoplan.plan.internal.cpu.CpuAssignment;
+import io.topoplan.plan.internal.hosts.HostPlan;
+import io.topoplan.plan.internal.node.NodeLayout;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** Lists what a plan gave up. */
+public final class Compromises {
+  /** What can be given up, with the id of the audit rule that would find it. */
+  private enum Kind {
+    SHARED_GPU(
+        "duplicate-gpu",
+        "GPUs are shared by %s, as asked. NCCL refuses that within one communicator."),
+    ONE_CORE("rank-cpu-starved", "All threads of %s must take turns on one core each."),
+    SHARED_CORES("rank-cpu-overlap", "There are too few cores for %s, so some are shared."),
+    SHARED_CPUS("rank-cpu-overlap", "There are too few CPUs for %s, so some are shared."),
+    NO_NEAR_CPU("cpuset-misses-gpu", "No free CPU is near the GPUs of %s."),
+    REMOTE_CORES("rank-cpu-remote", "Local cores ran out for %s; the nearest others were taken."),
+    UNBOUND("rank-unbound", "No CPUs are bound for %s: which are near is unknown."),
+    RING_ON_PCIE("gpu-set-suboptimal", "The ring of %s crosses PCIe, while that of %s would not.");
+
+    final String rule;
+    final String format;
+
+    Kind(String rule, String format) {
+      this.rule = rule;
+      this.format = format;
+    }
+  }
+
+  /** A compromise without its ranks. Only {@link Kind#RING_ON_PCIE} has better GPUs to name. */
+  private record Loss(Kind kind, List<GpuId> betterGpus) {}
+
+  private Compromises() {}
+
+  public static List<Compromise> of(List<HostPlan> parts, int[] rankInSlot) {
+    Map<NodeLayout, Map<Loss, List<Integer>>> byLayout = new HashMap<>();
+    Map<Loss, List<Integer>> ranks = new LinkedHashMap<>();
+    for (HostPlan part : parts) {
+      byLayout
+          .computeIfAbsent(part.layout(), unused -> slotsByLoss(part))
+          .forEach(
+              (loss, slots) ->
+                  slots.forEach(
+                      slot ->
+                          ranks
+                              .computeIfAbsent(loss, unused -> new ArrayList<>())
+                              .add(rankInSlot[part.firstSlot() + slot])));
+    }
+    return ranks.entrySet().stream()
+        .map(entry -> describe(entry.getKey(), entry.getValue().stream().sorted().toList()))
+        .toList();
+  }
+
+  private static Map<Loss, List<Integer>> slotsByLoss(HostPlan part) {
+    List<GpuId> better = betterGpus(part);
+    Map<Loss, List<Integer>> found = new LinkedHashMap<>();
+    for (Kind kind : Kind.values()) {
+      found.put(
+          new Loss(kind, kind == Kind.RING_ON_PCIE ? better : List.of()),
+          IntStream.range(0, part.layout().slots().size())
+              .filter(slot -> applies(kind, part, slot, better))
+              .boxed()
+              .toList());
+    }
+    return found;
+  }
+
+  private static boolean applies(Kind kind, HostPlan part, int slot, List<GpuId> betterGpus) {
+    List<NodeLayout.Slot> slots = part.layout().slots();
+    CpuAssignment cpus = part.layout().cpus();
+    boolean bound = slots.get(slot).cpus().isPresent();
+    return switch (kind) {
+      case SHARED_GPU ->
+          slots.stream().filter(other -> other.gpus().equals(slots.get(slot).gpus())).count() > 1;
+      case ONE_CORE ->
+          bound && (cpus.share() == 1 || cpus.sharing() != CpuAssignment.Sharing.NOTHING);
+      case SHARED_CORES -> bound && cpus.sharing() == CpuAssignment.Sharing.CORES;
+      case SHARED_CPUS -> bound && cpus.sharing() == CpuAssignment.Sharing.CPUS;
+      case NO_NEAR_CPU ->
+          !cpus.near(slot).isEmpty() && !cpus.near(slot).intersects(part.capacity().freeCpus);
+      case REMOTE_CORES -> cpus.isRemote(slot);
+      case UNBOUND -> !bound;
+      case RING_ON_PCIE -> !betterGpus.isEmpty();
+    };
+  }
+
+  /**
+   * Returns as many GPUs of the idle node whose ring stays on the GPU fabric, if the chosen ring
+   * does not.
+   */
+  private static List<GpuId> betterGpus(HostPlan part) {
+    GpuChoice chosen = part.layout().choice();
+    return chosen.weakestLink().isPresent()
+            && part.capacity().node.chooseGpus(GpuRequest.of(chosen.gpus().size()))
+                instanceof GpuChoice idle
+            && LinkRates.avoidsPcie(idle.weakestLink().orElseThrow(), chosen.weakestLink().get())
+        ? idle.gpus()
+        : List.of();
+  }
+
+  private static Compromise describe(Loss loss, List<Integer> ranks) {
+    String named =
+        (ranks.size() == 1 ? "rank " : "ranks ")
+            + RangeList.of(ranks.stream().mapToInt(Integer::intValue));
+    return Compromise.of(
+        loss.kind().rule,
+        ranks,
+        loss.kind().format.formatted(named, DeviceNumbers.gpus(loss.betterGpus())));
+  }
+}

@@ -1,0 +1,100 @@
+package io.topoplan.plan.internal.explain;
+
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.HostPolicy;
+import io.topoplan.plan.Mapping;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.internal.hosts.HostAllocation;
+import io.topoplan.plan.internal.hosts.HostChoice;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Puts the choice of hosts and the order of ranks into sentences. */
+public final class HostReasons {
+  private HostReasons() {}
+
+  /** Says why a search took these hosts. */
+  public static List<String> of(
+      HostChoice.Chosen choice, NetworkTree tree, List<String> hostNames) {
+    List<HostAllocation> parts = choice.allocations();
+    NetworkTree.Branch top = choice.pick().top();
+    if (top == null) {
+      return List.of(
+          "The job fits on one host. Of those with room, "
+              + hostNames.get(parts.get(0).host())
+              + " has the best links, and then the least left over.");
+    }
+    long leaves = choice.pick().leaves();
+    String where =
+        tree.branches().size() == 1
+            ? ""
+            : (leaves == 1 ? "" : ", in " + leaves + " groups,")
+                + " under "
+                + (top.device().block() ? "block " : "switch ")
+                + top.device().name()
+                + "; nothing lower has room for it";
+    String hosts =
+        "The job takes "
+            + parts.size()
+            + " hosts"
+            + where
+            + ". Among as few hosts, these have the best links inside, and then the least left over"
+            + (choice.proved() ? "." : ", as far as a greedy search can tell.");
+    boolean takesAllGpus =
+        parts.stream()
+            .allMatch(
+                part ->
+                    part.capacity().job.gpusFor(part.ranks()) == part.capacity().node.gpus().size);
+    if (takesAllGpus || !parts.get(0).capacity().node.gpus().hasRails()) {
+      return List.of(hosts);
+    }
+    return List.of(
+        hosts,
+        choice.sameRails()
+            ? "Every host uses GPUs of the same positions, and so the same rails."
+            : "No set of hosts as tight and as well linked was found with the same GPUs free and as"
+                + " many cores near them, so some traffic changes rails.");
+  }
+
+  /** Says what mapping the traffic gained. */
+  public static String ofMapping(Mapping mapping) {
+    double cost = mapping.planned().meanCost();
+    double ofBlockOrder = mapping.blockOrder().meanCost();
+    if (cost == ofBlockOrder) {
+      return "Ranks keep block order: for "
+          + mapping.traffic()
+          + ", no other "
+          + (mapping.optimal() ? "costs less." : "was found to cost less.");
+    }
+    return "Ranks are mapped for "
+        + mapping.traffic()
+        + ", at "
+        + Math.round(100 * cost / ofBlockOrder)
+        + "% of the cost of block order. "
+        + (mapping.optimal()
+            ? "No other order costs less."
+            : "That is not proved to be the least.");
+  }
+
+  /**
+   * Introduces the reasons of one host, in a job that has several.
+   *
+   * @param weakest the host that those are for; empty if all hosts are laid out alike
+   */
+  public static List<String> ofSeveralHosts(
+      PlanRequest request, int hosts, Optional<String> weakest) {
+    List<String> reasons = new ArrayList<>();
+    if (request.hosts().kind() != HostPolicy.Kind.BEST) {
+      reasons.add("The job takes " + hosts + " of the hosts that it was given, in their order.");
+    }
+    reasons.add(
+        (request.traffic().isPresent() ? "" : "Ranks fill one host after another. ")
+            + "What follows is for "
+            + weakest.map(host -> host + ", whose links are the weakest.").orElse("each host."));
+    if (request.floor().isPresent()) {
+      reasons.add("The floor holds inside each host, not between hosts.");
+    }
+    return reasons;
+  }
+}

@@ -1,0 +1,198 @@
+package io.topoplan.plan.internal.explain;
+
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.internal.Plurals;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.internal.cpu.CpuAssignment;
+import io.topoplan.plan.internal.gpu.GpuTable;
+import io.topoplan.plan.internal.hosts.HostCapacity;
+import io.topoplan.plan.internal.hosts.HostPlan;
+import io.topoplan.plan.internal.node.NodeLayout;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Puts the decisions for one host into sentences. */
+public final class NodeReasons {
+  private final HostCapacity capacity;
+  private final GpuTable gpus;
+  private final PlanRequest request;
+  private final NodeLayout layout;
+  private final CpuAssignment cpus;
+  private final List<String> reasons = new ArrayList<>();
+
+  public NodeReasons(HostPlan part) {
+    this.capacity = part.capacity();
+    this.gpus = part.gpus();
+    this.request = capacity.job.request();
+    this.layout = part.layout();
+    this.cpus = layout.cpus();
+  }
+
+  /** Returns the sentences, which compare the choice with taking the first free GPUs. */
+  public List<String> explain(GpuChoice first) {
+    GpuChoice choice = layout.choice();
+    reasons.add(
+        DeviceNumbers.gpus(choice.gpus())
+            + ": "
+            + whyThese(choice, capacity.freeGpus.cardinality())
+            + ".");
+    if (!choice.optimal()) {
+      reasons.add(
+          "The search reached its step budget, so this choice is not proved to be the best.");
+    }
+    choice.weakestLink().ifPresent(link -> compare(link, choice, first));
+    List<GpuId> split =
+        choice.gpus().stream()
+            .filter(gpu -> gpus.topology.gpu(gpu).migEnabled().orElse(false))
+            .toList();
+    if (!split.isEmpty()) {
+      reasons.add(
+          "MIG is on for "
+              + DeviceNumbers.gpus(split)
+              + ". This plan is for whole GPUs, and does not choose among MIG instances.");
+    }
+    explainLeftOut();
+    explainOrder(choice);
+    explainCpus();
+    if (!gpus.nics.isEmpty()) {
+      reasons.add("Each GPU has its nearest NIC; NICs that are as near share the load.");
+    } else if (!gpus.topology.nics().isEmpty()) {
+      reasons.add("No NIC is given: every port is down.");
+    }
+    return reasons;
+  }
+
+  private void explainLeftOut() {
+    List<GpuId> offered = gpus.topology.jobGpus();
+    List<GpuId> leftOut =
+        gpus.topology.gpus().stream()
+            .filter(gpu -> gpu.usable() && !offered.contains(gpu.id()))
+            .map(Gpu::id)
+            .toList();
+    if (request.freeGpus().isEmpty() && !leftOut.isEmpty()) {
+      reasons.add(
+          "Left out, as in MIG mode or from another vendor, unless named as free: "
+              + DeviceNumbers.gpus(leftOut)
+              + ".");
+    }
+  }
+
+  private String whyThese(GpuChoice choice, int free) {
+    int count = choice.gpus().size();
+    if (count == free) {
+      return count == 1 ? "the only free GPU" : "all that are free";
+    }
+    if (!capacity.candidates.equals(capacity.freeGpus)) {
+      return "the rails that the job's hosts have in common";
+    }
+    String among =
+        "of the "
+            + free
+            + " free GPUs"
+            + (request.requiredGpus().isEmpty()
+                ? ""
+                : ", and including " + DeviceNumbers.gpus(request.requiredGpus()))
+            + ", ";
+    if (count == 1) {
+      return among
+          + "the best for free cores, then for a near NIC, then for what it leaves to later jobs";
+    }
+    return among
+        + switch (request.goal()) {
+          case COLLECTIVE ->
+              "the set whose ring has the best weakest link, then the highest sum of pair weights ("
+                  + choice.weightSum()
+                  + ")";
+          case PAIRWISE ->
+              "the set with the highest sum of pair weights (" + choice.weightSum() + ")";
+          case HOST_BANDWIDTH ->
+              "the set that shares the fewest PCIe uplinks, then the fewest NUMA nodes";
+        };
+  }
+
+  private void compare(DevicePath weakest, GpuChoice choice, GpuChoice first) {
+    String baseline = "just taking the first " + first.gpus().size() + " free GPUs";
+    DevicePath other = first.weakestLink().orElseThrow();
+    String comparison;
+    if (first.gpus().equals(choice.gpus())) {
+      comparison = "these are also the first " + first.gpus().size() + " free GPUs";
+    } else if (other.label().equals(weakest.label())) {
+      comparison =
+          baseline
+              + " ("
+              + DeviceNumbers.ranges(first.gpus())
+              + ") gives "
+              + other.label()
+              + " too, with a pair sum of "
+              + first.weightSum();
+    } else {
+      comparison = baseline + " (" + DeviceNumbers.ranges(first.gpus()) + ") gives " + link(other);
+    }
+    reasons.add("The weakest link is " + link(weakest) + "; " + comparison + ".");
+  }
+
+  private void explainOrder(GpuChoice choice) {
+    if (choice.gpus().size() < 3 || layout.slots().size() == 1 || request.traffic().isPresent()) {
+      return;
+    }
+    if (choice.ring().equals(choice.gpus())) {
+      reasons.add("Ranks keep index order, which is as good a ring as any.");
+    } else if (choice.gpus().size() == gpus.size) {
+      reasons.add(
+          "Ranks keep index order: the job has the whole node, and NCCL builds its own rings.");
+    } else {
+      reasons.add(
+          "Ranks follow the ring "
+              + choice.ring().stream()
+                  .map(gpu -> String.valueOf(gpu.index()))
+                  .collect(joining(" > "))
+              + ".");
+    }
+  }
+
+  private void explainCpus() {
+    List<NodeLayout.Slot> slots = layout.slots();
+    CpuSet bound = CpuSet.unionOf(slots.stream().flatMap(slot -> slot.cpus().stream()).toList());
+    if (bound.isEmpty()) {
+      reasons.add("No source tells which CPUs are near these GPUs, so the ranks are left unbound.");
+      return;
+    }
+    if (cpus.sharing() != CpuAssignment.Sharing.NOTHING) {
+      reasons.add("There are fewer free cores than ranks, so single CPUs are assigned.");
+      return;
+    }
+    boolean coresKnown = CpuSet.unionOf(gpus.topology.cpus().cores()).containsAll(bound);
+    boolean local =
+        IntStream.range(0, slots.size())
+            .allMatch(
+                slot ->
+                    slots.get(slot).cpus().isEmpty()
+                        || (!cpus.near(slot).isEmpty() && !cpus.isRemote(slot)));
+    reasons.add(
+        "Each "
+            + (slots.stream().allMatch(slot -> slot.cpus().isPresent()) ? "" : "bound ")
+            + "rank has "
+            + Plurals.count(cpus.share(), coresKnown ? "core" : "CPU")
+            + " of its own"
+            + (local ? " near its GPU" + (request.gpusPerRank() > 1 ? "s" : "") : "")
+            + (request.coresPerRank().isPresent() ? ", as asked" : ", the most that all can have")
+            + (request.useSmt() || !coresKnown ? "." : ", without SMT siblings."));
+    if (!coresKnown) {
+      reasons.add(
+          "The ranks' CPUs are disjoint, but ranks may share cores: SMT siblings are unknown. Add"
+              + " the output of `lscpu -p`.");
+    }
+  }
+
+  private static String link(DevicePath path) {
+    return path.label() + " (" + path.a() + "-" + path.b() + ")";
+  }
+}

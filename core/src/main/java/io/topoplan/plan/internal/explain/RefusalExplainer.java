@@ -1,0 +1,118 @@
+package io.topoplan.plan.internal.explain;
+
+import io.topoplan.internal.Plurals;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
+import io.topoplan.plan.internal.hosts.HostCapacity;
+import io.topoplan.plan.internal.node.Job;
+import java.util.List;
+import java.util.function.ToIntFunction;
+
+/** Says what a cluster lacks for a job, by trying the constraints from the plainest on. */
+public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
+  /** Explains that no block has room for a job that must stay on a GPU fabric. */
+  public Refusal noBlock() {
+    return Refusal.of(
+        Refusal.Cause.BELOW_FLOOR,
+        job.gpusFor(ranks),
+        freeGpus(),
+        "no block has room for "
+            + Plurals.count(ranks, "rank")
+            + " on "
+            + job.request().floor().orElseThrow());
+  }
+
+  /** Explains that no switch has room below it for more than so many ranks. */
+  public Refusal noRoom(long mostRoom) {
+    PlanRequest request = job.request();
+    long free = freeGpus();
+    if (free < job.gpusFor(ranks)) {
+      return tooFewGpus(
+          free,
+          free
+              + " of the cluster's "
+              + sum(host -> host.node.gpus().size)
+              + " "
+              + Plurals.isAre(free)
+              + " free");
+    }
+    long byGpus = sum(HostCapacity::ranksByGpus);
+    if (byGpus < ranks) {
+      int each = request.ranksPerNode().orElse(1);
+      long usable = job.gpusFor(byGpus);
+      return tooFewGpus(
+          usable,
+          request.ranksPerNode().isPresent()
+              ? "at "
+                  + Plurals.count(each, "rank")
+                  + " per node it needs "
+                  + Plurals.count(ranks / each, "host")
+                  + ", and there is room on "
+                  + byGpus / each
+              : "only "
+                  + usable
+                  + " of the "
+                  + free
+                  + " that are free lie in groups of "
+                  + job.gpusFor(1)
+                  + " on one host");
+    }
+    long cores = request.coresPerRank().orElse(1);
+    long byCores = sum(HostCapacity::ranksByGpusAndCores);
+    if (byCores < ranks) {
+      return Refusal.of(
+          Refusal.Cause.TOO_FEW_CORES,
+          ranks * cores,
+          byCores * cores,
+          "the job needs "
+              + Plurals.count(ranks * cores, "core")
+              + " beside its GPUs, but the hosts with free GPUs have cores for "
+              + Plurals.count(byCores, "rank"));
+    }
+    if (mostRoom < ranks && sum(host -> host.room(0, 1)) >= ranks) {
+      return tooFewGpus(
+          job.gpusFor(mostRoom),
+          "no switch joins more than " + job.gpusFor(mostRoom) + " that it could use");
+    }
+    if (request.floor().isPresent()) {
+      return Refusal.of(
+          Refusal.Cause.BELOW_FLOOR,
+          job.gpusFor(ranks),
+          free,
+          "no way was found to share "
+              + Plurals.count(ranks, "rank")
+              + " among the "
+              + free
+              + " free GPUs so that each host's part is on "
+              + request.floor().get()
+              + " or better");
+    }
+    return request.requiredGpus().isEmpty()
+        ? tooFewGpus(job.gpusFor(mostRoom), "too few hosts have both the GPUs and the cores")
+        : Refusal.of(
+            Refusal.Cause.REQUIRED_GPU_BUSY,
+            ranks,
+            mostRoom,
+            "too few hosts have "
+                + DeviceNumbers.gpus(request.requiredGpus())
+                + " free, which each must include");
+  }
+
+  private long freeGpus() {
+    return sum(host -> host.freeGpus.cardinality());
+  }
+
+  private long sum(ToIntFunction<HostCapacity> amount) {
+    return hosts.stream().mapToLong(amount::applyAsInt).sum();
+  }
+
+  private Refusal tooFewGpus(long available, String supply) {
+    long needed = job.gpusFor(ranks);
+    return Refusal.of(
+        Refusal.Cause.TOO_FEW_GPUS,
+        needed,
+        available,
+        "the job needs " + Plurals.count(needed, "GPU") + ", but " + supply);
+  }
+}

@@ -1,0 +1,51 @@
+package io.topoplan.plan.internal.hosts;
+
+import static io.topoplan.input.UsageException.checkUsage;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Maps;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.plan.Vacancy;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Turns a list of what is busy in a cluster into what is free. */
+public final class BusyGpus {
+  private final Cluster cluster;
+  private final Set<String> inNetwork;
+  private final Map<String, List<GpuId>> free = new HashMap<>();
+
+  /** Starts with every host idle. */
+  public BusyGpus(Cluster cluster) {
+    this.cluster = cluster;
+    this.inNetwork = Set.copyOf(cluster.network().hosts());
+    cluster
+        .hosts()
+        .forEach(host -> free.put(host, new ArrayList<>(cluster.topology(host).jobGpus())));
+  }
+
+  /**
+   * Marks some GPUs of a host as busy, or else all. A host that only the network has is ignored.
+   */
+  public void add(String host, Optional<List<GpuId>> gpus) {
+    if (free.containsKey(host) || !inNetwork.contains(host)) {
+      List<GpuId> all = cluster.topology(host).gpuIds();
+      checkUsage(
+          all.containsAll(gpus.orElse(all)),
+          "a busy GPU is one that %s lacks; it has %s",
+          host,
+          DeviceNumbers.gpus(all));
+      requireNonNull(free.get(host)).removeAll(gpus.orElse(all));
+    }
+  }
+
+  public Map<String, Vacancy> vacancies() {
+    return Maps.transformValues(free, Vacancy::of);
+  }
+}

@@ -1,0 +1,25 @@
+package io.topoplan.plan.internal.hosts;
+
+import java.util.List;
+
+/** The outcome of looking for a job's hosts. */
+public sealed interface HostChoice {
+  /** The hosts were not chosen but given, or there is only one. */
+  record Given(List<HostAllocation> allocations) implements HostChoice {}
+
+  /**
+   * The hosts were chosen by a search.
+   *
+   * @param proved whether no better hosts exist
+   * @param sameRails whether every host uses GPUs of the same indexes
+   */
+  record Chosen(
+      List<HostAllocation> allocations, HostSearch.Pick pick, boolean proved, boolean sameRails)
+      implements HostChoice {}
+
+  /** The hosts have no room for the job, and at most this much under any one switch. */
+  record NoRoom(List<HostCapacity> capacities, long mostRoom) implements HostChoice {}
+
+  /** The job must stay on a GPU fabric, and no block has room for it. */
+  record NoBlock() implements HostChoice {}
+}

@@ -1,0 +1,180 @@
+package io.topoplan.plan.internal.hosts;
+
+import com.google.common.collect.LinkedHashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.Multisets;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.internal.node.Job;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/**
+ * Chooses a job's hosts. It finds the tightest set, and then asks for whole tensor groups, better
+ * links and common rails, each for as long as the set stays as tight.
+ */
+public final class HostChooser {
+  private static final int MAX_RAILS_TRIED = 8;
+
+  private final NetworkTree tree;
+  private final Job job;
+  private final int ranks;
+  private List<HostCapacity> hosts;
+
+  /** The weakest link inside a host, and the unit of ranks, that later steps must keep. */
+  private int weight;
+
+  private int groupSize = 1;
+
+  public HostChooser(NetworkTree tree, List<HostCapacity> hosts, Job job, int ranks) {
+    this.tree = tree;
+    this.hosts = hosts;
+    this.job = job;
+    this.ranks = ranks;
+  }
+
+  public HostChoice choose() {
+    Optional<HostSearch.Pick> tightest = search(hosts, 0, 1);
+    if (tightest.isEmpty()) {
+      hosts = eachMapped(HostCapacity::sharingCores);
+      tightest = search(hosts, 0, 1);
+    }
+    if (tightest.isEmpty()) {
+      return new HostChoice.NoRoom(hosts, new HostSearch(tree, hosts, 0, 1).mostRoom());
+    }
+    if (leavesItsBlock(tightest.get())) {
+      return new HostChoice.NoBlock();
+    }
+    HostSearch.Pick pick = onCommonRails(withBestLinks(inWholeGroups(tightest.get())));
+    boolean proved =
+        pick.top() == null
+            || hosts.stream().mapToLong(host -> host.room(0, 1)).sum() == ranks
+            || (pick.leaves() == 1
+                && hosts.stream().distinct().count() == 1
+                && pick.ranksByHost().values().stream().distinct().count() == 1);
+    return new HostChoice.Chosen(
+        allocations(pick, hosts).toList(), pick, proved, sharesRails(pick));
+  }
+
+  private Optional<HostSearch.Pick> search(List<HostCapacity> among, int leastWeight, int group) {
+    return new HostSearch(tree, among, leastWeight, group).best(ranks);
+  }
+
+  private Optional<HostSearch.Pick> asTight(
+      HostSearch.Pick other, List<HostCapacity> among, int leastWeight) {
+    return search(among, leastWeight, groupSize)
+        .filter(pick -> HostSearch.Pick.TIGHTEST.compare(pick, other) <= 0);
+  }
+
+  private boolean leavesItsBlock(HostSearch.Pick pick) {
+    return job.request().floor().filter(PathClass::isFabric).isPresent()
+        && pick.level() > 0
+        && tree.branches().stream().anyMatch(branch -> branch.device().block());
+  }
+
+  /**
+   * Keeps tensor groups on one host each. Splitting one costs more than taking another host under
+   * the same switch.
+   */
+  private HostSearch.Pick inWholeGroups(HostSearch.Pick tightest) {
+    int size = job.groupSize(ranks);
+    Optional<HostSearch.Pick> whole =
+        size == 1
+            ? Optional.empty()
+            : search(hosts, 0, size).filter(pick -> pick.level() <= tightest.level());
+    groupSize = whole.isPresent() ? size : 1;
+    return whole.orElse(tightest);
+  }
+
+  /** Raises the weakest link inside the hosts as far as it can go. */
+  private HostSearch.Pick withBestLinks(HostSearch.Pick tightest) {
+    int[] weights =
+        hosts.stream().distinct().flatMapToInt(HostCapacity::weights).distinct().sorted().toArray();
+    for (int i = weights.length - 1; i > 0; i--) {
+      Optional<HostSearch.Pick> pick = asTight(tightest, hosts, weights[i]);
+      if (pick.isPresent()) {
+        weight = weights[i];
+        return pick.get();
+      }
+    }
+    return tightest;
+  }
+
+  /**
+   * Moves the job to the same GPUs on every host, unless that costs local cores. Traffic between
+   * GPUs of one index stays on their rail's switch.
+   */
+  private HostSearch.Pick onCommonRails(HostSearch.Pick pick) {
+    if (sharesRails(pick)
+        || allocations(pick, hosts).noneMatch(part -> part.capacity().node.gpus().hasRails())) {
+      return pick;
+    }
+    for (List<GpuId> rails : railsToTry(pick)) {
+      List<HostCapacity> onRails = eachMapped(host -> host.limitedTo(rails));
+      Optional<HostSearch.Pick> aligned =
+          asTight(pick, onRails, weight)
+              .filter(other -> coreShortage(other, onRails) <= coreShortage(pick, hosts));
+      if (aligned.isPresent()) {
+        hosts = onRails;
+        return aligned.get();
+      }
+    }
+    return pick;
+  }
+
+  private static long coreShortage(HostSearch.Pick pick, List<HostCapacity> among) {
+    return allocations(pick, among)
+        .mapToLong(part -> part.capacity().coreShortage(part.ranks()))
+        .sum();
+  }
+
+  private boolean sharesRails(HostSearch.Pick pick) {
+    List<List<GpuId>> gpus =
+        allocations(pick, hosts).map(part -> part.capacity().choice(part.ranks()).gpus()).toList();
+    return gpus.stream().flatMap(List::stream).distinct().count()
+        == gpus.stream().mapToInt(List::size).max().orElseThrow();
+  }
+
+  /** Returns the best GPUs that the picked hosts all have free, and then the commonest choices. */
+  private List<List<GpuId>> railsToTry(HostSearch.Pick pick) {
+    int most = Collections.max(pick.ranksByHost().values());
+    HostCapacity first = hosts.get(pick.ranksByHost().firstKey());
+    Set<GpuId> common = new HashSet<>(first.node.gpus().topology.gpuIds());
+    allocations(pick, hosts)
+        .map(HostAllocation::capacity)
+        .distinct()
+        .forEach(host -> common.retainAll(host.node.gpus().ids(host.freeGpus.stream().toArray())));
+    Predicate<HostCapacity> suits = host -> host.weakest(most) >= weight;
+    Function<HostCapacity, List<GpuId>> gpus = host -> host.choice(most).gpus();
+    Multiset<List<GpuId>> choices =
+        LinkedHashMultiset.create(hosts.stream().filter(suits).map(gpus).toList());
+    return Stream.concat(
+            Stream.of(first.limitedTo(common)).filter(suits).map(gpus),
+            Multisets.copyHighestCountFirst(choices).elementSet().stream())
+        .distinct()
+        .limit(MAX_RAILS_TRIED)
+        .toList();
+  }
+
+  /** Changes every host's capacity, and keeps shared instances shared. */
+  private List<HostCapacity> eachMapped(UnaryOperator<HostCapacity> change) {
+    Map<HostCapacity, HostCapacity> changed = new HashMap<>();
+    return hosts.stream().map(host -> changed.computeIfAbsent(host, change)).toList();
+  }
+
+  private static Stream<HostAllocation> allocations(
+      HostSearch.Pick pick, List<HostCapacity> among) {
+    return pick.ranksByHost().entrySet().stream()
+        .map(host -> new HostAllocation(host.getKey(), among.get(host.getKey()), host.getValue()));
+  }
+}

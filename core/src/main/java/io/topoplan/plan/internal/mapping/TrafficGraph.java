@@ -1,0 +1,141 @@
+package io.topoplan.plan.internal.mapping;
+
+import java.util.Arrays;
+
+/**
+ * Who sends how much to whom, without direction, in compressed rows: the edges of vertex v are
+ * {@code start[v]} up to {@code start[v + 1]}. Immutable.
+ */
+public final class TrafficGraph {
+  final int size;
+  final int[] start;
+  final int[] neighbour;
+  final long[] weight;
+
+  TrafficGraph(int size, int[] start, int[] neighbour, long[] weight) {
+    this.size = size;
+    this.start = start;
+    this.neighbour = neighbour;
+    this.weight = weight;
+  }
+
+  public int size() {
+    return size;
+  }
+
+  /** Returns this graph with silent vertices added. */
+  public TrafficGraph paddedTo(int vertices) {
+    int[] longer = Arrays.copyOf(start, vertices + 1);
+    Arrays.fill(longer, size + 1, vertices + 1, start[size]);
+    return new TrafficGraph(vertices, longer, neighbour, weight);
+  }
+
+  int degree(int vertex) {
+    return start[vertex + 1] - start[vertex];
+  }
+
+  /**
+   * Returns the graph among these vertices, numbered by their slot in the array.
+   *
+   * @param scratch a zero for each vertex of this graph; it is left so
+   */
+  TrafficGraph among(int[] vertices, int[] scratch) {
+    int most = 0;
+    for (int i = 0; i < vertices.length; i++) {
+      scratch[vertices[i]] = i + 1;
+      most += degree(vertices[i]);
+    }
+    int[] starts = new int[vertices.length + 1];
+    int[] neighbours = new int[most];
+    long[] weights = new long[most];
+    int edges = 0;
+    for (int i = 0; i < vertices.length; i++) {
+      for (int edge = start[vertices[i]]; edge < start[vertices[i] + 1]; edge++) {
+        if (scratch[neighbour[edge]] != 0) {
+          neighbours[edges] = scratch[neighbour[edge]] - 1;
+          weights[edges++] = weight[edge];
+        }
+      }
+      starts[i + 1] = edges;
+    }
+    for (int vertex : vertices) {
+      scratch[vertex] = 0;
+    }
+    return new TrafficGraph(vertices.length, starts, neighbours, weights);
+  }
+
+  /** Returns the graph with a vertex for each group, and the edges between two groups added up. */
+  TrafficGraph contracted(int[] groupOf, int groups) {
+    int[] first = new int[groups];
+    int[] next = new int[size];
+    Arrays.fill(first, -1);
+    for (int vertex = size - 1; vertex >= 0; vertex--) {
+      next[vertex] = first[groupOf[vertex]];
+      first[groupOf[vertex]] = vertex;
+    }
+    int[] starts = new int[groups + 1];
+    int[] neighbours = new int[start[size]];
+    long[] weights = new long[start[size]];
+    int[] after = new int[groups];
+    int edges = 0;
+    for (int group = 0; group < groups; group++) {
+      for (int vertex = first[group]; vertex >= 0; vertex = next[vertex]) {
+        for (int edge = start[vertex]; edge < start[vertex + 1]; edge++) {
+          int other = groupOf[neighbour[edge]];
+          if (after[other] > starts[group]) {
+            weights[after[other] - 1] += weight[edge];
+          } else if (other != group) {
+            neighbours[edges] = other;
+            weights[edges] = weight[edge];
+            after[other] = ++edges;
+          }
+        }
+      }
+      starts[group + 1] = edges;
+    }
+    return new TrafficGraph(groups, starts, neighbours, weights);
+  }
+
+  int[] breadthFirst() {
+    int[] queue = new int[size];
+    boolean[] seen = new boolean[size];
+    for (int head = 0, found = 0, root = 0; head < size; head++) {
+      for (; head == found; root++) {
+        if (!seen[root]) {
+          seen[root] = true;
+          queue[found++] = root;
+        }
+      }
+      for (int edge = start[queue[head]]; edge < start[queue[head] + 1]; edge++) {
+        if (!seen[neighbour[edge]]) {
+          seen[neighbour[edge]] = true;
+          queue[found++] = neighbour[edge];
+        }
+      }
+    }
+    return queue;
+  }
+
+  /** Returns the traffic between vertices of different groups. */
+  long between(int[] groupOf) {
+    long twice = 0;
+    for (int vertex = 0; vertex < size; vertex++) {
+      int own = groupOf[vertex];
+      for (int edge = start[vertex]; edge < start[vertex + 1]; edge++) {
+        // A mask of all ones where the groups differ: a branch here would be a coin's toss.
+        twice += weight[edge] & (-(own ^ groupOf[neighbour[edge]]) >> 31);
+      }
+    }
+    return twice / 2;
+  }
+
+  long[][] matrix() {
+    long[][] matrix = new long[size][size];
+    for (int vertex = 0; vertex < size; vertex++) {
+      for (int edge = start[vertex]; edge < start[vertex + 1]; edge++) {
+        matrix[vertex][neighbour[edge]] = weight[edge];
+      }
+    }
+    return matrix;
+  }
+}

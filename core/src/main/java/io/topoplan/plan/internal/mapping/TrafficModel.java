@@ -1,0 +1,29 @@
+package io.topoplan.plan.internal.mapping;
+
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the mapper knows of a job's traffic.
+ *
+ * @param ranks the job size that it implies; null if it fits any
+ * @param graph gives the flows for a job size; null if all pairs talk alike
+ * @param groupSize how many ranks form a group that should not be split between hosts
+ */
+public record TrafficModel(
+    String name,
+    @Nullable Integer ranks,
+    @Nullable IntFunction<TrafficGraph> graph,
+    int groupSize) {
+  public TrafficModel(
+      String name, @Nullable Integer ranks, @Nullable IntFunction<TrafficGraph> graph) {
+    this(name, ranks, graph, 1);
+  }
+
+  /** Maps a job with one rank for each slot below this node. */
+  public RankMapper.Result map(CostNode root) {
+    return graph == null
+        ? RankMapper.mapAllPairs(root)
+        : RankMapper.map(graph.apply(root.size), root);
+  }
+}

@@ -1,0 +1,56 @@
+package io.topoplan.plan.internal.node;
+
+import com.google.common.primitives.Ints;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
+import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.internal.cpu.CpuAssignment;
+import io.topoplan.plan.internal.gpu.GpuTable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The slots for one host's ranks on the GPUs that were chosen, in the order in which ranks fill
+ * them unless traffic is mapped.
+ */
+public record NodeLayout(GpuChoice choice, CpuAssignment cpus, List<Slot> slots) {
+  /** What one rank gets. Its GPUs are positions in the {@link GpuTable}. */
+  public record Slot(
+      List<Integer> gpus, Optional<CpuSet> cpus, List<NumaId> memory, List<String> nics) {}
+
+  /** Lays out so many ranks. If the cores do not suffice, {@link CpuAssignment#refusal} says so. */
+  public static NodeLayout of(
+      NodeModel node, PlanRequest request, int ranks, GpuChoice choice, CpuSet freeCpus) {
+    GpuTable gpus = node.gpus();
+    // A whole node keeps index order, since NCCL builds its own rings. So does traffic, which is
+    // mapped afterwards, unless the ring has to group each rank's GPUs.
+    boolean byIndex =
+        request.traffic().isPresent()
+            ? request.gpusPerRank() == 1
+            : choice.gpus().size() == gpus.size;
+    int[] order =
+        (byIndex ? choice.gpus() : choice.ring()).stream().mapToInt(gpus::position).toArray();
+    List<int[]> gpusByRank = RankOrder.assign(gpus, order, ranks, !byIndex);
+    CpuAssignment cpus =
+        new CpuAssignment(node.cores(), gpus.topology.cpus(), request, freeCpus, gpusByRank);
+    List<List<String>> nics = NicAssignment.assign(gpus, gpusByRank);
+    List<Slot> slots = new ArrayList<>();
+    for (int rank = 0; rank < ranks; rank++) {
+      List<Integer> own = Ints.asList(gpusByRank.get(rank));
+      List<NumaId> memory =
+          cpus.cpus(rank)
+              .map(node.cores()::memoryNodes)
+              .orElseGet(
+                  () ->
+                      own.stream()
+                          .flatMap(gpu -> gpus.gpu(gpu).numaNode().stream())
+                          .distinct()
+                          .sorted()
+                          .toList());
+      slots.add(new Slot(own, cpus.cpus(rank), memory, nics.get(rank)));
+    }
+    return new NodeLayout(choice, cpus, slots);
+  }
+}
