@@ -149,7 +149,7 @@
                   <arguments>
                     <argument>-classpath</argument>
                     <argument>${project.build.directory}/topoplan-cli.jar</argument>
-                    <argument>io.topoplan.cli.Manuals</argument>
+                    <argument>io.topoplan.cli.packaging.Manuals</argument>
                     <argument>${project.build.directory}/share</argument>
                   </arguments>
                 </configuration>

@@ -23,6 +23,5 @@ module io.topoplan.core {
   exports io.topoplan.model;
   exports io.topoplan.plan;
   exports io.topoplan.read;
-  exports io.topoplan.render;
   exports io.topoplan.slurm;
 }

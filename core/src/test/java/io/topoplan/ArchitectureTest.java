@@ -89,6 +89,8 @@ class ArchitectureTest {
         .belongToAnyOf(Thread.class, ProcessBuilder.class, Runtime.class)
         .orShould()
         .callMethod(System.class, "getenv", String.class)
+        .orShould()
+        .callMethod(System.class, "getenv")
         .check(CORE);
   }
 

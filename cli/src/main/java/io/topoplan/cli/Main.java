@@ -2,6 +2,8 @@ package io.topoplan.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.topoplan.cli.io.OutputFiles;
+import io.topoplan.cli.io.Terminal;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.OutputStreamWriter;

@@ -2,6 +2,16 @@ package io.topoplan.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.topoplan.cli.command.AuditCommand;
+import io.topoplan.cli.command.CaptureCommand;
+import io.topoplan.cli.command.PlanCommand;
+import io.topoplan.cli.command.RunCommand;
+import io.topoplan.cli.command.ShowCommand;
+import io.topoplan.cli.command.SlurmCommand;
+import io.topoplan.cli.io.ExitStatus;
+import io.topoplan.cli.io.OutputFailure;
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.cli.option.Converters;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import java.io.IOException;
@@ -32,7 +42,7 @@ import picocli.CommandLine.ScopeType;
       "Exit status: 0 done; 1 the job does not fit, or the audit found something; 2 wrong usage or"
           + " unreadable input; 70 a bug in topoplan."
     })
-final class Topoplan {
+public final class Topoplan {
   @Option(
       names = {"-h", "--help"},
       usageHelp = true,
@@ -55,11 +65,11 @@ final class Topoplan {
     this.terminal = terminal;
   }
 
-  static int run(Terminal terminal, String... args) {
+  public static int run(Terminal terminal, String... args) {
     return commandLine(terminal, args.length > 0 ? args[0] : null).execute(args);
   }
 
-  static CommandLine commandLine(Terminal terminal, @Nullable String firstWord) {
+  public static CommandLine commandLine(Terminal terminal, @Nullable String firstWord) {
     Topoplan top = new Topoplan(terminal);
     CommandLine commandLine = new CommandLine(top);
     Map<String, Supplier<Object>> commands = commands(terminal);
@@ -72,6 +82,9 @@ final class Topoplan {
           }
         });
     Converters.register(commandLine);
+    Converters.registerEnum(commandLine, AuditCommand.Format.class);
+    Converters.registerEnum(commandLine, AuditCommand.FailOn.class);
+    Converters.registerEnum(commandLine, ShowCommand.Format.class);
     commandLine
         .getCommandSpec()
         .version("topoplan " + Topoplan.class.getPackage().getImplementationVersion());

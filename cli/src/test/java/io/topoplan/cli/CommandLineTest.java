@@ -2,6 +2,7 @@ package io.topoplan.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.topoplan.cli.io.Terminal;
 import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

@@ -2,6 +2,8 @@ package io.topoplan.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.topoplan.cli.command.CaptureCommand;
+import io.topoplan.cli.io.Terminal;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -7,6 +7,7 @@ import com.sun.jna.LastErrorException;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.NativeLong;
 import com.sun.jna.Platform;
+import io.topoplan.host.internal.procfs.Procfs;
 import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.CpuSet;
 import java.io.IOException;

@@ -5,6 +5,17 @@ import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
+import io.topoplan.render.svg.ClusterDrawing;
+import io.topoplan.render.svg.HeatMap;
+import io.topoplan.render.svg.NodeDrawing;
+import io.topoplan.render.svg.RankColours;
+import io.topoplan.render.svg.Svg;
+import io.topoplan.render.text.AuditSummary;
+import io.topoplan.render.text.DotText;
+import io.topoplan.render.text.Headlines;
+import io.topoplan.render.text.HtmlPage;
+import io.topoplan.render.text.PlanSummary;
+import io.topoplan.render.text.TopologySummary;
 import java.util.List;
 import java.util.stream.Stream;
 

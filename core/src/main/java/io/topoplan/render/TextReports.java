@@ -4,6 +4,13 @@ import io.topoplan.audit.AuditReport;
 import io.topoplan.internal.SafeText;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
+import io.topoplan.render.text.AuditSummary;
+import io.topoplan.render.text.Headlines;
+import io.topoplan.render.text.MatrixText;
+import io.topoplan.render.text.PlanSummary;
+import io.topoplan.render.text.PrometheusText;
+import io.topoplan.render.text.TextPage;
+import io.topoplan.render.text.TopologySummary;
 
 /** Reports for a terminal or a log. */
 public final class TextReports {

@@ -2,6 +2,7 @@ package io.topoplan.slurm;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.slurm.internal.parse.ConfigParser;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;

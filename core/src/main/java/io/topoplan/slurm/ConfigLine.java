@@ -14,7 +14,7 @@ public final class ConfigLine {
 
   private final String text;
 
-  ConfigLine(String source, int number, String text, Map<String, String> values) {
+  public ConfigLine(String source, int number, String text, Map<String, String> values) {
     this.text = text;
     this.source = source;
     this.number = number;

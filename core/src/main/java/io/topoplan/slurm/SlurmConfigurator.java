@@ -10,6 +10,10 @@ import io.topoplan.internal.Spelling;
 import io.topoplan.model.NumaNode;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostNames;
+import io.topoplan.slurm.internal.generate.ConfigWarnings;
+import io.topoplan.slurm.internal.generate.ConfigWriter;
+import io.topoplan.slurm.internal.generate.NodeGroup;
+import io.topoplan.slurm.internal.generate.NodeSettings;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -49,7 +53,7 @@ public final class SlurmConfigurator {
   private static final double MUCH_LESS_MEMORY = 0.85;
 
   private final SlurmOptions options;
-  private final Map<NodeKind, SortedMap<Long, List<String>>> hostsByKindAndMemory =
+  private final Map<NodeSettings, SortedMap<Long, List<String>>> hostsByKindAndMemory =
       new LinkedHashMap<>();
   private final Set<String> seen = new HashSet<>();
   private boolean hasNamelessNode;
@@ -88,7 +92,8 @@ public final class SlurmConfigurator {
       hosts.forEach(
           host -> checkUsage(!seen.contains(host) && fresh.add(host), "%s is named twice", host));
       long memory = realMemory(node);
-      NodeKind kind = NodeKind.of(node, options, memoryWarnings(memory, mebibytesRead(node)));
+      NodeSettings kind =
+          NodeSettings.of(node, options, memoryWarnings(memory, mebibytesRead(node)));
       checkUsage(
           memory == 0 || memory - (options.reservedMemoryBytes() >> 20) > kind.gpus(),
           "of %s MiB of memory, none is left for jobs after what is reserved",
@@ -159,6 +164,6 @@ public final class SlurmConfigurator {
     groups.forEach(group -> Collections.sort(group.hosts()));
     groups.sort(comparing(group -> group.hosts().isEmpty() ? "" : group.hosts().get(0)));
     return new SlurmConfig(
-        new ConfigFiles(groups, options).write(), ConfigWarnings.of(groups, options));
+        new ConfigWriter(groups, options).write(), ConfigWarnings.of(groups, options));
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.topoplan.PretendSysfs;
+import io.topoplan.host.internal.capture.Machine;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Diagnostic;
@@ -50,8 +51,9 @@ class HostTest {
     sysfs = new PretendSysfs(folder.resolve("root")).withFourGpus();
   }
 
-  private Host host() {
-    return new Host(sysfs.root, "libnot-installed.so.1", folder.toString(), Duration.ofSeconds(30));
+  private Machine host() {
+    return new Machine(
+        sysfs.root, "libnot-installed.so.1", folder.toString(), Duration.ofSeconds(30));
   }
 
   private void installSmi(String script) throws IOException {
@@ -76,7 +78,7 @@ class HostTest {
 
   @Test
   void withNoDriverItReadsSysfsAndSaysSo() throws InputException {
-    Topology node = host().topology();
+    Topology node = host().capture().topology();
 
     assertThat(node.gpus()).hasSize(4).allMatch(Gpu::usable);
     assertThat(said(node))
@@ -88,7 +90,7 @@ class HostTest {
   void withoutNvmlItAsksNvidiaSmi() throws Exception {
     installSmi(QUERY, TOPO);
 
-    Topology node = host().topology();
+    Topology node = host().capture().topology();
 
     assertThat(node.paths().get(0).label()).isEqualTo("NV4");
     assertThat(node.gpus())
@@ -101,7 +103,7 @@ class HostTest {
   void aHungNvidiaSmiIsKilledAndNotAskedAgain() throws Exception {
     installSmi("echo $$ >> " + folder.resolve("pids") + "; exec sleep 600");
 
-    Topology node = host().withTimeLimit(Duration.ofSeconds(3)).topology();
+    Topology node = host().withTimeLimit(Duration.ofSeconds(3)).capture().topology();
 
     assertThat(node.gpus()).hasSize(4);
     assertThat(said(node)).contains("`nvidia-smi --query-gpu` did not answer within 3 s.");
@@ -115,7 +117,7 @@ class HostTest {
   void aFailingNvidiaSmiIsQuotedOnce() throws Exception {
     installSmi("echo 'Failed to initialize NVML: Driver/library version mismatch'; exit 18");
 
-    assertThat(host().topology().diagnostics())
+    assertThat(host().capture().topology().diagnostics())
         .filteredOn(diagnostic -> diagnostic.kind() == Diagnostic.Kind.FAULT)
         .map(Diagnostic::text)
         .containsExactly(
@@ -131,14 +133,16 @@ class HostTest {
             + "; exit 15",
         "exit 15");
 
-    assertThat(host().topology().gpus()).map(Gpu::usable).containsExactly(true, false, true, true);
+    assertThat(host().capture().topology().gpus())
+        .map(Gpu::usable)
+        .containsExactly(true, false, true, true);
   }
 
   @Test
   void outputThatCannotBeReadIsSetAside() throws Exception {
     installSmi(QUERY, TOPO.replace("GPU1 NV4", "GPU1 NV2"));
 
-    assertThat(said(host().topology()))
+    assertThat(said(host().capture().topology()))
         .anyMatch(
             text -> text.startsWith("nvidia-smi-topo.txt was not used: the matrix is asymmetric"));
   }
@@ -161,7 +165,7 @@ class HostTest {
     Topology stored =
         TopologyReader.read(
             List.of(Source.read("gpu01.tar.gz", new ByteArrayInputStream(archive.toByteArray()))));
-    assertThat(stored).isEqualTo(host().topology());
+    assertThat(stored).isEqualTo(host().capture().topology());
     assertThat(stored.nics()).isEqualTo(sysfs.read().nics());
     assertThat(
             new String(
@@ -173,7 +177,8 @@ class HostTest {
 
   @Test
   void aMachineWithoutSysfsSaysWhatToDo() {
-    assertThatThrownBy(() -> new Host(folder, "none", "", Duration.ofSeconds(1)).topology())
+    assertThatThrownBy(
+            () -> new Machine(folder, "none", "", Duration.ofSeconds(1)).capture().topology())
         .hasMessageContaining("name a SOURCE");
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.topoplan.Fixtures;
 import io.topoplan.PretendSysfs;
+import io.topoplan.host.internal.capture.Machine;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
@@ -39,11 +40,12 @@ class NvmlTest {
             .start();
     String messages = new String(gcc.getInputStream().readAllBytes(), UTF_8);
     assertThat(gcc.waitFor()).as(messages).isZero();
-    return new Host(
+    return new Machine(
             new PretendSysfs(folder.resolve("root")).withFourGpus().root,
             library.toString(),
             "",
             limit)
+        .capture()
         .topology();
   }
 

@@ -3,6 +3,8 @@ package io.topoplan.host;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.topoplan.host.internal.capture.Capture;
+import io.topoplan.host.internal.capture.Machine;
 import io.topoplan.input.Source;
 import io.topoplan.json.internal.ObservationsCodec;
 import io.topoplan.json.internal.ObservedProcess;
@@ -30,7 +32,7 @@ class ObserverTest {
   }
 
   private Source observe(Long... pids) {
-    return new Host(root, "libnothing.so", "", Duration.ofSeconds(30)).observe(Set.of(pids));
+    return new Machine(root, "libnothing.so", "", Duration.ofSeconds(30)).observe(Set.of(pids));
   }
 
   @Test
@@ -75,7 +77,7 @@ class ObserverTest {
           "Name:\tt\nState:\tS\nCpus_allowed_list:\t0\n");
       write(words[0] + "/environ", "LOCAL_RANK=0\0");
     }
-    Host host = new Host(root, "libnothing.so", "", Duration.ofSeconds(30));
+    Machine host = new Machine(root, "libnothing.so", "", Duration.ofSeconds(30));
 
     assertThat(pidsIn(host.captureWithOnly(Set.of(7L)))).containsExactly(7L, 8L);
     assertThat(pidsIn(host.captureWithProcesses(Set.of(7L)))).containsExactly(5L, 7L, 8L, 9L);

@@ -14,6 +14,7 @@ import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Traffic;
+import io.topoplan.render.svg.Palette;
 import java.io.ByteArrayInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,0 +1,123 @@
+package io.topoplan.cli.command;
+
+import io.topoplan.cli.io.ExitStatus;
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.cli.option.JobOptions;
+import io.topoplan.cli.option.LaunchChoices;
+import io.topoplan.cli.option.SourceOptions;
+import io.topoplan.host.Affinity;
+import io.topoplan.input.InputException;
+import io.topoplan.launch.LaunchOptions;
+import io.topoplan.launch.internal.RunningRank;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Placement;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+/** {@code topoplan run}. */
+@Command(
+    description =
+        "Plan within the CPUs and GPUs that this job really has, bind this rank, and become the"
+            + " command. Put it between the launcher and the program.",
+    sortOptions = false,
+    customSynopsis = "topoplan run [OPTIONS] [SOURCE...] -- COMMAND...",
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  srun --gres=gpu:4 -n4 -c8 --cpu-bind=none topoplan run -- ./app",
+      "  mpirun -np 8 --bind-to none topoplan run --report -- ./app",
+      "  torchrun --nproc-per-node 8 --no-python topoplan run -- python train.py"
+    })
+public final class RunCommand implements Callable<Integer> {
+  @Mixin SourceOptions sources;
+  @Mixin JobOptions job;
+  @Mixin LaunchChoices launch;
+
+  @Option(names = "--dry-run", description = "Print what this rank would get, and start nothing.")
+  boolean dryRun;
+
+  @Option(
+      names = "--report",
+      description = "Print to stderr what this rank got, before the command starts.")
+  boolean report;
+
+  @Spec CommandLine.Model.CommandSpec spec;
+
+  private final Terminal terminal;
+
+  public RunCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws InputException, IOException, InterruptedException {
+    List<String> arguments = spec.commandLine().getParseResult().originalArgs();
+    List<String> command =
+        arguments.subList(
+            arguments.contains("--") ? arguments.indexOf("--") + 1 : arguments.size(),
+            arguments.size());
+    if (command.isEmpty() && !dryRun) {
+      throw new ParameterException(spec.commandLine(), "the command must follow --");
+    }
+    // picocli took the command's words for sources too.
+    sources.names = sources.names.subList(0, sources.names.size() - command.size());
+    PlanRequest request = job.request(terminal);
+    LaunchOptions options = launch.options();
+    Topology node = launch.narrow(sources.read(terminal));
+    terminal.warnOfSkipped(node);
+    node.diagnostics().stream()
+        .filter(diagnostic -> diagnostic.kind().isFault())
+        .forEach(fault -> terminal.tell("warning: " + fault.text()));
+    RunningRank rank =
+        RunningRank.of(
+            node,
+            terminal.environment(),
+            Affinity.ofProcess(ProcessHandle.current().pid()),
+            Affinity.ofLauncher());
+    Placement placement = rank.plan(request);
+    if (placement instanceof Refusal refusal) {
+      return terminal.refuse(refusal, request);
+    }
+    Plan plan = placement.planOrThrow();
+    rank.notes(plan).forEach(terminal::tell);
+    if (rank.localRank() == 0) {
+      terminal.warnOf(plan);
+    }
+    if (dryRun) {
+      terminal.print(rank.describe(plan, options) + "\n");
+      return ExitStatus.DONE;
+    }
+    String script = rank.script(plan, options, report);
+    if (Boolean.getBoolean("topoplan.launcher")) {
+      terminal.print(script);
+      return ExitStatus.SCRIPT_FOLLOWS;
+    }
+    return runAsChild(script, command);
+  }
+
+  /** Started as a bare jar, there is no shell above to become the command. */
+  private static int runAsChild(String script, List<String> command)
+      throws IOException, InterruptedException {
+    Process child =
+        new ProcessBuilder(
+                Stream.concat(Stream.of("sh", "-c", script, "topoplan"), command.stream()).toList())
+            .inheritIO()
+            .start();
+    try {
+      Runtime.getRuntime().addShutdownHook(new Thread(child::destroy));
+    } catch (IllegalStateException alreadyEnding) {
+      child.destroy();
+    }
+    return child.waitFor();
+  }
+}

@@ -1,0 +1,120 @@
+package io.topoplan.cli.command;
+
+import io.topoplan.cli.io.ExitStatus;
+import io.topoplan.cli.io.FleetReading;
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.cli.option.NodeOptions;
+import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
+import io.topoplan.json.TopologyJson;
+import io.topoplan.model.Topology;
+import io.topoplan.render.Pictures;
+import io.topoplan.slurm.HostList;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code topoplan show}. */
+@Command(
+    description =
+        "Describe a node: what is linked to what, what is near each GPU, what is unknown.",
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  topoplan show",
+      "  nvidia-smi topo -m | topoplan show -",
+      "  topoplan show topo.txt lscpu.txt --format json",
+      "  topoplan show gpu01.tar.gz --format html > gpu01.html",
+      "  topoplan show --fleet captures/"
+    })
+public final class ShowCommand implements Callable<Integer> {
+  public enum Format {
+    TEXT,
+    JSON,
+    MATRIX,
+    DOT,
+    SVG,
+    HTML
+  }
+
+  @Mixin NodeOptions nodes;
+
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      description = "text (default), json, matrix, dot, svg or html. For a fleet, text or json.")
+  Format format = Format.TEXT;
+
+  private final Terminal terminal;
+
+  public ShowCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() throws InputException, IOException {
+    if (nodes.fleetAlone().isPresent()) {
+      showFleet(nodes.fleetAlone().get());
+      return ExitStatus.DONE;
+    }
+    Topology topology = nodes.sources.read(terminal);
+    if (format == Format.MATRIX || format == Format.DOT || format == Format.SVG) {
+      terminal.warnOf(topology);
+    }
+    terminal.print(
+        switch (format) {
+          case TEXT -> terminal.reports().summary(topology);
+          case JSON -> TopologyJson.write(topology);
+          case MATRIX -> terminal.reports().matrix(topology);
+          case DOT -> Pictures.dot(topology);
+          case SVG -> Pictures.svg(topology);
+          case HTML -> Pictures.html(topology);
+        });
+    return ExitStatus.DONE;
+  }
+
+  private void showFleet(Path folder) throws InputException, IOException {
+    if (format == Format.JSON) {
+      StringJoiner array = new StringJoiner(",\n", "[\n", "\n]\n");
+      FleetReading.forEach(
+              folder, terminal, (host, node) -> array.add(TopologyJson.write(node).strip()))
+          .orThrow();
+      terminal.print(array.toString());
+      return;
+    }
+    if (format != Format.TEXT) {
+      throw new UsageException(
+          "a fleet is shown as text or json; for a picture, name one node's source");
+    }
+    // Nodes with the same counts can still be wired differently, which their matrices show.
+    Map<List<String>, List<String>> kinds = new LinkedHashMap<>();
+    FleetReading reading =
+        FleetReading.forEach(
+            folder,
+            terminal,
+            (host, node) -> {
+              Topology nameless = node.toBuilder().hostName(null).build();
+              List<String> kind =
+                  List.of(
+                      terminal.reports().headline(nameless), terminal.reports().matrix(nameless));
+              kinds.computeIfAbsent(kind, unused -> new ArrayList<>()).add(host);
+            });
+    for (Map.Entry<List<String>, List<String>> kind : kinds.entrySet()) {
+      terminal.print(
+          HostList.collapse(kind.getValue()).replaceAll("\\p{Cntrl}", "?")
+              + ": "
+              + kind.getKey().get(0)
+              + "\n");
+    }
+    reading.orThrow();
+  }
+}

@@ -1,0 +1,147 @@
+package io.topoplan.cli.io;
+
+import static io.topoplan.input.UsageException.checkUsage;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
+import io.topoplan.render.TextReports;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PrintWriter;
+import java.io.Writer;
+import java.nio.file.Path;
+import java.util.Map;
+
+/**
+ * The streams and environment of one run. Results go to {@code out}, and everything else to {@code
+ * err}.
+ */
+public final class Terminal {
+  /** The name of standard input, or of standard output, wherever a file can be named. */
+  public static final String STANDARD_STREAM = "-";
+
+  static final String STDIN_NAME = "standard input";
+
+  private final InputStream in;
+  private final OutputStream out;
+  private final PrintWriter err;
+  private final boolean colour;
+  private final Map<String, String> environment;
+  private boolean inputTaken;
+
+  public Terminal(
+      InputStream in,
+      OutputStream out,
+      PrintWriter err,
+      boolean colour,
+      Map<String, String> environment) {
+    this.in = in;
+    this.out = out;
+    this.err = err;
+    this.colour = colour;
+    this.environment = environment;
+  }
+
+  /** Returns standard input. A second reader would find it empty, so only one may ask. */
+  InputStream takeInput() {
+    checkUsage(!inputTaken, "standard input can be read only once, and - is given twice");
+    inputTaken = true;
+    return in;
+  }
+
+  public OutputStream out() {
+    return out;
+  }
+
+  public PrintWriter err() {
+    return err;
+  }
+
+  public boolean colour() {
+    return colour;
+  }
+
+  public Map<String, String> environment() {
+    return environment;
+  }
+
+  /** Returns one with this input, whose output goes nowhere. */
+  public static Terminal silent(String input) {
+    return new Terminal(
+        new ByteArrayInputStream(input.getBytes(UTF_8)),
+        OutputStream.nullOutputStream(),
+        new PrintWriter(Writer.nullWriter()),
+        false,
+        Map.of());
+  }
+
+  public static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {
+    return isTerminal
+        && environment.getOrDefault("NO_COLOR", "").isEmpty()
+        && !"dumb".equals(environment.get("TERM"));
+  }
+
+  /** Opens any input that the command line names: a file, a folder, a pipe or {@code -}. */
+  public Source open(String name) throws InputException {
+    checkUsage(!name.isEmpty(), "a file's name is empty");
+    return name.equals(STANDARD_STREAM)
+        ? Source.read(STDIN_NAME, takeInput())
+        : Source.read(Path.of(name));
+  }
+
+  public TextReports reports() {
+    return colour ? TextReports.coloured() : TextReports.plain();
+  }
+
+  public void print(String result) throws IOException {
+    out.write(result.getBytes(UTF_8));
+    out.flush();
+  }
+
+  /** Passes on what went wrong in reading a node, for a result that will not show it. */
+  public void warnOf(Topology topology) {
+    topology.diagnostics().stream()
+        .filter(diagnostic -> diagnostic.kind().isWarning())
+        .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
+  }
+
+  /**
+   * Passes on what the readers skipped, for a result that shows the node's other troubles itself.
+   */
+  public void warnOfSkipped(Topology topology) {
+    topology.diagnostics().stream()
+        .filter(diagnostic -> diagnostic.kind() == Diagnostic.Kind.SKIPPED)
+        .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
+  }
+
+  /** Passes on what a plan gave up, for a result that will not show it. */
+  public void warnOf(Plan plan) {
+    plan.compromises().forEach(each -> tell("warning: " + each.rule() + ": " + each.text()));
+  }
+
+  /** Says why a job does not fit, and returns the exit status for that. */
+  public int refuse(Refusal refusal, PlanRequest request) {
+    boolean couldShare =
+        refusal.cause() == Refusal.Cause.TOO_FEW_GPUS
+            && refusal.available() > 0
+            && request.gpusPerRank() == 1;
+    tell(
+        "does not fit: "
+            + refusal.message()
+            + (couldShare ? "; --ranks-per-gpu lets ranks share them" : ""));
+    return ExitStatus.DOES_NOT_FIT;
+  }
+
+  /** Writes one line to stderr. */
+  public void tell(String message) {
+    err.println("topoplan: " + message.replaceAll("\\p{Cntrl}", " "));
+  }
+}

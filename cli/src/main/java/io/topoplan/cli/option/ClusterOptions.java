@@ -1,0 +1,129 @@
+package io.topoplan.cli.option;
+
+import static io.topoplan.input.UsageException.checkUsage;
+
+import com.google.common.base.Splitter;
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Network;
+import io.topoplan.model.Topology;
+import io.topoplan.plan.ClusterPlanner;
+import io.topoplan.plan.Placement;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Vacancy;
+import io.topoplan.plan.internal.hosts.BusyGpus;
+import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.TopologyConf;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The options that say which hosts a job may have, and how they are joined. */
+public final class ClusterOptions {
+  public @Mixin HostListOptions named;
+
+  @Option(
+      names = "--switches",
+      paramLabel = "FILE",
+      description =
+          "The network: topology.conf, or the output of `scontrol show topology`. Without --nodes"
+              + " or --fleet, all its hosts are identical to the SOURCE. Default: one switch.")
+  @Nullable String switches;
+
+  @Option(
+      names = "--busy",
+      paramLabel = "HOSTS[:GPUS]",
+      description =
+          "Hosts, or GPUs of theirs, that the job cannot have, such as gpu[03-04] or gpu07:0-3. May"
+              + " be repeated.")
+  List<String> busy = new ArrayList<>();
+
+  @Option(
+      names = "--ranks-per-node",
+      paramLabel = "N",
+      description = "Exactly so many ranks on each host. Default: as many as fit.")
+  public @Nullable Integer ranksPerNode;
+
+  /** Returns whether there is a choice of hosts to make, and not just an allocation to fill. */
+  public boolean offersChoice() {
+    return named.nodes.fleet != null || switches != null || !busy.isEmpty();
+  }
+
+  /**
+   * Reads the cluster, if these options or an allocation name any hosts.
+   *
+   * @param narrow applied to each node as it is read
+   */
+  public Optional<Cluster> read(
+      Optional<List<String>> allocated, UnaryOperator<Topology> narrow, Terminal terminal)
+      throws InputException {
+    Cluster.Builder cluster = Cluster.builder();
+    Optional<Network> network =
+        switches == null
+            ? Optional.empty()
+            : Optional.of(TopologyConf.read(terminal.open(switches)));
+    network.ifPresent(cluster::network);
+    Optional<Path> fleet = named.nodes.fleetAlone();
+    if (fleet.isPresent()) {
+      named.readFleet(
+          fleet.get(),
+          terminal,
+          (host, node) -> cluster.add(HostList.checkName(host), narrow.apply(node)));
+      return Optional.of(build(cluster));
+    }
+    Optional<List<String>> hosts =
+        named.hosts().or(() -> network.map(Network::hosts)).or(() -> allocated);
+    if (hosts.isEmpty()) {
+      checkUsage(busy.isEmpty(), "--busy needs --nodes, --fleet or --switches");
+      return Optional.empty();
+    }
+    return Optional.of(
+        build(cluster.addAll(hosts.get(), narrow.apply(named.nodes.sources.read(terminal)))));
+  }
+
+  private Cluster build(Cluster.Builder cluster) throws InputException {
+    try {
+      return cluster.build();
+    } catch (UsageException e) {
+      if (switches == null) {
+        throw e;
+      }
+      throw new InputException(switches, String.valueOf(e.getMessage()));
+    }
+  }
+
+  public Placement plan(Cluster cluster, PlanRequest request) {
+    ClusterPlanner planner = ClusterPlanner.of(cluster);
+    return busy.isEmpty() ? planner.plan(request) : planner.plan(request, vacancies(cluster));
+  }
+
+  private Map<String, Vacancy> vacancies(Cluster cluster) {
+    BusyGpus taken = new BusyGpus(cluster);
+    for (String item : busy) {
+      List<String> parts = Splitter.on(':').limit(2).splitToList(item);
+      List<String> hosts = HostList.expand(parts.get(0));
+      Optional<List<GpuId>> gpus =
+          parts.stream()
+              .skip(1)
+              .findFirst()
+              .map(list -> GpuId.listOf(CpuSet.parse(list).stream().toArray()));
+      checkUsage(!hosts.isEmpty(), "--busy '%s' names no host", item);
+      checkUsage(
+          !gpus.equals(Optional.of(List.of())),
+          "--busy %s names no GPU; leave out the colon if the whole host is busy",
+          item);
+      hosts.forEach(host -> taken.add(host, gpus));
+    }
+    return taken.vacancies();
+  }
+}

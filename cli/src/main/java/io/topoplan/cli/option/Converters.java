@@ -1,0 +1,117 @@
+package io.topoplan.cli.option;
+
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.audit.Scope;
+import io.topoplan.input.UsageException;
+import io.topoplan.internal.Spelling;
+import io.topoplan.launch.LaunchOptions;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.PathClass;
+import io.topoplan.plan.Goal;
+import io.topoplan.slurm.SlurmOptions;
+import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.SocketLayout;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import picocli.CommandLine;
+import picocli.CommandLine.TypeConversionException;
+
+/** Turns option values into the library's types. */
+public final class Converters {
+  /** GPU indexes in the syntax of a CPU list. It is one value, so picocli must not see a list. */
+  record GpuList(List<GpuId> ids) {}
+
+  /** An amount of memory. */
+  record Size(long bytes) {}
+
+  private Converters() {}
+
+  public static void register(CommandLine commandLine) {
+    register(commandLine, CpuSet.class, Converters::list);
+    register(commandLine, SocketLayout.class, text -> parse(SocketLayout::parse, text));
+    register(commandLine, SlurmVersion.class, text -> parse(SlurmVersion::parse, text));
+    register(commandLine, Size.class, Converters::size);
+    registerEnum(commandLine, SlurmOptions.Links.class);
+    registerEnum(commandLine, SlurmOptions.AutoDetect.class);
+    register(
+        commandLine,
+        GpuList.class,
+        text -> new GpuList(GpuId.listOf(list(text).stream().toArray())));
+    register(
+        commandLine,
+        PathClass.class,
+        text -> constant(EnumSet.range(PathClass.NVLINK, PathClass.SYS), text));
+    register(commandLine, Integer.class, Converters::number);
+    register(commandLine, int.class, Converters::number);
+    registerEnum(commandLine, Goal.class);
+    registerEnum(commandLine, Scope.class);
+
+    registerEnum(commandLine, LaunchOptions.Memory.class);
+  }
+
+  /** Java 17 cannot archive a lambda for an interface of picocli's, so there is only this one. */
+  private static <T> void register(
+      CommandLine commandLine, Class<T> type, Function<String, T> parser) {
+    commandLine.registerConverter(type, parser::apply);
+  }
+
+  /** Accepts the constants of an enum in lower case, with hyphens. */
+  public static <E extends Enum<E>> void registerEnum(CommandLine commandLine, Class<E> type) {
+    register(commandLine, type, text -> constant(EnumSet.allOf(type), text));
+  }
+
+  private static int number(String text) {
+    try {
+      return Integer.parseInt(text);
+    } catch (NumberFormatException e) {
+      throw new TypeConversionException("'" + text + "' is not a whole number below 2^31");
+    }
+  }
+
+  /**
+   * The units are powers of two. A bare number is in M, as in Slurm, unless it is so small that G
+   * may be meant.
+   */
+  private static Size size(String text) {
+    Matcher size =
+        Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,3})?) ?([MGT])(?:i?B)?")
+            .matcher(text.matches("\\d{4,}") ? text + "M" : text);
+    if (!size.matches()) {
+      throw new TypeConversionException("'" + text + "' is not a size such as 512G");
+    }
+    int unit = "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT));
+    return new Size((long) (Double.parseDouble(size.group(1)) * (1L << (20 + 10 * unit))));
+  }
+
+  private static CpuSet list(String text) {
+    return parse(CpuSet::parse, text);
+  }
+
+  private static <T> T parse(Function<String, T> parser, String text) {
+    try {
+      return parser.apply(text);
+    } catch (UsageException e) {
+      throw new TypeConversionException(e.getMessage());
+    }
+  }
+
+  private static <E extends Enum<E>> E constant(Set<E> choices, String text) {
+    return choices.stream()
+        .filter(choice -> Spelling.of(choice).equalsIgnoreCase(text))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new TypeConversionException(
+                    "'"
+                        + text
+                        + "' is not one of "
+                        + choices.stream().map(Spelling::of).collect(joining(", "))));
+  }
+}

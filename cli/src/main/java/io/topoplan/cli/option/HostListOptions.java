@@ -1,0 +1,39 @@
+package io.topoplan.cli.option;
+
+import static io.topoplan.input.UsageException.checkUsage;
+
+import io.topoplan.cli.io.FleetReading;
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.input.InputException;
+import io.topoplan.slurm.HostList;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The options that name hosts, beside those that say what the hosts are. */
+public final class HostListOptions {
+  public @Mixin NodeOptions nodes;
+
+  @Option(
+      names = "--nodes",
+      paramLabel = "HOSTLIST",
+      description = "The hosts, all identical to the SOURCE. With --fleet, the only ones to use.")
+  @Nullable String hostList;
+
+  public Optional<List<String>> hosts() {
+    Optional<List<String>> hosts =
+        Optional.ofNullable(hostList)
+            .map(list -> HostList.expand(list).stream().map(HostList::checkName).toList());
+    checkUsage(!hosts.equals(Optional.of(List.of())), "--nodes names no host");
+    return hosts;
+  }
+
+  /** Reads the hosts of a fleet: those of --nodes, which must all be there, or else all. */
+  public void readFleet(Path folder, Terminal terminal, FleetReading.Visitor visitor)
+      throws InputException {
+    FleetReading.forEach(folder, hosts(), terminal, visitor).orThrow();
+  }
+}

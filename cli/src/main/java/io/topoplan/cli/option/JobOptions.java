@@ -1,0 +1,133 @@
+package io.topoplan.cli.option;
+
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.PathClass;
+import io.topoplan.plan.Goal;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Traffic;
+import io.topoplan.read.TrafficCsv;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that describe a job and what is free for it. */
+public final class JobOptions {
+  @Option(
+      names = "--ranks",
+      paramLabel = "N",
+      description = "Processes in the job. Default: one for each free GPU.")
+  @Nullable Integer ranks;
+
+  @Option(
+      names = "--gpus-per-rank",
+      paramLabel = "N",
+      description = "GPUs that each rank drives. Default: 1.")
+  int gpusPerRank = 1;
+
+  @Option(
+      names = "--ranks-per-gpu",
+      paramLabel = "N",
+      description = "Ranks that may share a GPU. Default: 1.")
+  int ranksPerGpu = 1;
+
+  @Option(
+      names = "--cores-per-rank",
+      paramLabel = "N",
+      description =
+          "Physical cores for each rank. Default: the most that all can have near their GPUs.")
+  @Nullable Integer coresPerRank;
+
+  @Option(
+      names = "--goal",
+      paramLabel = "GOAL",
+      description =
+          "collective (default): the best ring, for all-reduce. pairwise: the best sum over all"
+              + " pairs. host-bandwidth: spread over PCIe uplinks and NUMA nodes.")
+  Goal goal = Goal.COLLECTIVE;
+
+  @Option(
+      names = "--free-gpus",
+      paramLabel = "LIST",
+      description = "The GPUs to choose from, by nvidia-smi index, such as 0-2,4. Default: all.")
+  Converters.@Nullable GpuList freeGpus;
+
+  @Option(
+      names = "--include-gpus",
+      paramLabel = "LIST",
+      description = "GPUs that the job must get.")
+  Converters.@Nullable GpuList includedGpus;
+
+  @Option(
+      names = "--floor",
+      paramLabel = "CLASS",
+      description =
+          "Refuse the job rather than use a worse path than this: nvlink, xgmi, hccs, pix, pxb, phb"
+              + " or node.")
+  @Nullable PathClass floor;
+
+  @Option(
+      names = "--free-cpus",
+      paramLabel = "LIST",
+      description =
+          "The only CPUs to hand out, by Linux CPU number. Default: all that the cgroup allows.")
+  @Nullable CpuSet freeCpus;
+
+  @Option(
+      names = "--reserve-cores",
+      paramLabel = "N",
+      description = "Keep the first N cores of each NUMA node for the system.")
+  int reservedCores;
+
+  @Option(names = "--no-smt", description = "Give ranks only the first thread of each core.")
+  boolean noSmt;
+
+  @Option(
+      names = "--pattern",
+      paramLabel = "SPEC",
+      description =
+          "Map ranks for this traffic: ring, all-to-all, stencil:8x8x8, torus:8x8, or Megatron's"
+              + " tp=8,pp=4,dp=16, which also takes cp, ep and order=tp-cp-ep-dp-pp.")
+  @Nullable String pattern;
+
+  @Option(
+      names = "--traffic",
+      paramLabel = "FILE",
+      description = "Map ranks for the traffic in a CSV with the header from,to,bytes.")
+  @Nullable String trafficFile;
+
+  private @Nullable Traffic traffic(Terminal terminal) throws InputException {
+    if (trafficFile == null) {
+      return pattern == null ? null : Traffic.pattern(pattern);
+    }
+    if (pattern != null) {
+      throw new UsageException("give either --pattern or --traffic, not both");
+    }
+    return ranks == null || ranks < 1
+        ? TrafficCsv.read(terminal.open(trafficFile))
+        : TrafficCsv.read(terminal.open(trafficFile), ranks);
+  }
+
+  public PlanRequest request(Terminal terminal) throws InputException {
+    PlanRequest.Builder request =
+        PlanRequest.builder()
+            .traffic(traffic(terminal))
+            .ranks(ranks)
+            .gpusPerRank(gpusPerRank)
+            .ranksPerGpu(ranksPerGpu)
+            .coresPerRank(coresPerRank)
+            .goal(goal)
+            .floor(floor)
+            .freeCpus(freeCpus)
+            .reservedCores(reservedCores)
+            .useSmt(!noSmt);
+    if (freeGpus != null) {
+      request.freeGpus(freeGpus.ids());
+    }
+    if (includedGpus != null) {
+      request.requiredGpus(includedGpus.ids());
+    }
+    return request.build();
+  }
+}

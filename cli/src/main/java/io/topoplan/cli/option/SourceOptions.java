@@ -1,0 +1,37 @@
+package io.topoplan.cli.option;
+
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
+import io.topoplan.model.Topology;
+import io.topoplan.read.TopologyReader;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+/** The arguments that say which node to read. */
+public final class SourceOptions {
+
+  @Parameters(
+      paramLabel = "SOURCE",
+      description =
+          "A file, folder or archive, or - for standard input, recognised by its content. Several"
+              + " describe one node together. Default: this machine.")
+  public List<String> names = new ArrayList<>();
+
+  @Mixin MachineOptions host;
+
+  public Topology read(Terminal terminal) throws InputException {
+    return names.isEmpty() ? host.host().capture().topology() : TopologyReader.read(open(terminal));
+  }
+
+  List<Source> open(Terminal terminal) throws InputException {
+    List<Source> sources = new ArrayList<>();
+    for (String name : new LinkedHashSet<>(names)) {
+      sources.add(terminal.open(name));
+    }
+    return sources;
+  }
+}

@@ -1,0 +1,57 @@
+package io.topoplan.cli.packaging;
+
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.cli.Topoplan;
+import io.topoplan.cli.io.Terminal;
+import io.topoplan.input.InputException;
+import io.topoplan.json.TopologyJson;
+import io.topoplan.read.TopologyReader;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Runs the commonest commands on a made-up node, so that the launcher can archive their classes.
+ */
+final class CdsTraining {
+  private static final String NODE =
+      """
+      \tGPU0\tGPU1\tGPU2\tGPU3\tNIC0\tCPU Affinity\tNUMA Affinity\tGPU NUMA ID
+      GPU0\t X \tNV2\tNV1\tSYS\tPIX\t0-3,8-11\t0\tN/A
+      GPU1\tNV2\t X \tSYS\tNV1\tPHB\t0-3,8-11\t0\tN/A
+      GPU2\tNV1\tSYS\t X \tNV2\tSYS\t4-7,12-15\t1\tN/A
+      GPU3\tSYS\tNV1\tNV2\t X \tSYS\t4-7,12-15\t1\tN/A
+      NIC0\tPIX\tPHB\tSYS\tSYS\t X
+
+      NIC Legend:
+        NIC0: mlx5_0
+      """;
+
+  private static final List<String> COMMANDS =
+      List.of(
+          "plan - --ranks 3 --free-gpus 0-3",
+          "plan - --format json",
+          "plan - --format wrapper",
+          "plan - --nodes n[1-4] --pattern ring",
+          "show -",
+          "show - --format json",
+          "slurm - --nodes n1 --layout 2x4x2 --memory 64G --slurm-version 24.11",
+          "audit -",
+          "run --dry-run -");
+
+  private CdsTraining() {}
+
+  public static void main(String[] args) throws InputException {
+    String cpus =
+        IntStream.range(0, 16)
+            .mapToObj(cpu -> cpu + "," + cpu % 8 + "," + cpu % 8 / 4 + "," + cpu % 8 / 4 + "\n")
+            .collect(joining("", "# CPU,Core,Socket,Node\n", ""));
+    // A live machine is read through JSON too, and this must not call its driver.
+    String json = TopologyJson.write(TopologyReader.parse(NODE + cpus));
+    for (String command : COMMANDS) {
+      for (String input : List.of(NODE, NODE + cpus, json)) {
+        Topoplan.run(Terminal.silent(input), command.split(" ", -1));
+      }
+    }
+  }
+}

@@ -1,0 +1,112 @@
+package io.topoplan.host.internal.capture;
+
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import io.topoplan.host.internal.exec.TimeLimit;
+import io.topoplan.host.internal.exec.Tools;
+import io.topoplan.host.internal.nvml.Nvml;
+import io.topoplan.host.internal.nvml.NvmlActivity;
+import io.topoplan.host.internal.procfs.ProcessScan;
+import io.topoplan.host.internal.procfs.Procfs;
+import io.topoplan.input.InputException;
+import io.topoplan.json.internal.Observations;
+import io.topoplan.json.internal.ObservationsCodec;
+import io.topoplan.json.internal.ObservedProcess;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongPredicate;
+import java.util.regex.Pattern;
+
+/**
+ * Records what is running on the machine, as a document that an audit can read here or elsewhere.
+ */
+final class Observer {
+  private static final Duration SAMPLE = Duration.ofMillis(500);
+
+  /** The lines of lspci that name a device or tell of ACS. Others have serial numbers. */
+  private static final Pattern LSPCI_LINE =
+      Pattern.compile("^\\p{XDigit}+:|secondary=|stream Port|ACSCtl:|<access denied>|] Express");
+
+  private final Path root;
+  private final TimeLimit limit;
+  private final Tools tools;
+  private final List<String> notes = new ArrayList<>();
+
+  Observer(Path root, TimeLimit limit, Tools tools) {
+    this.root = root;
+    this.limit = limit;
+    this.tools = tools;
+  }
+
+  /** Observes all that uses a GPU or belongs to a job, and the named processes in any case. */
+  String observe(String nvmlLibrary, Set<Long> named) {
+    Optional<NvmlActivity> driver = askDriver(nvmlLibrary);
+    ProcessScan scan = new ProcessScan(root, notes);
+    Set<Long> seeds = Sets.union(named, driver.map(NvmlActivity::pids).orElse(Set.of()));
+    return document(driver, scan.allOfJobs(seeds, SAMPLE), pid -> true);
+  }
+
+  /** Observes the named processes and their descendants, and nothing of anyone else's. */
+  String observeOnly(String nvmlLibrary, Set<Long> named) throws InputException {
+    Optional<NvmlActivity> driver = askDriver(nvmlLibrary);
+    ProcessScan scan = new ProcessScan(root, notes);
+    Set<Long> wanted = scan.withDescendants(named);
+    for (long pid : named) {
+      if (!wanted.contains(pid)) {
+        throw new InputException("process " + pid, "does not exist; has it ended?");
+      }
+    }
+    notes.add("Only the processes that were named, and their descendants, were observed.");
+    return document(driver, scan.describeAll(wanted, wanted, SAMPLE), wanted::contains);
+  }
+
+  private String document(
+      Optional<NvmlActivity> driver, List<ObservedProcess> processes, LongPredicate mayBeNamed) {
+    Procfs proc = new Procfs(root);
+    Optional<Boolean> virtual =
+        proc.text("cpuinfo")
+            .filter(text -> text.contains("\nflags"))
+            .map(text -> text.contains(" hypervisor"));
+
+    List<String> lspci = virtual.orElse(false) ? List.of() : lspci();
+    return ObservationsCodec.write(
+        new Observations(
+            proc.text("sys/kernel/hostname").orElse("").strip(),
+            virtual,
+            Maps.uniqueIndex(processes, ObservedProcess::pid),
+            driver.filter(found -> found.complete).map(found -> found.uses(mayBeNamed)),
+            driver.map(found -> found.loads).orElse(List.of()),
+            lspci,
+            notes));
+  }
+
+  private Optional<NvmlActivity> askDriver(String library) {
+    try {
+      return limit.call("NVML", () -> Nvml.using(library, NvmlActivity::new));
+    } catch (TimeLimit.Failure failure) {
+      notes.add(failure.getMessage() + ".");
+      return Optional.empty();
+    }
+  }
+
+  private List<String> lspci() {
+    Optional<Path> program = tools.find("lspci");
+    try {
+      return program.isEmpty()
+          ? List.of()
+          : tools
+              .run(program.get(), "-D", "-vvv")
+              .text()
+              .lines()
+              .filter(LSPCI_LINE.asPredicate())
+              .toList();
+    } catch (TimeLimit.Failure failure) {
+      notes.add(failure.getMessage() + ".");
+      return List.of();
+    }
+  }
+}

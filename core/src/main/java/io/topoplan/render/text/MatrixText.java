@@ -1,0 +1,88 @@
+package io.topoplan.render.text;
+
+import com.google.common.base.Strings;
+import io.topoplan.internal.SafeText;
+import io.topoplan.model.Device;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.NumaId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Prints a topology's paths as nvidia-smi does, but aligned with blanks. */
+public final class MatrixText {
+  private static final int CELL_WIDTH = 8;
+  private static final int AFFINITY_WIDTH = 16;
+
+  private MatrixText() {}
+
+  public static String write(Topology topology) {
+    List<Device> devices = new ArrayList<>(topology.gpus());
+    devices.addAll(topology.nics());
+    int cpusWidth =
+        Math.max(
+            AFFINITY_WIDTH,
+            2
+                + topology.gpus().stream()
+                    .mapToInt(gpu -> Labels.text(gpu.cpus()).length())
+                    .max()
+                    .orElse(0));
+    StringBuilder text = new StringBuilder(cell(""));
+    devices.forEach(device -> text.append(cell(label(device))));
+    text.append(affinities("CPU Affinity", cpusWidth, "NUMA Affinity", "GPU NUMA ID")).append('\n');
+    for (Device from : devices) {
+      StringBuilder row = new StringBuilder(cell(label(from)));
+      devices.forEach(
+          to ->
+              row.append(
+                  cell(
+                      from.id().equals(to.id())
+                          ? " X"
+                          : topology.path(from.id(), to.id()).label())));
+      if (from instanceof Gpu gpu) {
+        row.append(
+            affinities(
+                orUnknown(gpu.cpus()),
+                cpusWidth,
+                orUnknown(gpu.numaNode().map(NumaId::index)),
+                orUnknown(gpu.memoryNode().map(NumaId::index))));
+      }
+      text.append(row.toString().stripTrailing()).append('\n');
+    }
+    if (topology.nics().stream().anyMatch(nic -> nic.name().isPresent())) {
+      text.append("\nNIC Legend:\n\n");
+      topology
+          .nics()
+          .forEach(
+              nic ->
+                  nic.name()
+                      .ifPresent(
+                          name ->
+                              text.append(
+                                  "  " + nic.id() + ": " + SafeText.printable(name) + "\n")));
+    }
+    return text.toString();
+  }
+
+  private static String label(Device device) {
+    return device instanceof Gpu gpu && gpu.vendor() == Vendor.HUAWEI
+        ? "NPU" + gpu.id().index()
+        : device.id().toString();
+  }
+
+  private static String cell(String content) {
+    return Strings.padEnd(content + " ", CELL_WIDTH, ' ');
+  }
+
+  private static String affinities(String cpus, int cpusWidth, String node, String memoryNode) {
+    return Strings.padEnd(cpus, cpusWidth, ' ')
+        + Strings.padEnd(node, AFFINITY_WIDTH, ' ')
+        + memoryNode;
+  }
+
+  private static String orUnknown(Optional<?> value) {
+    return value.map(Object::toString).orElse("N/A");
+  }
+}

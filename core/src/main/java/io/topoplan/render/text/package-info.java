@@ -1,0 +1,5 @@
+/** Reports as text, HTML, DOT and Prometheus metrics. */
+@NullMarked
+package io.topoplan.render.text;
+
+import org.jspecify.annotations.NullMarked;
