@@ -76,6 +76,48 @@ class ArchitectureTest {
         .check(CORE);
   }
 
+  /** The internals that other packages may use, by who may. Those of input and model serve all. */
+  private static final Map<String, String> SHARED_INTERNALS =
+      Map.of(
+          "json.internal",
+          "read host audit",
+          "launch.internal.env",
+          "host audit",
+          "launch.internal.binding",
+          "audit",
+          "slurm.internal",
+          "launch audit",
+          "slurm.internal.parse",
+          "audit",
+          "read.internal.source",
+          "host audit",
+          "read.internal",
+          "host");
+
+  @Test
+  void aPackageKeepsItsInternalsToItself() {
+    assertThat(CORE.stream().flatMap(from -> from.getDirectDependenciesFromSelf().stream()))
+        .filteredOn(
+            use ->
+                use.getTargetClass()
+                    .getPackageName()
+                    .matches("io\\.topoplan\\.(?!input|model)\\w+\\.internal.*"))
+        .filteredOn(use -> !layer(use.getOriginClass()).equals(layer(use.getTargetClass())))
+        .isNotEmpty()
+        .filteredOn(
+            use ->
+                !mayUseInternal(
+                    layer(use.getOriginClass()),
+                    use.getTargetClass().getPackageName().substring("io.topoplan.".length())))
+        .isEmpty();
+  }
+
+  private static boolean mayUseInternal(String user, String internal) {
+    // A capture is written and checked with the readers' own file trees and merger.
+    String key = user.equals("host") && internal.startsWith("read.") ? "read.internal" : internal;
+    return List.of(SHARED_INTERNALS.getOrDefault(key, "").split(" ")).contains(user);
+  }
+
   @Test
   void onlyTheHostPackageTouchesTheProcess() {
     noClasses()
@@ -113,7 +155,7 @@ class ArchitectureTest {
             .filter(
                 type ->
                     type.getModifiers().contains(JavaModifier.PUBLIC)
-                        && !type.getPackageName().contains("internal"))
+                        && !type.getPackageName().matches(".*(internal|render).*"))
             .flatMap(type -> type.getMethods().stream())
             .filter(method -> method.getModifiers().contains(JavaModifier.PUBLIC))
             .toList();

@@ -70,7 +70,9 @@ public final class Workloads {
     return IntStream.range(0, count).mapToObj(host -> "n" + host).toList();
   }
 
-  /** Returns like hosts n0, n1 and so on, under leaf switches s0, s1 and so on, under one more. */
+  /**
+   * Returns identical hosts n0, n1 and so on, under leaf switches s0, s1 and so on, under one more.
+   */
   public static Cluster cluster(Topology node, int hosts, int hostsPerSwitch) {
     Network.Builder network = Network.builder();
     List<Network.Switch> leaves = new ArrayList<>();

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One node: its CPUs, NUMA nodes, GPUs and NICs, the links between them, and the path between each
- * two devices. Immutable, and safe to share between threads and between like nodes.
+ * two devices. Immutable, and safe to share between threads and between identical nodes.
  *
  * <p>Links are physical, and form the {@linkplain #graph graph}. A {@linkplain #path path} sums up
  * the route between two devices. Where a source gives only paths, as a matrix does, building the

@@ -70,8 +70,8 @@ final class FleetNames {
   }
 
   /**
-   * Release 0.1.0 left the domain out of a capture's name, so such a file can lie beside its
-   * successor.
+   * Returns whether a file is an older capture of this host. Release 0.1.0 left the domain out of a
+   * capture's name, so such a file can lie beside its successor.
    */
   private static boolean isCaptureOf(Path file, String host) {
     try {

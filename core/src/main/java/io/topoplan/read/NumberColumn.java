@@ -70,7 +70,7 @@ final class NumberColumn {
 
   private @Nullable Cell ambiguous;
 
-  /** {@code whole} says that the column can hold no fractions. */
+  /** Starts a column. {@code whole} says that the column can hold no fractions. */
   NumberColumn(String source, String name, boolean whole) {
     this.source = source;
     this.name = name;

@@ -14,6 +14,7 @@ public final class ConfigLine {
 
   private final String text;
 
+  /** Makes a line from its place, its text, and its values by lower-case key. */
   public ConfigLine(String source, int number, String text, Map<String, String> values) {
     this.text = text;
     this.source = source;

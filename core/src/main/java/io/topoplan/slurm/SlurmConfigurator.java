@@ -46,7 +46,7 @@ public final class SlurmConfigurator {
   /** The kernel never gets all that is installed. */
   private static final double OF_MEMORY_INSTALLED = 0.95;
 
-  /** Like nodes differ by a few MiB; a missing DIMM is more than this. */
+  /** Identical nodes differ by a few MiB; a missing DIMM is more than this. */
   private static final double SAME_MEMORY = 1.01;
 
   /** Below this share of what was read, the memory given is taken to be another node's. */
@@ -77,7 +77,7 @@ public final class SlurmConfigurator {
   }
 
   /**
-   * Adds hosts that are all like this node.
+   * Adds hosts that are all identical to this node.
    *
    * @throws InputException if a name is unsafe or taken, the view of the node is partial, or its
    *     CPUs are too uneven for Slurm. Nothing is added then.
@@ -130,7 +130,10 @@ public final class SlurmConfigurator {
         .orElse((long) (mebibytesRead(node) * OF_MEMORY_READ));
   }
 
-  /** On Grace and POWER9 the kernel's total includes the GPUs' memory, as nodes without CPUs. */
+  /**
+   * Returns the memory that belongs to the CPUs. On Grace and POWER9 the kernel's total includes
+   * the GPUs' memory, as nodes without CPUs.
+   */
   private static long mebibytesRead(Topology node) {
     long withoutCpus =
         node.numaNodes().stream()

@@ -22,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -34,6 +35,14 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 @Tag("corpus")
 class MachineCorpusTest {
+  /** hwloc hides their nodes without memory or CPUs, or gives those the CPUs nearby. */
+  private static final Set<String> NUMA_NODES_CHANGED_BY_HWLOC =
+      Set.of("threadripper-nvidia-amd-v1", "knl-snc4-flat-v1", "power9-6v100-gpu-numa");
+
+  /** hwloc reads only a NIC's CPU mask, which these snapshots lack or have wrong. */
+  private static final Set<String> NIC_CPUS_UNKNOWN_TO_HWLOC =
+      Set.of("xeon-4s-numa-node-minus1", "xeon-2s-sriov");
+
   static Stream<Path> withExpectations() {
     return Stream.of(
             Fixtures.corpus("hwloc", "*.xml"),
@@ -54,7 +63,7 @@ class MachineCorpusTest {
   @MethodSource("withExpectations")
   void agreesWithHwloc(Path file) throws IOException {
     JsonNode expected = Fixtures.json(Fixtures.text(Fixtures.sibling(file, ".expect.json")));
-    String limit = expected.get("note").asText().replaceFirst("^.*?(ORACLE LIMIT|$)", "$1");
+    String name = file.getFileName().toString().replaceFirst("\\..*", "");
 
     Topology node = Fixtures.read(file);
 
@@ -78,8 +87,8 @@ class MachineCorpusTest {
                     numa.cpus().map(CpuSet::toString).orElse("null")));
     Map<String, String> expectedNodes = new TreeMap<>();
     expected.get("numa").forEachEntry((id, cpus) -> expectedNodes.put(id, cpus.asText()));
-    boolean aboutDevices = limit.contains("NIC") || limit.contains("CPU mask");
-    if (limit.isEmpty() || aboutDevices) {
+    boolean aboutDevices = NIC_CPUS_UNKNOWN_TO_HWLOC.contains(name);
+    if (!NUMA_NODES_CHANGED_BY_HWLOC.contains(name)) {
       assertThat(nodes).isEqualTo(expectedNodes);
     } else {
       // hwloc hides some nodes, and gives those without CPUs the CPUs nearby.
@@ -186,8 +195,7 @@ class MachineCorpusTest {
   @ParameterizedTest
   @MethodSource("measured")
   void neverRanksAPathAboveOneThatIsClearlyFaster(Path file) throws InputException {
-    // One matrix has a column that its author added.
-    Topology node = Fixtures.parse(Fixtures.text(file).replaceAll("(?m) +NUMA \\d$", ""));
+    Topology node = Fixtures.read(file);
     List<double[]> speeds = oneWaySpeeds(file, node.gpus().size());
     List<DevicePath> paths =
         node.paths().stream().filter(path -> path.b() instanceof GpuId).toList();

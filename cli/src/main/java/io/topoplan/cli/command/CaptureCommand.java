@@ -95,8 +95,8 @@ public final class CaptureCommand implements Callable<Integer> {
   }
 
   /**
-   * The whole name, escaped as in a URL, so that no two hosts have the same file and none is
-   * hidden.
+   * Returns the archive's name: the whole host name, escaped as in a URL, so that no two hosts have
+   * the same file and none is hidden.
    */
   public static String fileName(String host) {
     return URLEncoder.encode(host, UTF_8).replaceFirst("^\\.", "%2E") + ".tar.gz";

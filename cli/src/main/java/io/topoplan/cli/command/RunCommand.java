@@ -105,7 +105,10 @@ public final class RunCommand implements Callable<Integer> {
     return runAsChild(script, command);
   }
 
-  /** Started as a bare jar, there is no shell above to become the command. */
+  /**
+   * Runs the command as a child process. Started as a bare jar, there is no shell above to become
+   * the command.
+   */
   private static int runAsChild(String script, List<String> command)
       throws IOException, InterruptedException {
     Process child =

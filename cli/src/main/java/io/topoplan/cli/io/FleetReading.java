@@ -67,7 +67,7 @@ public final class FleetReading {
     if (failures > 0) {
       throw new InputException(
           folder.toString(),
-          failures + " of its nodes cannot be used; mend them, or move their sources away");
+          failures + " of its nodes cannot be used; fix them, or move their sources away");
     }
   }
 }

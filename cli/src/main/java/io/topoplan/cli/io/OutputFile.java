@@ -161,8 +161,8 @@ final class OutputFile {
   }
 
   /**
-   * Only root can give a draft to another user, and a file's other hard links would keep the old
-   * text.
+   * Returns whether a draft renamed over the file would keep its owner and links. Only root can
+   * give a draft to another user, and a file's other hard links would keep the old text.
    */
   private boolean renamingKeepsAll() throws IOException {
     PosixFileAttributes old = Files.readAttributes(target, PosixFileAttributes.class);
@@ -172,7 +172,10 @@ final class OutputFile {
         && Files.getAttribute(target, "unix:nlink").equals(1);
   }
 
-  /** The file grows before any old byte changes, so that a full disk leaves it as it was. */
+  /**
+   * Writes into the existing file. The file grows before any old byte changes, so that a full disk
+   * leaves it as it was.
+   */
   private void overwrite() throws IOException {
     byte[] content = Files.readAllBytes(draft);
     if (result.isPrivate()) {

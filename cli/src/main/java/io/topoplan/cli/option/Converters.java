@@ -56,7 +56,10 @@ public final class Converters {
     registerEnum(commandLine, LaunchOptions.Memory.class);
   }
 
-  /** Java 17 cannot archive a lambda for an interface of picocli's, so there is only this one. */
+  /**
+   * Registers a parser for a type. Java 17 cannot archive a lambda for an interface of picocli's,
+   * so there is only this one.
+   */
   private static <T> void register(
       CommandLine commandLine, Class<T> type, Function<String, T> parser) {
     commandLine.registerConverter(type, parser::apply);
@@ -76,8 +79,8 @@ public final class Converters {
   }
 
   /**
-   * The units are powers of two. A bare number is in M, as in Slurm, unless it is so small that G
-   * may be meant.
+   * Parses an amount of memory. The units are powers of two. A bare number is in M, as in Slurm,
+   * unless it is so small that G may be meant.
    */
   private static Size size(String text) {
     Matcher size =

@@ -78,7 +78,10 @@ public final class NodeDrawing {
     return svg;
   }
 
-  /** A NUMA node that is in no one package sorts after those that are. */
+  /**
+   * Returns the position of a NUMA node's package. A NUMA node that is in no one package sorts
+   * after those that are.
+   */
   private int packageOf(NodeTree.Root root) {
     int socket =
         Iterables.indexOf(topology.cpus().packages(), cpus -> cpus.containsAll(root.cpus()));

@@ -23,7 +23,10 @@ public final class Svg {
       this.extra = extra;
     }
 
-    /** No font is embedded, so this allows for the widest common one, DejaVu Sans. */
+    /**
+     * Estimates the width of a text. No font is embedded, so this allows for the widest common one,
+     * DejaVu Sans.
+     */
     double width(String text) {
       return text.length() * size * (extra.isEmpty() ? 0.62 : 0.69);
     }

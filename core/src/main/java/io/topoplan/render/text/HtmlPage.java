@@ -26,7 +26,7 @@ public final class HtmlPage implements Page {
   private final List<String> figures;
   private String documentTitle = "";
 
-  /** The figures, which are SVG, go under the first title. */
+  /** Starts a page. The figures, which are SVG, go under the first title. */
   public HtmlPage(List<String> figures) {
     this.figures = figures;
   }

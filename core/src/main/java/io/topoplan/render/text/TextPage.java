@@ -92,7 +92,10 @@ public final class TextPage implements Page {
     line(highlight(line.toString()));
   }
 
-  /** A command in backticks counts as one word, so that it can be copied from one line. */
+  /**
+   * Splits a text for wrapping. A command in backticks counts as one word, so that it can be copied
+   * from one line.
+   */
   private static List<String> words(String text) {
     return Pattern.compile("(?:`[^`]*+`|[^ ])++")
         .matcher(text)

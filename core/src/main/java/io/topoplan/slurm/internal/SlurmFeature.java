@@ -23,7 +23,7 @@ public enum SlurmFeature {
   AUTODETECT_NVIDIA(24, 11),
   /** {@code Cores=} for part of a socket makes the node invalid. */
   CORES_MUST_BE_WHOLE_SOCKETS(24, 11),
-  /** So does {@code Cores=} for several sockets, unless it is all of them. */
+  /** {@code Cores=} for several sockets, but not all, makes the node invalid. */
   CORES_MUST_BE_ONE_SOCKET(25, 11),
   /** The release is newer than any that the generated files were tried on. */
   UNTRIED(26, 6);

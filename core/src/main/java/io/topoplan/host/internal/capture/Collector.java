@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.base.Ascii;
 import io.topoplan.host.internal.exec.TimeLimit;
 import io.topoplan.host.internal.exec.Tools;
-import io.topoplan.host.internal.nvml.NvmlReportWriter;
+import io.topoplan.host.internal.nvml.NvmlSurvey;
 import io.topoplan.input.InputException;
 import io.topoplan.json.internal.CaptureFormat;
 import io.topoplan.model.Diagnostic;
@@ -95,7 +95,10 @@ final class Collector {
         Capture.SOURCE, new RecordingTree(disk, files, Collector::withoutOtherMounts));
   }
 
-  /** Reading these takes the driver's lock. */
+  /**
+   * Reads the driver's files once, to find out whether it hangs. Reading these takes the driver's
+   * lock.
+   */
   private long touchDriverFiles() {
     DiskTree disk = new DiskTree(root);
     return disk.list(SysfsReader.DRIVER_GPUS).stream()
@@ -103,7 +106,7 @@ final class Collector {
         .count();
   }
 
-  /** The mount table names file servers and users. */
+  /** Strips all but cgroups from a mount table. The mount table names file servers and users. */
   private static byte[] withoutOtherMounts(String path, byte[] content) {
     return path.matches("proc/(.*/)?mounts")
         ? keepLines(new String(content, UTF_8), Cgroups::isCgroupMount).getBytes(UTF_8)
@@ -118,7 +121,7 @@ final class Collector {
   private @Nullable String askNvidia(String nvmlLibrary, boolean minorsKnown) {
     if (!driverHung) {
       try {
-        Optional<String> report = limit.call("NVML", () -> NvmlReportWriter.of(nvmlLibrary));
+        Optional<String> report = limit.call("NVML", () -> NvmlSurvey.of(nvmlLibrary));
         if (report.isPresent() && keep(CaptureFormat.NVML, report.get())) {
           return "NVML";
         }
@@ -182,7 +185,10 @@ final class Collector {
     }
   }
 
-  /** Output that cannot be read with the rest is set aside, so that a capture always opens. */
+  /**
+   * Adds a tool's output to the capture, and returns whether it is usable. Output that cannot be
+   * read with the rest is set aside, so that a capture always opens.
+   */
   private boolean keep(String name, String text) {
     String path = CaptureFormat.SOURCES + "/" + name;
     files.addFile(path, text.getBytes(UTF_8));

@@ -85,7 +85,7 @@ public final class ProcessScan {
     devices.computeIfAbsent(pid, this::devices);
   }
 
-  /** Memory is slow to read, so only that of the seeds is. */
+  /** Describes these processes. Memory is slow to read, so only that of the seeds is. */
   public List<ObservedProcess> describeAll(Set<Long> wanted, Set<Long> seeds, Duration sample) {
     wanted.forEach(this::readOnce);
     ThreadSample threads = new ThreadSample(proc, wanted, sample);

@@ -45,7 +45,10 @@ final class ThreadSample {
     return proc.numbers(pid + "/task").stream().map(thread -> pid + "/task/" + thread).toList();
   }
 
-  /** A starved thread hardly runs, so its waiting counts too where the kernel keeps it. */
+  /**
+   * Returns how much CPU time a thread wanted. A starved thread hardly runs, so its waiting counts
+   * too where the kernel keeps it.
+   */
   private long demand(String thread) {
     long scheduled = sum(proc.text(thread + "/schedstat").orElse(""), 0);
     String stat = proc.text(thread + "/stat").orElse("");

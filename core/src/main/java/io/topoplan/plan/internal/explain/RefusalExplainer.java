@@ -75,6 +75,13 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
           job.gpusFor(mostRoom),
           "no switch joins more than " + job.gpusFor(mostRoom) + " that it could use");
     }
+    return byConstraint(mostRoom);
+  }
+
+  /** Blames the floor or the required GPUs, since GPUs and cores alone would suffice. */
+  private Refusal byConstraint(long mostRoom) {
+    PlanRequest request = job.request();
+    long free = freeGpus();
     if (request.floor().isPresent()) {
       return Refusal.of(
           Refusal.Cause.BELOW_FLOOR,

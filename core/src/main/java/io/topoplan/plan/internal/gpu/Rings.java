@@ -107,7 +107,10 @@ final class Rings {
     return at;
   }
 
-  /** A ring needs the members connected, each with two neighbours. Most sets fail here. */
+  /**
+   * Returns whether a ring is worth searching for. A ring needs the members connected, each with
+   * two neighbours. Most sets fail here.
+   */
   private static boolean isPlausible(int[][] weight, int[] members, int level) {
     int[] queue = new int[members.length];
     boolean[] reached = new boolean[members.length];

@@ -152,7 +152,10 @@ final class SubsetSearch {
     return true;
   }
 
-  /** Swapping in the earlier twin would give the same score with lower indexes. */
+  /**
+   * Returns whether this GPU has an earlier twin that was left out. Swapping in the earlier twin
+   * would give the same score with lower indexes.
+   */
   private boolean skipsTwin(int gpu) {
     int[] earlierTwin = objective.gpus.earlierTwin;
     for (int twin = earlierTwin[gpu]; twin >= 0; twin = earlierTwin[twin]) {

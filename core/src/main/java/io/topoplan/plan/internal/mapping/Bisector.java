@@ -64,7 +64,9 @@ final class Bisector {
     return ones;
   }
 
-  /** Balancing a side of one vertex grows it greedily. */
+  /**
+   * Returns a bisection grown from one vertex. Balancing a side of one vertex grows it greedily.
+   */
   private Halves grown(TrafficGraph graph, FmRefiner cut) {
     Halves best = null;
     for (int seed = 0; seed < SEEDS; seed++) {

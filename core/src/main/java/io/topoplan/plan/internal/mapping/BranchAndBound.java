@@ -52,7 +52,10 @@ final class BranchAndBound {
     }
   }
 
-  /** Each next rank is the one with most traffic to those before it, so that costs show early. */
+  /**
+   * Returns the order in which to assign ranks. Each next rank is the one with most traffic to
+   * those before it, so that costs show early.
+   */
   private static int[] busiestFirst(long[][] flow) {
     List<Integer> left = new ArrayList<>(IntStream.range(0, flow.length).boxed().toList());
     List<Integer> order = new ArrayList<>();

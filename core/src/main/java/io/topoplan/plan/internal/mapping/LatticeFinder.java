@@ -100,7 +100,10 @@ final class LatticeFinder {
     lines.addAll(byAxis.values());
   }
 
-  /** A vertex has the highest coordinates of its nearer neighbours, unless it extends a line. */
+  /**
+   * Gives coordinates to the vertices, outward from a corner. A vertex has the highest coordinates
+   * of its nearer neighbours, unless it extends a line.
+   */
   private boolean spread(int[][] coordinates) {
     int[] queue = new int[graph.size];
     int found = 0;

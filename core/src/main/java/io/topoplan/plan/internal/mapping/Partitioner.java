@@ -80,7 +80,7 @@ final class Partitioner {
       int middle = (firstChild + endChild) / 2;
       int[] vertices = members(firstChild, endChild);
       int wanted = bounds[middle] - bounds[firstChild];
-      deal(
+      distribute(
           vertices,
           bisector.bisect(graph.among(vertices, scratch), wanted).side,
           firstChild,
@@ -90,7 +90,7 @@ final class Partitioner {
     }
   }
 
-  private void deal(int[] vertices, byte[] side, int childOfZero, int childOfOne) {
+  private void distribute(int[] vertices, byte[] side, int childOfZero, int childOfOne) {
     int[] next = {bounds[childOfZero], bounds[childOfOne]};
     for (int i = 0; i < vertices.length; i++) {
       order[next[side[i]]++] = vertices[i];
@@ -111,7 +111,7 @@ final class Partitioner {
       if (costliest) {
         best = bisector.bisect(both, first.length).orBetter(best);
       }
-      deal(vertices, best.side, pair.a(), pair.b());
+      distribute(vertices, best.side, pair.a(), pair.b());
     }
   }
 

@@ -72,7 +72,10 @@ public final class QuadraticAssignment {
     return sum;
   }
 
-  /** No assignment does better than the heaviest flows on the cheapest pairs. */
+  /**
+   * Returns a bound on the cost. No assignment does better than the heaviest flows on the cheapest
+   * pairs.
+   */
   private long lowerBound() {
     long[] flows = new long[size * (size - 1) / 2];
     int[] costs = new int[flows.length];

@@ -83,7 +83,10 @@ public final class RankMapper {
     return new Result(rankAt, cost, ofBlockOrder, optimal);
   }
 
-  /** With the same traffic between all pairs, every mapping costs the same. */
+  /**
+   * Keeps block order, and measures it. With the same traffic between all pairs, every mapping
+   * costs the same.
+   */
   public static Result mapAllPairs(CostNode root) {
     MappingCost cost = new SlotTree(root).costOfAllPairs();
     return new Result(IntStream.range(0, root.size).toArray(), cost, cost, true);

@@ -167,7 +167,10 @@ final class Tiler {
     return extents;
   }
 
-  /** A counting sort by plane of tiles. It is stable, so each tile stays together. */
+  /**
+   * Orders the ranks by plane of tiles, with a counting sort. That is stable, so each tile stays
+   * together.
+   */
   private void sort(int axis, int from, int to) {
     int[] plane = planes[axis];
     int lowest = Integer.MAX_VALUE;

@@ -31,7 +31,10 @@ public final class PciIds {
     return deviceClass >> 8 == 0x03 || deviceClass == 0x1200;
   }
 
-  /** Old InfiniBand adapters call themselves a serial bus. */
+  /**
+   * Returns whether a PCI class is that of a network adapter. Old InfiniBand adapters call
+   * themselves a serial bus.
+   */
   public static boolean isNic(int deviceClass) {
     return deviceClass >> 8 == 0x02 || deviceClass == 0x0c06;
   }

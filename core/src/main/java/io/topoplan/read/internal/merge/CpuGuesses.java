@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 
 /** Fills in cores and packages that no source listed, where the numbering gives them away. */
 final class CpuGuesses {
-  private static final String CURE = "lscpu -p";
+  private static final String SETTLED_BY = "lscpu -p";
 
   private final List<Facts> sources;
   private final List<CpuSet> nodeCpus;
@@ -59,19 +59,22 @@ final class CpuGuesses {
       notes.assume(
           Assumption.Fact.SMT_SIBLINGS,
           "CPUs " + cores.get(0) + " are taken to be the threads of one core, and so on.",
-          CURE);
+          SETTLED_BY);
     }
     CpuSet unpaired = read.online().minus(CpuSet.unionOf(cores));
     if (!unpaired.isEmpty()) {
       notes.assume(
           Assumption.Fact.SMT_SIBLINGS,
           "Which of CPUs " + unpaired + " share a core is unknown; each counts as one.",
-          CURE);
+          SETTLED_BY);
     }
     return cores;
   }
 
-  /** POWER numbers a core's threads together; x86 servers number every first thread first. */
+  /**
+   * Guesses the cores from the CPU numbers. POWER numbers a core's threads together; x86 servers
+   * number every first thread first.
+   */
   private List<CpuSet> byNumbering(CpuLayout read, int threads) {
     int total = read.online().union(read.offline()).stream().max().orElseThrow() + 1;
     String architecture = Trust.first(sources, facts -> facts.cpus.architecture);
@@ -132,7 +135,7 @@ final class CpuGuesses {
     if (count == null
         || nodeCpus.size() % count != 0
         || !CpuSet.unionOf(nodeCpus).equals(read.online())) {
-      notes.assume(Assumption.Fact.PACKAGES, "Which CPUs share a socket is unknown.", CURE);
+      notes.assume(Assumption.Fact.PACKAGES, "Which CPUs share a socket is unknown.", SETTLED_BY);
       return List.of();
     }
     int nodesEach = nodeCpus.size() / count;
@@ -140,7 +143,7 @@ final class CpuGuesses {
       notes.assume(
           Assumption.Fact.PACKAGES,
           "Each socket is taken to hold " + nodesEach + " NUMA nodes with consecutive numbers.",
-          CURE);
+          SETTLED_BY);
     }
     return Lists.partition(nodeCpus, nodesEach).stream().map(CpuSet::unionOf).toList();
   }

@@ -31,7 +31,10 @@ final class Fabric {
 
   /** What joins two GPUs. */
   record Connection(Link.Kind kind, int count) {
-    /** Not {@code equals}, whose linking would add to the start-up of every command. */
+    /**
+     * Compares two links field by field. Not {@code equals}, whose linking would add to the
+     * start-up of every command.
+     */
     static boolean same(@Nullable Connection a, @Nullable Connection b) {
       return (a == null || b == null)
           ? (a == null && b == null)
@@ -178,7 +181,10 @@ final class Fabric {
     }
   }
 
-  /** Equal cells do not prove a switch, as four GPUs at NV6 show; too many links in a row do. */
+  /**
+   * Adds a fabric switch if the cells need one. Equal cells do not prove a switch, as four GPUs at
+   * NV6 show; too many links in a row do.
+   */
   private boolean inferSwitch() {
     boolean tooMany = false;
     for (JoinedDevice a : devices.gpus) {

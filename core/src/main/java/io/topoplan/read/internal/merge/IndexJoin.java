@@ -131,7 +131,10 @@ final class IndexJoin {
     GpuJoin.addIfSame(gpu, view, "GPU" + view.index);
   }
 
-  /** Here it is the addressed source that is partial, as NCCL's dump of one job is. */
+  /**
+   * Joins by index when only some GPUs have addresses. Here it is the addressed source that is
+   * partial, as NCCL's dump of one job is.
+   */
   private List<JoinedDevice> withSomeAddresses(
       List<JoinedDevice> onBus, Map<Integer, JoinedDevice> byDriverIndex, Facts first)
       throws InputException {
@@ -176,7 +179,10 @@ final class IndexJoin {
     return List.copyOf(indexed.values());
   }
 
-  /** A container numbers its GPUs from 0, so indexes with a gap are the whole node's. */
+  /**
+   * Returns whether the indexes skip a number. A container numbers its GPUs from 0, so indexes with
+   * a gap are the whole node's.
+   */
   private static boolean hasGaps(Set<Integer> indexes) {
     return indexes.stream().anyMatch(index -> index >= indexes.size());
   }

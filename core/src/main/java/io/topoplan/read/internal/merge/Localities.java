@@ -119,7 +119,10 @@ final class Localities {
     device.cpusComplete = complete && device.cpus != null;
   }
 
-  /** The kernel lists every CPU for a device whose node it does not know. */
+  /**
+   * Returns whether a list of CPUs says where a device is. The kernel lists every CPU for a device
+   * whose node it does not know.
+   */
   private boolean isTelling(@Nullable CpuSet cpus) {
     return cpus != null
         && cpus.intersects(layout.online())
@@ -151,7 +154,7 @@ final class Localities {
   }
 
   private void noteUnknowns(List<JoinedDevice> gpus) {
-    String cure = nodesAreWhole ? "nvidia-smi topo -m" : "lscpu -p";
+    String settledBy = nodesAreWhole ? "nvidia-smi topo -m" : "lscpu -p";
     assume(
         gpus.stream().filter(gpu -> gpu.cpus == null).toList(),
         Assumption.Fact.GPU_CPUS,
@@ -167,12 +170,13 @@ final class Localities {
         gpus.stream().filter(gpu -> gpu.numaNode == null).toList(),
         Assumption.Fact.GPU_NUMA_NODE,
         "The NUMA node of %s is unknown.",
-        cure);
+        settledBy);
   }
 
-  private void assume(List<JoinedDevice> devices, Assumption.Fact fact, String text, String cure) {
+  private void assume(
+      List<JoinedDevice> devices, Assumption.Fact fact, String text, String settledBy) {
     if (!devices.isEmpty()) {
-      notes.assume(fact, text.replace("%s", Notes.names(devices)), cure);
+      notes.assume(fact, text.replace("%s", Notes.names(devices)), settledBy);
     }
   }
 }

@@ -62,7 +62,10 @@ public final class Merger {
         .build();
   }
 
-  /** A count of CPUs, as from {@code slurmd -C}, does not complete a matrix's NUMA nodes. */
+  /**
+   * Returns whether some source lists all CPUs with their NUMA nodes. A count of CPUs, as from
+   * {@code slurmd -C}, does not complete a matrix's NUMA nodes.
+   */
   private static boolean nodesAreWhole(List<Facts> sources) {
     return sources.stream().anyMatch(facts -> facts.cpus.complete && !facts.numaNodes.isEmpty());
   }

@@ -164,7 +164,10 @@ final class PathTable {
     return PathClass.SYS;
   }
 
-  /** With no tree, the NUMA nodes still give the worst that the path can be. */
+  /**
+   * Estimates a path from the devices' NUMA nodes. With no tree, the NUMA nodes still give the
+   * worst that the path can be.
+   */
   private PathClass byLocality(JoinedDevice a, JoinedDevice b) {
     boolean located = a.numaNode != null && b.numaNode != null;
     if (a.id() instanceof GpuId) {

@@ -29,7 +29,10 @@ public final class FolderReader {
 
   private FolderReader() {}
 
-  /** {@code mayNest} says whether archives inside are opened, as they are in a folder. */
+  /**
+   * Returns the facts of every source in a tree. {@code mayNest} says whether archives inside are
+   * opened, as they are in a folder.
+   */
   public static List<Facts> read(String source, FileTree given, boolean mayNest)
       throws InputException {
     FileTree tree = withoutTopFolder(given);

@@ -6,6 +6,8 @@ import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
 import io.topoplan.json.internal.JsonValue;
+import io.topoplan.json.internal.NvmlReport;
+import io.topoplan.json.internal.NvmlReport.Figure;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Diagnostic;
@@ -27,8 +29,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** Interprets what NVML returned, as the host package wrote it down. Its numbers are nvml.h's. */
+/** Turns a {@link NvmlReport} into facts. */
 final class NvmlReportReader {
   private static final int REMOTE_GPU = 0;
   private static final int REMOTE_POWER_CPU = 1;
@@ -49,86 +53,83 @@ final class NvmlReportReader {
   }
 
   static Facts read(JsonValue json) throws InputException {
-    json.checkSchema("topoplan/nvml/1");
+    NvmlReport report = NvmlReport.read(json);
     NvmlReportReader reader = new NvmlReportReader(json.source());
-    List<JsonValue> gpus = json.get("gpus").list(gpu -> gpu);
-    for (JsonValue gpu : gpus) {
+    for (NvmlReport.Device gpu : report.gpus()) {
       reader.readGpu(gpu);
     }
-    for (JsonValue gpu : gpus) {
-      reader.readLinks(gpu);
-    }
-    for (JsonValue pair : json.get("pairs").list(pair -> pair)) {
-      reader.readPair(pair);
-    }
+    report.gpus().forEach(reader::readLinks);
+    report.pairs().forEach(reader::readPair);
     return reader.facts;
   }
 
-  private static int number(JsonValue json, String field, int ifAbsent) throws InputException {
-    return json.get(field)
-        .optional(value -> Ints.saturatedCast(value.wholeNumber()))
-        .orElse(ifAbsent);
+  private static int orElse(@Nullable Long number, int ifAbsent) {
+    return number == null ? ifAbsent : Ints.saturatedCast(number);
   }
 
-  private void readGpu(JsonValue json) throws InputException {
-    int index = json.get("index").index();
-    int error = number(json, "error", 0);
-    if (error != 0 && error != NO_PERMISSION) {
+  private void readGpu(NvmlReport.Device device) throws InputException {
+    NvmlReport.Failure error = device.error();
+    if (error != null && error.status() != NO_PERMISSION) {
       facts.report(
           Diagnostic.Kind.GPU_LOST,
-          "NVML cannot use its GPU " + index + ": " + json.get("errorText").string() + ".");
+          "NVML cannot use its GPU " + device.index() + ": " + error.text() + ".");
     }
-    if (!json.get("pci").isPresent()) {
+    if (device.pci() == null) {
       return;
     }
+    NvmlReport.Details details = device.details();
+    Function<Figure, Optional<Integer>> figure =
+        name -> Optional.ofNullable(details.figures().get(name)).map(Ints::saturatedCast);
     DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, 0);
-    gpus.put(index, gpu);
-    gpu.index = index;
-    gpu.lost = error != 0;
-    gpu.pci = json.get("pci").pci();
-    gpu.uuid = json.get("uuid").orNull(JsonValue::string);
-    gpu.model = json.get("name").orNull(JsonValue::string);
-    gpu.minor = json.get("minor").orNull(minor -> new DeviceMinor(minor.index()));
-    gpu.migEnabled = json.get("migMode").orNull(mode -> mode.index() == 1);
-    gpu.vbios = json.get("vbios").orNull(JsonValue::string);
-    gpu.persistenceMode = json.get("persistenceMode").orNull(mode -> mode.index() == 1);
+    gpus.put(device.index(), gpu);
+    gpu.index = device.index();
+    gpu.lost = error != null;
+    gpu.pci = PciAddress.parse(device.pci());
+    gpu.uuid = device.uuid();
+    gpu.model = details.name();
+    gpu.vbios = details.vbios();
+    gpu.minor =
+        figure
+            .apply(Figure.MINOR)
+            .filter(minor -> minor < CpuSet.LIMIT)
+            .map(DeviceMinor::new)
+            .orElse(null);
+    gpu.migEnabled = figure.apply(Figure.MIG_MODE).map(mode -> mode == 1).orElse(null);
+    gpu.persistenceMode = figure.apply(Figure.PERSISTENCE_MODE).map(mode -> mode == 1).orElse(null);
     gpu.pcieLink =
         PciIds.link(
-            number(json, "maxPcieGeneration", 0),
-            number(json, "maxPcieWidth", 0),
-            number(json, "pcieWidth", 0));
-    gpu.fabricGigabytesPerLink = LinkRates.nvlinkOfCapability(number(json, "computeCapability", 0));
+            figure.apply(Figure.MAX_PCIE_GENERATION).orElse(0),
+            figure.apply(Figure.MAX_PCIE_WIDTH).orElse(0),
+            figure.apply(Figure.PCIE_WIDTH).orElse(0));
+    gpu.fabricGigabytesPerLink =
+        LinkRates.nvlinkOfCapability(figure.apply(Figure.COMPUTE_CAPABILITY).orElse(0));
     // NVML narrows the mask to the caller's CPUs, so it is a lower bound like the matrix's.
-    gpu.cpus =
-        json.get("cpuAffinity")
-            .optional(JsonValue::cpus)
-            .filter(cpus -> !cpus.isEmpty())
-            .orElse(null);
+    gpu.cpus = CpuSet.empty().equals(details.cpuAffinity()) ? null : details.cpuAffinity();
     facts.cpus.online = facts.cpus.online.union(requireNonNullElse(gpu.cpus, CpuSet.empty()));
-    gpu.numaNode =
-        json.get("memoryAffinity")
-            .optional(JsonValue::cpus)
-            .filter(nodes -> nodes.size() == 1)
-            .map(nodes -> new NumaId(nodes.first()))
+    CpuSet nodes = details.memoryAffinity();
+    gpu.numaNode = nodes != null && nodes.size() == 1 ? new NumaId(nodes.first()) : null;
+    gpu.memoryNode =
+        figure
+            .apply(Figure.NUMA_NODE_ID)
+            .filter(id -> id < Limits.NUMA_NODES)
+            .map(NumaId::new)
             .orElse(null);
-    int memoryNode = number(json, "numaNodeId", Limits.NUMA_NODES);
-    gpu.memoryNode = memoryNode < Limits.NUMA_NODES ? new NumaId(memoryNode) : null;
   }
 
-  private void readLinks(JsonValue json) throws InputException {
-    DeviceFacts gpu = gpus.get(json.get("index").index());
+  private void readLinks(NvmlReport.Device device) {
+    DeviceFacts gpu = gpus.get(device.index());
     if (gpu == null) {
       return;
     }
     Map<FabricLink, Integer> counts = new LinkedHashMap<>();
     int inactive = 0;
-    List<JsonValue> links = json.get("nvlinks").list(link -> link);
-    for (JsonValue link : links) {
-      if (!link.get("active").bool()) {
+    List<NvmlReport.Nvlink> links = device.details().nvlinks();
+    for (NvmlReport.Nvlink link : links) {
+      if (!link.active()) {
         inactive++;
         continue;
       }
-      int version = number(link, "version", 0);
+      int version = orElse(link.version(), 0);
       if (gpu.fabricGigabytesPerLink == null && version < NVLINK_GENERATIONS.size()) {
         gpu.fabricGigabytesPerLink = LinkRates.nvlinkOfGeneration(NVLINK_GENERATIONS.get(version));
       }
@@ -146,29 +147,32 @@ final class NvmlReportReader {
     }
   }
 
-  /** Like NCCL, this takes a far end of unknown type that is no GPU of ours for a switch. */
-  private Optional<FabricLink> farEnd(DeviceFacts gpu, JsonValue link) throws InputException {
-    PciAddress remote = PciIds.addressOrNull(link.get("remotePci").orNull(JsonValue::string));
+  /**
+   * Returns a link by where it ends. Like NCCL, this takes a far end of unknown type that is no GPU
+   * of ours for a switch.
+   */
+  private Optional<FabricLink> farEnd(DeviceFacts gpu, NvmlReport.Nvlink link) {
+    PciAddress remote = PciIds.addressOrNull(link.remotePci());
     for (DeviceFacts peer : gpus.values()) {
       if (Objects.equals(peer.pci, remote)) {
         return Optional.of(FabricLink.toGpu(gpu, peer, Link.Kind.NVLINK, 1));
       }
     }
-    return switch (number(link, "remoteType", -1)) {
+    return switch (orElse(link.remoteType(), -1)) {
       case REMOTE_GPU -> Optional.empty();
       case REMOTE_POWER_CPU -> Optional.of(FabricLink.nvlinkTo(gpu, FabricLink.End.CPU, 1));
       default -> Optional.of(FabricLink.nvlinkTo(gpu, FabricLink.End.SWITCH, 1));
     };
   }
 
-  private void readPair(JsonValue json) throws InputException {
-    DeviceFacts a = gpus.get(json.get("a").index());
-    DeviceFacts b = gpus.get(json.get("b").index());
+  private void readPair(NvmlReport.Pair pair) {
+    DeviceFacts a = gpus.get(pair.a());
+    DeviceFacts b = gpus.get(pair.b());
     if (a == null || b == null) {
       return;
     }
     PathClass pathClass =
-        switch (number(json, "commonAncestor", -1)) {
+        switch (orElse(pair.commonAncestor(), -1)) {
           case 0, 10 -> PathClass.PIX;
           case 20 -> PathClass.PXB;
           case 30 -> PathClass.PHB;
@@ -176,7 +180,7 @@ final class NvmlReportReader {
           case 50 -> PathClass.SYS;
           default -> null;
         };
-    int p2p = number(json, "p2pRead", P2P_UNKNOWN);
+    int p2p = orElse(pair.p2pRead(), P2P_UNKNOWN);
     facts.pairs.add(new PairFact(a, b, pathClass, 0, p2p >= P2P_UNKNOWN ? null : p2p == P2P_OK));
   }
 }

@@ -60,7 +60,7 @@ final class Recogniser {
     JsonValue json = JsonValue.parse(text.source(), text.content());
     String schema = json.node().path("schema").asText();
     if (schema.startsWith("topoplan/nvml/")) {
-      return List.of(NvmlReportReader.read(json));
+      return List.of(json.as(NvmlReportReader::read));
     }
     if (schema.startsWith("topoplan/")) {
       return List.of(StoredTopology.asFacts(text.source(), json.as(TopologyCodec::read)));

@@ -68,7 +68,8 @@ public final class Cgroups {
   }
 
   /**
-   * A group without the controller has its parent's CPUs, and a container sees its own as the root.
+   * Reads a file of the process's cgroup, or of its nearest ancestor that has one. A group without
+   * the controller has its parent's CPUs, and a container sees its own as the root.
    */
   private static @Nullable CpuSet nearest(Sysfs sysfs, String mount, String group, String file)
       throws InputException {

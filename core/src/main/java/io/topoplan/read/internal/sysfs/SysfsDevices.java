@@ -108,7 +108,8 @@ final class SysfsDevices {
   }
 
   /**
-   * The current speed is no guide, since it falls when idle; the lower of the two ends' best is.
+   * Reads a device's PCIe link. The current speed is no guide, since it falls when idle; the lower
+   * of the two ends' best is.
    */
   private @Nullable PcieLink link(String folder) {
     String port = FileTree.parent(folder);

@@ -41,7 +41,10 @@ public final class SysfsReader {
     return driver.gpus.isEmpty() ? List.of(facts) : List.of(facts, driver);
   }
 
-  /** The driver's folder has the device minors, and in a container only the container's GPUs. */
+  /**
+   * Reads the NVIDIA driver's list of GPUs. The driver's folder has the device minors, and in a
+   * container only the container's GPUs.
+   */
   private static Facts readDriver(Sysfs sysfs) throws InputException {
     Facts driver = new Facts(Format.DRIVER_QUERY, sysfs.source() + "/" + DRIVER_GPUS, 0);
     driver.label = "/" + DRIVER_GPUS;

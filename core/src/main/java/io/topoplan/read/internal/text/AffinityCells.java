@@ -46,7 +46,10 @@ final class AffinityCells {
     }
   }
 
-  /** A cell such as {@code 0-1}, from a VM that hides its topology, names no one node. */
+  /**
+   * Returns the NUMA node in a cell, if it names one. A cell such as {@code 0-1}, from a VM that
+   * hides its topology, names no one node.
+   */
   private static @Nullable NumaId cpuNode(Grid.Row row, String cell) throws InputException {
     String first = Splitter.on(',').split(cell).iterator().next();
     return first.contains("-") ? null : row.line().numaId(first);
@@ -90,7 +93,10 @@ final class AffinityCells {
     }
   }
 
-  /** The driver sorts its lists, so {@code 0-23,4} is the stump of {@code 0-23,48-71}. */
+  /**
+   * Parses a list of CPUs up to where it stops ascending. The driver sorts its lists, so {@code
+   * 0-23,4} is the stump of {@code 0-23,48-71}.
+   */
   private static CpuSet ascendingList(Grid.Row row, Grid.Column column, String cell)
       throws InputException {
     String heading = column.heading + " of " + row.label();

@@ -59,13 +59,19 @@ public final class GpuInformationReader {
     return found;
   }
 
-  /** An address that comes again starts another listing, as that of a second host does. */
+  /**
+   * Returns whether an address has not been seen yet. An address that comes again starts another
+   * listing, as that of a second host does.
+   */
   private static boolean isNew(Facts listing, Line address) throws InputException {
     PciAddress pci = address.pciAddress(address.text());
     return listing.gpus.stream().noneMatch(gpu -> pci.equals(gpu.pci));
   }
 
-  /** Until a GPU has been initialised once, the driver prints question marks. */
+  /**
+   * Returns a value unless it is a placeholder. Until a GPU has been initialised once, the driver
+   * prints question marks.
+   */
   private static @Nullable String known(@Nullable Line value) {
     return value == null || value.text().contains("??") || value.text().equals("Unknown")
         ? null

@@ -140,7 +140,10 @@ final class GpuQueryReader {
     }
   }
 
-  /** Once other text has come, a line must fit the header in every way. */
+  /**
+   * Returns whether a line is a row of this table. Once other text has come, a line must fit the
+   * header in every way.
+   */
   private boolean isRow(List<String> cells) {
     boolean addressed = PciIds.addressOrNull(columns.cell(cells, Column.ADDRESS)) != null;
     boolean numbered = Ints.tryParse(columns.cell(cells, Column.INDEX)) != null;
@@ -184,7 +187,9 @@ final class GpuQueryReader {
     return cell == null ? null : cell.equalsIgnoreCase("Enabled");
   }
 
-  /** nvidia-smi puts what it does not know in brackets. */
+  /**
+   * Returns a cell unless it is a placeholder. nvidia-smi puts what it does not know in brackets.
+   */
   private @Nullable String known(List<String> cells, Column column) {
     String cell = columns.cell(cells, column);
     return cell.isEmpty() || cell.startsWith("[") || cell.equalsIgnoreCase("N/A") ? null : cell;

@@ -59,7 +59,10 @@ final class LscpuReader {
     return found ? List.of(reader.facts(text)) : List.of();
   }
 
-  /** Translations keep the word NUMA and some values, so they can be recognised but not read. */
+  /**
+   * Reports lscpu's output in another language as skipped. Translations keep the word NUMA and some
+   * values, so they can be recognised but not read.
+   */
   private static void noticeOtherLanguage(PastedText text) {
     text.lines().stream()
         .filter(line -> line.text().contains("NUMA") || line.text().contains("-bit"))
@@ -87,9 +90,7 @@ final class LscpuReader {
     }
   }
 
-  /**
-   * On a terminal, lscpu wraps long lists onto lines of their own. Returns the last one's place.
-   */
+  /** Appends the lines onto which lscpu wrapped a list, and returns the position of the last. */
   private static int appendWrapped(
       PastedText text, List<Line> lines, int first, StringBuilder list) {
     StrayLines strays = new StrayLines(text, "lscpu's list of CPUs");
@@ -245,7 +246,10 @@ final class LscpuReader {
     return field == null ? CpuSet.empty() : field.cpuList(key, field.text());
   }
 
-  /** On Arm, lscpu prints a dash for a count that the firmware does not give. */
+  /**
+   * Returns a count, if it is known. On Arm, lscpu prints a dash for a count that the firmware does
+   * not give.
+   */
   private @Nullable Integer count(String key) throws InputException {
     Line field = fields.get(key);
     return field == null || field.text().equals("-") ? null : field.wholeNumber(key, field.text());

@@ -157,8 +157,7 @@ final class LscpuTableReader {
     String socket = id(line, values, "SOCKET");
     add(packages, "", socket, cpu);
     // Core ids start again on each socket with --physical, and on Arm for each kind of core. Only
-    // the
-    // L2, which a core's threads always share, then tells two cores apart.
+    // the L2, which a core's threads always share, then tells two cores apart.
     add(cores, socket + "/" + value(values, "L2"), id(line, values, "CORE"), cpu);
     add(l3Caches, socket, id(line, values, "L3"), cpu);
     if (!value(values, "NODE").isEmpty()) {

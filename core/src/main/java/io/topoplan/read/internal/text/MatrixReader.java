@@ -213,7 +213,10 @@ final class MatrixReader {
     }
   }
 
-  /** {@code topo -mp} hides NVLink, and only its legend, which lacks NV#, gives that away. */
+  /**
+   * Returns whether the matrix shows only PCIe paths. {@code topo -mp} hides NVLink, and only its
+   * legend, which lacks NV#, gives that away.
+   */
   private boolean isPcieOnly() {
     boolean fabric =
         facts.pairs.stream().anyMatch(pair -> pair.links() > 0)

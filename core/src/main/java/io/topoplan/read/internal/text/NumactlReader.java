@@ -61,7 +61,10 @@ final class NumactlReader {
     return found;
   }
 
-  /** A long list of CPUs goes on over lines of bare numbers when a terminal or a mail wraps it. */
+  /**
+   * Joins wrapped lines. A long list of CPUs goes on over lines of bare numbers when a terminal or
+   * a mail wraps it.
+   */
   private static List<Line> unwrapped(PastedText pasted) {
     List<Line> lines = pasted.lines();
     List<Line> joined = new ArrayList<>();
@@ -89,7 +92,10 @@ final class NumactlReader {
     return joined;
   }
 
-  /** A number alone on a line may be anything, so it must keep the step of the list. */
+  /**
+   * Returns whether a line goes on with a list of CPUs. A number alone on a line may be anything,
+   * so it must keep the step of the list.
+   */
   private static boolean mayContinue(String list, String more) {
     List<String> words = Lists.reverse(WORDS.splitToList(list));
     Integer last = Ints.tryParse(words.get(0));

@@ -59,7 +59,10 @@ final class QueryColumns {
     }
   }
 
-  /** With {@code noheader}, only the cells that can be told by their shape are used. */
+  /**
+   * Finds the columns from a row of values. With {@code noheader}, only the cells that can be told
+   * by their shape are used.
+   */
   static QueryColumns ofFirstRow(List<String> cells) {
     List<String> headings = Lists.newArrayList("index");
     for (String cell : cells.subList(1, cells.size())) {

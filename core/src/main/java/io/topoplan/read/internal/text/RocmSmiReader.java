@@ -132,7 +132,10 @@ final class RocmSmiReader {
     return facts;
   }
 
-  /** A PCIE cell does not say which class; the merge takes that from the tree or the NUMA nodes. */
+  /**
+   * Reads the table of link types. A PCIE cell does not say which class; the merge takes that from
+   * the tree or the NUMA nodes.
+   */
   private void readLinks(Facts facts) throws InputException {
     List<Line> rows = List.copyOf(linkTypes.values());
     List<List<String>> types = cells(linkTypes);

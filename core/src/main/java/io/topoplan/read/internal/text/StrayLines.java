@@ -16,7 +16,7 @@ final class StrayLines {
   private final String output;
   private final List<Line> held = new ArrayList<>();
 
-  /** {@code output} names the table in notices, as in "lscpu's table". */
+  /** Starts watching a table. {@code output} names the table in notices, as in "lscpu's table". */
   StrayLines(PastedText text, String output) {
     this.text = text;
     this.output = output;

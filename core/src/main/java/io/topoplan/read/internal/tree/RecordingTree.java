@@ -13,7 +13,10 @@ public final class RecordingTree extends FileTree {
   private final MemoryTree copy;
   private final BiFunction<String, byte[], byte[]> filter;
 
-  /** {@code filter} takes a file's path and bytes, and returns what is to be seen of them. */
+  /**
+   * Wraps a tree. {@code filter} takes a file's path and bytes, and returns what is to be seen of
+   * them.
+   */
   public RecordingTree(
       FileTree original, MemoryTree copy, BiFunction<String, byte[], byte[]> filter) {
     this.original = original;

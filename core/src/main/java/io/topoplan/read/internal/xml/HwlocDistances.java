@@ -60,7 +60,10 @@ final class HwlocDistances {
     }
   }
 
-  /** Version 1 lists the nodes in the order of the file, relative to a base. */
+  /**
+   * Reads the distances of hwloc 1. Version 1 lists the nodes in the order of the file, relative to
+   * a base.
+   */
   private static void readVersionOne(Element table, List<Element> nodes, Facts facts)
       throws InputException {
     List<Element> cells = table.children("latency");
@@ -122,7 +125,10 @@ final class HwlocDistances {
     return objects.get(position).substring(objects.get(position).indexOf(':') + 1);
   }
 
-  /** hwloc adds 20000, 25000 or 50000 for each link, by its generation. */
+  /**
+   * Returns the number of NVLinks that a bandwidth stands for. hwloc adds 20000, 25000 or 50000 for
+   * each link, by its generation.
+   */
   private int nvlinks(DeviceFacts gpu, int megabytes) throws InputException {
     Double byModel = gpu.model == null ? null : LinkRates.nvlinkOfModel(gpu.model);
     int perLink =

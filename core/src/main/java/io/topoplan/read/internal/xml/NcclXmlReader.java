@@ -150,7 +150,9 @@ final class NcclXmlReader {
     return nic;
   }
 
-  /** NCCL lists only ports that are up, and gives a socket the port number 0. */
+  /**
+   * Reads a NIC's port. NCCL lists only ports that are up, and gives a socket the port number 0.
+   */
   private static void readPort(DeviceFacts nic, Element net) {
     String name = NcclNames.device(net.get("name"));
     if (!name.isEmpty()) {
@@ -198,7 +200,10 @@ final class NcclXmlReader {
     }
   }
 
-  /** {@code dev} is the driver's index in NCCL's dumps, but not in every file. */
+  /**
+   * Forgets the GPUs' indexes if they do not follow the bus. {@code dev} is the driver's index in
+   * NCCL's dumps, but not in every file.
+   */
   private void dropIndexesOutOfPciOrder() {
     List<Integer> indexes =
         facts.gpus.stream()

@@ -45,8 +45,8 @@ public final class ConfigWarnings {
             .count()
         > 1) {
       warnings.add(
-          "The partition's defaults are those of its poorest node. Run topoplan for each kind of"
-              + " node, with --partition, to give the others more.");
+          "The partition's defaults are those of the node with the least for each GPU. Run topoplan"
+              + " for each kind of node, with --partition, to give the others more.");
     }
     if (options.reservedCores() > 0) {
       warnings.add(
@@ -63,7 +63,10 @@ public final class ConfigWarnings {
     return warnings;
   }
 
-  /** Hosts are siblings if their names differ only in their numbers. */
+  /**
+   * Warns of hosts that differ from most of their siblings. Hosts are siblings if their names
+   * differ only in their numbers.
+   */
   private static List<String> oddOnesOut(List<NodeGroup> groups) {
     SortedMap<String, Map<Integer, List<String>>> families = new TreeMap<>();
     for (int group = 0; group < groups.size(); group++) {

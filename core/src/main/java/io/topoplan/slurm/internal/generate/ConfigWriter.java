@@ -21,7 +21,9 @@ import java.util.Map;
 import java.util.StringJoiner;
 import java.util.stream.IntStream;
 
-/** Spells the generated files. Those that never vary are resources beside this class. */
+/**
+ * Writes the text of the generated files. Those that never vary are resources beside this class.
+ */
 public final class ConfigWriter {
   private final List<NodeGroup> groups;
   private final SlurmOptions options;
@@ -81,17 +83,20 @@ public final class ConfigWriter {
                     + "."));
       }
       String node = group.hosts().isEmpty() ? "" : "NodeName=" + group.names() + " ";
-      for (String line : group.kind().gresLines()) {
+      for (GresLineWriter.Line line : group.kind().gresLines()) {
         // A global AutoDetect would find a NUMA node's cores, and drain the node over the
         // difference.
-        boolean explicit = !node.isEmpty() && line.startsWith("Name=gpu");
-        text.append(node).append(line).append(explicit ? " AutoDetect=off" : "").append('\n');
+        boolean explicit = !node.isEmpty() && line.listsGpu();
+        text.append(node)
+            .append(line.text())
+            .append(explicit ? " AutoDetect=off" : "")
+            .append('\n');
       }
     }
     return text.toString();
   }
 
-  /** A backslash would join the next line to the comment. */
+  /** Wraps a text into comment lines. A backslash would join the next line to the comment. */
   private static String comment(String text) {
     // So that a search for a key finds settings, and not remarks on their absence.
     String safe = text.replace('\\', ' ').replace("= ", " ");
@@ -135,7 +140,10 @@ public final class ConfigWriter {
     return text.toString();
   }
 
-  /** CoreSpecCount would take each socket's last cores, where a plan keeps the first. */
+  /**
+   * Returns the value of CpuSpecList. CoreSpecCount would take each socket's last cores, where a
+   * plan keeps the first.
+   */
   private String reservedThreads(SocketLayout layout) {
     int perSocket = layout.cpus() / layout.sockets();
     return RangeList.of(

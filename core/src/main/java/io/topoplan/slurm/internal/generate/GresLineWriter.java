@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.DevicePath;
@@ -76,23 +77,29 @@ final class GresLineWriter {
         "two GPUs have the same device minor");
   }
 
-  List<String> lines() {
+  /**
+   * A line of gres.conf without its {@code NodeName=}, and whether it describes one GPU outright.
+   */
+  record Line(String text, boolean listsGpu) {}
+
+  List<Line> lines() {
     if (gpus.isEmpty() || filesUnknown()) {
       return List.of();
     }
-    List<String> lines = new ArrayList<>();
+    List<Line> lines = new ArrayList<>();
     if (mig || options.autoDetect() != SlurmOptions.AutoDetect.OFF) {
-      lines.add("AutoDetect=" + (mig ? "nvml" : Ascii.toLowerCase(options.autoDetect().name())));
+      lines.add(
+          new Line("AutoDetect=" + (mig ? "nvml" : Spelling.of(options.autoDetect())), false));
       checkTypeIsDetected();
       warnOfAutoDetect();
     } else {
       boolean cores = writesCores();
       boolean links = writesLinks();
-      gpus.forEach(gpu -> lines.add(line(gpu, cores, links)));
+      gpus.forEach(gpu -> lines.add(new Line(line(gpu, cores, links), true)));
     }
 
     if (options.shardsPerGpu() > 0 && !mig) {
-      lines.add("Name=shard Count=" + options.shardsPerGpu() * gpus.size());
+      lines.add(new Line("Name=shard Count=" + options.shardsPerGpu() * gpus.size(), false));
     }
     return lines;
   }
@@ -110,9 +117,9 @@ final class GresLineWriter {
   }
 
   /**
-   * NVIDIA's files are numbered from 0 in some order. AMD's render nodes share their numbers with
-   * every other display device, and an MI300 has eight for each chip, so they are assumed only on
-   * request, and never there.
+   * Returns whether the device files can be neither read nor assumed. NVIDIA's files are numbered
+   * from 0 in some order. AMD's render nodes share their numbers with every other display device,
+   * and an MI300 has eight for each chip, so they are assumed only on request, and never there.
    */
   private boolean filesUnknown() {
     return !minorsRead
@@ -173,7 +180,7 @@ final class GresLineWriter {
             new DeviceMinor(position + (gpu.vendor() == Vendor.AMD ? FIRST_RENDER_NODE : 0)));
   }
 
-  /** Slurm wants a type on every line or on none. */
+  /** Returns a GPU's type, if all have one. Slurm wants a type on every line or on none. */
   private Optional<String> type(Gpu gpu) {
     boolean known =
         gpus.stream()
@@ -257,7 +264,10 @@ final class GresLineWriter {
     return wanted && known;
   }
 
-  /** Slurm discards a detected GPU whose name lacks the configured type, and drains the node. */
+  /**
+   * Checks that AutoDetect would match the given type. Slurm discards a detected GPU whose name
+   * lacks the configured type, and drains the node.
+   */
   private void checkTypeIsDetected() {
     String type = options.gpuType().map(Ascii::toLowerCase).orElse("");
     for (Gpu gpu : gpus) {

@@ -19,7 +19,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What Slurm is told about a node, apart from its name and memory. Nodes with equal kinds share
+ * What Slurm is told about a node, apart from its name and memory. Nodes with equal settings share
  * lines.
  *
  * @param gresLines the lines of gres.conf, less {@code NodeName=}
@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 public record NodeSettings(
     @Nullable SocketLayout layout,
     int gpus,
-    List<String> gresLines,
+    List<GresLineWriter.Line> gresLines,
     @Nullable String gres,
     List<String> missing,
     int cpusPerGpu,
@@ -115,7 +115,10 @@ public record NodeSettings(
     }
   }
 
-  /** The fullest socket sets the share, or its last GPU would find no core beside it. */
+  /**
+   * Returns the threads that each GPU can have, all at once. The fullest socket sets the share, or
+   * its last GPU would find no core beside it.
+   */
   private static int cpusPerGpu(
       SocketLayout layout,
       List<Integer> socketOfGpus,

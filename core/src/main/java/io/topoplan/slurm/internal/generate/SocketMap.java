@@ -76,7 +76,10 @@ final class SocketMap {
     return given.get();
   }
 
-  /** A node's place among Slurm's sockets follows hwloc's walk, not its number. */
+  /**
+   * Returns the NUMA nodes as Slurm's sockets. A node's place among Slurm's sockets follows hwloc's
+   * walk, not its number.
+   */
   private List<CpuSet> numaSockets(@Nullable SocketLayout packages) {
     List<CpuSet> nodes = Cpus.ofEach(node.numaNodes());
     checkUsage(
@@ -114,7 +117,10 @@ final class SocketMap {
     return answers.size() == 1 ? answers.iterator().next() : List.of();
   }
 
-  /** First threads first, socket by socket; a core's threads together; and sockets in turn. */
+  /**
+   * Returns the usual ways of numbering CPUs. First threads first, socket by socket; a core's
+   * threads together; and sockets in turn.
+   */
   private static Stream<Numbering> numberings(SocketLayout shape) {
     int threads = shape.threadsPerCore();
     return Stream.of(
@@ -126,8 +132,9 @@ final class SocketMap {
   }
 
   /**
-   * A list is on one socket and, since lists are cut at the end, has each of its cores' first CPU.
-   * Only firmware that deals CPUs to the sockets in turn gives a list such as 0,2,4.
+   * Returns whether the GPUs' lists of CPUs fit a numbering. A list is on one socket and, since
+   * lists are cut at the end, has each of its cores' first CPU. Only firmware that assigns CPUs to
+   * the sockets in turn gives a list such as 0,2,4.
    */
   private boolean fits(Numbering numbering) {
     return Stream.concat(

@@ -1,0 +1,162 @@
+package io.topoplan.json.internal;
+
+import io.topoplan.input.InputException;
+import io.topoplan.model.CpuSet;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What NVML returned, uninterpreted, and its codec for {@code topoplan/nvml/1}. The numbers are
+ * those of nvml.h. Null means that a call failed or does not exist.
+ */
+public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List<Pair> pairs) {
+  private static final String SCHEMA = "topoplan/nvml/1";
+
+  /** A number that NVML gives for a GPU. */
+  public enum Figure {
+    MINOR("minor"),
+    COMPUTE_CAPABILITY("computeCapability"),
+    MIG_MODE("migMode"),
+    PERSISTENCE_MODE("persistenceMode"),
+    NUMA_NODE_ID("numaNodeId"),
+    MAX_PCIE_GENERATION("maxPcieGeneration"),
+    MAX_PCIE_WIDTH("maxPcieWidth"),
+    PCIE_WIDTH("pcieWidth");
+
+    private final String field;
+
+    Figure(String field) {
+      this.field = field;
+    }
+  }
+
+  /** A GPU, which has either an error or details. */
+  public record Device(
+      int index,
+      @Nullable String pci,
+      @Nullable String uuid,
+      @Nullable Failure error,
+      Details details) {}
+
+  public record Failure(int status, String text) {}
+
+  public record Details(
+      @Nullable String name,
+      @Nullable String vbios,
+      @Nullable CpuSet cpuAffinity,
+      @Nullable CpuSet memoryAffinity,
+      Map<Figure, Long> figures,
+      List<Nvlink> nvlinks) {
+    public static final Details NONE = new Details(null, null, null, null, Map.of(), List.of());
+  }
+
+  public record Nvlink(
+      int link,
+      boolean active,
+      @Nullable Long version,
+      @Nullable Long remoteType,
+      @Nullable String remotePci) {}
+
+  public record Pair(int a, int b, @Nullable Long commonAncestor, @Nullable Long p2pRead) {}
+
+  public String write() {
+    return new JsonObject()
+        .put("schema", SCHEMA)
+        .put("driverVersion", driverVersion)
+        .put("gpus", gpus, NvmlReport::writeGpu)
+        .put(
+            "pairs",
+            pairs,
+            pair ->
+                new JsonObject()
+                    .put("a", pair.a)
+                    .put("b", pair.b)
+                    .put("commonAncestor", pair.commonAncestor)
+                    .put("p2pRead", pair.p2pRead))
+        .toDocument();
+  }
+
+  private static JsonObject writeGpu(Device gpu) {
+    JsonObject json =
+        new JsonObject().put("index", gpu.index).put("pci", gpu.pci).put("uuid", gpu.uuid);
+    if (gpu.error != null) {
+      return json.put("error", gpu.error.status).put("errorText", gpu.error.text);
+    }
+    Details details = gpu.details;
+    json.put("name", details.name)
+        .put("vbios", details.vbios)
+        .put("cpuAffinity", details.cpuAffinity)
+        .put("memoryAffinity", details.memoryAffinity);
+    details.figures.forEach((figure, value) -> json.put(figure.field, value));
+    return json.put("nvlinks", details.nvlinks, NvmlReport::writeLink);
+  }
+
+  private static JsonObject writeLink(Nvlink link) {
+    return new JsonObject()
+        .put("link", link.link)
+        .put("active", link.active)
+        .put("version", link.version)
+        .put("remoteType", link.remoteType)
+        .put("remotePci", link.remotePci);
+  }
+
+  public static NvmlReport read(JsonValue json) throws InputException {
+    json.checkSchema(SCHEMA);
+    return new NvmlReport(
+        text(json, "driverVersion"),
+        json.get("gpus").list(NvmlReport::readGpu),
+        json.get("pairs")
+            .list(
+                pair ->
+                    new Pair(
+                        pair.get("a").index(),
+                        pair.get("b").index(),
+                        number(pair, "commonAncestor"),
+                        number(pair, "p2pRead"))));
+  }
+
+  private static Device readGpu(JsonValue json) throws InputException {
+    Map<Figure, Long> figures = new EnumMap<>(Figure.class);
+    for (Figure figure : Figure.values()) {
+      json.get(figure.field)
+          .optional(JsonValue::wholeNumber)
+          .ifPresent(value -> figures.put(figure, value));
+    }
+    Details details =
+        new Details(
+            text(json, "name"),
+            text(json, "vbios"),
+            json.get("cpuAffinity").orNull(JsonValue::cpus),
+            json.get("memoryAffinity").orNull(JsonValue::cpus),
+            figures,
+            json.get("nvlinks").list(NvmlReport::readLink));
+    Failure error =
+        json.get("error")
+            .orNull(status -> new Failure(status.index(), json.get("errorText").string()));
+    return new Device(
+        json.get("index").index(),
+        json.get("pci").orNull(pci -> pci.pci().toString()),
+        text(json, "uuid"),
+        error,
+        details);
+  }
+
+  private static Nvlink readLink(JsonValue json) throws InputException {
+    return new Nvlink(
+        json.get("link").index(),
+        json.get("active").bool(),
+        number(json, "version"),
+        number(json, "remoteType"),
+        text(json, "remotePci"));
+  }
+
+  private static @Nullable String text(JsonValue json, String field) throws InputException {
+    return json.get(field).orNull(JsonValue::string);
+  }
+
+  private static @Nullable Long number(JsonValue json, String field) throws InputException {
+    return json.get(field).orNull(JsonValue::wholeNumber);
+  }
+}
