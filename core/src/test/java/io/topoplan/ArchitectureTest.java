@@ -67,6 +67,7 @@ class ArchitectureTest {
         .should()
         .beFreeOfCycles()
         .ignoreDependency(resideInAPackage("..audit.internal.rules.."), equivalentTo(Level.class))
+        .ignoreDependency(resideInAPackage("..audit.internal.report"), resideInAPackage("..audit"))
         .ignoreDependency(resideInAPackage("..input.internal"), resideInAPackage("..input"))
         .ignoreDependency(resideInAPackage("..slurm.internal.."), resideInAPackage("..slurm"))
         .ignoreDependency(resideInAPackage("..model.internal"), resideInAPackage("..model"))

@@ -3,14 +3,17 @@ package io.topoplan.audit;
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Inputs;
-import io.topoplan.audit.internal.read.Lspci;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.PciListing;
+import io.topoplan.audit.internal.join.EvidenceJoin;
+import io.topoplan.audit.internal.join.Inputs;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.audit.internal.source.lspci.LspciReader;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
+import io.topoplan.json.internal.Observations;
 import io.topoplan.json.internal.ObservationsCodec;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
@@ -62,19 +65,19 @@ public final class Audit {
    * like it.
    */
   public Audit node(Topology node) {
-    inputs.node = node;
+    inputs.node = Optional.of(node);
     return this;
   }
 
   /** Adds the same node as it was when it was known to be well. */
   public Audit baseline(Topology node) {
-    inputs.baseline = node;
+    inputs.baseline = Optional.of(node);
     return this;
   }
 
   /** Adds many nodes, to be judged each and against each other. */
   public Audit fleet(Cluster fleet) {
-    inputs.fleet = fleet;
+    inputs.fleet = Optional.of(fleet);
     return this;
   }
 
@@ -87,10 +90,11 @@ public final class Audit {
   public Audit observations(Source source) throws InputException {
     Optional<Source> document = FolderReader.observations(source);
     if (document.isPresent()) {
-      inputs.observations = ObservationsCodec.read(document.get());
-      if (inputs.lspci == null) {
-        inputs.lspci =
-            new Lspci(Text.of(Source.of("lspci", String.join("\n", inputs.observations.lspci()))));
+      Observations observations = ObservationsCodec.read(document.get());
+      inputs.observations = Optional.of(observations);
+      if (inputs.pci.isEmpty()) {
+        Source lspci = Source.of("lspci", String.join("\n", observations.lspci()));
+        inputs.pci = Optional.of(LspciReader.read(Text.of(lspci)));
       }
     }
     return this;
@@ -98,7 +102,7 @@ public final class Audit {
 
   /** Returns whether observations of processes have been added. */
   public boolean hasObservations() {
-    return inputs.observations != null;
+    return inputs.observations.isPresent();
   }
 
   /** Narrows the observed processes to this one and its descendants. May be repeated. */
@@ -110,7 +114,7 @@ public final class Audit {
   /** Narrows the observed processes, and scontrol's jobs, to this Slurm job. */
   public Audit job(String id) {
     checkUsage(!id.isBlank(), "the job's id is empty");
-    inputs.job = id;
+    inputs.job = Optional.of(id);
     return this;
   }
 
@@ -133,7 +137,7 @@ public final class Audit {
    * @throws InputException if it cannot be read
    */
   public Audit ncclLog(String name, InputStream stream) throws InputException {
-    inputs.log.read(name, stream);
+    inputs.logs.read(name, stream);
     return this;
   }
 
@@ -153,12 +157,12 @@ public final class Audit {
    * @throws InputException if it lists no device
    */
   public Audit lspci(Source source) throws InputException {
-    Lspci lspci = new Lspci(Text.of(source));
-    if (lspci.devices.isEmpty()) {
+    PciListing pci = LspciReader.read(Text.of(source));
+    if (pci.devices().isEmpty()) {
       throw new InputException(
           source.name(), 1, "is not the output of `lspci -vvv`: no line starts with a PCI address");
     }
-    inputs.lspci = lspci;
+    inputs.pci = Optional.of(pci);
     return this;
   }
 
@@ -170,25 +174,25 @@ public final class Audit {
 
   /** Adds gres.conf. */
   public Audit gresConf(ConfigFile file) {
-    inputs.gresConf = file;
+    inputs.gresConf = Optional.of(file);
     return this;
   }
 
   /** Adds cgroup.conf. */
   public Audit cgroupConf(ConfigFile file) {
-    inputs.cgroupConf = file;
+    inputs.cgroupConf = Optional.of(file);
     return this;
   }
 
   /** Says which Slurm reads those files. Without it, what 24.11 refuses is an error. */
   public Audit slurmVersion(SlurmVersion version) {
-    inputs.version = version;
+    inputs.version = Optional.of(version);
     return this;
   }
 
   /** Adds a plan, to be compared with the ranks that are seen or, if none are, judged itself. */
   public Audit plan(Plan plan) {
-    inputs.plan = plan;
+    inputs.plan = Optional.of(plan);
     return this;
   }
 
@@ -222,7 +226,7 @@ public final class Audit {
    *     or the process or job that was named is not in the evidence
    */
   public AuditReport run() throws InputException {
-    Evidence evidence = new Evidence(inputs);
+    Evidence evidence = EvidenceJoin.of(inputs);
     List<Finding> findings = new ArrayList<>();
     List<String> passed = new ArrayList<>();
     Map<String, String> notChecked = new LinkedHashMap<>();

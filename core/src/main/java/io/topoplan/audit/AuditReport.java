@@ -2,9 +2,10 @@ package io.topoplan.audit;
 
 import com.google.auto.value.AutoValue;
 import com.google.common.collect.ImmutableMap;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Seen;
-import io.topoplan.json.internal.JsonObject;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.report.AuditCodec;
+import io.topoplan.audit.internal.report.EvidenceSummary;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Rank;
 import java.util.List;
@@ -27,11 +28,11 @@ public abstract class AuditReport {
         List.copyOf(passed),
         ImmutableMap.copyOf(notChecked),
         silenced,
-        evidence.skipped.jobs(),
-        evidence.skipped.hosts(),
-        Seen.of(evidence),
-        evidence.hardware.node,
-        Seen.ranksOnNode(evidence));
+        EvidenceSummary.skipped(evidence, Subject.Kind.JOB),
+        EvidenceSummary.skipped(evidence, Subject.Kind.HOST),
+        EvidenceSummary.of(evidence),
+        evidence.hardware().node(),
+        EvidenceSummary.ranksOnNode(evidence));
   }
 
   /** Returns the findings, the costliest first. */
@@ -73,29 +74,6 @@ public abstract class AuditReport {
 
   /** Returns the report in the schema {@code topoplan/audit/1}. */
   public final String toJson() {
-    return new JsonObject()
-        .put("schema", "topoplan/audit/1")
-        .put(
-            "findings",
-            findings(),
-            finding ->
-                new JsonObject()
-                    .put("rule", finding.rule())
-                    .put("level", finding.level())
-                    .put("likely", finding.likely())
-                    .put("subject", finding.subject())
-                    .put("text", finding.text())
-                    .put("evidence", finding.evidence())
-                    .put("fix", finding.fix()))
-        .put("passed", passed())
-        .put(
-            "notChecked",
-            List.copyOf(notChecked().entrySet()),
-            rule -> new JsonObject().put("rule", rule.getKey()).put("missing", rule.getValue()))
-        .put("silenced", silenced())
-        .put("skippedJobs", skippedJobs())
-        .put("skippedHosts", skippedHosts())
-        .put("seen", seen())
-        .toDocument();
+    return AuditCodec.write(this);
   }
 }

@@ -1,6 +1,6 @@
 package io.topoplan.audit;
 
-import io.topoplan.audit.internal.evidence.Evidence;
+import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.audit.internal.rules.config.CgroupNotEnforced;
 import io.topoplan.audit.internal.rules.config.GresCoresNotSocket;

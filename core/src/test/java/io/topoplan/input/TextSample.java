@@ -2,8 +2,7 @@ package io.topoplan.input;
 
 import io.topoplan.Fixtures;
 import io.topoplan.audit.Audit;
-import io.topoplan.audit.internal.read.Lspci;
-import io.topoplan.audit.internal.read.Scontrol;
+import io.topoplan.audit.internal.source.lspci.LspciReader;
 import io.topoplan.input.internal.Text;
 import io.topoplan.json.PlanJson;
 import io.topoplan.launch.DonauAllocation;
@@ -15,6 +14,7 @@ import io.topoplan.read.TrafficCsv;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.TopologyConf;
+import io.topoplan.slurm.internal.parse.Scontrol;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -138,13 +138,15 @@ enum TextSample {
       18:00.0 3D controller: NVIDIA Corporation GA100
       """,
       source ->
-          new Lspci(Text.of(source))
-              .devices.stream()
-                  .map(
-                      each ->
-                          List.of(
-                              each.address, each.gpu, each.switchPort, each.redirects.isEmpty()))
-                  .toList()),
+          LspciReader.read(Text.of(source)).devices().stream()
+              .map(
+                  each ->
+                      List.of(
+                          each.address(),
+                          each.gpu(),
+                          each.switchPort(),
+                          each.acsRedirect().isEmpty()))
+              .toList()),
   SCONTROL(
       """
       JobId=1 JobName=a
@@ -214,7 +216,7 @@ enum TextSample {
                             + " "
                             + each.gpus()
                             + " "
-                            + each.gpuPerTask()))
+                            + each.gpuPerTask().orElse("")))
         .toList();
   }
 }

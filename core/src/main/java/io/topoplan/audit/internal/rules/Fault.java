@@ -1,11 +1,13 @@
 package io.topoplan.audit.internal.rules;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.input.internal.SourceLine;
 import io.topoplan.internal.SafeText;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -32,6 +34,11 @@ public final class Fault {
     return this;
   }
 
+  public Fault of(Optional<Subject> subject) {
+    subject.ifPresent(subjects::add);
+    return this;
+  }
+
   public Fault of(Collection<Subject> all) {
     subjects.addAll(all);
     return this;
@@ -43,8 +50,16 @@ public final class Fault {
     return this;
   }
 
-  public void quoting(String... lines) {
-    Stream.of(lines).filter(line -> !line.isEmpty()).map(SafeText::printable).forEach(quotes::add);
+  public void quoting(String line) {
+    quotes.add(SafeText.printable(line));
+  }
+
+  public void quoting(SourceLine line) {
+    quoting(line.toString());
+  }
+
+  public void quoting(Collection<?> lines) {
+    lines.forEach(line -> quoting(line.toString()));
   }
 
   /** Returns whether every sighting of it rests on an inference. */

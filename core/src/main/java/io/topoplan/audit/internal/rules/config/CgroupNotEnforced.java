@@ -3,23 +3,20 @@ package io.topoplan.audit.internal.rules.config;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.topoplan.audit.internal.evidence.ConfigValues;
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.SlurmSite;
+import io.topoplan.audit.internal.facts.ConfigValues;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.SlurmSite;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.UsageException;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
-import io.topoplan.slurm.SlurmVersion;
 import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Jobs that share a GPU node can use each other's cores and GPUs. */
 public final class CgroupNotEnforced {
@@ -35,11 +32,10 @@ public final class CgroupNotEnforced {
   private CgroupNotEnforced() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    SlurmSite site = evidence.site;
-    ConfigFile cgroup = evidence.inputs.cgroupConf;
-    boolean whole = site.isWhole();
-    if (verdict.checks(
-        !sharesGpuNodes(site) || allocatesWholeNodes(site, evidence.inputs.version))) {
+    SlurmSite site = evidence.site();
+    ConfigFile cgroup = site.cgroupConf().orElse(null);
+    boolean whole = site.isComplete();
+    if (verdict.checks(!sharesGpuNodes(site) || allocatesWholeNodes(site))) {
       return;
     }
     verdict.checks(whole && cgroup != null);
@@ -57,31 +53,34 @@ public final class CgroupNotEnforced {
       verdict
           .fire("Jobs share GPU nodes, but nothing confines each to its own cores and GPUs.", FIX)
           .likelyIf(!whole)
-          .quoting(lacking.toArray(String[]::new));
+          .quoting(lacking);
     }
   }
 
   /** select/linear was the default before 23.11. */
-  private static boolean allocatesWholeNodes(SlurmSite site, @Nullable SlurmVersion version) {
+  private static boolean allocatesWholeNodes(SlurmSite site) {
     return site.setting("SelectType")
         .map(type -> type.contains("linear"))
         .orElse(
-            site.isWhole()
-                && SlurmFeature.CONS_TRES_BY_DEFAULT.isMissingFrom(Optional.ofNullable(version)));
+            site.isComplete() && SlurmFeature.CONS_TRES_BY_DEFAULT.isMissingFrom(site.version()));
   }
 
   private static boolean sharesGpuNodes(SlurmSite site) {
     Set<String> gpuHosts =
-        site.nodes.stream()
+        site.nodes().stream()
             .filter(ConfiguredNode::hasGpus)
-            .flatMap(node -> node.hosts.stream())
+            .flatMap(node -> node.hosts().stream())
             .collect(toSet());
     List<ConfigLine> partitions =
-        site.lines().filter(line -> line.get("PartitionName").isPresent()).toList();
+        site.slurmConf().stream()
+            .flatMap(file -> file.lines().stream())
+            .filter(line -> line.get("PartitionName").isPresent())
+            .toList();
     List<ConfigLine> shared = partitions.stream().filter(line -> !isExclusive(line)).toList();
-    Set<String> hosts = site.nodes.stream().flatMap(node -> node.hosts.stream()).collect(toSet());
+    Set<String> hosts =
+        site.nodes().stream().flatMap(node -> node.hosts().stream()).collect(toSet());
     boolean noGpus =
-        gpuHosts.isEmpty() && site.nodes.stream().anyMatch(node -> node.line.isPresent());
+        gpuHosts.isEmpty() && site.nodes().stream().anyMatch(node -> node.line().isPresent());
     return !noGpus
         && (partitions.isEmpty()
             || shared.stream()

@@ -1,9 +1,9 @@
 package io.topoplan.audit.internal.rules.config;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.ConfigValues;
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.GresLine;
+import io.topoplan.audit.internal.facts.ConfigValues;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.GresLine;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.CpuSet;
@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** The finding that the rules on {@code Cores=} share: the faulty lines, and their replacements. */
 final class CoresFix {
@@ -43,21 +42,19 @@ final class CoresFix {
                 : " Which socket each GPU is on was not checked; `topoplan slurm` on the node"
                     + " tells.");
     List<String> lines = new ArrayList<>();
-    if (node.autoDetects) {
+    if (node.autoDetects()) {
       advice +=
           " AutoDetect must be off for them, since Slurm drops a GPU whose Cores= are not the"
               + " detected ones; then every GPU needs a line.";
       lines.add(
-          (node.hosts.contains("") ? "" : "NodeName=" + HostList.collapse(node.hosts) + " ")
+          (node.hosts().isEmpty() ? "" : "NodeName=" + HostList.collapse(node.hosts()) + " ")
               + "AutoDetect=off");
     }
     faulty.forEach(each -> lines.addAll(corrected(each, node, layout)));
     verdict
         .fire(level, text, Fix.of(advice, lines.toArray(String[]::new)))
         .of(node.subjects())
-        .quoting(
-            Stream.concat(Stream.of(node.nodeQuote()), faulty.stream().map(GresLine::quote))
-                .toArray(String[]::new));
+        .quoting(node.quotes(faulty));
   }
 
   /** Returns the line, or one for each of its files, with the cores that the hardware calls for. */

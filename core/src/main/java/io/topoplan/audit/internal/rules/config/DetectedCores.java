@@ -1,8 +1,9 @@
 package io.topoplan.audit.internal.rules.config;
 
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.Nearness;
-import io.topoplan.audit.internal.evidence.SlurmdView;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.GresLine;
+import io.topoplan.audit.internal.facts.Nearness;
+import io.topoplan.audit.internal.facts.SlurmdView;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
@@ -26,8 +27,8 @@ final class DetectedCores {
 
   static void check(
       ConfiguredNode node, SocketLayout layout, boolean refusesParts, Verdict verdict) {
-    Topology hardware = node.hardware.orElse(null);
-    SlurmNumbering numbering = node.hardware.flatMap(SlurmdView::numbering).orElse(null);
+    Topology hardware = node.hardware().orElse(null);
+    SlurmNumbering numbering = node.hardware().flatMap(SlurmdView::numbering).orElse(null);
     if (hardware == null || numbering == null || numbering.layout().cores() != layout.cores()) {
       return;
     }
@@ -41,19 +42,14 @@ final class DetectedCores {
                 verdict)
             .quoting(quote);
       }
-      node.gpuLines.stream()
-          .filter(
-              line ->
-                  !detected.isEmpty()
-                      && gpu.deviceFile().filter(line.files()::contains).isPresent())
-          .filter(line -> !line.cores().orElse(detected).equals(detected))
-          .forEach(
-              line ->
-                  fire(
-                          "Cores= is not what AutoDetect finds, so Slurm drops the GPU.",
-                          node,
-                          verdict)
-                      .quoting(line.quote() + "; " + quote));
+      for (GresLine line : node.gpuLines()) {
+        if (!detected.isEmpty()
+            && gpu.deviceFile().filter(line.files()::contains).isPresent()
+            && !line.cores().orElse(detected).equals(detected)) {
+          fire("Cores= is not what AutoDetect finds, so Slurm drops the GPU.", node, verdict)
+              .quoting(line.quote() + "; " + quote);
+        }
+      }
     }
   }
 

@@ -1,10 +1,10 @@
 package io.topoplan.audit.internal.rules.config;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.GresLine;
-import io.topoplan.audit.internal.evidence.SlurmdView;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.GresLine;
+import io.topoplan.audit.internal.facts.SlurmdView;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.CpuSet;
@@ -21,33 +21,32 @@ public final class GresCoresNotSocket {
   private GresCoresNotSocket() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    SlurmVersion version = evidence.inputs.version;
-    boolean refusesParts =
-        !SlurmFeature.CORES_MUST_BE_WHOLE_SOCKETS.isMissingFrom(Optional.ofNullable(version));
-    boolean wantsOne = SlurmFeature.CORES_MUST_BE_ONE_SOCKET.isIn(Optional.ofNullable(version));
-    for (ConfiguredNode node : evidence.site.nodes) {
+    Optional<SlurmVersion> version = evidence.site().version();
+    boolean refusesParts = !SlurmFeature.CORES_MUST_BE_WHOLE_SOCKETS.isMissingFrom(version);
+    boolean wantsOne = SlurmFeature.CORES_MUST_BE_ONE_SOCKET.isIn(version);
+    for (ConfiguredNode node : evidence.site().nodes()) {
       SocketLayout layout = node.layoutOfCores().orElse(null);
-      if (layout == null || !verdict.checks(evidence.inputs.gresConf != null)) {
+      if (layout == null || !verdict.checks(evidence.site().gresConf().isPresent())) {
         continue;
       }
       // Before 25.11, and with no node line, the sockets are those that slurmd detects.
       boolean anyPart =
-          node.line.isEmpty()
-              ? evidence.inputs.slurmConf.isEmpty() && hasNumaSockets(node)
-              : !wantsOne && evidence.site.splitsSockets(node);
-      if (version != null
+          node.line().isEmpty()
+              ? evidence.site().slurmConf().isEmpty() && hasNumaSockets(node)
+              : !wantsOne && evidence.site().splitsSockets(node);
+      if (version.isPresent()
           && refusesParts
           && !wantsOne
-          && evidence.site.isWhole()
-          && !evidence.site.splitsSockets(node)) {
+          && evidence.site().isComplete()
+          && !evidence.site().splitsSockets(node)) {
         undetectedSockets(node, layout, verdict);
       }
-      if (node.autoDetects) {
-        DetectedCores.check(node, layout, version != null && refusesParts && !anyPart, verdict);
+      if (node.autoDetects()) {
+        DetectedCores.check(node, layout, version.isPresent() && refusesParts && !anyPart, verdict);
       }
       List<GresLine> parts = new ArrayList<>();
       List<GresLine> several = new ArrayList<>();
-      for (GresLine line : node.gpuLines) {
+      for (GresLine line : node.gpuLines()) {
         CpuSet cores = line.cores().orElse(null);
         if (cores == null || line.isOutOfRange(layout) || cores.size() == layout.cores()) {
           continue;
@@ -57,7 +56,7 @@ public final class GresCoresNotSocket {
         if (sockets * layout.coresPerSocket() != cores.size()
             && !(anyPart && isEvenPart(cores, layout))) {
           parts.add(line);
-        } else if (sockets > 1 && (wantsOne || version == null)) {
+        } else if (sockets > 1 && (wantsOne || version.isEmpty())) {
           several.add(line);
         }
       }
@@ -83,18 +82,15 @@ public final class GresCoresNotSocket {
 
   private static void undetectedSockets(ConfiguredNode node, SocketLayout layout, Verdict verdict) {
     int packages =
-        node.hardware
+        node.hardware()
             .flatMap(SlurmdView::layoutOf)
             .map(SocketLayout::sockets)
             .orElse(layout.sockets());
     if (packages < layout.sockets()
         && hasNumaSockets(node)
-        && node.gpuLines.stream()
-            .anyMatch(
-                line ->
-                    line.cores()
-                        .filter(cores -> cores.size() == layout.coresPerSocket())
-                        .isPresent())) {
+        && node.gpuLines().stream()
+            .flatMap(line -> line.cores().stream())
+            .anyMatch(cores -> cores.size() == layout.coresPerSocket())) {
       verdict
           .fire(
               "The node line calls NUMA nodes sockets, but this Slurm judges Cores= by the "
@@ -104,12 +100,12 @@ public final class GresCoresNotSocket {
                   "In slurm.conf; it holds for every node:",
                   "SlurmdParameters=numa_node_as_socket"))
           .of(node.subjects())
-          .quoting(node.nodeQuote());
+          .quoting(node.quotes(List.of()));
     }
   }
 
   private static boolean hasNumaSockets(ConfiguredNode node) {
-    return node.hardware
+    return node.hardware()
         .filter(known -> Cpus.ofEach(known.numaNodes()).size() > known.cpus().packages().size())
         .isPresent();
   }

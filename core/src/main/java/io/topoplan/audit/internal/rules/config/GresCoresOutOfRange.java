@@ -1,8 +1,8 @@
 package io.topoplan.audit.internal.rules.config;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.Evidence;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.slurm.SocketLayout;
 
@@ -11,9 +11,9 @@ public final class GresCoresOutOfRange {
   private GresCoresOutOfRange() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (ConfiguredNode node : evidence.site.nodes) {
+    for (ConfiguredNode node : evidence.site().nodes()) {
       SocketLayout layout = node.layoutOfCores().orElse(null);
-      if (layout != null && verdict.checks(evidence.inputs.gresConf != null)) {
+      if (layout != null && verdict.checks(evidence.site().gresConf().isPresent())) {
         String text =
             "Cores= goes beyond the node's cores, which Slurm numbers 0 to "
                 + (layout.cores() - 1)
@@ -24,7 +24,7 @@ public final class GresCoresOutOfRange {
             text,
             node,
             layout,
-            node.gpuLines.stream().filter(line -> line.isOutOfRange(layout)).toList());
+            node.gpuLines().stream().filter(line -> line.isOutOfRange(layout)).toList());
       }
     }
   }

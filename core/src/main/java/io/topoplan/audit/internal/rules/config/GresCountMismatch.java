@@ -6,13 +6,14 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.GresLine;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.SlurmdView;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.GresLine;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.SlurmdView;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.input.internal.SourceLine;
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.Topology;
 import io.topoplan.slurm.internal.GpuTypes;
@@ -20,11 +21,11 @@ import io.topoplan.slurm.internal.GresOrder;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** gres.conf, the node line and the hardware do not have the same GPUs. */
 public final class GresCountMismatch {
@@ -41,29 +42,24 @@ public final class GresCountMismatch {
   }
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (ConfiguredNode node : evidence.site.nodes) {
+    for (ConfiguredNode node : evidence.site().nodes()) {
       GresCountMismatch rule = new GresCountMismatch(node, verdict);
       rule.repeatedFiles();
       rule.missingKeys();
-      if (verdict.checks(
-          node.line.isPresent() && evidence.inputs.gresConf != null && !node.hasOtherGresConf)) {
+      boolean hasBoth = node.line().isPresent() && evidence.site().gresConf().isPresent();
+      if (verdict.checks(hasBoth && !node.hasOtherGresConf())) {
         rule.againstNodeLine();
       }
-      node.hardware
-          .filter(
-              hardware ->
-                  !hardware.gpus().isEmpty()
-                      && Hardware.showsAllGpus(hardware)
-                      && verdict.checks(
-                          node.hasGpus()
-                              || (node.line.isPresent() && evidence.inputs.gresConf != null)))
+      node.hardware()
+          .filter(hardware -> !hardware.gpus().isEmpty() && Hardware.showsAllGpus(hardware))
+          .filter(hardware -> verdict.checks(node.hasGpus() || hasBoth))
           .ifPresent(rule::againstHardware);
     }
   }
 
   private void repeatedFiles() {
     Set<String> seen = new HashSet<>();
-    for (GresLine line : node.gpuLines) {
+    for (GresLine line : node.gpuLines()) {
       line.line()
           .get("Count")
           .map(Ints::tryParse)
@@ -78,12 +74,12 @@ public final class GresCountMismatch {
   }
 
   private void missingKeys() {
-    boolean someTyped = node.gpuLines.stream().anyMatch(line -> !line.type().isEmpty());
-    for (GresLine line : node.gpuLines) {
+    boolean someTyped = node.gpuLines().stream().anyMatch(line -> !line.type().isEmpty());
+    for (GresLine line : node.gpuLines()) {
       if (someTyped && line.type().isEmpty()) {
         fire(Level.ERROR, "Only some lines have Type=, so slurmd will not start.", line.quote());
       }
-      if (!node.autoDetects
+      if (!node.autoDetects()
           && line.files().isEmpty()
           && line.line().get("MultipleFiles").isEmpty()) {
         fire(
@@ -95,37 +91,18 @@ public final class GresCountMismatch {
   }
 
   private Map<String, Integer> listed() {
-    return node.gpuLines.stream()
+    return node.gpuLines().stream()
         .collect(
             groupingBy(GresLine::type, LinkedHashMap::new, Collectors.summingInt(GresLine::count)));
   }
 
-  private static int total(Map<String, Integer> counts) {
-    return counts.values().stream().mapToInt(Integer::intValue).sum();
-  }
-
   private void againstNodeLine() {
     Map<String, Integer> listed = listed();
-    boolean agree =
-        node.autoDetects
-            ? total(listed) <= total(node.declaredGpus)
-                && listed.keySet().stream()
-                    .allMatch(
-                        type ->
-                            node.declaredGpus.keySet().stream()
-                                .anyMatch(
-                                    declared -> declared.contains(type) || type.contains(declared)))
-            : total(listed) == total(node.declaredGpus)
-                && node.declaredGpus.entrySet().stream()
-                    .allMatch(
-                        type ->
-                            type.getKey().isEmpty()
-                                || type.getValue().equals(listed.get(type.getKey())));
-    if (!agree) {
+    if (!agreesWithNodeLine(listed)) {
       verdict
           .fire(
               "The node line has "
-                  + gres(node.declaredGpus)
+                  + gres(node.declaredGpus())
                   + ", but gres.conf has "
                   + gres(listed)
                   + ".",
@@ -136,11 +113,25 @@ public final class GresCountMismatch {
                           + " writes both.",
                       "Gres=" + gres(listed)))
           .of(node.subjects())
-          .quoting(
-              Stream.concat(
-                      Stream.of(node.nodeQuote()), node.gpuLines.stream().map(GresLine::quote))
-                  .toArray(String[]::new));
+          .quoting(node.quotes(node.gpuLines()));
     }
+  }
+
+  /** Compares counts and types. AutoDetect may add GPUs, and matches types by substring. */
+  private boolean agreesWithNodeLine(Map<String, Integer> listed) {
+    Map<String, Integer> declared = node.declaredGpus();
+    if (node.autoDetects()) {
+      return node.listedCount() <= node.declaredCount()
+          && listed.keySet().stream()
+              .allMatch(
+                  type ->
+                      declared.keySet().stream()
+                          .anyMatch(other -> other.contains(type) || type.contains(other)));
+    }
+    return node.listedCount() == node.declaredCount()
+        && declared.keySet().stream()
+            .allMatch(
+                type -> type.isEmpty() || Objects.equals(declared.get(type), listed.get(type)));
   }
 
   private static String gres(Map<String, Integer> counts) {
@@ -154,26 +145,28 @@ public final class GresCountMismatch {
   }
 
   private void againstHardware(Topology hardware) {
-    Set<String> types = Sets.union(node.declaredGpus.keySet(), listed().keySet());
-    String quote = node.line.isPresent() ? node.nodeQuote() : node.gpuLines.get(0).quote();
+    Set<String> types = Sets.union(node.declaredGpus().keySet(), listed().keySet());
+    SourceLine quote = node.quotes(node.gpuLines()).get(0);
     boolean sliced = types.stream().anyMatch(GpuTypes::isMigProfile);
     boolean migOn = hardware.gpus().stream().anyMatch(gpu -> gpu.migEnabled().orElse(false));
     if (sliced || migOn) {
       if (sliced && hardware.gpus().stream().noneMatch(gpu -> gpu.migEnabled().orElse(true))) {
         fire(Level.ERROR, "MIG instances are configured, but MIG is off on every GPU.", quote);
       } else if (!sliced
-          && !node.autoDetects
-          && node.gpuLines.stream().anyMatch(line -> !line.files().isEmpty())) {
+          && !node.autoDetects()
+          && node.gpuLines().stream().anyMatch(line -> !line.files().isEmpty())) {
         fire(Level.ERROR, "MIG is on, but gres.conf lists whole GPUs.", quote);
       }
       return;
     }
-    int configured = node.line.isPresent() ? total(node.declaredGpus) : total(listed());
+    int configured = node.line().isPresent() ? node.declaredCount() : node.listedCount();
     int present = hardware.gpus().size();
     // Another vendor's card, which only drives a display, is rightly left out.
     boolean allForJobs = configured == GresOrder.forJobs(hardware).size();
     if (configured > present
-        || (configured < present && !allForJobs && (node.line.isPresent() || !node.autoDetects))) {
+        || (configured < present
+            && !allForJobs
+            && (node.line().isPresent() || !node.autoDetects()))) {
       fire(
           configured > present ? Level.ERROR : Level.WARNING,
           "Slurm is told of "
@@ -183,33 +176,24 @@ public final class GresCountMismatch {
               + ".",
           quote);
     } else if (hardware.gpus().stream().allMatch(gpu -> gpu.minor().isPresent())) {
-      node.gpuLines.stream()
-          .filter(
-              line ->
-                  line.files().stream()
-                      .anyMatch(
-                          file ->
-                              file.matches("/dev/(nvidia|dri/renderD)\\d+")
-                                  && SlurmdView.gpuBehind(file, hardware).isEmpty()))
-          .forEach(
-              line ->
-                  fire(
-                      Level.ERROR,
-                      "File= names a device that the node lacks, so slurmd will not start.",
-                      line.quote()));
+      for (GresLine line : node.gpuLines()) {
+        if (line.files().stream()
+            .filter(file -> file.matches("/dev/(nvidia|dri/renderD)\\d+"))
+            .anyMatch(file -> SlurmdView.gpuBehind(file, hardware).isEmpty())) {
+          fire(
+              Level.ERROR,
+              "File= names a device that the node lacks, so slurmd will not start.",
+              line.quote());
+        }
+      }
     }
-    types.stream()
-        .filter(type -> isAnotherModel(type, hardware))
-        .forEach(
-            type ->
-                fire(
-                    node.autoDetects ? Level.ERROR : Level.WARNING,
-                    "The type "
-                        + type
-                        + " is not the node's "
-                        + hardware.gpus().get(0).model().orElseThrow()
-                        + ".",
-                    quote));
+    for (String type : Sets.filter(types, type -> isAnotherModel(type, hardware))) {
+      String model = hardware.gpus().get(0).model().orElseThrow();
+      fire(
+          node.autoDetects() ? Level.ERROR : Level.WARNING,
+          "The type " + type + " is not the node's " + model + ".",
+          quote);
+    }
   }
 
   /**
@@ -218,7 +202,7 @@ public final class GresCountMismatch {
    */
   private boolean isAnotherModel(String type, Topology hardware) {
     Matcher model = MODEL.matcher(type);
-    String wanted = node.autoDetects ? type : model.find() ? model.group() : "";
+    String wanted = node.autoDetects() ? type : model.find() ? model.group() : "";
     return hardware.gpus().stream()
         .allMatch(
             gpu ->
@@ -229,7 +213,7 @@ public final class GresCountMismatch {
     return Fix.of("On the node, write the matching Gres= and lines:", "topoplan slurm --out conf/");
   }
 
-  private void fire(Level level, String text, String quote) {
+  private void fire(Level level, String text, SourceLine quote) {
     verdict.fire(level, text, regenerate()).of(node.subjects()).quoting(quote);
   }
 }

@@ -1,17 +1,16 @@
 package io.topoplan.audit.internal.rules.config;
 
 import com.google.common.base.Splitter;
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.GresLine;
-import io.topoplan.audit.internal.evidence.Hardware;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.GresLine;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Connectivity;
 import io.topoplan.slurm.internal.GresOrder;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -25,33 +24,32 @@ public final class GresLinksInvalid {
   private GresLinksInvalid() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    verdict.checks(evidence.inputs.gresConf != null && !evidence.inputs.gresConf.lines().isEmpty());
-    for (ConfiguredNode node : evidence.site.nodes) {
+    verdict.checks(!evidence.site().gresLines().isEmpty());
+    for (ConfiguredNode node : evidence.site().nodes()) {
       Set<Integer> places = new HashSet<>();
-      for (GresLine line : node.gpuLines) {
-        line.line()
-            .get("Links")
-            .flatMap(
-                links ->
-                    fault(
-                        Splitter.on(',').omitEmptyStrings().splitToList(links), line, node, places))
-            .ifPresent(
-                fault ->
-                    verdict
-                        .fire(
-                            "Links= " + fault + ", so Slurm cannot choose linked GPUs by it.",
-                            Fix.of(
-                                "Remove Links=, or write it anew on the node:",
-                                "topoplan slurm --links always --out conf/"))
-                        .of(node.subjects())
-                        .quoting(line.quote()));
+      for (GresLine line : node.gpuLines()) {
+        Optional<String> fault =
+            line.line()
+                .get("Links")
+                .map(Splitter.on(',').omitEmptyStrings()::splitToList)
+                .flatMap(links -> fault(links, line, node, places));
+        if (fault.isPresent()) {
+          verdict
+              .fire(
+                  "Links= " + fault.get() + ", so Slurm cannot choose linked GPUs by it.",
+                  Fix.of(
+                      "Remove Links=, or write it anew on the node:",
+                      "topoplan slurm --links always --out conf/"))
+              .of(node.subjects())
+              .quoting(line.quote());
+        }
       }
     }
   }
 
   private static Optional<String> fault(
       List<String> links, GresLine line, ConfiguredNode node, Set<Integer> places) {
-    int gpus = node.gpuLines.stream().mapToInt(GresLine::count).sum();
+    int gpus = node.listedCount();
     int own = links.indexOf("-1");
     if (!links.stream().allMatch(value -> value.matches("-1|\\d{1,4}"))) {
       return Optional.of("has a value that is no count of links");
@@ -59,12 +57,13 @@ public final class GresLinksInvalid {
     if (Collections.frequency(links, "-1") != 1 || line.count() != 1 || !places.add(own)) {
       return Optional.of("needs exactly one -1, at the place of the line's one GPU");
     }
-    if (links.size() != gpus && !(node.autoDetects && links.size() > gpus)) {
+    if (links.size() != gpus && !(node.autoDetects() && links.size() > gpus)) {
       return Optional.of(
           "has " + Plurals.count(links.size(), "value") + " for " + Plurals.count(gpus, "GPU"));
     }
-    return node.hardware
-        .filter(hardware -> hardware.gpus().size() == links.size() && Hardware.showsLinks(hardware))
+    return node.hardware()
+        .filter(
+            hardware -> hardware.gpus().size() == links.size() && Connectivity.showsLinks(hardware))
         .filter(hardware -> contradicts(links, own, hardware))
         .map(hardware -> "contradicts the node's NVLinks");
   }
@@ -74,14 +73,15 @@ public final class GresLinksInvalid {
     List<Gpu> gpus = GresOrder.byBus(hardware);
     IntUnaryOperator real = peer -> hardware.path(gpus.get(own).id(), gpus.get(peer).id()).links();
     int[] peers = IntStream.range(0, links.size()).filter(peer -> peer != own).toArray();
-    return Arrays.stream(peers)
-        .anyMatch(
-            a ->
-                Arrays.stream(peers)
-                    .anyMatch(
-                        b ->
-                            real.applyAsInt(a) > real.applyAsInt(b)
-                                && Integer.parseInt(links.get(a))
-                                    <= Integer.parseInt(links.get(b))));
+    IntUnaryOperator stated = peer -> Integer.parseInt(links.get(peer));
+    for (int a : peers) {
+      for (int b : peers) {
+        if (real.applyAsInt(a) > real.applyAsInt(b)
+            && stated.applyAsInt(a) <= stated.applyAsInt(b)) {
+          return true;
+        }
+      }
+    }
+    return false;
   }
 }

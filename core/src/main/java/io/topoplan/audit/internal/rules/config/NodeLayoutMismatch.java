@@ -1,80 +1,62 @@
 package io.topoplan.audit.internal.rules.config;
 
-import com.google.common.collect.Lists;
-import io.topoplan.audit.internal.evidence.ConfigValues;
-import io.topoplan.audit.internal.evidence.ConfiguredNode;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.SlurmdView;
-import io.topoplan.audit.internal.evidence.Subject;
-import io.topoplan.audit.internal.read.Scontrol;
+import io.topoplan.audit.internal.facts.ConfigValues;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.SlurmState;
+import io.topoplan.audit.internal.facts.SlurmdView;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
-import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.SocketLayout;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Function;
 
 /** Slurm believes in other sockets, cores or threads than the node has. */
 public final class NodeLayoutMismatch {
+  private static final String LAYOUT_KEYS =
+      "CPUs|Procs|Boards|Sockets|SocketsPerBoard|CoresPerSocket|ThreadsPerCore";
+
   private NodeLayoutMismatch() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (ConfiguredNode node : evidence.site.nodes) {
-      if (node.layout.isPresent() && node.hardware.isPresent()) {
-        ConfigLine line = node.line.orElseThrow();
-        wrong(node.layout.get(), node.hardware.get(), evidence.site.splitsSockets(node), verdict)
-            .ifPresent(
-                real ->
-                    fire(
-                            verdict,
-                            node.layout.get(),
-                            real,
-                            ConfigValues.rewritten(
-                                line,
-                                "CPUs|Procs|Boards|Sockets|SocketsPerBoard|CoresPerSocket|ThreadsPerCore",
-                                keys(real)))
-                        .of(node.subjects())
-                        .quoting(node.nodeQuote()));
+    for (ConfiguredNode node : evidence.site().nodes()) {
+      SocketLayout declared = node.layout().orElse(null);
+      SocketLayout real = node.hardware().flatMap(SlurmdView::layoutOf).orElse(null);
+      if (declared != null
+          && real != null
+          && verdict.checks(true)
+          && !fits(declared, real, node.hardware().get(), evidence.site().splitsSockets(node))) {
+        String line = ConfigValues.rewritten(node.line().orElseThrow(), LAYOUT_KEYS, keys(real));
+        fire(verdict, declared, real, line).of(node.subjects()).quoting(node.quotes(List.of()));
       }
     }
-    List<Scontrol.Node> shown = evidence.inputs.scontrol.nodes;
-    Function<String, Optional<Topology>> hardware =
-        evidence.hardware.among(Lists.transform(shown, Scontrol.Node::name));
-    boolean alike = shown.stream().map(Scontrol.Node::layout).distinct().count() == 1;
-    for (Scontrol.Node node : shown) {
-      hardware
-          .apply(node.name())
-          .filter(known -> alike || evidence.hardware.knows(node.name()))
-          .flatMap(known -> wrong(node.layout(), known, false, verdict))
-          .ifPresent(
-              real ->
-                  fire(verdict, node.layout(), real, keys(real))
-                      .of(new Subject("host", node.name()))
-                      .quoting(node.quote()));
+    for (SlurmState.Node node : evidence.slurm().nodes()) {
+      SocketLayout real = node.hardware().flatMap(SlurmdView::layoutOf).orElse(null);
+      if (real != null
+          && verdict.checks(true)
+          && !fits(node.layout(), real, node.hardware().get(), false)) {
+        fire(verdict, node.layout(), real, keys(real))
+            .of(Subject.host(node.name()))
+            .quoting(node.line());
+      }
     }
   }
 
-  private static Optional<SocketLayout> wrong(
-      SocketLayout declared, Topology hardware, boolean splitsSockets, Verdict verdict) {
-    return SlurmdView.layoutOf(hardware)
-        .filter(
-            real -> {
-              boolean sockets =
-                  declared.sockets() == real.sockets()
-                      || declared.sockets() == Cpus.ofEach(hardware.numaNodes()).size()
-                      || declared.sockets() == hardware.cpus().l3Caches().size()
-                      || (splitsSockets && declared.sockets() % real.sockets() == 0);
-              // One thread for each core is how a site hands out cores and not threads.
-              boolean threads =
-                  declared.threadsPerCore() == real.threadsPerCore()
-                      || declared.threadsPerCore() == 1;
-              return verdict.checks(true)
-                  && !(sockets && threads && declared.cores() == real.cores());
-            });
+  /** Returns whether a declared layout is the real one, or one of the usual ways to restate it. */
+  private static boolean fits(
+      SocketLayout declared, SocketLayout real, Topology hardware, boolean splitsSockets) {
+    boolean sockets =
+        declared.sockets() == real.sockets()
+            || declared.sockets() == Cpus.ofEach(hardware.numaNodes()).size()
+            || declared.sockets() == hardware.cpus().l3Caches().size()
+            || (splitsSockets && declared.sockets() % real.sockets() == 0);
+    // A site declares one thread for each core in order to allocate whole cores.
+    boolean threads =
+        declared.threadsPerCore() == real.threadsPerCore() || declared.threadsPerCore() == 1;
+    return sockets && threads && declared.cores() == real.cores();
   }
 
   private static String keys(SocketLayout layout) {

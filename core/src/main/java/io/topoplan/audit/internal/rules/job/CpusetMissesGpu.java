@@ -2,10 +2,10 @@ package io.topoplan.audit.internal.rules.job;
 
 import com.google.common.collect.Lists;
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Grant;
-import io.topoplan.audit.internal.evidence.Nearness;
-import io.topoplan.audit.internal.evidence.SeenRank;
+import io.topoplan.audit.internal.facts.Allocation;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Nearness;
+import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
@@ -25,37 +25,33 @@ public final class CpusetMissesGpu {
   private CpusetMissesGpu() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (Grant grant : evidence.grants) {
-      for (GpuId gpu : grant.gpus()) {
-        Nearness nearness = Nearness.of(grant.node(), List.of(gpu), grant.cpus());
+    for (Allocation allocation : evidence.allocations()) {
+      CpuSet cpus = allocation.cpus().orElse(CpuSet.empty());
+      for (List<GpuId> gpu : Lists.partition(allocation.gpus(), 1)) {
+        Nearness nearness = Nearness.of(allocation.node(), gpu, cpus);
         if (verdict.checks(nearness != Nearness.UNKNOWN) && nearness.isAway()) {
+          String near =
+              DeviceNumbers.gpus(gpu) + " are " + Nearness.cpusNear(allocation.node(), gpu);
           fire(nearness, verdict)
-              .of(grant.subjects())
-              .likelyIf(grant.inferred())
-              .quoting(
-                  grant.quote()
-                      + " is CPUs "
-                      + grant.cpus()
-                      + "; near "
-                      + DeviceNumbers.gpus(List.of(gpu))
-                      + " are "
-                      + Nearness.cpusNear(grant.node(), List.of(gpu)));
+              .of(allocation.subjects())
+              .likelyIf(allocation.inferred())
+              .quoting(allocation.quote() + " is CPUs " + cpus + "; near " + near);
         }
       }
     }
-    for (SeenRank rank : evidence.ranks) {
-      CpuSet cpuset = rank.cpuset.orElse(CpuSet.empty());
+    for (ObservedRank rank : evidence.ranks()) {
+      CpuSet cpuset = rank.cpuset().orElse(CpuSet.empty());
       // A plan gives a rank of several GPUs the cores near any of them.
       for (List<GpuId> gpus :
-          rank.origin == SeenRank.Origin.PLAN
-              ? List.of(rank.gpus)
-              : Lists.partition(rank.gpus, 1)) {
+          rank.origin() == ObservedRank.Origin.PLAN
+              ? List.of(rank.gpus())
+              : Lists.partition(rank.gpus(), 1)) {
         Nearness nearness =
-            rank.node.map(node -> Nearness.of(node, gpus, cpuset)).orElse(Nearness.UNKNOWN);
+            rank.node().map(node -> Nearness.of(node, gpus, cpuset)).orElse(Nearness.UNKNOWN);
         if (verdict.checks(nearness != Nearness.UNKNOWN) && nearness.isAway()) {
           fire(nearness, verdict)
               .of(rank.subject())
-              .likelyIf(rank.inferred)
+              .likelyIf(rank.inferred())
               .quoting(rank.quoteWithLocality() + "; the job has only " + cpuset);
         }
       }

@@ -1,18 +1,18 @@
 package io.topoplan.audit.internal.rules.job;
 
-import static java.util.stream.Collectors.groupingBy;
-
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.evidence.Subject;
-import io.topoplan.audit.internal.nccl.LoggedHost;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Groups;
+import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.MatchedHost;
+import io.topoplan.audit.internal.facts.ObservedRank;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.stream.Collectors;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Two ranks of one communicator have the same GPU, which NCCL refuses. */
 public final class DuplicateGpu {
@@ -27,77 +27,60 @@ public final class DuplicateGpu {
   private DuplicateGpu() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    verdict.checks(!evidence.log.isEmpty());
-    evidence.log.duplicates.forEach(
-        (rank, quote) ->
-            verdict
-                .fire(TEXT, FIX)
-                .of(new Subject("rank", rank < 0 ? "" : rank.toString()))
-                .likelyIf(false)
-                .quoting(quote));
-    if (evidence
-        .settings("NCCL_MULTI_RANK_GPU_ENABLE")
-        .anyMatch(setting -> setting.value().equals("1"))) {
-      return;
-    }
-    for (LoggedHost host : evidence.log.hosts.values()) {
-      // Two machines can log the same name, since NCCL cuts it at the first dot.
-      host.ranks.stream()
-          .filter(
-              rank ->
-                  !rank.accepted
-                      && !host.name.isEmpty()
-                      && !rank.busId.isEmpty()
-                      && !rank.communicator.isEmpty())
-          .filter(
-              rank ->
-                  !evidence
-                      .logGpus
-                      .gpu(rank)
-                      .map(gpu -> isSliced(evidence.logGpus.node(host).orElseThrow(), gpu))
-                      .orElse(false))
-          .collect(
-              groupingBy(
-                  rank -> List.of(rank.communicator, rank.busId),
-                  LinkedHashMap::new,
-                  Collectors.toList()))
-          .values()
-          .stream()
-          .filter(ranks -> ranks.stream().map(rank -> rank.rank).distinct().count() > 1)
-          .flatMap(List::stream)
-          .forEach(
-              rank ->
-                  verdict
-                      .fire(TEXT, FIX)
-                      .of(evidence.logGpus.subject(rank))
-                      .likelyIf(false)
-                      .quoting(rank.joined));
-    }
-    for (List<SeenRank> job : evidence.localJobs()) {
-      job.stream()
-          .filter(
-              rank ->
-                  rank.origin == SeenRank.Origin.PROCESS && verdict.checks(!rank.gpus.isEmpty()))
-          .filter(
-              rank ->
-                  !rank.inferred
-                      && rank.runsNccl()
-                      && rank.gpus.size() == 1
-                      && !isSliced(rank.node.orElseThrow(), rank.gpus.get(0)))
-          .collect(groupingBy(rank -> rank.gpus, LinkedHashMap::new, Collectors.toList()))
-          .values()
-          .stream()
-          .filter(
-              ranks ->
-                  ranks.stream().flatMap(rank -> rank.localRank.stream()).distinct().count() > 1)
-          .flatMap(List::stream)
-          .forEach(
-              rank ->
-                  verdict.fire(TEXT, FIX).of(rank.subject()).likelyIf(true).quoting(rank.quote));
+    verdict.checks(!evidence.log().isEmpty());
+    evidence
+        .log()
+        .duplicates()
+        .forEach(
+            (rank, quote) ->
+                verdict.fire(TEXT, FIX).of(rank.map(Subject::rank)).likelyIf(false).quoting(quote));
+    if (!evidence.isOn("NCCL_MULTI_RANK_GPU_ENABLE")) {
+      evidence.logHosts().forEach(host -> logged(host, verdict));
+      ObservedRank.localJobs(evidence.ranks(ObservedRank.Origin.PROCESS))
+          .forEach(job -> running(job, verdict));
     }
   }
 
-  private static boolean isSliced(Topology node, GpuId gpu) {
-    return node.gpu(gpu).migEnabled().orElse(false);
+  /**
+   * Finds logged ranks with one bus id. A communicator that NCCL accepted is left alone, because
+   * two machines can log the same name: NCCL cuts it at the first dot.
+   */
+  private static void logged(MatchedHost host, Verdict verdict) {
+    Stream<LoggedRank> candidates =
+        host.logged().ranks().stream()
+            .filter(rank -> rank.host().isPresent() && rank.busId().isPresent())
+            .filter(rank -> rank.communicator().isPresent() && !rank.membership().get().accepted())
+            .filter(rank -> host.gpu(rank).filter(gpu -> hasMig(host.node(), gpu)).isEmpty());
+    for (List<LoggedRank> sharing :
+        Groups.by(candidates, rank -> List.of(rank.communicator(), rank.busId()))) {
+      if (sharing.stream().map(LoggedRank::rank).distinct().count() > 1) {
+        for (LoggedRank rank : sharing) {
+          verdict
+              .fire(TEXT, FIX)
+              .of(rank.subject())
+              .likelyIf(false)
+              .quoting(rank.membership().orElseThrow().line());
+        }
+      }
+    }
+  }
+
+  private static void running(List<ObservedRank> job, Verdict verdict) {
+    verdict.checks(job.stream().anyMatch(rank -> !rank.gpus().isEmpty()));
+    Stream<ObservedRank> candidates =
+        job.stream()
+            .filter(rank -> !rank.inferred() && rank.runsNccl())
+            .filter(rank -> rank.gpus().size() == 1 && !hasMig(rank.node(), rank.gpus().get(0)));
+    for (List<ObservedRank> sharing : Groups.by(candidates, ObservedRank::gpus)) {
+      if (sharing.stream().flatMap(rank -> rank.localRank().stream()).distinct().count() > 1) {
+        for (ObservedRank rank : sharing) {
+          verdict.fire(TEXT, FIX).of(rank.subject()).likelyIf(true).quoting(rank.quote());
+        }
+      }
+    }
+  }
+
+  private static boolean hasMig(Optional<Topology> node, GpuId gpu) {
+    return node.flatMap(known -> known.gpu(gpu).migEnabled()).orElse(false);
   }
 }

@@ -1,13 +1,14 @@
 package io.topoplan.audit.internal.rules.job;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Grant;
-import io.topoplan.audit.internal.evidence.Hardware;
+import io.topoplan.audit.internal.facts.Allocation;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.internal.Connectivity;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.model.internal.HostKind;
 import io.topoplan.plan.GpuChoice;
@@ -19,7 +20,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** A job's ring crosses PCIe, on a node where that many GPUs can stay on NVLink. */
 public final class GpuSetSuboptimal {
@@ -27,24 +27,26 @@ public final class GpuSetSuboptimal {
 
   public static void check(Evidence evidence, Verdict verdict) {
     Map<HostKind, Planner> planners = new HashMap<>();
-    for (Grant grant : evidence.grants) {
-      if (verdict.checks(Hardware.showsLinks(grant.node())) && grant.gpus().size() > 1) {
+    for (Allocation allocation : evidence.allocations()) {
+      if (verdict.checks(Connectivity.showsLinks(allocation.node()))
+          && allocation.gpus().size() > 1) {
         check(
-            grant,
-            planners.computeIfAbsent(HostKind.of(grant.node()), kind -> Planner.of(kind.node())),
-            evidence.inputs.version,
+            allocation,
+            planners.computeIfAbsent(
+                HostKind.of(allocation.node()), kind -> Planner.of(kind.node())),
+            evidence.site().version(),
             verdict);
       }
     }
   }
 
   private static void check(
-      Grant grant, Planner planner, @Nullable SlurmVersion version, Verdict verdict) {
-    int count = grant.gpus().size();
-    List<GpuId> usable = grant.node().jobGpus();
+      Allocation allocation, Planner planner, Optional<SlurmVersion> version, Verdict verdict) {
+    int count = allocation.gpus().size();
+    List<GpuId> usable = allocation.node().jobGpus();
     DevicePath weakest =
         planner
-            .chooseGpus(GpuRequest.builder(count).freeGpus(grant.gpus()).build())
+            .chooseGpus(GpuRequest.builder(count).freeGpus(allocation.gpus()).build())
             .choiceOrThrow()
             .weakestLink()
             .orElseThrow();
@@ -56,22 +58,9 @@ public final class GpuSetSuboptimal {
         linked(
             planner,
             count,
-            usable.stream().filter(gpu -> !grant.busyGpus().contains(gpu)).toList());
+            usable.stream().filter(gpu -> !allocation.busyGpus().contains(gpu)).toList());
     List<GpuId> better = free.orElse(onIdleNode.get()).gpus();
-    String fix =
-        !grant.subjects().get(0).noun().equals("job")
-            ? Fix.of(
-                "Start the job on linked GPUs:",
-                "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES="
-                    + DeviceNumbers.list(better))
-            : SlurmFeature.LINKS_MISLEAD_GRES.isMissingFrom(Optional.ofNullable(version))
-                ? Fix.of(
-                    "This Slurm chooses linked GPUs if gres.conf has Links=. On the node:",
-                    "topoplan slurm --slurm-version " + version + " --out conf/")
-                : Fix.of(
-                    "From Slurm 24.05, unequal Links= in gres.conf make --gres and --gpus-per-node"
-                        + " choose unlinked GPUs. Remove them, or submit with:",
-                    "#SBATCH --gpus=" + count);
+
     verdict
         .fire(
             free.isPresent() ? Level.WARNING : Level.NOTE,
@@ -79,12 +68,30 @@ public final class GpuSetSuboptimal {
                 + DeviceNumbers.gpus(better)
                 + " would not"
                 + (free.isPresent() ? "." : ", though other jobs are there."),
-            fix)
-        .of(grant.subjects())
-        .likelyIf(grant.inferred())
-        .quoting(grant.quote() + "; " + Hardware.quote(weakest));
+            fix(allocation, better, version))
+        .of(allocation.subjects())
+        .likelyIf(allocation.inferred())
+        .quoting(allocation.quote() + "; " + Hardware.quote(weakest));
   }
 
+  private static String fix(
+      Allocation allocation, List<GpuId> better, Optional<SlurmVersion> version) {
+    if (!allocation.bySlurm()) {
+      return Fix.of(
+          "Start the job on linked GPUs:",
+          "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=" + DeviceNumbers.list(better));
+    }
+    return SlurmFeature.LINKS_MISLEAD_GRES.isMissingFrom(version)
+        ? Fix.of(
+            "This Slurm chooses linked GPUs if gres.conf has Links=. On the node:",
+            "topoplan slurm --slurm-version " + version.orElseThrow() + " --out conf/")
+        : Fix.of(
+            "From Slurm 24.05, unequal Links= in gres.conf make --gres and --gpus-per-node"
+                + " choose unlinked GPUs. Remove them, or submit with:",
+            "#SBATCH --gpus=" + better.size());
+  }
+
+  /** Returns the best choice among the free GPUs, if its ring stays on NVLink. */
   private static Optional<GpuChoice> linked(Planner planner, int count, List<GpuId> free) {
     return planner.chooseGpus(GpuRequest.builder(count).freeGpus(free).build())
                 instanceof GpuChoice choice

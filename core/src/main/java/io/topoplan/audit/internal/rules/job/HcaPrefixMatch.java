@@ -1,8 +1,9 @@
 package io.topoplan.audit.internal.rules.job;
 
 import com.google.common.collect.Lists;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.NicChoice;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.NicFilter;
+import io.topoplan.audit.internal.facts.Setting;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.internal.ShellWords;
@@ -16,14 +17,16 @@ public final class HcaPrefixMatch {
 
   public static void check(Evidence evidence, Verdict verdict) {
     Set<String> names = new TreeSet<>();
-    evidence.log.hosts.values().forEach(host -> host.hcas.forEach(hca -> names.add(hca.name())));
-    evidence.hardware.kinds.forEach(
-        kind -> kind.node().nics().forEach(nic -> nic.name().ifPresent(names::add)));
-    List<Evidence.Setting> settings = evidence.settings("NCCL_IB_HCA").toList();
+    evidence.log().hosts().forEach(host -> host.hcas().forEach(hca -> names.add(hca.name())));
+    evidence
+        .hardware()
+        .kinds()
+        .forEach(kind -> kind.node().nics().forEach(nic -> nic.name().ifPresent(names::add)));
+    List<Setting> settings = evidence.settings("NCCL_IB_HCA").toList();
     verdict.checks(evidence.showsEnvironment() && (settings.isEmpty() || !names.isEmpty()));
-    for (Evidence.Setting setting : settings) {
-      NicChoice choice = new NicChoice(setting.value());
-      List<String> listed = Lists.transform(choice.entries, NicChoice.Entry::name);
+    for (Setting setting : settings) {
+      NicFilter choice = new NicFilter(setting.value());
+      List<String> listed = Lists.transform(choice.entries, NicFilter.Entry::name);
       List<String> strays =
           names.stream()
               .filter(

@@ -1,29 +1,30 @@
 package io.topoplan.audit.internal.rules.job;
 
-import static java.util.Comparator.comparing;
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.Maps;
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.LogGpus;
-import io.topoplan.audit.internal.evidence.NicChoice;
-import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.evidence.Subject;
-import io.topoplan.audit.internal.nccl.LoggedHost;
-import io.topoplan.audit.internal.nccl.LoggedRank;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.MatchedHost;
+import io.topoplan.audit.internal.facts.NicFilter;
+import io.topoplan.audit.internal.facts.ObservedRank;
+import io.topoplan.audit.internal.facts.Setting;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.input.internal.SourceLine;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** A rank's traffic goes through a NIC that is far from its GPU. */
@@ -33,88 +34,73 @@ public final class NicFar {
   private NicFar() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    evidence.log.hosts.values().forEach(host -> logged(evidence, host, verdict));
-    for (SeenRank rank : evidence.ranks) {
-      Topology node = rank.node.orElse(null);
-      if (node == null
-          || rank.origin != SeenRank.Origin.PROCESS
-          || rank.gpus.size() != 1
-          || !verdict.checks(!rank.environment.isEmpty() && !node.nics().isEmpty())) {
-        continue;
+    boolean mayUseNetwork =
+        evidence.log().channels().isEmpty() && evidence.log().spansHosts().orElse(true);
+    for (MatchedHost host : evidence.logHosts()) {
+      host.logged().ranks().forEach(rank -> logged(host, rank, verdict));
+      // Without channel lines, it is unknown whether the NICs that are too far are ever used.
+      if (mayUseNetwork && !host.logged().directEnabled()) {
+        for (SourceLine line : host.logged().tooFar().values()) {
+          tooFar(Level.WARNING, verdict).of(host.logged().subject()).likelyIf(true).quoting(line);
+        }
       }
-      for (String name :
-          rank.isOnOneHost() ? List.<String>of() : List.of("UCX_NET_DEVICES", "NCCL_IB_HCA")) {
-        rank.setting(name)
-            .ifPresent(
-                setting -> {
-                  NicChoice choice =
-                      new NicChoice(
-                          (name.startsWith("UCX") && !setting.value().startsWith("^") ? "=" : "")
-                              + setting.value());
-                  nearer(
-                          node,
-                          rank.gpus.get(0),
-                          node.nics().stream().filter(choice::takes).toList())
-                      .ifPresent(
-                          nic ->
-                              verdict
-                                  .fire(NEARER, fix(node))
-                                  .of(rank.subject())
-                                  .likelyIf(rank.inferred)
-                                  .quoting(setting.quote() + "; " + nic));
-                });
+    }
+    for (ObservedRank rank : evidence.ranks(ObservedRank.Origin.PROCESS)) {
+      rank.node().ifPresent(node -> running(rank, node, verdict));
+    }
+  }
+
+  /** Checks the NICs that a running rank's environment selects. */
+  private static void running(ObservedRank rank, Topology node, Verdict verdict) {
+    if (rank.gpus().size() != 1
+        || !verdict.checks(!rank.environment().isEmpty() && !node.nics().isEmpty())
+        || rank.isOnOneHost()) {
+      return;
+    }
+    for (Setting setting :
+        Stream.of("UCX_NET_DEVICES", "NCCL_IB_HCA")
+            .flatMap(name -> rank.setting(name).stream())
+            .toList()) {
+      boolean exact = setting.name().startsWith("UCX") && !setting.value().startsWith("^");
+      NicFilter filter = new NicFilter((exact ? "=" : "") + setting.value());
+      Optional<String> nearer =
+          nearer(node, rank.gpus().get(0), node.nics().stream().filter(filter::takes).toList());
+      if (nearer.isPresent()) {
+        verdict
+            .fire(NEARER, fix(node))
+            .of(rank.subject())
+            .likelyIf(rank.inferred())
+            .quoting(setting.quote() + "; " + nearer.get());
       }
     }
   }
 
-  private static void logged(Evidence evidence, LoggedHost host, Verdict verdict) {
-    LogGpus gpus = evidence.logGpus;
-    Topology node = gpus.node(host).orElse(null);
-    for (LoggedRank rank : host.ranks) {
-      Map<LoggedRank.NetUse, String> own =
-          Maps.filterKeys(rank.network, use -> !use.isTcp() && !use.relayed());
-      if (own.isEmpty()) {
-        continue;
-      }
-      boolean direct = verdict.checks(own.keySet().stream().anyMatch(LoggedRank.NetUse::direct));
-      List<Nic> used =
-          own.keySet().stream().flatMap(use -> gpus.nics(host, use.nic()).stream()).toList();
-      Optional<GpuId> gpu = gpus.gpu(rank);
-      boolean placed = verdict.checks(node != null && gpu.isPresent() && !used.isEmpty());
-      Optional<String> nearer =
-          placed ? nearer(requireNonNull(node), gpu.orElseThrow(), used) : Optional.empty();
-      // NCCL logs the distance of every pair that it weighs, so only a NIC that is then used
-      // counts.
-      Optional<LoggedRank.NetUse> refused =
-          own.keySet().stream()
-              .filter(use -> use.receives() && host.tooFar.containsKey(use.nic()))
-              .findFirst();
-      if (nearer.isPresent()) {
-        verdict
-            .fire(NEARER, fix(requireNonNull(node)))
-            .of(gpus.subject(rank))
-            .likelyIf(gpus.isInferred(host))
-            .quoting(own.values().iterator().next() + "; " + nearer.get());
-      } else if (refused.isPresent() && !direct) {
-        tooFar(placed ? Level.NOTE : Level.WARNING, verdict)
-            .of(gpus.subject(rank))
-            .likelyIf(false)
-            .quoting(
-                host.tooFar.getOrDefault(refused.get().nic(), ""),
-                own.getOrDefault(refused.get(), ""));
-      }
-    }
-    if (evidence.log.channels.isEmpty()
-        && !host.directSomewhere
-        && evidence.log.spansHosts().orElse(true)) {
-      host.tooFar
-          .values()
-          .forEach(
-              quote ->
-                  tooFar(Level.WARNING, verdict)
-                      .of(new Subject("host", host.name))
-                      .likelyIf(true)
-                      .quoting(quote));
+  /** Checks the NICs that a logged rank's own RDMA channels use. */
+  private static void logged(MatchedHost host, LoggedRank rank, Verdict verdict) {
+    Map<LoggedRank.NetUse, SourceLine> own =
+        Maps.filterKeys(rank.network(), use -> !use.plugin().isTcp() && !use.relayed());
+    boolean direct = verdict.checks(own.keySet().stream().anyMatch(LoggedRank.NetUse::direct));
+    List<Nic> used = own.keySet().stream().flatMap(use -> host.nics(use).stream()).toList();
+    Optional<GpuId> gpu = host.gpu(rank).filter(known -> !used.isEmpty());
+    verdict.checks(gpu.isPresent());
+    Optional<String> nearer = gpu.flatMap(known -> nearer(host.node().orElseThrow(), known, used));
+    // NCCL logs the distance of every pair that it considers, so only a NIC in use counts.
+    Map<Integer, SourceLine> tooFar = host.logged().tooFar();
+    Optional<LoggedRank.NetUse> refused =
+        own.keySet().stream()
+            .filter(use -> use.receives() && tooFar.containsKey(use.nic()))
+            .findFirst();
+    if (nearer.isPresent()) {
+      verdict
+          .fire(NEARER, fix(host.node().orElseThrow()))
+          .of(rank.subject())
+          .likelyIf(host.inferred())
+          .quoting(own.values().iterator().next() + "; " + nearer.get());
+    } else if (refused.isPresent() && !direct) {
+      tooFar(gpu.isPresent() ? Level.NOTE : Level.WARNING, verdict)
+          .of(rank.subject())
+          .likelyIf(false)
+          .quoting(Arrays.asList(tooFar.get(refused.get().nic()), own.get(refused.get())));
     }
   }
 
@@ -131,21 +117,23 @@ public final class NicFar {
 
   /** Returns the words for a nearer NIC than any of these, if there is one. */
   private static Optional<String> nearer(Topology node, GpuId gpu, List<Nic> used) {
-    int tier = NicChoice.bestTier(node, gpu, used).orElse(0);
-    return NicChoice.alternatives(node, used).stream()
-        .filter(nic -> NicChoice.bestTier(node, gpu, List.of(nic)).orElse(tier) < tier)
-        .min(comparing(nic -> node.path(gpu, nic.id()).pathClass()))
+    int tier = NicFilter.bestTier(node, gpu, used).orElse(0);
+    List<Nic> better =
+        NicFilter.alternatives(node, used).stream()
+            .filter(nic -> NicFilter.bestTier(node, gpu, List.of(nic)).orElse(tier) < tier)
+            .toList();
+    Function<Nic, String> path = nic -> node.path(gpu, nic.id()).label();
+    return Locality.nearestNics(node, gpu, better, LinkRates::weight).stream()
+        .findFirst()
         .map(
             nic ->
-                gpu
-                    + " to "
-                    + used.get(0).label()
-                    + " is "
-                    + node.path(gpu, used.get(0).id()).label()
-                    + ", but to "
-                    + nic.label()
-                    + " "
-                    + node.path(gpu, nic.id()).label());
+                "%s to %s is %s, but to %s %s"
+                    .formatted(
+                        gpu,
+                        used.get(0).label(),
+                        path.apply(used.get(0)),
+                        nic.label(),
+                        path.apply(nic)));
   }
 
   private static String fix(Topology node) {
@@ -156,6 +144,6 @@ public final class NicFar {
     return Fix.of(
         "Give every rank the NICs nearest to all GPUs, if they are on the job's fabric, and let"
             + " NCCL choose. UCX needs its own for each rank, which `topoplan run --nics` sets.",
-        NicChoice.exactList(nearest));
+        NicFilter.exactList(nearest));
   }
 }

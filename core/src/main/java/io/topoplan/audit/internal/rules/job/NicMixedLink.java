@@ -2,15 +2,17 @@ package io.topoplan.audit.internal.rules.job;
 
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.NicChoice;
-import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.evidence.Subject;
-import io.topoplan.audit.internal.nccl.LoggedHost;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.LoggedHost;
+import io.topoplan.audit.internal.facts.MatchedHost;
+import io.topoplan.audit.internal.facts.NicFilter;
+import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Port;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Connectivity;
 import java.util.List;
 import java.util.Optional;
 
@@ -18,62 +20,61 @@ import java.util.Optional;
 public final class NicMixedLink {
   private static final double MAX_RATE_RATIO = 2;
 
-  /** A port in NCCL's list. Its rate is 0 if unknown. */
-  private record Used(String name, boolean infiniband, double gigabits) {}
+  /** A port that NCCL may use. */
+  private record Used(String name, boolean infiniband, Optional<Double> gigabits) {
+    static Used of(Port port) {
+      boolean infiniband = port.linkLayer().orElseThrow() == Port.LinkLayer.INFINIBAND;
+      return new Used(port.device() + ":" + port.number(), infiniband, port.gigabitsPerSecond());
+    }
+
+    static Used of(LoggedHost.Hca hca, Optional<Topology> node) {
+      Optional<Double> rate =
+          node.stream()
+              .flatMap(Connectivity::activePorts)
+              .filter(port -> port.device().equals(hca.name()) && port.number() == hca.port())
+              .findFirst()
+              .flatMap(Port::gigabitsPerSecond);
+      return new Used(hca.name() + ":" + hca.port(), hca.infiniband(), rate);
+    }
+
+    String describe() {
+      return name
+          + (infiniband ? " (IB, " : " (RoCE, ")
+          + Math.round(gigabits.orElse(0.0))
+          + " Gb/s)";
+    }
+  }
 
   private NicMixedLink() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (LoggedHost host : evidence.log.hosts.values()) {
-      if (verdict.checks(!host.hcas.isEmpty()) && evidence.log.spansHosts().orElse(true)) {
-        List<Port> ports =
-            evidence.logGpus.node(host).stream().flatMap(NicChoice::activePorts).toList();
-        List<Used> used =
-            host.hcas.stream()
-                .map(
-                    hca ->
-                        new Used(
-                            hca.name() + ":" + hca.port(),
-                            hca.linkLayer().equals("IB"),
-                            rate(ports, hca)))
-                .toList();
-        judge(used, verdict)
+    Optional<Boolean> spansHosts = evidence.log().spansHosts();
+    for (MatchedHost host : evidence.logHosts()) {
+      List<LoggedHost.Hca> hcas = host.logged().hcas();
+      if (verdict.checks(!hcas.isEmpty()) && spansHosts.orElse(true)) {
+        judge(hcas.stream().map(hca -> Used.of(hca, host.node())).toList(), verdict)
             .ifPresent(
                 fault ->
                     fault
-                        .of(new Subject("host", host.name))
-                        .likelyIf(evidence.log.spansHosts().isEmpty())
-                        .quoting(host.hcaQuote));
+                        .of(host.logged().subject())
+                        .likelyIf(spansHosts.isEmpty())
+                        .quoting(hcas.get(0).line()));
       }
     }
-    for (SeenRank rank : evidence.ranks) {
-      NicChoice choice = new NicChoice(rank.environment.getOrDefault("NCCL_IB_HCA", ""));
+    for (ObservedRank rank : evidence.ranks()) {
+      NicFilter choice = new NicFilter(rank.environment().getOrDefault("NCCL_IB_HCA", ""));
       List<Used> used =
-          rank.node.stream()
-              .flatMap(NicChoice::activePorts)
+          rank.node().stream()
+              .flatMap(Connectivity::activePorts)
               .filter(
                   port ->
                       port.linkLayer().isPresent() && choice.takes(port.device(), port.number()))
-              .map(
-                  port ->
-                      new Used(
-                          port.device() + ":" + port.number(),
-                          port.linkLayer().get() == Port.LinkLayer.INFINIBAND,
-                          port.gigabitsPerSecond().orElse(0.0)))
+              .map(Used::of)
               .toList();
       if (verdict.checks(rank.runsNccl() && !used.isEmpty())
-          && rank.environment.containsKey("LOCAL_WORLD_SIZE")
+          && rank.environment().containsKey("LOCAL_WORLD_SIZE")
           && !rank.isOnOneHost()) {
-        String ports =
-            used.stream()
-                .map(
-                    port ->
-                        port.name()
-                            + " ("
-                            + (port.infiniband() ? "IB, " : "RoCE, ")
-                            + Math.round(port.gigabits())
-                            + " Gb/s)")
-                .collect(joining(", "));
+        String ports = used.stream().map(Used::describe).collect(joining(", "));
         judge(used, verdict)
             .ifPresent(
                 fault -> fault.of(rank.subject()).likelyIf(true).quoting("NCCL may use " + ports));
@@ -81,19 +82,14 @@ public final class NicMixedLink {
     }
   }
 
-  private static double rate(List<Port> ports, LoggedHost.Hca hca) {
-    return ports.stream()
-        .filter(port -> port.device().equals(hca.name()) && port.number() == hca.port())
-        .findFirst()
-        .flatMap(Port::gigabitsPerSecond)
-        .orElse(0.0);
-  }
-
   private static Optional<Fault> judge(List<Used> used, Verdict verdict) {
-    double fastest = used.stream().mapToDouble(Used::gigabits).max().orElse(0);
+    double fastest = used.stream().mapToDouble(port -> port.gigabits().orElse(0.0)).max().orElse(0);
     List<Used> fast =
         used.stream()
-            .filter(port -> port.gigabits() == 0 || port.gigabits() * MAX_RATE_RATIO >= fastest)
+            .filter(
+                port ->
+                    port.gigabits().filter(rate -> rate > 0).orElse(fastest) * MAX_RATE_RATIO
+                        >= fastest)
             .toList();
     boolean infiniband = 2 * fast.stream().filter(Used::infiniband).count() >= fast.size();
     List<Used> fabric = fast.stream().filter(port -> port.infiniband() == infiniband).toList();
@@ -106,6 +102,6 @@ public final class NicMixedLink {
                     : "NCCL's NICs mix InfiniBand and RoCE.",
                 Fix.of(
                     "Name only the ports of the job's fabric, which seem to be:",
-                    NicChoice.exactList(fabric.stream().map(Used::name)))));
+                    NicFilter.exactList(fabric.stream().map(Used::name)))));
   }
 }

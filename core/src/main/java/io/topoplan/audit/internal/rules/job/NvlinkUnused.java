@@ -2,56 +2,65 @@ package io.topoplan.audit.internal.rules.job;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.LogGpus;
-import io.topoplan.audit.internal.evidence.Subject;
-import io.topoplan.audit.internal.nccl.LoggedHost;
-import io.topoplan.audit.internal.nccl.LoggedRank;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.LoggedHost;
+import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.MatchedHost;
+import io.topoplan.audit.internal.facts.Setting;
+import io.topoplan.audit.internal.facts.Transport;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.input.internal.SourceLine;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.PathClass;
+import io.topoplan.model.internal.Connectivity;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Two GPUs that NVLink joins talk through host memory or the network. */
 public final class NvlinkUnused {
   private NvlinkUnused() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    LogGpus gpus = evidence.logGpus;
     Map<Integer, List<LoggedRank>> byNumber =
-        evidence.log.ranks().filter(rank -> rank.rank >= 0).collect(groupingBy(rank -> rank.rank));
+        evidence
+            .log()
+            .ranks()
+            .filter(rank -> rank.rank().isPresent())
+            .collect(groupingBy(rank -> rank.rank().orElseThrow()));
     boolean numbersAreUnique =
-        evidence.log.ranks().noneMatch(rank -> rank.renumbered)
+        evidence.log().ranks().noneMatch(LoggedRank::renumbered)
             && byNumber.values().stream().allMatch(ranks -> ranks.size() == 1);
-    for (LoggedHost host : evidence.log.hosts.values()) {
-      if (gpus.node(host).filter(node -> Hardware.showsLinks(node)).isEmpty()) {
+    for (MatchedHost host : evidence.logHosts()) {
+      if (host.node().filter(Connectivity::showsLinks).isEmpty()) {
         continue;
       }
-      host.pairs.forEach(
-          (pair, quote) ->
-              gpus.path(host, pair)
-                  .filter(path -> verdict.checks(true) && pair.transport().equals("SHM"))
-                  .ifPresent(path -> fire(evidence, host, path, "shared memory", quote, verdict)));
-      for (LoggedRank rank : numbersAreUnique ? host.ranks : List.<LoggedRank>of()) {
-        rank.networkPeers.forEach(
-            (number, quote) ->
-                byNumber.getOrDefault(number, List.of()).stream()
-                    .filter(peer -> peer.host == host && !host.name.isEmpty())
-                    .flatMap(peer -> gpus.path(host, gpus.gpu(rank), gpus.gpu(peer)).stream())
-                    .forEach(path -> fire(evidence, host, path, "the network", quote, verdict)));
+      for (Map.Entry<LoggedHost.Pair, SourceLine> pair : host.logged().pairs().entrySet()) {
+        Optional<DevicePath> path = host.path(pair.getKey());
+        if (verdict.checks(path.isPresent()) && pair.getKey().transport() == Transport.SHM) {
+          fire(evidence, host, path.orElseThrow(), Transport.SHM, pair.getValue(), verdict);
+        }
+      }
+      for (LoggedRank rank : numbersAreUnique ? host.logged().ranks() : List.<LoggedRank>of()) {
+        rank.networkPeers()
+            .forEach(
+                (number, line) ->
+                    byNumber.getOrDefault(number, List.of()).stream()
+                        .filter(peer -> peer.host().isPresent() && peer.host().equals(rank.host()))
+                        .flatMap(peer -> host.path(rank, peer).stream())
+                        .forEach(path -> fire(evidence, host, path, Transport.NET, line, verdict)));
       }
     }
   }
 
   private static void fire(
       Evidence evidence,
-      LoggedHost host,
+      MatchedHost host,
       DevicePath path,
-      String transport,
-      String quote,
+      Transport transport,
+      SourceLine quote,
       Verdict verdict) {
     if (path.pathClass() != PathClass.NVLINK) {
       return;
@@ -59,7 +68,7 @@ public final class NvlinkUnused {
     List<String> variables =
         evidence
             .disabledTransports()
-            .map(Evidence.Setting::name)
+            .map(Setting::name)
             .filter(name -> name.contains("P2P"))
             .distinct()
             .toList();
@@ -71,10 +80,11 @@ public final class NvlinkUnused {
                     + " allows it:",
                 "nvidia-smi topo -p2p n")
             : Fix.of("Before the job starts:", "unset " + String.join(" ", variables));
+    String detour = transport == Transport.SHM ? "shared memory" : "the network";
     verdict
-        .fire("GPUs that NVLink joins talk through " + transport + ".", fix)
-        .of(new Subject("host", host.name))
-        .likelyIf(evidence.logGpus.isInferred(host))
+        .fire("GPUs that NVLink joins talk through " + detour + ".", fix)
+        .of(host.logged().subject())
+        .likelyIf(host.inferred())
         .quoting(quote + ", though " + Hardware.quote(path));
   }
 }

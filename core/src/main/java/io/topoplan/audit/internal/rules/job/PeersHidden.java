@@ -1,16 +1,18 @@
 package io.topoplan.audit.internal.rules.job;
 
-import io.topoplan.audit.internal.evidence.ConfigValues;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.evidence.Subject;
-import io.topoplan.audit.internal.nccl.LoggedHost;
-import io.topoplan.audit.internal.nccl.NcclLog;
-import io.topoplan.audit.internal.read.Scontrol;
+import io.topoplan.audit.internal.facts.ConfigValues;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.LoggedHost;
+import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.NcclLog;
+import io.topoplan.audit.internal.facts.ObservedRank;
+import io.topoplan.audit.internal.facts.SlurmState;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.facts.Transport;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
-import io.topoplan.slurm.ConfigFile;
 import java.util.List;
+import java.util.Optional;
 
 /** The ranks of a host are each confined to one GPU, so they cannot use P2P. */
 public final class PeersHidden {
@@ -26,49 +28,50 @@ public final class PeersHidden {
   private PeersHidden() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    NcclLog log = evidence.log;
-    verdict.checks(!log.channels.isEmpty());
-    if (log.channels.containsKey("P2P")) {
+    NcclLog log = evidence.log();
+    verdict.checks(!log.channels().isEmpty());
+    if (log.uses(Transport.P2P)) {
       return;
     }
-    if (!log.hiddenPeer.isEmpty()) {
-      verdict.fire(TEXT, FIX).likelyIf(false).quoting(log.hiddenPeer);
-    }
-    for (LoggedHost host : log.hosts.values()) {
-      if (!log.channels.isEmpty()
-          && host.ranks.stream().allMatch(rank -> rank.nvmlDevice == 0)
+    log.hiddenPeer().ifPresent(line -> verdict.fire(TEXT, FIX).likelyIf(false).quoting(line));
+    for (LoggedHost host : log.hosts()) {
+      if (!log.channels().isEmpty()
+          && host.ranks().stream().allMatch(rank -> rank.nvmlDevice().equals(Optional.of(0)))
           && host.busIds().size() > 1) {
-        host.ranks.forEach(
-            rank ->
-                verdict
-                    .fire(TEXT, FIX)
-                    .of(evidence.logGpus.subject(rank))
-                    .likelyIf(true)
-                    .quoting(rank.joined));
+        for (LoggedRank rank : host.ranks()) {
+          verdict
+              .fire(TEXT, FIX)
+              .of(rank.subject())
+              .likelyIf(true)
+              .quoting(rank.membership().map(LoggedRank.Membership::line).stream().toList());
+        }
       }
     }
-    evidence.localJobs().stream()
-        .filter(
-            job -> verdict.checks(job.get(0).origin == SeenRank.Origin.PROCESS) && isConfined(job))
-        .flatMap(List::stream)
-        .forEach(
-            rank ->
-                verdict
-                    .fire(TEXT, FIX)
-                    .of(rank.subject())
-                    .likelyIf(!rank.runsNccl())
-                    .quoting(rank.quote + ", and calls that GPU 0"));
-    ConfigFile cgroup = evidence.inputs.cgroupConf;
-    for (Scontrol.Allocation each : evidence.inputs.scontrol.allocations) {
-      if (verdict.checks(evidence.inputs.includesJob(each.job()))
-          && !each.gpuPerTask().isEmpty()
-          && each.gpus().size() > 1
-          && (cgroup == null || ConfigValues.isOn(cgroup, "ConstrainDevices"))) {
+    for (List<ObservedRank> job :
+        ObservedRank.localJobs(evidence.ranks(ObservedRank.Origin.PROCESS))) {
+      if (verdict.checks(true) && isConfined(job)) {
+        for (ObservedRank rank : job) {
+          verdict
+              .fire(TEXT, FIX)
+              .of(rank.subject())
+              .likelyIf(!rank.runsNccl())
+              .quoting(rank.quote() + ", and calls that GPU 0");
+        }
+      }
+    }
+    boolean isolates =
+        evidence
+            .site()
+            .cgroupConf()
+            .map(file -> ConfigValues.isOn(file, "ConstrainDevices"))
+            .orElse(true);
+    for (SlurmState.Job job : evidence.slurm().jobs()) {
+      if (verdict.checks(true) && isolates && job.gpuPerTask().isPresent() && job.gpus() > 1) {
         verdict
             .fire(TEXT, FIX)
-            .of(new Subject("job", each.job()))
+            .of(Subject.job(job.id()))
             .likelyIf(true)
-            .quoting(each.quote() + " " + each.gpuPerTask());
+            .quoting(job.line() + " " + job.gpuPerTask().get());
       }
     }
   }
@@ -76,13 +79,13 @@ public final class PeersHidden {
   /**
    * A variable alone hides nothing from NCCL. But only a cgroup makes different GPUs all number 0.
    */
-  private static boolean isConfined(List<SeenRank> job) {
+  private static boolean isConfined(List<ObservedRank> job) {
     return job.stream()
             .allMatch(
                 rank ->
-                    rank.localRank.isPresent()
-                        && rank.gpus.size() == 1
-                        && "0".equals(rank.environment.get("CUDA_VISIBLE_DEVICES")))
-        && job.stream().map(rank -> rank.gpus).distinct().count() > 1;
+                    rank.localRank().isPresent()
+                        && rank.gpus().size() == 1
+                        && "0".equals(rank.environment().get("CUDA_VISIBLE_DEVICES")))
+        && job.stream().map(rank -> rank.gpus()).distinct().count() > 1;
   }
 }

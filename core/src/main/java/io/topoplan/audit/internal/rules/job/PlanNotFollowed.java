@@ -1,13 +1,13 @@
 package io.topoplan.audit.internal.rules.job;
 
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Iterables;
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.SeenRank;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.ObservedRank;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.launch.internal.binding.PlanValidity;
@@ -36,16 +36,15 @@ public final class PlanNotFollowed {
   private PlanNotFollowed() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    Plan plan = evidence.inputs.plan;
+    Plan plan = evidence.plan().orElse(null);
     if (plan == null) {
       return;
     }
-    checkGpusUnchanged(plan, evidence.hardware, verdict);
-    Map<String, List<Rank>> byHost =
-        plan.ranks().stream()
-            .collect(groupingBy(rank -> HostNames.shortName(rank.node().orElse(""))));
-    int stated = evidence.log.statedRanks();
-    if (stated > 0 && stated < plan.ranks().size() && evidence.log.communicators().size() < 2) {
+    checkGpusUnchanged(plan, evidence.hardware(), verdict);
+    Map<Optional<String>, List<Rank>> byHost =
+        plan.ranks().stream().collect(groupingBy(rank -> rank.node().map(HostNames::shortName)));
+    int stated = evidence.log().statedRanks().orElse(0);
+    if (stated > 0 && stated < plan.ranks().size() && evidence.log().communicators().size() < 2) {
       verdict
           .fire("The job has fewer ranks than were planned.", FIX)
           .likelyIf(true)
@@ -57,8 +56,8 @@ public final class PlanNotFollowed {
     }
     Set<Rank> matched = new HashSet<>();
     List<Rank> local = List.of();
-    for (SeenRank seen : evidence.ranks) {
-      if (seen.origin == SeenRank.Origin.PLAN) {
+    for (ObservedRank seen : evidence.ranks()) {
+      if (seen.origin() == ObservedRank.Origin.PLAN) {
         return;
       }
       verdict.checks(true);
@@ -66,7 +65,7 @@ public final class PlanNotFollowed {
       local =
           byHost.size() == 1
               ? plan.ranks()
-              : byHost.getOrDefault(HostNames.shortName(seen.host), List.of());
+              : byHost.getOrDefault(seen.host().map(HostNames::shortName), List.of());
       Optional<Rank> planned = plannedFor(seen, plan, local, byHost.size() > 1);
       planned.ifPresent(matched::add);
       List<String> differences =
@@ -77,82 +76,69 @@ public final class PlanNotFollowed {
         verdict
             .fire("The ranks are not placed as planned.", FIX)
             .of(seen.subject())
-            .likelyIf(seen.inferred)
-            .quoting(seen.quote + ", but the plan has " + String.join(" and ", differences));
+            .likelyIf(seen.inferred())
+            .quoting(seen.quote() + ", but the plan has " + String.join(" and ", differences));
       }
     }
-    if (evidence.ranks.stream().anyMatch(rank -> rank.origin == SeenRank.Origin.PROCESS)
-        && evidence.inputs.pids.isEmpty()) {
-      local.stream()
-          .filter(rank -> !matched.contains(rank))
-          .forEach(
-              rank ->
-                  verdict
-                      .fire("No process was found for a planned rank.", FIX)
-                      .of(new Subject("rank", String.valueOf(rank.rank())))
-                      .likelyIf(true)
-                      .quoting(
-                          "the plan has rank "
-                              + rank.rank()
-                              + " on "
-                              + DeviceNumbers.gpus(rank.gpus())));
+    if (!evidence.ranks(ObservedRank.Origin.PROCESS).isEmpty() && !evidence.filteredByPid()) {
+      for (Rank rank : Iterables.filter(local, rank -> !matched.contains(rank))) {
+        verdict
+            .fire("No process was found for a planned rank.", FIX)
+            .of(Subject.rank(rank.rank()))
+            .likelyIf(true)
+            .quoting("the plan has rank " + rank.rank() + " on " + DeviceNumbers.gpus(rank.gpus()));
+      }
     }
   }
 
   private static void checkGpusUnchanged(Plan plan, Hardware hardware, Verdict verdict) {
-    Function<String, Optional<Topology>> nodes =
-        hardware.among(plan.ranks().stream().map(rank -> rank.node().orElse("")).collect(toSet()));
+    Function<Optional<String>, Optional<Topology>> nodes =
+        hardware.among(plan.ranks().stream().flatMap(rank -> rank.node().stream()).toList());
     for (Rank rank : plan.ranks()) {
-      String host = rank.node().orElse("");
-      nodes
-          .apply(host)
-          .flatMap(node -> PlanValidity.change(rank, node))
-          .ifPresent(
-              change ->
-                  verdict
-                      .fire(
-                          Level.ERROR,
-                          "The node has changed since the plan was made, so it must not be"
-                              + " launched.",
-                          Fix.of(
-                              "Find out why it changed, and plan again:",
-                              "topoplan plan --format json > plan.json"))
-                      .of(new Subject("rank", String.valueOf(rank.rank())))
-                      .quoting(change));
+      Optional<String> change =
+          nodes.apply(rank.node()).flatMap(node -> PlanValidity.change(rank, node));
+      if (change.isPresent()) {
+        verdict
+            .fire(
+                Level.ERROR,
+                "The node has changed since the plan was made, so it must not be launched.",
+                Fix.of(
+                    "Find out why it changed, and plan again:",
+                    "topoplan plan --format json > plan.json"))
+            .of(Subject.rank(rank.rank()))
+            .quoting(change.get());
+      }
     }
   }
 
   private static Optional<Rank> plannedFor(
-      SeenRank seen, Plan plan, List<Rank> local, boolean severalHosts) {
-    if (seen.rank.isPresent() && (severalHosts || seen.localRank.isEmpty())) {
-      return seen.rank.filter(number -> number < plan.ranks().size()).map(plan.ranks()::get);
+      ObservedRank seen, Plan plan, List<Rank> local, boolean severalHosts) {
+    if (seen.rank().isPresent() && (severalHosts || seen.localRank().isEmpty())) {
+      return seen.rank().filter(number -> number < plan.ranks().size()).map(plan.ranks()::get);
     }
     return local.stream()
         .filter(
             rank ->
-                seen.localRank
+                seen.localRank()
                     .map(number -> number == rank.localRank())
-                    .orElse(local.size() == 1 || !Collections.disjoint(rank.gpus(), seen.gpus)))
+                    .orElse(local.size() == 1 || !Collections.disjoint(rank.gpus(), seen.gpus())))
         .findFirst();
   }
 
-  private static List<String> differences(SeenRank seen, Rank planned, boolean severalHosts) {
+  private static List<String> differences(ObservedRank seen, Rank planned, boolean severalHosts) {
     List<String> differences = new ArrayList<>();
+    Optional<String> host = seen.host().map(HostNames::shortName);
     planned
         .node()
-        .filter(
-            host ->
-                severalHosts
-                    && !seen.host.isEmpty()
-                    && !HostNames.shortName(host).equals(HostNames.shortName(seen.host)))
-        .ifPresent(host -> differences.add("the host " + host));
-    if (!seen.gpus.isEmpty() && Collections.disjoint(planned.gpus(), seen.gpus)) {
+        .filter(name -> severalHosts && !host.stream().allMatch(HostNames.shortName(name)::equals))
+        .ifPresent(name -> differences.add("the host " + name));
+    if (!seen.gpus().isEmpty() && Collections.disjoint(planned.gpus(), seen.gpus())) {
       differences.add(DeviceNumbers.gpus(planned.gpus()));
     }
     // A rank may pin its own threads more narrowly.
     planned
         .cpus()
-        .filter(cpus -> !cpus.containsAll(seen.cpus.orElse(cpus)))
+        .filter(cpus -> !cpus.containsAll(seen.cpus().orElse(cpus)))
         .ifPresent(cpus -> differences.add("CPUs " + cpus));
     return differences;
   }

@@ -1,7 +1,7 @@
 package io.topoplan.audit.internal.rules.job;
 
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.SeenRank;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.json.internal.ObservedProcess;
 import io.topoplan.json.internal.ObservedThreads;
@@ -16,24 +16,24 @@ public final class RankCpuStarved {
   private RankCpuStarved() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (SeenRank rank : evidence.ranks) {
-      if (!verdict.checks(rank.cpus.isPresent()) || isTinyMachine(rank)) {
+    for (ObservedRank rank : evidence.ranks()) {
+      if (!verdict.checks(rank.cpus().isPresent()) || isTinyMachine(rank)) {
         continue;
       }
-      CpuSet cpus = rank.cpus.orElseThrow();
-      switch (rank.origin) {
+      CpuSet cpus = rank.cpus().orElseThrow();
+      switch (rank.origin()) {
         case PROCESS -> running(evidence, rank, verdict);
         case LOG -> {
           if (cpus.size() <= 2
               && (rank.isOneCore(cpus)
-                  || rank.node.filter(node -> node.cpus().coresComplete()).isEmpty())
+                  || rank.node().filter(node -> node.cpus().coresComplete()).isEmpty())
               && !mayBeWholeMachine(evidence, rank, cpus)) {
             verdict
                 .fire(
                     "NCCL's threads, and most likely the whole process, have at most two CPUs.",
                     Rebinding.fix(evidence, rank))
                 .of(rank.subject())
-                .quoting(rank.quote);
+                .quoting(rank.quote());
           }
         }
         case PLAN -> {
@@ -41,29 +41,29 @@ public final class RankCpuStarved {
             verdict
                 .fire("All threads would take turns on one core.", Rebinding.fix(evidence, rank))
                 .of(rank.subject())
-                .quoting(rank.quote);
+                .quoting(rank.quote());
           }
         }
       }
     }
   }
 
-  private static boolean isTinyMachine(SeenRank rank) {
-    return rank.node
+  private static boolean isTinyMachine(ObservedRank rank) {
+    return rank.node()
         .filter(node -> node.cpus().complete() && node.cpus().online().size() <= 2)
         .isPresent();
   }
 
-  private static boolean mayBeWholeMachine(Evidence evidence, SeenRank rank, CpuSet cpus) {
+  private static boolean mayBeWholeMachine(Evidence evidence, ObservedRank rank, CpuSet cpus) {
     return cpus.equals(FIRST_TWO)
-        && rank.node.filter(node -> node.cpus().online().size() > 2).isEmpty()
-        && evidence.ranks.stream()
-            .flatMap(other -> Stream.concat(other.cpus.stream(), other.gpuCpus.stream()))
+        && rank.node().filter(node -> node.cpus().online().size() > 2).isEmpty()
+        && evidence.ranks().stream()
+            .flatMap(other -> Stream.concat(other.cpus().stream(), other.gpuCpus().stream()))
             .allMatch(FIRST_TWO::containsAll);
   }
 
-  private static void running(Evidence evidence, SeenRank rank, Verdict verdict) {
-    List<ObservedProcess> workers = rank.processes.subList(1, rank.processes.size());
+  private static void running(Evidence evidence, ObservedRank rank, Verdict verdict) {
+    List<ObservedProcess> workers = rank.processes().subList(1, rank.processes().size());
     CpuSet ofAll = ObservedThreads.cpusOf(rank.threads());
     int busy = rank.threads().mapToInt(ObservedThreads::busy).sum();
     CpuSet ofBusy = ObservedThreads.cpusOf(rank.threads().filter(threads -> threads.busy() > 0));
@@ -74,25 +74,19 @@ public final class RankCpuStarved {
             : workers;
     CpuSet ofLoaders =
         ObservedThreads.cpusOf(loaders.stream().flatMap(worker -> worker.threads().stream()));
+    String has = "pid " + rank.runningPid() + " has ";
     String text;
     String quote;
     if (rank.isOneCore(ofAll)) {
       text = "All threads" + (workers.isEmpty() ? "" : " and workers") + " take turns on one core.";
-      quote = rank.quote;
+      quote = rank.quote();
     } else if (loaders.size() > 1 && rank.isOneCore(ofLoaders)) {
       text = "The worker processes, such as data loaders, all take turns on one core.";
       quote =
-          "pid "
-              + rank.pid
-              + " has "
-              + loaders.size()
-              + " workers ("
-              + loaders.get(0).name()
-              + ") on CPUs "
-              + ofLoaders;
+          has + loaders.size() + " workers (" + loaders.get(0).name() + ") on CPUs " + ofLoaders;
     } else if (busy > 1 && rank.isOneCore(ofBusy)) {
       text = "The busy threads take turns on one core.";
-      quote = "pid " + rank.pid + " has " + busy + " busy threads on CPUs " + ofBusy;
+      quote = has + busy + " busy threads on CPUs " + ofBusy;
     } else {
       return;
     }

@@ -4,9 +4,9 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Maps;
 import com.google.common.math.LongMath;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Nearness;
-import io.topoplan.audit.internal.evidence.SeenRank;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Nearness;
+import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.CpuSet;
@@ -23,18 +23,18 @@ public final class RankMemoryRemote {
   private RankMemoryRemote() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (SeenRank rank : evidence.ranks) {
-      rank.processes.stream()
+    for (ObservedRank rank : evidence.ranks()) {
+      rank.processes().stream()
           .limit(1)
           .flatMap(process -> process.privateBytes().stream())
-          .forEach(bytes -> rank.node.ifPresent(node -> check(rank, node, bytes, verdict)));
+          .forEach(bytes -> rank.node().ifPresent(node -> check(rank, node, bytes, verdict)));
     }
   }
 
   private static void check(
-      SeenRank rank, Topology node, Map<NumaId, Long> bytes, Verdict verdict) {
-    CpuSet near = Nearness.cpusNear(node, rank.gpus);
-    CpuSet wanted = near.isEmpty() ? rank.cpus.orElseThrow() : near;
+      ObservedRank rank, Topology node, Map<NumaId, Long> bytes, Verdict verdict) {
+    CpuSet near = Nearness.cpusNear(node, rank.gpus());
+    CpuSet wanted = near.isEmpty() ? rank.cpus().orElseThrow() : near;
     CpuSet home = Nearness.socketsOf(node, wanted);
     Map<NumaId, Long> onCpuNodes =
         Maps.filterKeys(bytes, id -> !Nearness.cpusOf(node, Optional.of(id)).isEmpty());
@@ -52,6 +52,8 @@ public final class RankMemoryRemote {
         && sum(remote) > sum(onCpuNodes) / 2) {
       String from =
           remote.keySet().stream().map(id -> String.valueOf(id.index())).collect(joining(","));
+      String share =
+          (sum(remote) >> 20) + " of " + (sum(onCpuNodes) >> 20) + " MiB on NUMA node " + from;
       int to = target.orElseThrow().id().index();
       verdict
           .fire(
@@ -62,18 +64,14 @@ public final class RankMemoryRemote {
                       + " starts: numactl --preferred="
                       + to
                       + " COMMAND",
-                  "migratepages " + rank.pid + " " + from + " " + to))
+                  "migratepages " + rank.runningPid() + " " + from + " " + to))
           .of(rank.subject())
-          .likelyIf(rank.inferred)
+          .likelyIf(rank.inferred())
           .quoting(
               "/proc/"
-                  + rank.pid
+                  + rank.runningPid()
                   + "/numa_maps has "
-                  + (sum(remote) >> 20)
-                  + " of "
-                  + (sum(onCpuNodes) >> 20)
-                  + " MiB on NUMA node "
-                  + from
+                  + share
                   + "; "
                   + rank.quoteWithLocality());
     }

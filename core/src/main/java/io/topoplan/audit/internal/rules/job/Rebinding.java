@@ -6,8 +6,8 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.SeenRank;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.launch.internal.env.JobVariables;
 import io.topoplan.launch.internal.env.RankVariables;
@@ -32,36 +32,36 @@ final class Rebinding {
 
   private Rebinding() {}
 
-  static String fix(Evidence evidence, SeenRank rank) {
-    if (rank.origin == SeenRank.Origin.PLAN) {
+  static String fix(Evidence evidence, ObservedRank rank) {
+    if (rank.origin() == ObservedRank.Origin.PLAN) {
       return Fix.of(
           "Plan again with more free cores near the GPUs, or with fewer ranks:",
           "topoplan plan --cores-per-rank 2");
     }
-    if (rank.origin == SeenRank.Origin.LOG) {
+    if (rank.origin() == ObservedRank.Origin.LOG) {
       return Fix.of(
           "Give the job several cores for each rank (srun -c, or the pod's CPU limit), and stop the"
               + " launcher from pinning. Under Slurm, use srun --cpu-bind=none.",
           "mpirun --bind-to none " + RELAUNCH);
     }
-    List<SeenRank> neighbours =
-        evidence.ranks.stream().filter(other -> other.cpuset.equals(rank.cpuset)).toList();
+    List<ObservedRank> neighbours =
+        evidence.ranks().stream().filter(other -> other.cpuset().equals(rank.cpuset())).toList();
     List<CpuSet> shares = neighbours.size() > MAX_RANKS ? List.of() : shares(rank, neighbours);
     if (shares.isEmpty() || shares.stream().anyMatch(rank::isOneCore)) {
       return Fix.of(
           "The job's CPUs"
-              + rank.cpuset.map(cpus -> ", " + cpus + ",").orElse("")
+              + rank.cpuset().map(cpus -> ", " + cpus + ",").orElse("")
               + " are too few for pinning to help. Start it with two or more cores for each rank,"
               + " for example:",
           "srun --cpus-per-task="
-              + 4 * rank.node.flatMap(node -> node.cpus().threadsPerCore()).orElse(2)
+              + 4 * rank.node().flatMap(node -> node.cpus().threadsPerCore()).orElse(2)
               + " --cpu-bind=none "
               + RELAUNCH);
     }
     List<String> lines = new ArrayList<>();
     for (int i = 0; i < neighbours.size(); i++) {
       CpuSet cpus = shares.get(i);
-      if (neighbours.get(i).job.equals(rank.job)) {
+      if (neighbours.get(i).job().equals(rank.job())) {
         lines.add(command(neighbours.get(i), cpus));
       }
     }
@@ -71,19 +71,19 @@ final class Rebinding {
         lines.toArray(String[]::new));
   }
 
-  private static String command(SeenRank rank, CpuSet cpus) {
-    return rank.processes.size() == 1
-        ? "taskset -apc " + cpus + " " + rank.pid
-        : rank.processes.stream()
+  private static String command(ObservedRank rank, CpuSet cpus) {
+    return rank.processes().size() == 1
+        ? "taskset -apc " + cpus + " " + rank.runningPid()
+        : rank.processes().stream()
             .map(process -> String.valueOf(process.pid()))
             .collect(joining(" ", "for pid in ", "; do taskset -apc " + cpus + " \"$pid\"; done"));
   }
 
-  private static String prevention(SeenRank rank) {
+  private static String prevention(ObservedRank rank) {
     List<String> pinning =
-        JobVariables.PINNING.stream().filter(rank.environment::containsKey).toList();
+        JobVariables.PINNING.stream().filter(rank.environment()::containsKey).toList();
     String start =
-        RankVariables.in(rank.environment).map(Rebinding::withoutPinning).orElse("") + RELAUNCH;
+        RankVariables.in(rank.environment()).map(Rebinding::withoutPinning).orElse("") + RELAUNCH;
     return (pinning.isEmpty() ? "" : "unset " + String.join(" and ", pinning) + ", and ")
         + "start it as: "
         + start;
@@ -100,20 +100,20 @@ final class Rebinding {
   }
 
   /** Returns the CPUs for each of the ranks, or none if no plan fits. */
-  private static List<CpuSet> shares(SeenRank first, List<SeenRank> ranks) {
-    Topology node = first.node.orElse(null);
-    if (node == null || first.cpuset.isEmpty()) {
+  private static List<CpuSet> shares(ObservedRank first, List<ObservedRank> ranks) {
+    Topology node = first.node().orElse(null);
+    if (node == null || first.cpuset().isEmpty()) {
       return List.of();
     }
     CpuSet free =
         node.cpus().complete()
-            ? first.cpuset.get().intersection(node.cpus().online())
-            : first.cpuset.get();
-    if (ranks.stream().anyMatch(rank -> rank.gpus.isEmpty())) {
+            ? first.cpuset().get().intersection(node.cpus().online())
+            : first.cpuset().get();
+    if (ranks.stream().anyMatch(rank -> rank.gpus().isEmpty())) {
       return evenShares(node, free, ranks.size());
     }
     Multiset<GpuId> users =
-        HashMultiset.create(ranks.stream().flatMap(rank -> rank.gpus.stream()).toList());
+        HashMultiset.create(ranks.stream().flatMap(rank -> rank.gpus().stream()).toList());
     int most = users.stream().mapToInt(users::count).max().orElseThrow();
     PlanRequest request =
         PlanRequest.builder().freeGpus(users.elementSet()).ranksPerGpu(most).freeCpus(free).build();
@@ -122,18 +122,13 @@ final class Rebinding {
     }
     List<Rank> places = new ArrayList<>(plan.ranks());
     List<CpuSet> shares = new ArrayList<>();
-    for (SeenRank rank : ranks) {
-      shares.add(
-          CpuSet.unionOf(
-              rank.gpus.stream()
-                  .map(
-                      gpu ->
-                          places
-                              .remove(
-                                  Iterables.indexOf(places, place -> place.gpus().contains(gpu)))
-                              .cpus()
-                              .orElse(free))
-                  .toList()));
+    for (ObservedRank rank : ranks) {
+      CpuSet share = CpuSet.empty();
+      for (GpuId gpu : rank.gpus()) {
+        Rank place = places.remove(Iterables.indexOf(places, each -> each.gpus().contains(gpu)));
+        share = share.union(place.cpus().orElse(free));
+      }
+      shares.add(share);
     }
     return shares;
   }

@@ -2,7 +2,8 @@ package io.topoplan.audit.internal.rules.job;
 
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.audit.internal.evidence.Evidence;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Setting;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import java.util.List;
@@ -14,7 +15,7 @@ public final class TransportDisabledByEnv {
 
   public static void check(Evidence evidence, Verdict verdict) {
     verdict.checks(evidence.showsEnvironment());
-    List<Evidence.Setting> settings = evidence.disabledTransports().toList();
+    List<Setting> settings = evidence.disabledTransports().toList();
     if (!settings.isEmpty()) {
       // Many releases log NCCL_P2P_DISABLE=1 as the level LOC.
       String names =
@@ -33,7 +34,7 @@ public final class TransportDisabledByEnv {
                   "Try without. If the job then hangs, the variable was hiding a fault such as"
                       + " acs-redirect.",
                   "unset " + names))
-          .quoting(settings.stream().map(Evidence.Setting::quote).toArray(String[]::new));
+          .quoting(settings.stream().map(Setting::quote).toList());
     }
   }
 }

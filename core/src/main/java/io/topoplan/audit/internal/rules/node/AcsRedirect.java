@@ -1,7 +1,7 @@
 package io.topoplan.audit.internal.rules.node;
 
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.read.Lspci;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.PciListing;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.json.internal.Observations;
@@ -12,34 +12,35 @@ public final class AcsRedirect {
   private AcsRedirect() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    Lspci lspci = evidence.inputs.lspci;
+    PciListing lspci = evidence.pci().orElse(null);
     if (lspci == null) {
       return;
     }
     // A virtual machine needs ACS, and its bridges are not the real ones.
     boolean virtual =
-        lspci.virtual || evidence.observations.flatMap(Observations::virtual).orElse(false);
+        lspci.virtual() || evidence.observations().flatMap(Observations::virtual).orElse(false);
     boolean hasGpus =
-        lspci.devices.stream().anyMatch(device -> device.gpu)
-            || !evidence.hardware.withGpus().isEmpty();
-    if (!verdict.checks(hasGpus && (virtual || lspci.showsCapabilities)) || virtual) {
+        lspci.devices().stream().anyMatch(device -> device.gpu())
+            || !evidence.hardware().withGpus().isEmpty();
+    if (!verdict.checks(hasGpus && (virtual || lspci.showsCapabilities())) || virtual) {
       return;
     }
-    List<Lspci.Device> ends =
-        lspci.devices.stream().filter(device -> device.gpu || device.nic).toList();
-    List<Lspci.Device> ports = lspci.devices.stream().filter(device -> device.switchPort).toList();
-    for (Lspci.Device port : ports) {
-      if (port.redirects.isEmpty()) {
+    List<PciListing.Device> ends =
+        lspci.devices().stream().filter(device -> device.gpu() || device.nic()).toList();
+    List<PciListing.Device> ports =
+        lspci.devices().stream().filter(device -> device.switchPort()).toList();
+    for (PciListing.Device port : ports) {
+      if (port.acsRedirect().isEmpty()) {
         continue;
       }
-      List<Lspci.Device> below = ends.stream().filter(port::isAbove).toList();
-      List<Lspci.Device> above = ports.stream().filter(other -> other.isAbove(port)).toList();
+      List<PciListing.Device> below = ends.stream().filter(port::isAbove).toList();
+      List<PciListing.Device> above = ports.stream().filter(other -> other.isAbove(port)).toList();
       boolean onPath =
           ends.stream()
               .filter(
                   peer ->
                       !port.isAbove(peer) && above.stream().anyMatch(other -> other.isAbove(peer)))
-              .anyMatch(peer -> below.stream().anyMatch(own -> own.gpu || peer.gpu));
+              .anyMatch(peer -> below.stream().anyMatch(own -> own.gpu() || peer.gpu()));
       if (onPath) {
         verdict
             .fire(
@@ -50,7 +51,7 @@ public final class AcsRedirect {
                         + " isolation between devices that virtual machines need. Afterwards this"
                         + " prints nothing:",
                     "lspci -vvv | grep 'ACSCtl:.*ReqRedir+'"))
-            .quoting(port.redirects);
+            .quoting(port.acsRedirect().get());
       }
     }
   }

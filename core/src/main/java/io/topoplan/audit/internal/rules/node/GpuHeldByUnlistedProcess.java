@@ -2,9 +2,9 @@ package io.topoplan.audit.internal.rules.node;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.topoplan.audit.internal.evidence.Daemons;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Daemons;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.json.internal.Observations;
@@ -18,7 +18,7 @@ public final class GpuHeldByUnlistedProcess {
   private GpuHeldByUnlistedProcess() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    Observations observations = evidence.inputs.observations;
+    Observations observations = evidence.observations().orElse(null);
     if (observations == null || !verdict.checks(observations.usesByOwnPids().isPresent())) {
       return;
     }
@@ -46,6 +46,7 @@ public final class GpuHeldByUnlistedProcess {
               || observations.ancestors(process).stream()
                   .anyMatch(above -> listed.contains(above.pid()));
       if (!held.isEmpty() && !related && !Daemons.includes(process)) {
+        String pid = String.valueOf(process.pid());
         verdict
             .fire(
                 "A process has a GPU open but is not in the driver's list. It may be starting, or"
@@ -53,15 +54,9 @@ public final class GpuHeldByUnlistedProcess {
                 Fix.of(
                     "See whose it is, and end it if its job is over:",
                     "fuser -v /dev/nvidia[0-9]*"))
-            .of(new Subject("pid", String.valueOf(process.pid())))
+            .of(new Subject(Subject.Kind.PID, pid))
             .likelyIf(true)
-            .quoting(
-                "pid "
-                    + process.pid()
-                    + " ("
-                    + process.name()
-                    + ") holds "
-                    + String.join(", ", held));
+            .quoting("pid " + pid + " (" + process.name() + ") holds " + String.join(", ", held));
       }
     }
   }

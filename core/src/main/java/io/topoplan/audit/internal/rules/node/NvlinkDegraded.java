@@ -1,12 +1,11 @@
 package io.topoplan.audit.internal.rules.node;
 
-import static java.util.stream.Collectors.groupingBy;
-
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Groups;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.DeviceId;
@@ -15,10 +14,9 @@ import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Connectivity;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A GPU has fewer NVLinks than its like, or than it once had. */
@@ -32,33 +30,29 @@ public final class NvlinkDegraded {
   private NvlinkDegraded() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (Hardware.Kind kind : evidence.hardware.withGpus()) {
+    for (Hardware.Kind kind : evidence.hardware().withGpus()) {
       Topology node = kind.node();
       List<String> quotes = new ArrayList<>();
       node.diagnostics().stream()
           .filter(each -> each.kind() == Diagnostic.Kind.NVLINKS_DOWN)
           .forEach(each -> quotes.add(each.text()));
-      boolean showsLinks = verdict.checks(Hardware.showsLinks(node));
-      for (List<Gpu> like :
-          node.gpus().stream()
-              .filter(gpu -> gpu.usable() && !gpu.migEnabled().orElse(false))
-              .collect(groupingBy(Gpu::model, LinkedHashMap::new, Collectors.toList()))
-              .values()) {
+      boolean showsLinks = verdict.checks(Connectivity.showsLinks(node));
+      Stream<Gpu> whole =
+          node.gpus().stream().filter(gpu -> gpu.usable() && !gpu.migEnabled().orElse(false));
+      for (List<Gpu> like : Groups.by(whole, Gpu::model)) {
         fewerActive(like, quotes, verdict);
         if (showsLinks) {
           narrowerPaths(node, like, quotes);
         }
       }
-      Topology baseline = evidence.inputs.baseline;
+      Topology baseline = evidence.baseline().orElse(null);
       if (baseline != null && showsLinks && baseline.gpuIds().equals(node.gpuIds())) {
-        pairs(node, node.gpus())
-            .filter(path -> path.links() < baseline.path(path.a(), path.b()).links())
-            .forEach(
-                path ->
-                    quotes.add(
-                        Hardware.quote(path)
-                            + ", and was "
-                            + baseline.path(path.a(), path.b()).label()));
+        for (DevicePath path : pairs(node, node.gpus()).toList()) {
+          DevicePath before = baseline.path(path.a(), path.b());
+          if (path.links() < before.links()) {
+            quotes.add(Hardware.quote(path) + ", and was " + before.label());
+          }
+        }
       }
       if (!quotes.isEmpty()) {
         verdict
@@ -69,7 +63,7 @@ public final class NvlinkDegraded {
                         + " which links are down:",
                     "nvidia-smi nvlink --status; systemctl status nvidia-fabricmanager"))
             .of(Subject.hosts(kind.hosts()))
-            .quoting(quotes.toArray(String[]::new));
+            .quoting(quotes);
       }
     }
   }

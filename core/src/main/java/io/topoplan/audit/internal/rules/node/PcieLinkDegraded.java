@@ -1,9 +1,9 @@
 package io.topoplan.audit.internal.rules.node;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.json.internal.Observations;
@@ -26,7 +26,7 @@ public final class PcieLinkDegraded {
   private PcieLinkDegraded() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (Hardware.Kind kind : evidence.hardware.kinds) {
+    for (Hardware.Kind kind : evidence.hardware().kinds()) {
       Topology node = kind.node();
       // Only sysfs shows the port above; the driver's maximum may be the card's alone.
       boolean portsKnown =
@@ -48,12 +48,8 @@ public final class PcieLinkDegraded {
             like.size() > 1
                 && like.stream().allMatch(other -> other.activeLanes() == link.activeLanes());
         if (link.activeLanes() < link.lanes() && (portsKnown || !allAsNarrow)) {
-          narrow(
-              kind,
-              gpu.id() + gpu.pci().map(pci -> " at " + pci).orElse(""),
-              link,
-              !portsKnown,
-              verdict);
+          String name = gpu.id() + gpu.pci().map(pci -> " at " + pci).orElse("");
+          narrow(kind, name, link, !portsKnown, verdict);
         } else if (like.stream().anyMatch(other -> other.lanes() > link.activeLanes())) {
           verdict
               .fire(
@@ -73,20 +69,13 @@ public final class PcieLinkDegraded {
       }
     }
     for (Observations.Load load :
-        evidence.observations.map(Observations::loads).orElse(List.of())) {
+        evidence.observations().map(Observations::loads).orElse(List.of())) {
       if (load.percent() >= UNDER_LOAD_PERCENT && load.generation() < load.highestGeneration()) {
+        String speed = "generation " + load.generation() + " of " + load.highestGeneration();
         verdict
             .fire("A busy GPU's PCIe link runs below its speed.", FIX)
             .likelyIf(true)
-            .quoting(
-                "the GPU at "
-                    + load.gpu()
-                    + " is "
-                    + load.percent()
-                    + "% busy at generation "
-                    + load.generation()
-                    + " of "
-                    + load.highestGeneration());
+            .quoting("the GPU at " + load.gpu() + " is " + load.percent() + "% busy at " + speed);
       }
     }
   }

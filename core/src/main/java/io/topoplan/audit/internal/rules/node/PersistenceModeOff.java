@@ -1,8 +1,8 @@
 package io.topoplan.audit.internal.rules.node;
 
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Gpu;
@@ -15,7 +15,7 @@ public final class PersistenceModeOff {
   private PersistenceModeOff() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (Hardware.Kind kind : evidence.hardware.kinds) {
+    for (Hardware.Kind kind : evidence.hardware().kinds()) {
       List<GpuId> off =
           kind.node().gpus().stream()
               .filter(

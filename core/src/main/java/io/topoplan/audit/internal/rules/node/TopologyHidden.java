@@ -1,11 +1,12 @@
 package io.topoplan.audit.internal.rules.node;
 
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.json.internal.Observations;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.Nic;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
@@ -23,9 +24,9 @@ public final class TopologyHidden {
   private TopologyHidden() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    Optional<Boolean> virtual = evidence.observations.flatMap(Observations::virtual);
+    Optional<Boolean> virtual = evidence.observations().flatMap(Observations::virtual);
     boolean provided = evidence.settings("NCCL_TOPO_FILE").findAny().isPresent();
-    for (Hardware.Kind kind : evidence.hardware.withGpus()) {
+    for (Hardware.Kind kind : evidence.hardware().withGpus()) {
       Topology node = kind.node();
       if (!verdict.checks(true) || provided || node.gpus().size() < 2) {
         continue;
@@ -34,22 +35,13 @@ public final class TopologyHidden {
       boolean unplaced =
           nodes > 1
               && node.gpus().stream()
-                  .allMatch(
-                      gpu ->
-                          gpu.numaNode().isEmpty()
-                              && gpu.cpus()
-                                  .filter(cpus -> cpus.containsAll(node.cpus().online()))
-                                  .isPresent());
+                  .allMatch(gpu -> gpu.numaNode().isEmpty() && isNearAllCpus(gpu, node));
       boolean flat =
           virtual.orElse(true)
               && node.nics().stream().filter(Nic::rdma).count() > 1
               && node.gpus().stream()
-                  .allMatch(
-                      gpu ->
-                          node.nics().stream()
-                              .allMatch(
-                                  nic ->
-                                      node.path(gpu.id(), nic.id()).pathClass() == PathClass.PHB));
+                  .flatMap(gpu -> node.nics().stream().map(nic -> node.path(gpu.id(), nic.id())))
+                  .allMatch(path -> path.pathClass() == PathClass.PHB);
       if (unplaced || flat) {
         verdict
             .fire(
@@ -64,5 +56,9 @@ public final class TopologyHidden {
                     : "every GPU is PHB from every NIC");
       }
     }
+  }
+
+  private static boolean isNearAllCpus(Gpu gpu, Topology node) {
+    return gpu.cpus().filter(cpus -> cpus.containsAll(node.cpus().online())).isPresent();
   }
 }

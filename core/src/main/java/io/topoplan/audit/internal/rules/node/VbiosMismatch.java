@@ -1,9 +1,10 @@
 package io.topoplan.audit.internal.rules.node;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Evidence;
-import io.topoplan.audit.internal.evidence.Hardware;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Gpu;
@@ -19,7 +20,7 @@ public final class VbiosMismatch {
   private VbiosMismatch() {}
 
   public static void check(Evidence evidence, Verdict verdict) {
-    for (Hardware.Kind kind : evidence.hardware.kinds) {
+    for (Hardware.Kind kind : evidence.hardware().kinds()) {
       Map<String, Map<String, List<GpuId>>> byModel = new TreeMap<>();
       for (Gpu gpu : kind.node().gpus()) {
         if (verdict.checks(gpu.model().isPresent() && gpu.vbios().isPresent())) {
@@ -29,32 +30,28 @@ public final class VbiosMismatch {
               .add(gpu.id());
         }
       }
-      byModel.forEach(
-          (model, byVersion) -> {
-            // The two GPUs of a K80 or an M60 have an image each, and consumer cards one for each
-            // maker.
-            if (byVersion.size() > (model.matches(".*\\b(K80|M60|M10|A16)\\b.*") ? 4 : 1)) {
-              verdict
-                  .fire(
-                      model.contains("GeForce") ? Level.NOTE : Level.WARNING,
-                      "GPUs of the model "
-                          + model
-                          + " have different VBIOS versions, and may differ in clocks and power.",
-                      Fix.of(
-                          "Ask the server's maker for one firmware bundle for all, and compare"
-                              + " afterwards:",
-                          "nvidia-smi --query-gpu=index,name,vbios_version --format=csv"))
-                  .of(Subject.hosts(kind.hosts()))
-                  .quoting(
-                      byVersion.entrySet().stream()
-                          .map(
-                              version ->
-                                  version.getKey()
-                                      + " on "
-                                      + DeviceNumbers.gpus(version.getValue()))
-                          .toArray(String[]::new));
-            }
-          });
+      byModel.forEach((model, byVersion) -> check(kind, model, byVersion, verdict));
+    }
+  }
+
+  private static void check(
+      Hardware.Kind kind, String model, Map<String, List<GpuId>> byVersion, Verdict verdict) {
+    // Each GPU of a multi-GPU card has its own image, and so has each vendor's consumer card.
+    if (byVersion.size() > (model.matches(".*\\b(K80|M60|M10|A16)\\b.*") ? 4 : 1)) {
+      Fault fault =
+          verdict
+              .fire(
+                  model.contains("GeForce") ? Level.NOTE : Level.WARNING,
+                  "GPUs of the model "
+                      + model
+                      + " have different VBIOS versions, and may differ in clocks and power.",
+                  Fix.of(
+                      "Ask the server's maker for one firmware bundle for all, and compare"
+                          + " afterwards:",
+                      "nvidia-smi --query-gpu=index,name,vbios_version --format=csv"))
+              .of(Subject.hosts(kind.hosts()));
+      byVersion.forEach(
+          (version, gpus) -> fault.quoting(version + " on " + DeviceNumbers.gpus(gpus)));
     }
   }
 }

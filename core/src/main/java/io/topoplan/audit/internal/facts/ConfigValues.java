@@ -1,0 +1,33 @@
+package io.topoplan.audit.internal.facts;
+
+import com.google.common.base.Ascii;
+import io.topoplan.input.internal.SourceLine;
+import io.topoplan.slurm.ConfigFile;
+import io.topoplan.slurm.ConfigLine;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Reads, quotes and rewrites what Slurm's files say. */
+public final class ConfigValues {
+  private ConfigValues() {}
+
+  public static SourceLine quote(ConfigLine line) {
+    return new SourceLine(line.source(), line.number(), Ascii.truncate(line.text(), 200, "..."));
+  }
+
+  /** Returns the line with other values for some keys, given as a pattern. */
+  public static String rewritten(ConfigLine line, String keys, String replacement) {
+    Matcher old = Pattern.compile("(?i)\\s+(?:" + keys + ")\\s*=\\s*\\S*").matcher(line.text());
+    return (old.find()
+            ? line.text().substring(0, old.start())
+                + " "
+                + replacement
+                + old.pattern().matcher(line.text().substring(old.end())).replaceAll("")
+            : line.text() + " " + replacement)
+        .strip();
+  }
+
+  public static boolean isOn(ConfigFile file, String key) {
+    return file.setting(key).orElse("").matches("(?i)yes|true|up|1");
+  }
+}

@@ -1,0 +1,110 @@
+package io.topoplan.audit.internal.facts;
+
+import io.topoplan.input.internal.SourceLine;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.slurm.ConfigLine;
+import io.topoplan.slurm.SlurmNumbering;
+import io.topoplan.slurm.SocketLayout;
+import io.topoplan.slurm.internal.GresOrder;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** What slurm.conf and gres.conf say of some like hosts, and their hardware if it is known. */
+public record ConfiguredNode(
+    List<String> hosts,
+    Optional<ConfigLine> line,
+    Optional<SocketLayout> layout,
+    Map<String, Integer> declaredGpus,
+    Optional<String> autoDetect,
+    List<GresLine> gpuLines,
+    boolean hasOtherGresConf,
+    Optional<Topology> hardware) {
+  public ConfiguredNode withHardware(Optional<Topology> node) {
+    return new ConfiguredNode(
+        hosts, line, layout, declaredGpus, autoDetect, gpuLines, hasOtherGresConf, node);
+  }
+
+  /** Returns a copy without the gres.conf lines, which were written for another kind of node. */
+  public ConfiguredNode withOtherGresConf() {
+    return new ConfiguredNode(
+        hosts, line, layout, declaredGpus, autoDetect, List.of(), true, hardware);
+  }
+
+  public boolean autoDetects() {
+    return autoDetect.isPresent();
+  }
+
+  /** Returns the number of GPUs in the node line. */
+  public int declaredCount() {
+    return declaredGpus.values().stream().mapToInt(Integer::intValue).sum();
+  }
+
+  /** Returns the number of GPUs in gres.conf. */
+  public int listedCount() {
+    return gpuLines.stream().mapToInt(GresLine::count).sum();
+  }
+
+  /** Quotes the node line, if there is one, and then some lines of gres.conf. */
+  public List<SourceLine> quotes(List<GresLine> gres) {
+    return Stream.concat(line.stream(), gres.stream().map(GresLine::line))
+        .map(ConfigValues::quote)
+        .toList();
+  }
+
+  public List<Subject> subjects() {
+    return Subject.hosts(hosts);
+  }
+
+  public boolean hasGpus() {
+    return !declaredGpus.isEmpty() || !gpuLines.isEmpty();
+  }
+
+  /** Returns the layout by which Slurm reads {@code Cores=}. */
+  public Optional<SocketLayout> layoutOfCores() {
+    return layout.or(() -> hardware.flatMap(SlurmdView::layoutOf));
+  }
+
+  /** Returns the GPUs by GRES index, which without AutoDetect is the order of the lines. */
+  public Optional<List<GpuId>> gpusInOrder(Topology node) {
+    if (autoDetect.equals(Optional.of("nvidia"))) {
+      return Optional.of(GresOrder.byMinor(node).stream().map(Gpu::id).toList());
+    }
+    List<String> files = gpuLines.stream().flatMap(each -> each.files().stream()).toList();
+    List<GpuId> found =
+        files.stream()
+            .flatMap(file -> SlurmdView.gpuBehind(file, node).stream())
+            .map(Gpu::id)
+            .toList();
+    return autoDetects() || files.isEmpty() || found.size() < files.size()
+        ? Optional.empty()
+        : Optional.of(found);
+  }
+
+  /** Returns whether {@code Cores=} cannot be checked because device files are unknown. */
+  public boolean lacksDeviceFiles() {
+    return gpuLines.stream().anyMatch(each -> each.cores().isPresent())
+        && layoutOfCores().filter(known -> known.sockets() > 1).isPresent()
+        && hardware.stream()
+            .flatMap(node -> node.gpus().stream())
+            .anyMatch(gpu -> gpu.deviceFile().isEmpty());
+  }
+
+  /** Returns the one socket of Slurm's that has the CPUs near the GPU behind a file. */
+  public Optional<Integer> socketOf(String file, SocketLayout layout) {
+    Topology node = hardware.orElse(null);
+    SlurmNumbering numbering = node == null ? null : SlurmdView.numbering(node).orElse(null);
+    if (node == null || numbering == null || numbering.layout().cores() != layout.cores()) {
+      return Optional.empty();
+    }
+    return SlurmdView.gpuBehind(file, node)
+        .map(gpu -> numbering.cores(Nearness.cpusNear(node, List.of(gpu.id()))).indexes())
+        .map(near -> CpuSet.of(near.stream().map(core -> core / layout.coresPerSocket()).toArray()))
+        .filter(sockets -> sockets.size() == 1)
+        .map(CpuSet::first);
+  }
+}

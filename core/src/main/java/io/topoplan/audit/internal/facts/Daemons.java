@@ -1,0 +1,19 @@
+package io.topoplan.audit.internal.facts;
+
+import io.topoplan.json.internal.ObservedProcess;
+import java.util.regex.Pattern;
+
+/** Programs that hold a GPU's device file to watch it or draw on it, and are no job. */
+public final class Daemons {
+  /** The kernel keeps only 15 characters of a name. */
+  private static final Pattern NAMES =
+      Pattern.compile(
+          "(?i)(nvidia-|nv-|nv_|dcgm|nvtop|nvitop|nvsm|gpustat|gpu-feature|gpud|btop|glances|netdata|telegraf|collectd|gmond|zabbix|datadog|"
+              + "slurmd|slurmstepd|kubelet|cadvisor|k8s-device|rocm-smi|amd-smi|npu-smi|xorg|xwayland|gnome-shell|kwin|wandb).*|.*exporte?r?|agent");
+
+  private Daemons() {}
+
+  public static boolean includes(ObservedProcess process) {
+    return NAMES.matcher(process.name()).matches();
+  }
+}

@@ -1,0 +1,95 @@
+package io.topoplan.audit.internal.facts;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import io.topoplan.input.internal.SourceLine;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * A summary of {@code NCCL_DEBUG=INFO} logs. Its size depends on the number of ranks, which is
+ * capped, and not on the length of the logs.
+ *
+ * @param isEmpty whether no line came from NCCL
+ * @param warnings the first warning of each kind
+ * @param channels the number of channel lines of each kind
+ * @param duplicates the ranks that NCCL found sharing a GPU; the key is empty for an unknown rank
+ * @param hiddenPeer a warning that a rank cannot see its peer's GPU
+ * @param truncatedFiles compressed files that end early, as a killed job leaves them
+ */
+public record NcclLog(
+    boolean isEmpty,
+    Optional<String> version,
+    List<LoggedHost> hosts,
+    List<Setting> settings,
+    List<SourceLine> warnings,
+    Map<ChannelKind, Long> channels,
+    Map<Optional<Integer>, SourceLine> duplicates,
+    Optional<SourceLine> stubDriver,
+    Optional<SourceLine> hiddenPeer,
+    boolean usesNvls,
+    boolean hasUntrackedRanks,
+    List<String> truncatedFiles,
+    List<String> filesWithoutNccl) {
+  /** A transport and, for the network, its plugin and whether it uses GPUDirect RDMA. */
+  public record ChannelKind(Transport transport, Optional<NetPlugin> plugin, boolean direct) {
+    @Override
+    public String toString() {
+      return transport + plugin.map(net -> "/" + net.name()).orElse("") + (direct ? "/GDRDMA" : "");
+    }
+  }
+
+  public boolean uses(Transport transport) {
+    return channels.keySet().stream().anyMatch(kind -> kind.transport() == transport);
+  }
+
+  public List<String> hostNames() {
+    return hosts.stream().flatMap(host -> host.name().stream()).toList();
+  }
+
+  public Stream<LoggedRank> ranks() {
+    return hosts.stream().flatMap(host -> host.ranks().stream());
+  }
+
+  private Stream<LoggedRank.Membership> memberships() {
+    return ranks().flatMap(rank -> rank.membership().stream());
+  }
+
+  /** Returns the size of the largest communicator. */
+  public Optional<Integer> statedRanks() {
+    return memberships().map(LoggedRank.Membership::size).max(Integer::compare);
+  }
+
+  /** Returns how many ranks of the largest communicator appear in the log. */
+  public long ranksSeen() {
+    int stated = statedRanks().orElse(0);
+    return memberships()
+        .filter(each -> each.size() == stated)
+        .map(LoggedRank.Membership::rank)
+        .distinct()
+        .count();
+  }
+
+  public boolean showsAllRanks() {
+    return statedRanks().filter(stated -> stated == ranksSeen()).isPresent();
+  }
+
+  /** Groups the ranks by the id of their largest communicator, where it is logged. */
+  public Map<String, List<LoggedRank>> communicators() {
+    return ranks()
+        .filter(rank -> rank.communicator().isPresent())
+        .collect(groupingBy(rank -> rank.communicator().orElseThrow()));
+  }
+
+  /** Returns whether anything in the log runs on several hosts, if the log shows that. */
+  public Optional<Boolean> spansHosts() {
+    int named = hostNames().size();
+    int nodes = memberships().flatMap(each -> each.nodes().stream()).reduce(0, Math::max);
+    if (nodes == 1 || (named == 1 && showsAllRanks())) {
+      return Optional.of(false);
+    }
+    return named > 1 || nodes > 1 ? Optional.of(true) : Optional.empty();
+  }
+}

@@ -1,0 +1,90 @@
+package io.topoplan.audit.internal.facts;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.primitives.Ints;
+import io.topoplan.internal.ShellWords;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Nic;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.Port;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.LinkRates;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Which NICs NCCL's and UCX's variables select, and how near those are. */
+public final class NicFilter {
+  /** An entry of {@code NCCL_IB_HCA}; {@code port} is -1 for all. */
+  public record Entry(String name, Optional<Integer> port) {}
+
+  public final boolean excludes;
+  public final boolean exact;
+  public final List<Entry> entries;
+
+  public NicFilter(String value) {
+    this.excludes = value.startsWith("^");
+    this.exact = value.startsWith("=", excludes ? 1 : 0);
+    this.entries =
+        Splitter.on(',')
+            .omitEmptyStrings()
+            .splitToStream(CharMatcher.anyOf("^=").trimLeadingFrom(value))
+            .map(entry -> Splitter.on(':').splitToList(entry + ":"))
+            .map(
+                parts ->
+                    new Entry(
+                        parts.get(0),
+                        Optional.ofNullable(Ints.tryParse(parts.get(1))).filter(port -> port >= 0)))
+            .toList();
+  }
+
+  public boolean takes(String name, int port) {
+    return entries.isEmpty()
+        || excludes
+            != entries.stream()
+                .anyMatch(
+                    entry ->
+                        entry.port().orElse(port) == port
+                            && (exact ? name.equals(entry.name()) : name.startsWith(entry.name())));
+  }
+
+  public boolean takes(Nic nic) {
+    return nic.ports().isEmpty()
+        ? takes(nic.label(), 1)
+        : nic.ports().stream().anyMatch(port -> takes(port.device(), port.number()));
+  }
+
+  /** Returns 0 if one of the NICs shares a switch with the GPU, 1 if its NUMA node, and else 2. */
+  public static Optional<Integer> bestTier(Topology node, GpuId gpu, List<Nic> nics) {
+    return nics.stream()
+        .map(nic -> node.path(gpu, nic.id()).pathClass())
+        .filter(pathClass -> pathClass != PathClass.UNKNOWN)
+        .map(LinkRates::nicTier)
+        .min(Integer::compare);
+  }
+
+  /**
+   * Returns the NICs that could replace these: up, and on the same kind of link where that is
+   * known.
+   */
+  public static List<Nic> alternatives(Topology node, List<Nic> used) {
+    Set<Port.LinkLayer> layers = used.stream().flatMap(NicFilter::layers).collect(toSet());
+    return node.jobNics().stream()
+        .filter(nic -> layers.isEmpty() || layers(nic).allMatch(layers::contains))
+        .toList();
+  }
+
+  private static Stream<Port.LinkLayer> layers(Nic nic) {
+    return nic.ports().stream().flatMap(port -> port.linkLayer().stream());
+  }
+
+  public static String exactList(Stream<String> ports) {
+    return "export NCCL_IB_HCA="
+        + ShellWords.quote(ports.distinct().collect(joining(",", "=", "")));
+  }
+}

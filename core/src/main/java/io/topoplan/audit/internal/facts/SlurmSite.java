@@ -1,0 +1,42 @@
+package io.topoplan.audit.internal.facts;
+
+import com.google.common.base.Ascii;
+import io.topoplan.slurm.ConfigFile;
+import io.topoplan.slurm.ConfigLine;
+import io.topoplan.slurm.SlurmVersion;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Slurm's configuration files, and the groups of nodes that they describe. */
+public record SlurmSite(
+    List<ConfiguredNode> nodes,
+    List<ConfigFile> slurmConf,
+    Optional<ConfigFile> gresConf,
+    Optional<ConfigFile> cgroupConf,
+    Optional<SlurmVersion> version) {
+  /** Returns whether slurm.conf seems complete, so that a missing key is really unset. */
+  public boolean isComplete() {
+    return Stream.of("TaskPlugin", "SlurmctldHost", "ControlMachine", "ClusterName", "SelectType")
+        .anyMatch(key -> setting(key).isPresent());
+  }
+
+  public List<ConfigLine> gresLines() {
+    return gresConf.map(ConfigFile::lines).orElse(List.of());
+  }
+
+  /** Returns the last value that slurm.conf gives a key. */
+  public Optional<String> setting(String key) {
+    return slurmConf.stream()
+        .flatMap(file -> file.setting(key).stream())
+        .reduce((earlier, later) -> later);
+  }
+
+  /** Returns whether Slurm is told to treat a node's NUMA nodes or L3 caches as sockets. */
+  public boolean splitsSockets(ConfiguredNode node) {
+    return Stream.concat(
+            setting("SlurmdParameters").stream(),
+            node.line().flatMap(line -> line.get("Parameters")).stream())
+        .anyMatch(parameters -> Ascii.toLowerCase(parameters).contains("_as_socket"));
+  }
+}

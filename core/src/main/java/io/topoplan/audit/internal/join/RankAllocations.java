@@ -1,0 +1,77 @@
+package io.topoplan.audit.internal.join;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.google.common.collect.Sets;
+import io.topoplan.audit.internal.facts.Allocation;
+import io.topoplan.audit.internal.facts.NcclLog;
+import io.topoplan.audit.internal.facts.ObservedRank;
+import io.topoplan.json.internal.Observations;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.PciAddress;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.DeviceNumbers;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Works out what each job owns from the GPUs of its ranks. */
+final class RankAllocations {
+  private RankAllocations() {}
+
+  static List<Allocation> find(Inputs inputs, NcclLog log, List<ObservedRank> all) {
+    List<Allocation> allocations = new ArrayList<>();
+    Set<GpuId> busy =
+        inputs.node.map(node -> busyNow(node, inputs.observations, all)).orElse(Set.of());
+    // A log of several communicators may be of one job that has all their GPUs.
+    boolean showsOneWholeJob = log.showsAllRanks() && log.communicators().size() < 2;
+    for (List<ObservedRank> ranks : ObservedRank.localJobs(all)) {
+      ObservedRank first = ranks.get(0);
+      List<GpuId> gpus =
+          ranks.stream().flatMap(rank -> rank.gpus().stream()).distinct().sorted().toList();
+      // Programs that merely share a shell are no job.
+      boolean together =
+          ranks.size() == 1
+              || first.origin() != ObservedRank.Origin.PROCESS
+              || ranks.stream().allMatch(rank -> rank.localRank().isPresent())
+              || first.runsNccl();
+      if (first.node().isPresent()
+          && together
+          && ranks.stream().noneMatch(rank -> rank.gpus().isEmpty())
+          && (first.origin() != ObservedRank.Origin.LOG || showsOneWholeJob)) {
+        allocations.add(
+            new Allocation(
+                false,
+                ranks.stream().flatMap(rank -> rank.subject().stream()).toList(),
+                first.node().get(),
+                Optional.empty(),
+                gpus,
+                Sets.difference(busy, Set.copyOf(gpus)).immutableCopy(),
+                ranks.stream().anyMatch(rank -> rank.inferred()),
+                "the job has "
+                    + DeviceNumbers.gpus(gpus)
+                    + first.host().map(host -> " on " + host).orElse("")));
+      }
+    }
+    return allocations;
+  }
+
+  private static Set<GpuId> busyNow(
+      Topology node, Optional<Observations> observations, List<ObservedRank> ranks) {
+    Set<PciAddress> used =
+        observations.flatMap(Observations::uses).orElse(List.of()).stream()
+            .map(Observations.Use::gpu)
+            .collect(toSet());
+    return Stream.concat(
+            node.gpus().stream()
+                .filter(gpu -> gpu.pci().filter(used::contains).isPresent())
+                .map(Gpu::id),
+            ranks.stream()
+                .filter(rank -> rank.origin() == ObservedRank.Origin.PROCESS)
+                .flatMap(rank -> rank.gpus().stream()))
+        .collect(toSet());
+  }
+}

@@ -1,0 +1,285 @@
+package io.topoplan.audit.internal.source.nccl;
+
+import static io.topoplan.audit.internal.source.nccl.NcclLogBuilder.MAX_OF_A_KIND;
+import static io.topoplan.audit.internal.source.nccl.NcclLogBuilder.MAX_PAIRS;
+import static io.topoplan.audit.internal.source.nccl.NcclLogBuilder.MAX_RANKS;
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
+import io.topoplan.audit.internal.facts.LoggedHost;
+import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.NcclLog;
+import io.topoplan.audit.internal.facts.NetPlugin;
+import io.topoplan.audit.internal.facts.Transport;
+import io.topoplan.input.InputException;
+import io.topoplan.input.internal.CleanLines;
+import io.topoplan.input.internal.Decompression;
+import io.topoplan.input.internal.SourceLine;
+import io.topoplan.read.internal.facts.NcclNames;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Knows the forms of NCCL's lines, from 2.4 to 2.30, and enters what they say in a {@link NcclLog}.
+ */
+public final class NcclParser {
+  private static final int MAX_LINE_LENGTH = 1 << 16;
+  private static final int MAX_TEXT_LENGTH = 2_000;
+
+  /** Ranks further apart than this are not looked for on one host. */
+  private static final int NEAR_RANKS = 16;
+
+  private static final Pattern VERSION = Pattern.compile("NCCL version (2\\.\\d{1,3}\\.\\d{1,3})");
+  private static final Pattern CHANNEL =
+      Pattern.compile(
+          "(?:Channel|Ring) [\\d/]++ ?: (\\d{1,7})(?:\\[(\\p{XDigit}{1,12})])? ->"
+              + " (\\d{1,7})(?:\\[(\\p{XDigit}{1,12})])? (\\[send] |\\[receive] )?via (.++)");
+  private static final Pattern NETWORK =
+      Pattern.compile("NET/([\\w .-]{1,40})/(\\d{1,4})(\\(\\d++\\))?(/GDRDMA)?");
+  private static final Pattern COMMUNICATOR =
+      Pattern.compile("comm \\S++ rank (\\d{1,7}) n[rR]anks (\\d{1,7})\\b");
+
+  private static final Pattern OLD_AFFINITY =
+      Pattern.compile("Setting affinity for GPU (\\d{1,4}) to ([\\p{XDigit},-]++)");
+  private static final Pattern AFFINITY =
+      Pattern.compile(
+          "Affinity for GPU (\\d{1,4}) is .*\\(GPU affinity = ([\\d,-]*+) *; CPU affinity ="
+              + " ([\\d,-]*+) *\\)");
+  private static final Pattern SETTING =
+      Pattern.compile("(NCCL_\\w{1,60}) set (?:by environment )?to (.{1,400}?)\\.?");
+  private static final Pattern HCA =
+      Pattern.compile(
+          "(?:\\[(\\d{1,3})]=\\{)?\\[(\\d{1,3})]"
+              + " ?([\\w.-]{1,64}):(\\d{1,3})(?::-?\\d*+){0,2}/(\\w{1,8})(}?)");
+  private static final Pattern TOO_FAR =
+      Pattern.compile("RDMA Disabled for .*(?:HCA |NET/\\w++-)(\\p{XDigit}{1,4}) \\(.*distance");
+  private static final Pattern VIRTUAL =
+      Pattern.compile("Made virtual device \\[(\\d{1,3})] name=([\\w.+-]{1,260})");
+  private static final Pattern DUPLICATE =
+      Pattern.compile("Duplicate GPU detected : rank (\\d{1,7}) and rank (\\d{1,7})");
+  private static final Pattern SHARED =
+      Pattern.compile("(?i)Multiple ranks (?:detected|are) using the same GPU");
+  private static final Pattern NVLS =
+      Pattern.compile("NVLS (?:comm|Head) |[1-9]\\d{0,3} nvls channels");
+  private static final Pattern IPOIB = Pattern.compile("(?:]|OOB |Using )ib[\\w.]*+:");
+
+  private final NcclLogBuilder log = new NcclLogBuilder();
+
+  /** Adds one log, which may be compressed, and leaves the stream open. */
+  public void read(String name, InputStream stream) throws InputException {
+    long before = log.records;
+    try {
+      CleanLines.forEach(
+          Decompression.open(stream), MAX_LINE_LENGTH, (text, line) -> line(text, name, line));
+    } catch (IOException e) {
+      if (log.records == before || !endsEarly(e)) {
+        throw new InputException(name, e);
+      }
+      log.truncatedFiles.add(name);
+    }
+    if (log.records == before) {
+      log.filesWithoutNccl.add(name);
+    }
+  }
+
+  /** Returns whether a file was truncated. The bzip2 decoder says so only in its message. */
+  private static boolean endsEarly(IOException failure) {
+    return failure instanceof EOFException
+        || Ascii.toLowerCase(String.valueOf(failure.getMessage())).contains("unexpected end");
+  }
+
+  /** Returns what the logs read so far say. */
+  public NcclLog result() {
+    return log.build();
+  }
+
+  private void line(String line, String file, long number) {
+    if (!line.contains("NCCL ")) {
+      return;
+    }
+    if (line.contains("NCCL version")) {
+      Matcher version = VERSION.matcher(line);
+      if (version.find()) {
+        log.version = Optional.of(version.group(1));
+        log.records++;
+      }
+    }
+    for (NcclRecord record : NcclRecord.on(line, file, number, log.hosts.keySet())) {
+      log.records++;
+      NcclLogBuilder.HostBuilder host = log.host(record);
+      if (record.text().length() > MAX_TEXT_LENGTH) {
+        continue;
+      }
+      if (record.warning()) {
+        warning(record, host);
+      } else if (record.text().startsWith("Channel ") || record.text().startsWith("Ring ")) {
+        channel(record, host);
+      } else {
+        information(record, host);
+      }
+    }
+  }
+
+  private void warning(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+    String text = record.text();
+    String kind = Ascii.truncate(text, 80, "").replaceAll("\\d++", "");
+    log.keep(log.warnings, kind, record, MAX_OF_A_KIND);
+    Matcher duplicate = DUPLICATE.matcher(text);
+    if (duplicate.find()) {
+      log.keep(log.duplicates, Optional.of(number(duplicate, 1)), record, MAX_RANKS);
+      log.keep(log.duplicates, Optional.of(number(duplicate, 2)), record, MAX_RANKS);
+    } else if (SHARED.matcher(text).find()) {
+      log.rank(record, Optional.empty())
+          .ifPresent(rank -> log.keep(log.duplicates, rank.rank(), record, MAX_RANKS));
+    } else if (text.contains("driver is a stub library") && log.stubDriver.isEmpty()) {
+      log.stubDriver = Optional.of(record.quote());
+    } else if (text.contains("invalid device ordinal")
+        && (record.origin().contains("p2p") || text.contains("P2P") || text.contains("peer"))) {
+      log.hiddenPeer = Optional.of(record.quote());
+    } else if (text.contains("Unable to open device")) {
+      host.rdmaHardware = Optional.of(record.quote());
+    }
+  }
+
+  private void channel(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+    Matcher channel = CHANNEL.matcher(record.text());
+    if (!channel.matches()) {
+      return;
+    }
+    String via = channel.group(6);
+    Matcher network = NETWORK.matcher(via);
+    if (network.lookingAt()) {
+      networkChannel(record, channel, network);
+    } else if (via.startsWith("P2P") || via.startsWith("SHM") || via.startsWith("direct shared")) {
+      Transport transport =
+          via.startsWith("P2P/MNNVL")
+              ? Transport.MNNVL
+              : via.startsWith("P2P") ? Transport.P2P : Transport.SHM;
+      log.countChannel(new NcclLog.ChannelKind(transport, Optional.empty(), false));
+      if (channel.group(2) != null && channel.group(4) != null && transport != Transport.MNNVL) {
+        LoggedHost.Pair pair = new LoggedHost.Pair(channel.group(2), channel.group(4), transport);
+        log.keep(host.pairs, pair, record, MAX_PAIRS);
+      }
+    }
+  }
+
+  private void networkChannel(NcclRecord record, MatchResult channel, MatchResult network) {
+    NetPlugin plugin = new NetPlugin(network.group(1));
+    boolean receives = channel.group(5) != null && channel.group(5).startsWith("[r");
+    boolean relayed = network.group(3) != null;
+    boolean direct = network.group(4) != null;
+    int own = number(channel, receives ? 3 : 1);
+    int peer = number(channel, receives ? 1 : 3);
+    log.countChannel(new NcclLog.ChannelKind(Transport.NET, Optional.of(plugin), direct));
+    RankBuilder rank = log.rank(record, Optional.of(own)).orElse(null);
+    if (rank != null) {
+      LoggedRank.NetUse use =
+          new LoggedRank.NetUse(plugin, number(network, 2), receives, direct, relayed);
+      log.keep(rank.network, use, record, MAX_OF_A_KIND);
+      if (Math.abs(own - peer) < NEAR_RANKS) {
+        log.keep(rank.networkPeers, peer, record, 2);
+      }
+    }
+  }
+
+  /** Reads any other INFO record. Cheap tests come before the patterns, as logs can be huge. */
+  private void information(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+    String text = record.text();
+    if (text.contains("anks ") && !text.contains("Destroy") && !text.contains("Abort")) {
+      match(
+          COMMUNICATOR, record, found -> communicator(record, number(found, 1), number(found, 2)));
+    } else if (text.contains("ffinity for GPU")) {
+      match(OLD_AFFINITY, record, found -> affinity(record, found, found.group(2), null));
+      match(AFFINITY, record, found -> affinity(record, found, found.group(3), found.group(2)));
+    } else if (text.startsWith("NCCL_")) {
+      Matcher setting = SETTING.matcher(text);
+      if (setting.matches()) {
+        log.keep(log.settings, Map.entry(setting.group(1), setting.group(2)), record, MAX_PAIRS);
+      }
+    } else if (text.startsWith("Using network ")) {
+      NetPlugin plugin =
+          new NetPlugin(Ascii.truncate(text.substring("Using network ".length()), 40, ""));
+      log.rank(record, Optional.empty())
+          .ifPresent(rank -> log.keep(rank.chosenPlugins, plugin, record, MAX_OF_A_KIND));
+    } else if (text.contains("GPU Direct RDMA")) {
+      match(
+          TOO_FAR,
+          record,
+          nic -> log.keep(host.tooFar, Integer.parseInt(nic.group(1), 16), record, MAX_OF_A_KIND));
+      host.directEnabled |= text.contains("RDMA Enabled for GPU");
+      host.directSupported |= text.contains("RDMA Enabled for HCA");
+    } else if (text.contains("Made virtual device")) {
+      match(VIRTUAL, record, found -> virtualDevice(found, host));
+    } else if (text.contains(": Using ")) {
+      if (text.startsWith("Bootstrap") && text.contains("<")) {
+        log.countStart(record);
+      }
+      interfaces(record, host);
+    } else if (!log.usesNvls && (text.startsWith("NVLS ") || text.contains("nvls channels"))) {
+      log.usesNvls = NVLS.matcher(text).find();
+    }
+  }
+
+  private static void virtualDevice(MatchResult found, NcclLogBuilder.HostBuilder host) {
+    if (host.virtualNics.size() < MAX_OF_A_KIND) {
+      host.virtualNics.putIfAbsent(
+          number(found, 1),
+          Splitter.on('+').splitToStream(found.group(2)).map(NcclNames::device).toList());
+    }
+  }
+
+  private static int number(MatchResult found, int group) {
+    return Integer.parseInt(found.group(group));
+  }
+
+  private static void match(Pattern form, NcclRecord record, Consumer<MatchResult> action) {
+    Matcher matcher = form.matcher(record.text());
+    if (matcher.find()) {
+      action.accept(matcher);
+    }
+  }
+
+  private void communicator(NcclRecord record, int number, int size) {
+    log.rank(record, Optional.of(number))
+        .ifPresent(rank -> rank.addCommunicator(record, number, size));
+  }
+
+  private void affinity(
+      NcclRecord record, MatchResult found, String cpus, @Nullable String nearGpu) {
+    int gpu = number(found, 1);
+    AffinityLine line =
+        new AffinityLine(cpus, Optional.ofNullable(nearGpu), log.version, record.quote());
+    log.listsSeen |= line.isList();
+    log.rank(record, Optional.of(gpu)).ifPresent(rank -> rank.addAffinity(gpu, line));
+  }
+
+  /** Reads a list of network interfaces. Braces enclose ports that are merged under one number. */
+  private static void interfaces(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+    if (host.hcas.isEmpty() && record.text().startsWith("NET/IB")) {
+      SourceLine line = record.quote();
+      String merged = null;
+      for (Matcher hca = HCA.matcher(record.text());
+          hca.find() && host.hcas.size() < MAX_OF_A_KIND; ) {
+        merged = hca.group(1) != null ? hca.group(1) : merged;
+        int number = Integer.parseInt(requireNonNullElse(merged, hca.group(2)));
+        String name = NcclNames.device(hca.group(3));
+        host.hcas.add(
+            new LoggedHost.Hca(number, name, number(hca, 4), hca.group(5).equals("IB"), line));
+        merged = hca.group(6).isEmpty() ? merged : null;
+      }
+    }
+    if (host.rdmaHardware.isEmpty()
+        && (!host.hcas.isEmpty() || IPOIB.matcher(record.text()).find())) {
+      host.rdmaHardware = Optional.of(record.quote());
+    }
+  }
+}
