@@ -35,13 +35,23 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Collects evidence, and then judges it. An audit changes nothing. It is for one thread.
+ * Finds what is wrong with a node, with Slurm's configuration or with a job. Add evidence, then
+ * call {@link #run}:
  *
  * <pre>{@code
- * AuditReport report = Audit.create().node(topology).ncclLog(Path.of("job.log")).run();
+ * AuditReport report =
+ *     Audit.create()
+ *         .node(TopologyReader.read(Path.of("gpu01.tar.gz")))
+ *         .ncclLog(Path.of("job.log"))
+ *         .silence("rank-unbound")
+ *         .run();
+ * for (Finding finding : report.findings()) {
+ *   System.out.println(finding.rule() + ": " + finding.text());
+ * }
  * }</pre>
  *
- * <p>Any evidence may be left out; the rules that need it are then reported as not checked.
+ * <p>Any evidence may be left out; the rules that need it are then reported as not checked. An
+ * audit changes nothing on the machine. This builder is not thread-safe.
  */
 public final class Audit {
   private final Inputs inputs = new Inputs();
@@ -55,35 +65,34 @@ public final class Audit {
     return new Audit();
   }
 
-  /** Returns the ids of all rules, the costliest first. */
+  /** Returns the ids of all rules, the most serious first. */
   public static List<String> rules() {
     return Stream.of(Rule.values()).map(Rule::id).toList();
   }
 
   /**
-   * Adds the node. If the other evidence does not name it, that evidence's hosts are taken to be
-   * like it.
+   * Adds the node. If no host in the other evidence has its name, all of them are assumed to have
+   * this hardware.
    */
   public Audit node(Topology node) {
     inputs.node = Optional.of(node);
     return this;
   }
 
-  /** Adds the same node as it was when it was known to be well. */
+  /** Adds an earlier reading of the same node, from when it was healthy. */
   public Audit baseline(Topology node) {
     inputs.baseline = Optional.of(node);
     return this;
   }
 
-  /** Adds many nodes, to be judged each and against each other. */
+  /** Adds many nodes, which are checked one by one and compared with each other. */
   public Audit fleet(Cluster fleet) {
     inputs.fleet = Optional.of(fleet);
     return this;
   }
 
   /**
-   * Adds what {@code Host.observe} returned, or a capture that holds it. Any other source adds
-   * nothing.
+   * Adds the processes from {@code Host.observe} or from a capture. Other sources add nothing.
    *
    * @throws InputException if the observations are damaged
    */
@@ -184,13 +193,13 @@ public final class Audit {
     return this;
   }
 
-  /** Says which Slurm reads those files. Without it, what 24.11 refuses is an error. */
+  /** Sets the Slurm release that reads the files. By default, what 24.11 refuses is an error. */
   public Audit slurmVersion(SlurmVersion version) {
     inputs.version = Optional.of(version);
     return this;
   }
 
-  /** Adds a plan, to be compared with the ranks that are seen or, if none are, judged itself. */
+  /** Adds a plan to compare with the observed ranks. If there are none, it is checked itself. */
   public Audit plan(Plan plan) {
     inputs.plan = Optional.of(plan);
     return this;
@@ -208,22 +217,20 @@ public final class Audit {
    * @throws IllegalArgumentException if there is no such rule
    */
   public Audit silence(String rule) {
-    silenced.add(
-        Stream.of(Rule.values())
-            .filter(each -> each.id().equalsIgnoreCase(rule))
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    new UsageException(
-                        "there is no rule '" + rule + "'; docs/rules.md lists them")));
+    Optional<Rule> found =
+        Stream.of(Rule.values()).filter(each -> each.id().equalsIgnoreCase(rule)).findFirst();
+    if (found.isEmpty()) {
+      throw new UsageException("there is no rule '" + rule + "'; docs/rules.md lists them");
+    }
+    silenced.add(found.get());
     return this;
   }
 
   /**
-   * Judges the evidence.
+   * Runs the rules on the evidence.
    *
-   * @throws InputException if no log has a line of NCCL's, a value in Slurm's files is malformed,
-   *     or the process or job that was named is not in the evidence
+   * @throws InputException if no log has any NCCL output, a value in Slurm's files is malformed, or
+   *     the process or job that was named is not in the evidence
    */
   public AuditReport run() throws InputException {
     Evidence evidence = EvidenceJoin.of(inputs);

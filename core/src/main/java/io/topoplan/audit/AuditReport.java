@@ -35,7 +35,7 @@ public abstract class AuditReport {
         EvidenceSummary.ranksOnNode(evidence));
   }
 
-  /** Returns the findings, the costliest first. */
+  /** Returns the findings, the most serious first. */
   public abstract List<Finding> findings();
 
   /** Returns the ids of the rules that had evidence and found nothing in it. */
@@ -53,7 +53,7 @@ public abstract class AuditReport {
   /** Returns the hosts that the evidence names, but whose hardware was not given. */
   public abstract List<String> skippedHosts();
 
-  /** Returns what the evidence shows and how much of the job it covers, in sentences. */
+  /** Returns sentences on what the evidence shows, and how much of the job it covers. */
   public abstract List<String> seen();
 
   /** Returns the node, if one was given. */

@@ -26,10 +26,10 @@ public abstract class Finding {
   /** Returns how much it matters. */
   public abstract Level level();
 
-  /** Returns whether it rests on an inference, and not only on what was seen. */
+  /** Returns whether it rests on an inference rather than on direct observation. */
   public abstract boolean likely();
 
-  /** Returns who has it, such as {@code ranks 0-3}; empty for the job or node as a whole. */
+  /** Returns what it concerns, such as {@code ranks 0-3}; empty for a whole job or node. */
   public abstract String subject();
 
   /** Returns what is wrong, as a sentence. */

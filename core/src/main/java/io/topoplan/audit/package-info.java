@@ -1,6 +1,4 @@
-/**
- * Judges jobs, nodes and Slurm's configuration by rules. Start at {@link io.topoplan.audit.Audit}.
- */
+/** Checks jobs, nodes and Slurm's configuration. Start at {@link io.topoplan.audit.Audit}. */
 @NullMarked
 package io.topoplan.audit;
 

@@ -7,7 +7,7 @@ import io.topoplan.slurm.ConfigLine;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads, quotes and rewrites what Slurm's files say. */
+/** Quotes, rewrites and tests the lines of Slurm's files. */
 public final class ConfigValues {
   private ConfigValues() {}
 
@@ -15,7 +15,7 @@ public final class ConfigValues {
     return new SourceLine(line.source(), line.number(), Ascii.truncate(line.text(), 200, "..."));
   }
 
-  /** Returns the line with other values for some keys, given as a pattern. */
+  /** Returns the line with the keys that match a pattern replaced by other text. */
   public static String rewritten(ConfigLine line, String keys, String replacement) {
     Matcher old = Pattern.compile("(?i)\\s+(?:" + keys + ")\\s*=\\s*\\S*").matcher(line.text());
     return (old.find()

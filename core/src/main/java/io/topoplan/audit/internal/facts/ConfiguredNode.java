@@ -5,8 +5,8 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Locality;
 import io.topoplan.slurm.ConfigLine;
-import io.topoplan.slurm.SlurmNumbering;
 import io.topoplan.slurm.SocketLayout;
 import io.topoplan.slurm.internal.GresOrder;
 import java.util.List;
@@ -14,7 +14,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** What slurm.conf and gres.conf say of some like hosts, and their hardware if it is known. */
+/**
+ * What slurm.conf and gres.conf say about a group of identical hosts, with their hardware if known.
+ *
+ * @param hosts empty if the files name no host, so that this applies to every host
+ * @param declaredGpus the counts in {@code Gres=} by type, with the empty string for untyped GPUs
+ * @param autoDetect the AutoDetect plugin, unless it is off
+ * @param hasOtherGresConf whether the given gres.conf was written for another kind of node
+ */
 public record ConfiguredNode(
     List<String> hosts,
     Optional<ConfigLine> line,
@@ -94,17 +101,30 @@ public record ConfiguredNode(
             .anyMatch(gpu -> gpu.deviceFile().isEmpty());
   }
 
-  /** Returns the one socket of Slurm's that has the CPUs near the GPU behind a file. */
+  /** Returns the Slurm socket of the GPU behind a device file, if it is near exactly one. */
   public Optional<Integer> socketOf(String file, SocketLayout layout) {
-    Topology node = hardware.orElse(null);
-    SlurmNumbering numbering = node == null ? null : SlurmdView.numbering(node).orElse(null);
-    if (node == null || numbering == null || numbering.layout().cores() != layout.cores()) {
-      return Optional.empty();
-    }
-    return SlurmdView.gpuBehind(file, node)
-        .map(gpu -> numbering.cores(Nearness.cpusNear(node, List.of(gpu.id()))).indexes())
-        .map(near -> CpuSet.of(near.stream().map(core -> core / layout.coresPerSocket()).toArray()))
+    return hardware
+        .flatMap(node -> SlurmdView.gpuBehind(file, node))
+        .flatMap(gpu -> coresNear(gpu, layout))
+        .map(cores -> socketsOf(cores, layout))
         .filter(sockets -> sockets.size() == 1)
         .map(CpuSet::first);
+  }
+
+  /** Returns Slurm's cores near a GPU, if the hardware has as many cores as the layout. */
+  public Optional<CpuSet> coresNear(Gpu gpu, SocketLayout layout) {
+    return hardware
+        .flatMap(SlurmdView::numbering)
+        .filter(numbering -> numbering.layout().cores() == layout.cores())
+        .map(numbering -> numbering.cores(Locality.nearCpus(hardware.get(), gpu)).indexes());
+  }
+
+  /** Returns the sockets that have any of these cores. Cores beyond the layout are ignored. */
+  public static CpuSet socketsOf(CpuSet cores, SocketLayout layout) {
+    return CpuSet.of(
+        cores.stream()
+            .filter(core -> core < layout.cores())
+            .map(core -> core / layout.coresPerSocket())
+            .toArray());
   }
 }

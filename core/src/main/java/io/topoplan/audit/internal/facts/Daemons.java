@@ -3,7 +3,7 @@ package io.topoplan.audit.internal.facts;
 import io.topoplan.json.internal.ObservedProcess;
 import java.util.regex.Pattern;
 
-/** Programs that hold a GPU's device file to watch it or draw on it, and are no job. */
+/** Recognises monitors and desktop programs, which hold a GPU open but are not jobs. */
 public final class Daemons {
   /** The kernel keeps only 15 characters of a name. */
   private static final Pattern NAMES =

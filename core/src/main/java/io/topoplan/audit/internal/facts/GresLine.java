@@ -7,7 +7,7 @@ import io.topoplan.slurm.SocketLayout;
 import java.util.List;
 import java.util.Optional;
 
-/** A line of gres.conf for GPUs. {@code count} is that of its files, if it has any. */
+/** A GPU line of gres.conf. Its {@code type} is empty if it has no {@code Type=}. */
 public record GresLine(
     ConfigLine line, String type, List<String> files, int count, Optional<CpuSet> cores) {
 

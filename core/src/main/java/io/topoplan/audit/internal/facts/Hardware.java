@@ -18,10 +18,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** The nodes that were given, and which of them a host in other evidence is. */
+/** The nodes that were given, and the lookup from a host name to one of them. */
 public final class Hardware {
-  /** Hosts of one kind. A single node has no names here, since there is none to tell it from. */
-  public record Kind(List<String> hosts, Topology node) {}
+  /** Identical hosts of a fleet, or the single node, for which {@code hosts} is empty. */
+  public record Kind(List<String> hosts, Topology node) {
+    public List<Subject> subjects() {
+      return Subject.hosts(hosts);
+    }
+  }
 
   private final Optional<Topology> node;
   private final List<Kind> kinds;
@@ -59,7 +63,8 @@ public final class Hardware {
   }
 
   /**
-   * Returns the name under which a host was given. n1.rack1 and n1.rack2 differ, and n1 is neither.
+   * Returns the node with a host's name, or the only one with its short name. So n1 matches
+   * n1.rack1, unless there is an n1.rack2 too.
    */
   public Optional<Topology> named(String host) {
     List<String> names = namesByShortName.get(HostNames.shortName(host));
@@ -77,8 +82,7 @@ public final class Hardware {
   }
 
   /**
-   * Returns each host's node: its own if any of these hosts is known by name, and else the one
-   * given.
+   * Returns a lookup for these hosts: by name if any is known, and else the single node for all.
    */
   public Function<Optional<String>, Optional<Topology>> among(Collection<String> hosts) {
     return hosts.stream().anyMatch(this::knows) ? host -> host.flatMap(this::named) : host -> node;
@@ -97,7 +101,7 @@ public final class Hardware {
                     || each.kind() == Diagnostic.Kind.CONFINED);
   }
 
-  /** Returns a path as evidence. */
+  /** Describes a path for the evidence of a finding. */
   public static String quote(DevicePath path) {
     return path.a() + " to " + path.b() + " is " + path.label();
   }

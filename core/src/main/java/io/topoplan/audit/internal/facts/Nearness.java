@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** How some CPUs lie to some GPUs. */
+/** How near some CPUs are to some GPUs. */
 public enum Nearness {
   NEAR,
   /** In the GPU's package, but on another NUMA node. */
@@ -27,7 +27,7 @@ public enum Nearness {
     if (near.intersects(cpus)) {
       return NEAR;
     }
-    // A matrix can cut its lists short, so a CPU is far only if it is listed as another's.
+    // A matrix may truncate its CPU lists, so a CPU is far only if it is listed elsewhere.
     CpuSet listed =
         CpuSet.unionOf(
             Stream.concat(
@@ -57,6 +57,7 @@ public enum Nearness {
         .union(cpus);
   }
 
+  /** Returns whether the CPUs are known not to be near. */
   public boolean isAway() {
     return this == SAME_SOCKET || this == FAR;
   }

@@ -18,9 +18,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Which NICs NCCL's and UCX's variables select, and how near those are. */
+/** The NICs that a value of {@code NCCL_IB_HCA} selects, and helpers to compare NICs. */
 public final class NicFilter {
-  /** An entry of {@code NCCL_IB_HCA}; {@code port} is -1 for all. */
+  /** A device name or prefix, with a port unless all ports are meant. */
   public record Entry(String name, Optional<Integer> port) {}
 
   public final boolean excludes;
@@ -59,7 +59,7 @@ public final class NicFilter {
         : nic.ports().stream().anyMatch(port -> takes(port.device(), port.number()));
   }
 
-  /** Returns 0 if one of the NICs shares a switch with the GPU, 1 if its NUMA node, and else 2. */
+  /** Returns the best {@link LinkRates#nicTier} among the known paths from a GPU to some NICs. */
   public static Optional<Integer> bestTier(Topology node, GpuId gpu, List<Nic> nics) {
     return nics.stream()
         .map(nic -> node.path(gpu, nic.id()).pathClass())
@@ -68,10 +68,7 @@ public final class NicFilter {
         .min(Integer::compare);
   }
 
-  /**
-   * Returns the NICs that could replace these: up, and on the same kind of link where that is
-   * known.
-   */
+  /** Returns the NICs that could replace these: those that are up, on the same link layer. */
   public static List<Nic> alternatives(Topology node, List<Nic> used) {
     Set<Port.LinkLayer> layers = used.stream().flatMap(NicFilter::layers).collect(toSet());
     return node.jobNics().stream()
@@ -83,6 +80,7 @@ public final class NicFilter {
     return nic.ports().stream().flatMap(port -> port.linkLayer().stream());
   }
 
+  /** Returns the shell line that makes NCCL use exactly these ports. */
   public static String exactList(Stream<String> ports) {
     return "export NCCL_IB_HCA="
         + ShellWords.quote(ports.distinct().collect(joining(",", "=", "")));

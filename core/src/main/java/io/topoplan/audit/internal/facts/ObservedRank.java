@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** One rank as it was seen in procfs, in a log or in a plan. What was not seen is empty. */
+/** One rank, from a running process, a log or a plan. What its source does not show is empty. */
 @AutoValue
 public abstract class ObservedRank {
   /** Where a rank was seen. */

@@ -7,7 +7,7 @@ import io.topoplan.slurm.SlurmNumbering;
 import io.topoplan.slurm.SocketLayout;
 import java.util.Optional;
 
-/** A node's hardware as slurmd sees it. */
+/** A node's hardware as slurmd sees it. Results are empty for unknown or irregular layouts. */
 public final class SlurmdView {
   private SlurmdView() {}
 

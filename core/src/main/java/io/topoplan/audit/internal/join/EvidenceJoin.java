@@ -59,9 +59,7 @@ public final class EvidenceJoin {
     NcclLog log = inputs.logs.result();
     if (log.isEmpty() && !log.filesWithoutNccl().isEmpty()) {
       throw new InputException(
-          log.filesWithoutNccl().get(0),
-          1,
-          "has no line of NCCL's; run the job with NCCL_DEBUG=INFO");
+          log.filesWithoutNccl().get(0), 1, "has no NCCL output; run the job with NCCL_DEBUG=INFO");
     }
     List<MatchedHost> logHosts = LogMatcher.hosts(log, hardware);
     List<ConfiguredNode> nodes = ConfigMatcher.nodes(inputs, hardware);

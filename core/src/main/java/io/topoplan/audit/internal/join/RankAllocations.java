@@ -18,7 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Works out what each job owns from the GPUs of its ranks. */
+/** Deduces which GPUs each job owns from the GPUs that its ranks use. */
 final class RankAllocations {
   private RankAllocations() {}
 
@@ -26,13 +26,13 @@ final class RankAllocations {
     List<Allocation> allocations = new ArrayList<>();
     Set<GpuId> busy =
         inputs.node.map(node -> busyNow(node, inputs.observations, all)).orElse(Set.of());
-    // A log of several communicators may be of one job that has all their GPUs.
+    // Several communicators in a log may belong to one job, which then owns all their GPUs.
     boolean showsOneWholeJob = log.showsAllRanks() && log.communicators().size() < 2;
     for (List<ObservedRank> ranks : ObservedRank.localJobs(all)) {
       ObservedRank first = ranks.get(0);
       List<GpuId> gpus =
           ranks.stream().flatMap(rank -> rank.gpus().stream()).distinct().sorted().toList();
-      // Programs that merely share a shell are no job.
+      // Programs that merely share a parent shell do not form a job.
       boolean together =
           ranks.size() == 1
               || first.origin() != ObservedRank.Origin.PROCESS
@@ -59,6 +59,7 @@ final class RankAllocations {
     return allocations;
   }
 
+  /** Returns the GPUs that the driver, or a running rank, shows to be in use. */
   private static Set<GpuId> busyNow(
       Topology node, Optional<Observations> observations, List<ObservedRank> ranks) {
     Set<PciAddress> used =

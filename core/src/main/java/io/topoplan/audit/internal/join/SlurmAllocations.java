@@ -32,7 +32,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** Works out what each job owns from scontrol's allocations. */
+/** Translates scontrol's GRES indexes and thread numbers into each job's GPUs and CPUs. */
 final class SlurmAllocations {
   private final Inputs inputs;
   private final Hardware hardware;
@@ -108,10 +108,7 @@ final class SlurmAllocations {
     }
   }
 
-  /**
-   * In a cluster of several kinds, a node stands only for the hosts that are known to be of its
-   * kind.
-   */
+  /** Returns whether a node can stand for a host: its cores and GPU type must match Slurm's. */
   private static boolean mayStandFor(
       Topology node, Optional<ConfiguredNode> configured, Optional<String> type) {
     return configured
@@ -125,7 +122,7 @@ final class SlurmAllocations {
                 .anyMatch(model -> GpuTypes.detected(model).contains(type.get())));
   }
 
-  /** Returns no CPUs for threads that the node lacks. */
+  /** Translates Slurm's threads into CPUs, or returns nothing if the node lacks some of them. */
   private Optional<CpuSet> cpus(String host, SlurmNumbering numbering, SlurmThreads threads) {
     // scontrol counts threads as the node line does, and a site may declare one for each core.
     boolean countsCores =

@@ -33,9 +33,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
-/**
- * Says what the evidence shows and how much of the job it covers, whether or not anything is wrong.
- */
+/** Describes what the evidence shows and how much of the job it covers, faults or not. */
 public final class EvidenceSummary {
   private static final int MAX_HOST_LINES = 8;
   private static final int MAX_LISTED = 16;
@@ -105,6 +103,7 @@ public final class EvidenceSummary {
         .toList();
   }
 
+  /** Returns the ranks on the first host that has the given node, so that they can be drawn. */
   public static List<Rank> ranksOnNode(Evidence evidence) {
     List<ObservedRank> placed =
         evidence.ranks().stream()
@@ -157,7 +156,7 @@ public final class EvidenceSummary {
     if (!log.filesWithoutNccl().isEmpty()) {
       lines.add(
           Plurals.count(log.filesWithoutNccl().size(), "file")
-              + " had no line of NCCL's, such as "
+              + " had no NCCL output, such as "
               + log.filesWithoutNccl().get(0)
               + (evidence.hardware().kinds().isEmpty()
                   ? "; a node's source goes before the logs."

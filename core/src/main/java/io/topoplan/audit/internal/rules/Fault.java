@@ -1,6 +1,7 @@
 package io.topoplan.audit.internal.rules;
 
 import io.topoplan.audit.Level;
+import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.internal.SafeText;
@@ -11,7 +12,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** One fault, to which its rule adds whom it concerns and what shows it. */
+/** A finding under construction, to which a rule adds its subjects and evidence. */
 public final class Fault {
   private static final int MAX_QUOTES = 6;
 
@@ -39,11 +40,17 @@ public final class Fault {
     return this;
   }
 
+  /** Adds a rank as a subject. The fault is only likely if its node or GPUs were assumed. */
+  public Fault ofPlacement(ObservedRank rank) {
+    return of(rank.subject()).likelyIf(rank.inferred());
+  }
+
   public Fault of(Collection<Subject> all) {
     subjects.addAll(all);
     return this;
   }
 
+  /** Says whether this occurrence rests on an inference. */
   public Fault likelyIf(boolean inferred) {
     anyLikely |= inferred;
     anyCertain |= !inferred;
@@ -62,7 +69,7 @@ public final class Fault {
     lines.forEach(line -> quoting(line.toString()));
   }
 
-  /** Returns whether every sighting of it rests on an inference. */
+  /** Returns whether every occurrence rests on an inference. */
   public boolean isLikely() {
     return anyLikely && !anyCertain;
   }

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.topoplan.internal.SafeText;
 import java.util.stream.Stream;
 
-/** Spells what a finding tells the user to do. */
+/** Formats the fix of a finding as text that can be pasted into a shell or a file. */
 public final class Fix {
   private Fix() {}
 

@@ -7,7 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Collects what one rule finds. Faults with the same words and the same fix become one finding. */
+/** Collects what one rule finds. Faults with the same level, text and fix become one finding. */
 public final class Verdict {
   private record Kind(Level level, String text, String fix) {}
 
@@ -19,7 +19,7 @@ public final class Verdict {
     this.usualLevel = usualLevel;
   }
 
-  /** Notes whether the rule has seen enough to pass, and returns that. */
+  /** Records that the rule had enough evidence to pass, if it had, and returns its argument. */
   public boolean checks(boolean hasEvidence) {
     checked |= hasEvidence;
     return hasEvidence;
@@ -29,6 +29,12 @@ public final class Verdict {
     return checked;
   }
 
+  /** Reports a fault whose fix is some advice and one line to paste. */
+  public Fault fire(String text, String advice, String line) {
+    return fire(text, Fix.of(advice, line));
+  }
+
+  /** Reports a fault at the rule's default level, with a fix from {@link Fix}. */
   public Fault fire(String text, String fix) {
     return fire(usualLevel, text, fix);
   }

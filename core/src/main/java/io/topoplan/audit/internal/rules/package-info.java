@@ -1,4 +1,7 @@
-/** How a rule reports. The rules are below, one class each, by scope. Not API. */
+/**
+ * How a rule reports its faults. The rules are in the packages below, by scope and topic. Each is a
+ * static method named after its id.
+ */
 @NullMarked
 package io.topoplan.audit.internal.rules;
 

@@ -23,17 +23,15 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * The output of {@code scontrol -d show job} and {@code scontrol show node}, with or without -o.
- */
+/** Parses {@code scontrol -d show job} and {@code scontrol show node}, with or without -o. */
 public final class Scontrol {
   /**
    * What a job has on some hosts.
    *
    * @param threads in Slurm's numbering
-   * @param gpus by their place in gres.conf
-   * @param type that of its first GPU, or nothing
-   * @param gpuPerTask the words that give each task a GPU to itself, or nothing
+   * @param gpus by their position in gres.conf
+   * @param type the type of its first GPU
+   * @param gpuPerTask the option that gives each task a GPU to itself
    */
   public record JobResources(
       String job,
@@ -65,7 +63,7 @@ public final class Scontrol {
   public final List<Node> nodes = new ArrayList<>();
   public int jobs;
 
-  /** Output that was taken twice, or on several hosts, has the same jobs. */
+  /** Used to count a job once, although output from several times or hosts repeats it. */
   private final Set<String> jobIds = new HashSet<>();
 
   private final Set<List<String>> seen = new HashSet<>();

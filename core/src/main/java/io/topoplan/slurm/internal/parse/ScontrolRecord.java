@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * One job or node in scontrol's output, with Slurm's own fields parted from its user's text.
+ * One job or node in scontrol's output, with Slurm's own fields separated from its user's text.
  *
  * <p>scontrol quotes nothing. A job's name, command line and comment may hold anything, line ends
  * included. But the fields come in a fixed order: the name, then the state and the allocation, then
@@ -159,16 +159,14 @@ final class ScontrolRecord {
     return text.substring(end == 0 ? inFields(NAME).regionStart() : endOfValue(end));
   }
 
-  /**
-   * A value fills its line, except with {@code -o}, where only its first word is sure to be its.
-   */
+  /** Returns where a value ends: at the line's end or, with {@code -o}, after its first word. */
   private int endOfValue(int start) {
     String first = text.substring(0, text.indexOf("\n"));
     boolean oneLine = Ascii.toUpperCase(first).contains(" JOBSTATE=");
     return oneLine ? CharMatcher.whitespace().indexIn(text, start) : text.indexOf("\n", start);
   }
 
-  /** Returns the number of the line that has this place of a matcher's. */
+  /** Returns the number of the line that has this position of the text. */
   private int lineAt(int position) {
     return lineNumbers.get(CharMatcher.is('\n').countIn(text.subSequence(0, position)));
   }

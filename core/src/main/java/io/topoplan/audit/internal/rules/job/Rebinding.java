@@ -23,8 +23,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The fix for ranks that are badly placed: the planner's CPUs for the GPUs that they have, inside
- * their cpuset. All ranks of that cpuset are planned together, so that no fix undoes another.
+ * Writes the fix for badly placed ranks, from the planner's CPUs for their GPUs within their
+ * cpuset. All ranks of a cpuset are planned together, so that no fix undoes another.
  */
 final class Rebinding {
   private static final int MAX_RANKS = 64;
@@ -79,6 +79,7 @@ final class Rebinding {
             .collect(joining(" ", "for pid in ", "; do taskset -apc " + cpus + " \"$pid\"; done"));
   }
 
+  /** Says how to start the job so that neither its launcher nor a variable pins it. */
   private static String prevention(ObservedRank rank) {
     List<String> pinning =
         JobVariables.PINNING.stream().filter(rank.environment()::containsKey).toList();

@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The bridges, GPUs and NICs in the output of {@code lspci -vvv}. */
+/** Reads the output of {@code lspci -vvv} into a {@link PciListing}. */
 public final class LspciReader {
   private static final Pattern HEAD =
       Pattern.compile("((?:\\p{XDigit}{4,8}:)?\\p{XDigit}{2}:[01]\\p{XDigit}\\.[0-7]) (.*)");

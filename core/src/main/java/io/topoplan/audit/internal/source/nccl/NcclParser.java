@@ -28,14 +28,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Knows the forms of NCCL's lines, from 2.4 to 2.30, and enters what they say in a {@link NcclLog}.
- */
+/** Reads the logs of NCCL 2.4 to 2.30 as streams, and sums them up in one {@link NcclLog}. */
 public final class NcclParser {
   private static final int MAX_LINE_LENGTH = 1 << 16;
   private static final int MAX_TEXT_LENGTH = 2_000;
 
-  /** Ranks further apart than this are not looked for on one host. */
+  /** Ranks whose numbers differ by this much or more are assumed to be on different hosts. */
   private static final int NEAR_RANKS = 16;
 
   private static final Pattern VERSION = Pattern.compile("NCCL version (2\\.\\d{1,3}\\.\\d{1,3})");

@@ -11,11 +11,11 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
- * One record of NCCL's, {@code host:pid:tid [dev] NCCL INFO text}, wherever on a line it stands.
+ * One NCCL message, {@code host:pid:tid [device] NCCL INFO text}, from anywhere in a line.
  *
- * @param host empty where the frame was stripped or redacted
- * @param device the CUDA ordinal, or -1
- * @param origin for a warning, the source file and line in NCCL
+ * @param host empty if the prefix was stripped or redacted
+ * @param device the CUDA ordinal
+ * @param origin for a warning, the place in NCCL's source code
  */
 record NcclRecord(
     Optional<String> host,
@@ -68,7 +68,7 @@ record NcclRecord(
     return new SourceLine(file, line, prefix + Ascii.truncate(text, MAX_QUOTE_LENGTH, "..."));
   }
 
-  /** Is read backwards from the marker, since launchers put anything in front. */
+  /** The part before "NCCL INFO". It is read backwards, as launchers put anything in front. */
   private static final class Prefix {
     final int marker;
     Optional<String> host = Optional.empty();
@@ -94,7 +94,7 @@ record NcclRecord(
       int name = nameStart(text, from, process - 1);
       if (name < process - 1 && text.charAt(thread - 1) == ':' && text.charAt(process - 1) == ':') {
         String written = text.substring(name, process - 1);
-        // With no line end before it, the host's name runs on from the last record's text.
+        // If two records share a line, the first one's text runs into this host name.
         String own = knownHosts.isEmpty() ? written : knownEnding(written, knownHosts);
         start = process - 1 - own.length();
         host = Optional.of(Ascii.truncate(own, 64, ""));

@@ -17,9 +17,7 @@ import java.util.stream.Stream;
 
 /** Finds a process's GPUs: from the driver's list, else from its device files and environment. */
 record ProcessGpus(Topology node, Observations observations, ObservedProcess process) {
-  /**
-   * A context with less than this share of the memory of the process's largest is taken to be idle.
-   */
+  /** A context with less than this share of the process's largest context counts as idle. */
   private static final double MIN_SHARE = 0.5;
 
   /** A process's GPUs, which are {@code inferred} if the driver did not confirm them. */
@@ -48,6 +46,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
     return observations.usesByOwnPids().orElse(List.of()).stream();
   }
 
+  /** Returns the GPUs on which the driver lists the process, without idle contexts. */
   private List<GpuId> listed() {
     List<Observations.Use> own = uses().filter(use -> use.pid() == process.pid()).toList();
     double least = MIN_SHARE * own.stream().mapToDouble(Observations.Use::bytes).max().orElse(0);
@@ -62,6 +61,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
         .toList();
   }
 
+  /** Returns whether each listed GPU, other than its own, is also used by another process. */
   private boolean isShared(List<GpuId> listed, List<GpuId> own) {
     List<PciAddress> usedByOthers =
         uses().filter(use -> use.pid() != process.pid()).map(Observations.Use::gpu).toList();
@@ -72,6 +72,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
                     || node.gpu(gpu).pci().filter(usedByOthers::contains).isPresent());
   }
 
+  /** Returns the GPUs that its variables select, by explicit device or else by local rank. */
   private List<GpuId> byEnvironment(List<GpuId> open) {
     Map<String, String> environment = process.environment();
     List<GpuId> visible;

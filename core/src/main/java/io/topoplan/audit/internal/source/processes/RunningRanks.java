@@ -25,9 +25,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * Tells the ranks among observed processes from their launchers and workers, and finds their GPUs.
- */
+/** Finds the ranks among observed processes, as opposed to their launchers and workers. */
 public final class RunningRanks {
   private static final Set<String> WRAPPERS =
       Set.of("sh bash dash zsh ksh csh tcsh time timeout slurm_script srun slurmstepd".split(" "));
@@ -58,6 +56,10 @@ public final class RunningRanks {
     return ancestors.getOrDefault(process.pid(), List.of());
   }
 
+  /**
+   * Returns the processes in the driver's list. If there are none, it tries weaker signs in turn:
+   * open device files, launcher variables, visible-device variables, and the pids that were named.
+   */
   public List<ObservedRank> find() {
     List<ObservedProcess> chosen =
         observations.processes().values().stream()
@@ -70,7 +72,7 @@ public final class RunningRanks {
             .collect(toSet());
     List<ObservedProcess> found =
         chosen.stream().filter(process -> listed.contains(process.pid())).toList();
-    // A driver that lists nothing is believed, unless the user points at a job.
+    // An empty list from the driver is trusted, unless the user named a job or process.
     boolean named = !pids.isEmpty() || job.isPresent();
     List<Predicate<ObservedProcess>> signs =
         !named && observations.usesByOwnPids().isPresent()
@@ -91,7 +93,7 @@ public final class RunningRanks {
     return found.stream().map(process -> rank(process, rankPids)).toList();
   }
 
-  /** Browsers and compositors hold a render node too. */
+  /** Returns whether it only holds a render node, as browsers and compositors do. */
   private static boolean isDesktop(ObservedProcess process) {
     return process.devices().stream().allMatch(file -> file.contains("render"))
         && JobVariables.localRank(process.environment()).isEmpty();
@@ -108,6 +110,7 @@ public final class RunningRanks {
             || ancestorsOf(process).stream().anyMatch(ancestor -> pids.contains(ancestor.pid())));
   }
 
+  /** Drops the launchers and wrapper scripts above ranks, and then the workers below them. */
   private List<ObservedProcess> withoutLaunchersAndWorkers(List<ObservedProcess> candidates) {
     Set<Long> kept = new HashSet<>(Lists.transform(candidates, ObservedProcess::pid));
     for (ObservedProcess process : candidates) {
@@ -129,7 +132,7 @@ public final class RunningRanks {
         .toList();
   }
 
-  /** A worker inherits all of these from its rank, while a launcher sets some anew. */
+  /** Returns the variables that identify a rank. Workers inherit them; launchers change them. */
   private static Map<String, String> rankVariables(ObservedProcess process) {
     return Maps.filterKeys(
         process.environment(),

@@ -16,7 +16,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** Makes the node that Slurm's files describe, with Slurm's threads for its CPUs. */
+/**
+ * Builds the node that Slurm's files describe, as a stand-in for real hardware. Its CPUs are
+ * numbered as Slurm's threads.
+ */
 public final class TopologyFromSlurmConf {
   private static final int MAX_GPUS = 64;
 

@@ -1,15 +1,19 @@
 package io.topoplan.audit.internal.rules.config;
 
+import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
+import io.topoplan.audit.internal.facts.ConfigValues;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.GresLine;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.internal.Plurals;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Connectivity;
+import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.internal.GresOrder;
 import java.util.Collections;
 import java.util.HashSet;
@@ -19,11 +23,38 @@ import java.util.Set;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
-/** {@code Links=} is malformed, or says otherwise than the matrix. */
-public final class GresLinksInvalid {
-  private GresLinksInvalid() {}
+/** Rules on the keys and the {@code Links=} of single lines in gres.conf. */
+public final class GresLineRules {
+  private static final List<String> KEYS =
+      List.of(
+          "AutoDetect Cores Count CPUs File Files Flags Link Links MultipleFiles Name NodeName Type"
+              .split(" "));
 
-  public static void check(Evidence evidence, Verdict verdict) {
+  private GresLineRules() {}
+
+  /** Finds keys that slurmd does not know, and that the other rules would ignore. */
+  public static void gresKeyUnknown(Evidence evidence, Verdict verdict) {
+    List<ConfigLine> lines = evidence.site().gresLines();
+    verdict.checks(!lines.isEmpty());
+    for (ConfigLine line : lines) {
+      Optional<String> unknown =
+          line.keys().stream()
+              .filter(key -> KEYS.stream().noneMatch(known -> Ascii.equalsIgnoreCase(known, key)))
+              .findFirst();
+      if (unknown.isPresent()) {
+        verdict
+            .fire(
+                "gres.conf has no key "
+                    + SafeText.quote(unknown.get())
+                    + ", so slurmd will not start.",
+                Fix.of("Correct it to one of " + String.join(", ", KEYS) + "."))
+            .quoting(ConfigValues.quote(line));
+      }
+    }
+  }
+
+  /** Finds a {@code Links=} that is malformed, or that contradicts the node's NVLinks. */
+  public static void gresLinksInvalid(Evidence evidence, Verdict verdict) {
     verdict.checks(!evidence.site().gresLines().isEmpty());
     for (ConfiguredNode node : evidence.site().nodes()) {
       Set<Integer> places = new HashSet<>();
@@ -32,14 +63,13 @@ public final class GresLinksInvalid {
             line.line()
                 .get("Links")
                 .map(Splitter.on(',').omitEmptyStrings()::splitToList)
-                .flatMap(links -> fault(links, line, node, places));
+                .flatMap(links -> linksFault(links, line, node, places));
         if (fault.isPresent()) {
           verdict
               .fire(
                   "Links= " + fault.get() + ", so Slurm cannot choose linked GPUs by it.",
-                  Fix.of(
-                      "Remove Links=, or write it anew on the node:",
-                      "topoplan slurm --links always --out conf/"))
+                  "Remove Links=, or write it anew on the node:",
+                  "topoplan slurm --links always --out conf/")
               .of(node.subjects())
               .quoting(line.quote());
         }
@@ -47,12 +77,12 @@ public final class GresLinksInvalid {
     }
   }
 
-  private static Optional<String> fault(
+  private static Optional<String> linksFault(
       List<String> links, GresLine line, ConfiguredNode node, Set<Integer> places) {
     int gpus = node.listedCount();
     int own = links.indexOf("-1");
     if (!links.stream().allMatch(value -> value.matches("-1|\\d{1,4}"))) {
-      return Optional.of("has a value that is no count of links");
+      return Optional.of("has a value that is not a count of links");
     }
     if (Collections.frequency(links, "-1") != 1 || line.count() != 1 || !places.add(own)) {
       return Optional.of("needs exactly one -1, at the place of the line's one GPU");
@@ -68,7 +98,7 @@ public final class GresLinksInvalid {
         .map(hardware -> "contradicts the node's NVLinks");
   }
 
-  /** Slurm only sorts by these values, so any that order the peers as the links do are right. */
+  /** Returns whether the values rank the peers differently from the links. Only order counts. */
   private static boolean contradicts(List<String> links, int own, Topology hardware) {
     List<Gpu> gpus = GresOrder.byBus(hardware);
     IntUnaryOperator real = peer -> hardware.path(gpus.get(own).id(), gpus.get(peer).id()).links();

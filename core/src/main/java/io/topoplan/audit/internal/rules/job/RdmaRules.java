@@ -4,12 +4,16 @@ import static java.util.Comparator.comparingInt;
 
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Groups;
+import io.topoplan.audit.internal.facts.LoggedHost;
 import io.topoplan.audit.internal.facts.LoggedRank;
 import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.NetPlugin;
+import io.topoplan.audit.internal.facts.NicFilter;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.internal.SourceLine;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Nic;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Connectivity;
 import java.util.HashMap;
@@ -17,15 +21,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** NCCL sends over TCP on a host that has RDMA hardware. */
-public final class NetSocketFallback {
-  private static final String TEXT = "NCCL uses TCP sockets although there is RDMA hardware.";
+/** Rules on whether NCCL uses RDMA, and GPUDirect with it. */
+public final class RdmaRules {
+  private static final String USES_TCP = "NCCL uses TCP sockets although there is RDMA hardware.";
   private static final String IF_SEVERAL_HOSTS =
       " That matters only if the job spans hosts, which the log does not show.";
 
-  private NetSocketFallback() {}
+  private RdmaRules() {}
 
-  public static void check(Evidence evidence, Verdict verdict) {
+  /** Finds NCCL sending over TCP on a host that has RDMA hardware. */
+  public static void netSocketFallback(Evidence evidence, Verdict verdict) {
     Optional<Boolean> ofWholeLog = evidence.log().spansHosts();
     Map<String, List<LoggedRank>> communicators = evidence.log().communicators();
     String fix =
@@ -40,7 +45,7 @@ public final class NetSocketFallback {
           host.logged()
               .rdmaHardware()
               .map(SourceLine::toString)
-              .or(() -> host.node().flatMap(NetSocketFallback::activePort));
+              .or(() -> host.node().flatMap(RdmaRules::activePort));
       for (List<LoggedRank> process :
           Groups.by(host.logged().ranks().stream(), rank -> List.of(rank.pid(), rank.start()))) {
         Map<NetPlugin, SourceLine> plugins = new HashMap<>();
@@ -56,7 +61,7 @@ public final class NetSocketFallback {
             && spansHosts.orElse(true)
             && hardware.isPresent()) {
           verdict
-              .fire(spansHosts.isEmpty() ? TEXT + IF_SEVERAL_HOSTS : TEXT, fix)
+              .fire(spansHosts.isEmpty() ? USES_TCP + IF_SEVERAL_HOSTS : USES_TCP, fix)
               .of(host.logged().subject())
               .likelyIf(spansHosts.isEmpty())
               .quoting(List.of(hardware.get(), socket.toString()));
@@ -90,5 +95,76 @@ public final class NetSocketFallback {
     return Connectivity.activePorts(node)
         .map(port -> "the node's RDMA port " + port.device() + ":" + port.number() + " is active")
         .findFirst();
+  }
+
+  /** Finds RDMA traffic that is copied through host memory although the NIC is near. */
+  public static void gdrUnused(Evidence evidence, Verdict verdict) {
+    boolean narrowed =
+        evidence
+            .settings("NCCL_NET_GDR_LEVEL")
+            .anyMatch(setting -> setting.value().matches("(?i)LOC|NVL|NVB|PIX|[01]"));
+    for (MatchedHost host : evidence.logHosts()) {
+      for (LoggedRank rank : host.logged().ranks()) {
+        checkChannels(host, rank, narrowed, verdict);
+      }
+    }
+  }
+
+  private static void checkChannels(
+      MatchedHost host, LoggedRank rank, boolean narrowed, Verdict verdict) {
+    for (Map.Entry<LoggedRank.NetUse, SourceLine> channel : rank.network().entrySet()) {
+      LoggedRank.NetUse use = channel.getKey();
+      if (!verdict.checks(use.receives())
+          || use.plugin().isTcp()
+          || worksOnHost(host.logged(), rank)
+          || host.logged().tooFar().containsKey(use.nic())
+          || host.node().filter(RdmaRules::isGeForce).isPresent()) {
+        continue;
+      }
+      List<Nic> used = host.nics(use);
+      Optional<Integer> tier =
+          host.gpu(rank).flatMap(gpu -> tier(host.node().orElseThrow(), gpu, used));
+      if (tier.orElse(0) == 0) {
+        verdict
+            .fire(
+                "RDMA channels receive into host memory: GPUDirect RDMA is off.",
+                gdrFix(narrowed, host.logged()))
+            .of(rank.subject())
+            .likelyIf(tier.isEmpty() || used.isEmpty())
+            .quoting(channel.getValue());
+      }
+    }
+  }
+
+  private static String gdrFix(boolean narrowed, LoggedHost host) {
+    if (narrowed) {
+      return Fix.of("Before the job starts:", "unset NCCL_NET_GDR_LEVEL");
+    }
+    return host.directSupported()
+        ? Fix.of(
+            "The driver supports it, so NCCL finds the NIC too far from the GPU. Compare them:",
+            "topoplan show --format matrix")
+        : Fix.of(
+            "On every node, load this module, or use the open kernel driver with DMA-BUF:",
+            "modprobe nvidia-peermem");
+  }
+
+  /** Returns whether GPUDirect RDMA works elsewhere on the host, which shows the driver is fine. */
+  private static boolean worksOnHost(LoggedHost host, LoggedRank rank) {
+    return host.directEnabled()
+        || host.ranks().stream()
+            .filter(other -> other.communicator().equals(rank.communicator()))
+            .flatMap(other -> other.network().keySet().stream())
+            .anyMatch(LoggedRank.NetUse::direct);
+  }
+
+  private static Optional<Integer> tier(Topology node, GpuId gpu, List<Nic> used) {
+    return NicFilter.bestTier(node, gpu, used.isEmpty() ? node.jobNics() : used);
+  }
+
+  private static boolean isGeForce(Topology node) {
+    return node.gpus().stream()
+        .flatMap(gpu -> gpu.model().stream())
+        .anyMatch(model -> model.contains("GeForce") || model.contains("TITAN"));
   }
 }

@@ -23,40 +23,33 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 
-/** A node is unlike nearly all the others that have the same model of GPU. */
-public final class NodeDiffersFromFleet {
+/** Compares the nodes of a fleet by their {@link HardwareProfile}. */
+public final class FleetRules {
   private static final int MIN_NODES = 3;
 
-  /** More than one node in so many is a second kind, and no accident. */
+  /** A value on more than one node in this many is a second kind of node, not a fault. */
   private static final int RARE = 5;
 
-  private NodeDiffersFromFleet() {}
+  private FleetRules() {}
 
-  public static void check(Evidence evidence, Verdict verdict) {
+  /** Finds nodes that differ from nearly all others with the same GPU model. */
+  public static void nodeDiffersFromFleet(Evidence evidence, Verdict verdict) {
     List<Hardware.Kind> fleet =
         evidence.hardware().kinds().stream().filter(kind -> !kind.hosts().isEmpty()).toList();
     if (!verdict.checks(fleet.stream().mapToInt(kind -> kind.hosts().size()).sum() >= MIN_NODES)) {
       return;
     }
     Topology commonest = commonest(fleet);
-    compare(
-        fleet,
-        "kind of machine",
-        kind -> Optional.of(family(kind.node(), commonest)),
-        Level.NOTE,
-        verdict);
-    for (List<Hardware.Kind> family :
-        Groups.by(fleet.stream(), kind -> family(kind.node(), commonest))) {
+    Function<Hardware.Kind, String> familyOf = kind -> family(kind.node(), commonest);
+    compare(fleet, "kind of machine", familyOf.andThen(Optional::of), Level.NOTE, verdict);
+    for (List<Hardware.Kind> family : Groups.by(fleet.stream(), familyOf)) {
       Topology typical = commonest(family);
       Map<Hardware.Kind, HardwareProfile> profiles =
           Maps.toMap(family, kind -> HardwareProfile.of(kind.node(), typical));
       for (HardwareProfile.Aspect aspect : HardwareProfile.Aspect.values()) {
-        compare(
-            family,
-            aspect.label(),
-            kind -> requireNonNull(profiles.get(kind)).get(aspect),
-            Level.WARNING,
-            verdict);
+        Function<Hardware.Kind, Optional<String>> value =
+            kind -> requireNonNull(profiles.get(kind)).get(aspect);
+        compare(family, aspect.label(), value, Level.WARNING, verdict);
       }
     }
   }
@@ -65,28 +58,29 @@ public final class NodeDiffersFromFleet {
     return Collections.max(kinds, comparingInt(kind -> kind.hosts().size())).node();
   }
 
-  /** With no model known, a node is of another kind only if both its CPUs and its GPUs differ. */
+  /**
+   * Names a kind of machine by its GPU model. If that is unknown, a node differs from the commonest
+   * only if both its CPUs and its GPUs do.
+   */
   private static String family(Topology node, Topology commonest) {
-    Function<Topology, String> gpus =
-        each ->
-            each.gpus().size()
-                + " GPUs with "
-                + each.gpus().stream()
-                    .mapToInt(gpu -> Connectivity.linkCount(each, gpu.id()))
-                    .max()
-                    .orElse(0)
-                + " links";
-    Topology like =
+
+    Topology typical =
         node.cpus().online().equals(commonest.cpus().online())
-                || gpus.apply(node).equals(gpus.apply(commonest))
+                || describeGpus(node).equals(describeGpus(commonest))
             ? commonest
             : node;
     return HardwareProfile.gpuModel(node)
-        .or(() -> HardwareProfile.gpuModel(like))
-        .orElse(gpus.apply(like) + " and " + like.cpus().online().size() + " CPUs");
+        .or(() -> HardwareProfile.gpuModel(typical))
+        .orElse(describeGpus(typical) + " and " + typical.cpus().online().size() + " CPUs");
   }
 
-  /** An aspect that a node's sources do not show is empty, and is not compared. */
+  private static String describeGpus(Topology node) {
+    int links =
+        node.gpuIds().stream().mapToInt(gpu -> Connectivity.linkCount(node, gpu)).max().orElse(0);
+    return node.gpus().size() + " GPUs with " + links + " links";
+  }
+
+  /** Fires for rare values of an aspect, if most nodes agree. Unknown values are not compared. */
   private static void compare(
       List<Hardware.Kind> kinds,
       String name,
@@ -95,13 +89,10 @@ public final class NodeDiffersFromFleet {
       Verdict verdict) {
     Map<String, List<String>> hostsByValue = new TreeMap<>();
     for (Hardware.Kind kind : kinds) {
-      aspect
-          .apply(kind)
-          .ifPresent(
-              value ->
-                  hostsByValue
-                      .computeIfAbsent(value, unused -> new ArrayList<>())
-                      .addAll(kind.hosts()));
+      Optional<String> value = aspect.apply(kind);
+      if (value.isPresent()) {
+        hostsByValue.computeIfAbsent(value.get(), unused -> new ArrayList<>()).addAll(kind.hosts());
+      }
     }
     int total = hostsByValue.values().stream().mapToInt(List::size).sum();
     Map.Entry<String, List<String>> usual =

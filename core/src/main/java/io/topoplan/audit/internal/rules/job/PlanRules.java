@@ -25,17 +25,18 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** The ranks are not where a saved plan put them, or its GPUs are no longer the same cards. */
-public final class PlanNotFollowed {
+/** Compares a job with the plan that was made for it. */
+public final class PlanRules {
   private static final String FIX =
       Fix.of(
           "Make the plan again with --format mpirun, srun or mpich, save it as job.sh, and let it"
               + " start the job:",
           "sh job.sh COMMAND");
 
-  private PlanNotFollowed() {}
+  private PlanRules() {}
 
-  public static void check(Evidence evidence, Verdict verdict) {
+  /** Finds ranks that are not where a plan put them, and planned GPUs that have changed. */
+  public static void planNotFollowed(Evidence evidence, Verdict verdict) {
     Plan plan = evidence.plan().orElse(null);
     if (plan == null) {
       return;
@@ -61,7 +62,7 @@ public final class PlanNotFollowed {
         return;
       }
       verdict.checks(true);
-      // A plan for one host may be run on any like it.
+      // A plan for one host may be run on any identical host.
       local =
           byHost.size() == 1
               ? plan.ranks()
@@ -71,12 +72,11 @@ public final class PlanNotFollowed {
       List<String> differences =
           planned
               .map(rank -> differences(seen, rank, byHost.size() > 1))
-              .orElse(List.of("no place"));
+              .orElse(List.of("no such rank"));
       if (!differences.isEmpty()) {
         verdict
             .fire("The ranks are not placed as planned.", FIX)
-            .of(seen.subject())
-            .likelyIf(seen.inferred())
+            .ofPlacement(seen)
             .quoting(seen.quote() + ", but the plan has " + String.join(" and ", differences));
       }
     }
@@ -111,6 +111,7 @@ public final class PlanNotFollowed {
     }
   }
 
+  /** Finds the planned rank for an observed one: by rank, else local rank, else GPU. */
   private static Optional<Rank> plannedFor(
       ObservedRank seen, Plan plan, List<Rank> local, boolean severalHosts) {
     if (seen.rank().isPresent() && (severalHosts || seen.localRank().isEmpty())) {

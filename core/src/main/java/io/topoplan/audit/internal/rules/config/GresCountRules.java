@@ -27,23 +27,23 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** gres.conf, the node line and the hardware do not have the same GPUs. */
-public final class GresCountMismatch {
-
+/** Compares the GPUs in Slurm's files with each other and with the hardware. */
+public final class GresCountRules {
   private static final Pattern MODEL =
       Pattern.compile("(?<![a-z0-9])(?:[abhklptv]\\d{2,3}|mi\\d{2,3})(?!\\d)");
 
   private final ConfiguredNode node;
   private final Verdict verdict;
 
-  private GresCountMismatch(ConfiguredNode node, Verdict verdict) {
+  private GresCountRules(ConfiguredNode node, Verdict verdict) {
     this.node = node;
     this.verdict = verdict;
   }
 
-  public static void check(Evidence evidence, Verdict verdict) {
+  /** Finds disagreement on the GPUs between gres.conf, the node line and the hardware. */
+  public static void gresCountMismatch(Evidence evidence, Verdict verdict) {
     for (ConfiguredNode node : evidence.site().nodes()) {
-      GresCountMismatch rule = new GresCountMismatch(node, verdict);
+      GresCountRules rule = new GresCountRules(node, verdict);
       rule.repeatedFiles();
       rule.missingKeys();
       boolean hasBoth = node.line().isPresent() && evidence.site().gresConf().isPresent();
@@ -197,8 +197,8 @@ public final class GresCountMismatch {
   }
 
   /**
-   * AutoDetect needs a part of the model's name. Without it any label will do, but for another
-   * model's.
+   * Returns whether a type contradicts the GPUs. With AutoDetect it must be part of the model name.
+   * Without, any label is fine unless it names another model.
    */
   private boolean isAnotherModel(String type, Topology hardware) {
     Matcher model = MODEL.matcher(type);

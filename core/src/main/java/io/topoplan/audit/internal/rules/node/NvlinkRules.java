@@ -5,8 +5,6 @@ import com.google.common.collect.Multiset;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.Hardware;
-import io.topoplan.audit.internal.facts.Subject;
-import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.DevicePath;
@@ -19,17 +17,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** A GPU has fewer NVLinks than its like, or than it once had. */
-public final class NvlinkDegraded {
+/** Checks the health of a node's NVLinks. */
+public final class NvlinkRules {
   /** A cube mesh mixes single and double links by design. No healthy board mixes wider ones. */
   private static final int WIDEST_IN_A_MESH = 2;
 
   /** Bridges join four cards at most, so a larger group is behind NVSwitch, which joins all. */
   private static final int MAX_BRIDGED = 4;
 
-  private NvlinkDegraded() {}
+  private NvlinkRules() {}
 
-  public static void check(Evidence evidence, Verdict verdict) {
+  /** Finds GPUs with fewer NVLinks than identical GPUs have, or than the baseline had. */
+  public static void nvlinkDegraded(Evidence evidence, Verdict verdict) {
     for (Hardware.Kind kind : evidence.hardware().withGpus()) {
       Topology node = kind.node();
       List<String> quotes = new ArrayList<>();
@@ -39,10 +38,10 @@ public final class NvlinkDegraded {
       boolean showsLinks = verdict.checks(Connectivity.showsLinks(node));
       Stream<Gpu> whole =
           node.gpus().stream().filter(gpu -> gpu.usable() && !gpu.migEnabled().orElse(false));
-      for (List<Gpu> like : Groups.by(whole, Gpu::model)) {
-        fewerActive(like, quotes, verdict);
+      for (List<Gpu> identical : Groups.by(whole, Gpu::model)) {
+        fewerActive(identical, quotes, verdict);
         if (showsLinks) {
-          narrowerPaths(node, like, quotes);
+          narrowerPaths(node, identical, quotes);
         }
       }
       Topology baseline = evidence.baseline().orElse(null);
@@ -58,28 +57,32 @@ public final class NvlinkDegraded {
         verdict
             .fire(
                 "Some NVLinks are not up.",
-                Fix.of(
-                    "Reseat the bridge or, behind NVSwitch, check the fabric manager. These show"
-                        + " which links are down:",
-                    "nvidia-smi nvlink --status; systemctl status nvidia-fabricmanager"))
-            .of(Subject.hosts(kind.hosts()))
+                "Reseat the bridge or, behind NVSwitch, check the fabric manager. These show"
+                    + " which links are down:",
+                "nvidia-smi nvlink --status; systemctl status nvidia-fabricmanager")
+            .of(kind.subjects())
             .quoting(quotes);
       }
     }
   }
 
-  /** A card with no active link may simply have no bridge. */
-  private static void fewerActive(List<Gpu> like, List<String> quotes, Verdict verdict) {
-    int most = like.stream().mapToInt(gpu -> gpu.activeNvlinks().orElse(0)).max().orElseThrow();
-    long linked = like.stream().filter(gpu -> gpu.activeNvlinks().orElse(0) > 0).count();
+  /** Finds GPUs with fewer active links. One with none may simply have no bridge. */
+  private static void fewerActive(List<Gpu> identical, List<String> quotes, Verdict verdict) {
+    int most =
+        identical.stream().mapToInt(gpu -> gpu.activeNvlinks().orElse(0)).max().orElseThrow();
+    long linked = identical.stream().filter(gpu -> gpu.activeNvlinks().orElse(0) > 0).count();
     verdict.checks(most > 0);
-    for (Gpu gpu : like) {
+    for (Gpu gpu : identical) {
       gpu.activeNvlinks()
           .filter(active -> active < most && (active > 0 || linked > MAX_BRIDGED))
           .ifPresent(
               active ->
                   quotes.add(
-                      gpu.id() + " has " + active + " active NVLinks, and its like have " + most));
+                      gpu.id()
+                          + " has "
+                          + active
+                          + " active NVLinks, and identical GPUs have "
+                          + most));
     }
   }
 
@@ -92,14 +95,15 @@ public final class NvlinkDegraded {
                     .map(b -> node.path(a.id(), b.id())));
   }
 
-  private static void narrowerPaths(Topology node, List<Gpu> like, List<String> quotes) {
+  /** Finds pairs with fewer links than others, and GPUs that an NVSwitch does not reach. */
+  private static void narrowerPaths(Topology node, List<Gpu> identical, List<String> quotes) {
     List<DevicePath> linked =
-        pairs(node, like).filter(path -> path.pathClass() == PathClass.NVLINK).toList();
+        pairs(node, identical).filter(path -> path.pathClass() == PathClass.NVLINK).toList();
     int widest = linked.stream().mapToInt(DevicePath::links).max().orElse(0);
     Multiset<DeviceId> peers =
         HashMultiset.create(
             linked.stream().flatMap(path -> Stream.of(path.a(), path.b())).toList());
-    boolean bridged = like.get(0).model().filter(model -> model.contains("RTX")).isPresent();
+    boolean bridged = identical.get(0).model().filter(model -> model.contains("RTX")).isPresent();
     if (widest > WIDEST_IN_A_MESH || bridged) {
       linked.stream()
           .filter(path -> path.links() < widest)
@@ -107,7 +111,7 @@ public final class NvlinkDegraded {
     }
     if (widest > WIDEST_IN_A_MESH
         && peers.stream().anyMatch(gpu -> peers.count(gpu) >= MAX_BRIDGED)) {
-      like.stream()
+      identical.stream()
           .filter(gpu -> !peers.contains(gpu.id()))
           .forEach(gpu -> quotes.add(gpu.id() + " has no NVLink, and the others are NV" + widest));
     }

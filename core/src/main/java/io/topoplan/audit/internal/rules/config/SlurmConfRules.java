@@ -7,20 +7,29 @@ import io.topoplan.audit.internal.facts.ConfigValues;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.SlurmSite;
+import io.topoplan.audit.internal.facts.SlurmState;
+import io.topoplan.audit.internal.facts.SlurmdView;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.UsageException;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Cpus;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.SocketLayout;
 import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
-/** Jobs that share a GPU node can use each other's cores and GPUs. */
-public final class CgroupNotEnforced {
-  private static final String FIX =
+/** Rules on slurm.conf and cgroup.conf. */
+public final class SlurmConfRules {
+  private static final String LAYOUT_KEYS =
+      "CPUs|Procs|Boards|Sockets|SocketsPerBoard|CoresPerSocket|ThreadsPerCore";
+  private static final String CGROUP_FIX =
       Fix.of(
           "The first line belongs in slurm.conf, the others in cgroup.conf. Ranks that each get one"
               + " GPU by --gpus-per-task then cannot reach their peers; such jobs need"
@@ -29,9 +38,73 @@ public final class CgroupNotEnforced {
           "ConstrainCores=yes",
           "ConstrainDevices=yes");
 
-  private CgroupNotEnforced() {}
+  private SlurmConfRules() {}
 
-  public static void check(Evidence evidence, Verdict verdict) {
+  /** Finds a node whose sockets, cores or threads are not what Slurm is told. */
+  public static void nodeLayoutMismatch(Evidence evidence, Verdict verdict) {
+    for (ConfiguredNode node : evidence.site().nodes()) {
+      SocketLayout declared = node.layout().orElse(null);
+      SocketLayout real = node.hardware().flatMap(SlurmdView::layoutOf).orElse(null);
+      if (declared != null
+          && real != null
+          && verdict.checks(true)
+          && !fits(declared, real, node.hardware().get(), evidence.site().splitsSockets(node))) {
+        String line =
+            ConfigValues.rewritten(node.line().orElseThrow(), LAYOUT_KEYS, layoutKeys(real));
+        fireLayout(verdict, declared, real, line)
+            .of(node.subjects())
+            .quoting(node.quotes(List.of()));
+      }
+    }
+    for (SlurmState.Node node : evidence.slurm().nodes()) {
+      SocketLayout real = node.hardware().flatMap(SlurmdView::layoutOf).orElse(null);
+      if (real != null
+          && verdict.checks(true)
+          && !fits(node.layout(), real, node.hardware().get(), false)) {
+        fireLayout(verdict, node.layout(), real, layoutKeys(real))
+            .of(Subject.host(node.name()))
+            .quoting(node.line());
+      }
+    }
+  }
+
+  /** Returns whether a declared layout is the real one, or one of the usual ways to restate it. */
+  private static boolean fits(
+      SocketLayout declared, SocketLayout real, Topology hardware, boolean splitsSockets) {
+    boolean sockets =
+        declared.sockets() == real.sockets()
+            || declared.sockets() == Cpus.ofEach(hardware.numaNodes()).size()
+            || declared.sockets() == hardware.cpus().l3Caches().size()
+            || (splitsSockets && declared.sockets() % real.sockets() == 0);
+    // A site declares one thread for each core in order to allocate whole cores.
+    boolean threads =
+        declared.threadsPerCore() == real.threadsPerCore() || declared.threadsPerCore() == 1;
+    return sockets && threads && declared.cores() == real.cores();
+  }
+
+  private static String layoutKeys(SocketLayout layout) {
+    return "Sockets="
+        + layout.sockets()
+        + " CoresPerSocket="
+        + layout.coresPerSocket()
+        + " ThreadsPerCore="
+        + layout.threadsPerCore();
+  }
+
+  private static Fault fireLayout(
+      Verdict verdict, SocketLayout declared, SocketLayout real, String line) {
+    return verdict.fire(
+        "Slurm is told of "
+            + declared
+            + " (sockets x cores x threads), but the node has "
+            + real
+            + ", so it cannot keep jobs beside their GPUs.",
+        "In slurm.conf:",
+        line);
+  }
+
+  /** Finds shared GPU nodes on which jobs can use each other's cores and GPUs. */
+  public static void cgroupNotEnforced(Evidence evidence, Verdict verdict) {
     SlurmSite site = evidence.site();
     ConfigFile cgroup = site.cgroupConf().orElse(null);
     boolean whole = site.isComplete();
@@ -51,13 +124,15 @@ public final class CgroupNotEnforced {
     }
     if (!lacking.isEmpty()) {
       verdict
-          .fire("Jobs share GPU nodes, but nothing confines each to its own cores and GPUs.", FIX)
+          .fire(
+              "Jobs share GPU nodes, but nothing confines each to its own cores and GPUs.",
+              CGROUP_FIX)
           .likelyIf(!whole)
           .quoting(lacking);
     }
   }
 
-  /** select/linear was the default before 23.11. */
+  /** Returns whether Slurm uses select/linear, which was the default before 23.11. */
   private static boolean allocatesWholeNodes(SlurmSite site) {
     return site.setting("SelectType")
         .map(type -> type.contains("linear"))
@@ -96,7 +171,7 @@ public final class CgroupNotEnforced {
         || partition.get("Exclusive").orElse("").matches("(?i)node|topo");
   }
 
-  /** A name that is no host's is ALL or a NodeSet. */
+  /** Returns whether a partition may have a GPU node. An unknown name is ALL or a NodeSet. */
   private static boolean mayHave(String nodes, Set<String> gpuHosts, Set<String> hosts) {
     try {
       return HostList.expand(nodes).stream()

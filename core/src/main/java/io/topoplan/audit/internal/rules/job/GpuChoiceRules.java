@@ -1,0 +1,219 @@
+package io.topoplan.audit.internal.rules.job;
+
+import io.topoplan.audit.Level;
+import io.topoplan.audit.internal.facts.Allocation;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Groups;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.MatchedHost;
+import io.topoplan.audit.internal.facts.ObservedRank;
+import io.topoplan.audit.internal.facts.Setting;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Connectivity;
+import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.HostKind;
+import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.GpuRequest;
+import io.topoplan.plan.Planner;
+import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.internal.SlurmFeature;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** Rules on which GPUs a job and its ranks use. */
+public final class GpuChoiceRules {
+  private static final String DUPLICATE =
+      "Several ranks of one communicator use the same GPU, which NCCL refuses.";
+  private static final String DUPLICATE_FIX =
+      Fix.of(
+          "Start no more ranks on a host than it has GPUs, and have each choose its device by its"
+              + " local rank before NCCL starts. In PyTorch:",
+          "torch.cuda.set_device(int(os.environ[\"LOCAL_RANK\"]))");
+
+  private GpuChoiceRules() {}
+
+  /** Finds ranks of one communicator on the same GPU, which NCCL refuses. */
+  public static void duplicateGpu(Evidence evidence, Verdict verdict) {
+    verdict.checks(!evidence.log().isEmpty());
+    evidence
+        .log()
+        .duplicates()
+        .forEach(
+            (rank, quote) ->
+                verdict
+                    .fire(DUPLICATE, DUPLICATE_FIX)
+                    .of(rank.map(Subject::rank))
+                    .likelyIf(false)
+                    .quoting(quote));
+    if (!evidence.isOn("NCCL_MULTI_RANK_GPU_ENABLE")) {
+      evidence.logHosts().forEach(host -> loggedDuplicates(host, verdict));
+      ObservedRank.localJobs(evidence.ranks(ObservedRank.Origin.PROCESS))
+          .forEach(job -> runningDuplicates(job, verdict));
+    }
+  }
+
+  /**
+   * Finds logged ranks with one bus id. A communicator that NCCL accepted is left alone, because
+   * two machines can log the same name: NCCL cuts it at the first dot.
+   */
+  private static void loggedDuplicates(MatchedHost host, Verdict verdict) {
+    Stream<LoggedRank> candidates =
+        host.logged().ranks().stream()
+            .filter(rank -> rank.host().isPresent() && rank.busId().isPresent())
+            .filter(rank -> rank.communicator().isPresent() && !rank.membership().get().accepted())
+            .filter(rank -> host.gpu(rank).filter(gpu -> hasMig(host.node(), gpu)).isEmpty());
+    for (List<LoggedRank> sharing :
+        Groups.by(candidates, rank -> List.of(rank.communicator(), rank.busId()))) {
+      if (sharing.stream().map(LoggedRank::rank).distinct().count() > 1) {
+        for (LoggedRank rank : sharing) {
+          verdict
+              .fire(DUPLICATE, DUPLICATE_FIX)
+              .of(rank.subject())
+              .likelyIf(false)
+              .quoting(rank.membership().orElseThrow().line());
+        }
+      }
+    }
+  }
+
+  private static void runningDuplicates(List<ObservedRank> job, Verdict verdict) {
+    verdict.checks(job.stream().anyMatch(rank -> !rank.gpus().isEmpty()));
+    Stream<ObservedRank> candidates =
+        job.stream()
+            .filter(rank -> !rank.inferred() && rank.runsNccl())
+            .filter(rank -> rank.gpus().size() == 1 && !hasMig(rank.node(), rank.gpus().get(0)));
+    for (List<ObservedRank> sharing : Groups.by(candidates, ObservedRank::gpus)) {
+      if (sharing.stream().flatMap(rank -> rank.localRank().stream()).distinct().count() > 1) {
+        for (ObservedRank rank : sharing) {
+          verdict
+              .fire(DUPLICATE, DUPLICATE_FIX)
+              .of(rank.subject())
+              .likelyIf(true)
+              .quoting(rank.quote());
+        }
+      }
+    }
+  }
+
+  private static boolean hasMig(Optional<Topology> node, GpuId gpu) {
+    return node.flatMap(known -> known.gpu(gpu).migEnabled()).orElse(false);
+  }
+
+  /** Finds a job whose ring crosses PCIe, although as many GPUs could stay on NVLink. */
+  public static void gpuSetSuboptimal(Evidence evidence, Verdict verdict) {
+    Map<HostKind, Planner> planners = new HashMap<>();
+    for (Allocation allocation : evidence.allocations()) {
+      if (verdict.checks(Connectivity.showsLinks(allocation.node()))
+          && allocation.gpus().size() > 1) {
+        checkRing(
+            allocation,
+            planners.computeIfAbsent(
+                HostKind.of(allocation.node()), kind -> Planner.of(kind.node())),
+            evidence.site().version(),
+            verdict);
+      }
+    }
+  }
+
+  private static void checkRing(
+      Allocation allocation, Planner planner, Optional<SlurmVersion> version, Verdict verdict) {
+    int count = allocation.gpus().size();
+    List<GpuId> usable = allocation.node().jobGpus();
+    DevicePath weakest =
+        planner
+            .chooseGpus(GpuRequest.builder(count).freeGpus(allocation.gpus()).build())
+            .choiceOrThrow()
+            .weakestLink()
+            .orElseThrow();
+    Optional<GpuChoice> onIdleNode = linked(planner, count, usable);
+    if (weakest.pathClass().isFabric() || onIdleNode.isEmpty()) {
+      return;
+    }
+    Optional<GpuChoice> free =
+        linked(
+            planner,
+            count,
+            usable.stream().filter(gpu -> !allocation.busyGpus().contains(gpu)).toList());
+    List<GpuId> better = free.orElse(onIdleNode.get()).gpus();
+
+    verdict
+        .fire(
+            free.isPresent() ? Level.WARNING : Level.NOTE,
+            "The job's best ring crosses PCIe, while that of "
+                + DeviceNumbers.gpus(better)
+                + " would not"
+                + (free.isPresent() ? "." : ", though other jobs are there."),
+            ringFix(allocation, better, version))
+        .of(allocation.subjects())
+        .likelyIf(allocation.inferred())
+        .quoting(allocation.quote() + "; " + Hardware.quote(weakest));
+  }
+
+  private static String ringFix(
+      Allocation allocation, List<GpuId> better, Optional<SlurmVersion> version) {
+    if (!allocation.bySlurm()) {
+      return Fix.of(
+          "Start the job on linked GPUs:",
+          "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=" + DeviceNumbers.list(better));
+    }
+    return SlurmFeature.LINKS_MISLEAD_GRES.isMissingFrom(version)
+        ? Fix.of(
+            "This Slurm chooses linked GPUs if gres.conf has Links=. On the node:",
+            "topoplan slurm --slurm-version " + version.orElseThrow() + " --out conf/")
+        : Fix.of(
+            "From Slurm 24.05, unequal Links= in gres.conf make --gres and --gpus-per-node"
+                + " choose unlinked GPUs. Remove them, or submit with:",
+            "#SBATCH --gpus=" + better.size());
+  }
+
+  /** Returns the best choice among the free GPUs, if its ring stays on NVLink. */
+  private static Optional<GpuChoice> linked(Planner planner, int count, List<GpuId> free) {
+    return planner.chooseGpus(GpuRequest.builder(count).freeGpus(free).build())
+                instanceof GpuChoice choice
+            && choice
+                .weakestLink()
+                .filter(link -> link.pathClass().isFabric() && link.peerAccess().orElse(true))
+                .isPresent()
+        ? Optional.of(choice)
+        : Optional.empty();
+  }
+
+  /** Finds a job that picks among different GPU models by index. CUDA counts the fastest first. */
+  public static void gpuOrderAmbiguous(Evidence evidence, Verdict verdict) {
+    for (ObservedRank rank : evidence.ranks(ObservedRank.Origin.PROCESS)) {
+      List<String> models =
+          rank.node().stream()
+              .flatMap(node -> node.gpus().stream())
+              .filter(gpu -> gpu.vendor() == Vendor.NVIDIA)
+              .flatMap(gpu -> gpu.model().stream())
+              .distinct()
+              .toList();
+      Optional<Setting> byIndex =
+          rank.setting("CUDA_VISIBLE_DEVICES").filter(set -> set.value().matches("\\d[\\d, ]*"));
+      if (verdict.checks(!models.isEmpty())
+          && models.size() > 1
+          && byIndex.isPresent()
+          && rank.setting("CUDA_DEVICE_ORDER").isEmpty()) {
+        verdict
+            .fire(
+                "The GPUs differ ("
+                    + String.join(", ", models)
+                    + "), so CUDA's numbers for them need not be nvidia-smi's or the scheduler's.",
+                "Before the job starts:",
+                "export CUDA_DEVICE_ORDER=PCI_BUS_ID")
+            .of(rank.subject())
+            .quoting(byIndex.get().quote() + " and no CUDA_DEVICE_ORDER");
+      }
+    }
+  }
+}
