@@ -5,7 +5,7 @@
 <module name="Checker">
   <module name="SuppressionSingleFilter">
     <property name="checks" value="MissingJavadoc"/>
-    <property name="files" value="[\\/](src[\\/]test|internal)[\\/]"/>
+    <property name="files" value="[\\/](src[\\/]test|internal|render|cli)[\\/]"/>
   </module>
   <module name="FileLength">
     <property name="max" value="450"/>

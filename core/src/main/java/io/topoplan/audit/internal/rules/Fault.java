@@ -1,15 +1,18 @@
 package io.topoplan.audit.internal.rules;
 
 import io.topoplan.audit.Level;
-import io.topoplan.audit.internal.evidence.Subject;
+import io.topoplan.audit.internal.facts.ObservedRank;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.input.internal.SourceLine;
 import io.topoplan.internal.SafeText;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** One fault, to which its rule adds whom it concerns and what shows it. */
+/** A finding under construction, to which a rule adds its subjects and evidence. */
 public final class Fault {
   private static final int MAX_QUOTES = 6;
 
@@ -32,22 +35,41 @@ public final class Fault {
     return this;
   }
 
+  public Fault of(Optional<Subject> subject) {
+    subject.ifPresent(subjects::add);
+    return this;
+  }
+
+  /** Adds a rank as a subject. The fault is only likely if its node or GPUs were assumed. */
+  public Fault ofPlacement(ObservedRank rank) {
+    return of(rank.subject()).likelyIf(rank.inferred());
+  }
+
   public Fault of(Collection<Subject> all) {
     subjects.addAll(all);
     return this;
   }
 
+  /** Says whether this occurrence rests on an inference. */
   public Fault likelyIf(boolean inferred) {
     anyLikely |= inferred;
     anyCertain |= !inferred;
     return this;
   }
 
-  public void quoting(String... lines) {
-    Stream.of(lines).filter(line -> !line.isEmpty()).map(SafeText::printable).forEach(quotes::add);
+  public void quoting(String line) {
+    quotes.add(SafeText.printable(line));
   }
 
-  /** Returns whether every sighting of it rests on an inference. */
+  public void quoting(SourceLine line) {
+    quoting(line.toString());
+  }
+
+  public void quoting(Collection<?> lines) {
+    lines.forEach(line -> quoting(line.toString()));
+  }
+
+  /** Returns whether every occurrence rests on an inference. */
   public boolean isLikely() {
     return anyLikely && !anyCertain;
   }

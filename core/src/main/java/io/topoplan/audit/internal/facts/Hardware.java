@@ -1,0 +1,108 @@
+package io.topoplan.audit.internal.facts;
+
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.MultimapBuilder;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Diagnostic;
+import io.topoplan.model.GpuId;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.HostNames;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The nodes that were given, and the lookup from a host name to one of them. */
+public final class Hardware {
+  /** Identical hosts of a fleet, or the single node, for which {@code hosts} is empty. */
+  public record Kind(List<String> hosts, Topology node) {
+    public List<Subject> subjects() {
+      return Subject.hosts(hosts);
+    }
+  }
+
+  private final Optional<Topology> node;
+  private final List<Kind> kinds;
+  private final Map<String, Topology> byName = new HashMap<>();
+
+  private final ListMultimap<String, String> namesByShortName =
+      MultimapBuilder.hashKeys().arrayListValues().build();
+
+  public Hardware(Optional<Topology> node, Optional<Cluster> fleet) {
+    List<Kind> all = new ArrayList<>();
+    if (fleet.isPresent()) {
+      fleet.get().hosts().forEach(host -> add(host, fleet.get().topology(host)));
+      HostKind.group(fleet.get())
+          .forEach((kind, hosts) -> all.add(new Kind(List.copyOf(hosts), kind.node())));
+    }
+    node.ifPresent(given -> all.add(new Kind(List.of(), given)));
+    node.ifPresent(given -> given.hostName().ifPresent(name -> add(name, given)));
+    this.node = node;
+    this.kinds = List.copyOf(all);
+  }
+
+  /** Returns the node that was given on its own, outside any fleet. */
+  public Optional<Topology> node() {
+    return node;
+  }
+
+  public List<Kind> kinds() {
+    return kinds;
+  }
+
+  private void add(String name, Topology topology) {
+    if (byName.put(name, topology) == null) {
+      namesByShortName.put(HostNames.shortName(name), name);
+    }
+  }
+
+  /**
+   * Returns the node with a host's name, or the only one with its short name. So n1 matches
+   * n1.rack1, unless there is an n1.rack2 too.
+   */
+  public Optional<Topology> named(String host) {
+    List<String> names = namesByShortName.get(HostNames.shortName(host));
+    return Optional.ofNullable(
+        byName.get(byName.containsKey(host) || names.size() != 1 ? host : names.get(0)));
+  }
+
+  public boolean knows(String host) {
+    return named(host).isPresent();
+  }
+
+  /** Returns the UUIDs of a host's GPUs: its own, or else those of the one node that was given. */
+  public Map<GpuId, String> uuids(Optional<String> host) {
+    return host.flatMap(this::named).or(() -> node).map(GpuUuids::of).orElse(Map.of());
+  }
+
+  /**
+   * Returns a lookup for these hosts: by name if any is known, and else the single node for all.
+   */
+  public Function<Optional<String>, Optional<Topology>> among(Collection<String> hosts) {
+    return hosts.stream().anyMatch(this::knows) ? host -> host.flatMap(this::named) : host -> node;
+  }
+
+  public List<Kind> withGpus() {
+    return kinds.stream().filter(kind -> !kind.node().gpus().isEmpty()).toList();
+  }
+
+  /** Returns whether the sources show every GPU that the machine has. */
+  public static boolean showsAllGpus(Topology node) {
+    return node.diagnostics().stream()
+        .noneMatch(
+            each ->
+                each.kind() == Diagnostic.Kind.PARTIAL_VIEW
+                    || each.kind() == Diagnostic.Kind.CONFINED);
+  }
+
+  /** Describes a path for the evidence of a finding. */
+  public static String quote(DevicePath path) {
+    return path.a() + " to " + path.b() + " is " + path.label();
+  }
+}

@@ -1,0 +1,219 @@
+package io.topoplan.audit.internal.rules.config;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.Sets;
+import com.google.common.primitives.Ints;
+import io.topoplan.audit.Level;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.GresLine;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.SlurmdView;
+import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.input.internal.SourceLine;
+import io.topoplan.internal.Plurals;
+import io.topoplan.model.Topology;
+import io.topoplan.slurm.internal.GpuTypes;
+import io.topoplan.slurm.internal.GresOrder;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** Compares the GPUs in Slurm's files with each other and with the hardware. */
+public final class GresCountRules {
+  private static final Pattern MODEL =
+      Pattern.compile("(?<![a-z0-9])(?:[abhklptv]\\d{2,3}|mi\\d{2,3})(?!\\d)");
+
+  private final ConfiguredNode node;
+  private final Verdict verdict;
+
+  private GresCountRules(ConfiguredNode node, Verdict verdict) {
+    this.node = node;
+    this.verdict = verdict;
+  }
+
+  /** Finds disagreement on the GPUs between gres.conf, the node line and the hardware. */
+  public static void gresCountMismatch(Evidence evidence, Verdict verdict) {
+    for (ConfiguredNode node : evidence.site().nodes()) {
+      GresCountRules rule = new GresCountRules(node, verdict);
+      rule.repeatedFiles();
+      rule.missingKeys();
+      boolean hasBoth = node.line().isPresent() && evidence.site().gresConf().isPresent();
+      if (verdict.checks(hasBoth && !node.hasOtherGresConf())) {
+        rule.againstNodeLine();
+      }
+      node.hardware()
+          .filter(hardware -> !hardware.gpus().isEmpty() && Hardware.showsAllGpus(hardware))
+          .filter(hardware -> verdict.checks(node.hasGpus() || hasBoth))
+          .ifPresent(rule::againstHardware);
+    }
+  }
+
+  private void repeatedFiles() {
+    Set<String> seen = new HashSet<>();
+    for (GresLine line : node.gpuLines()) {
+      line.line()
+          .get("Count")
+          .map(Ints::tryParse)
+          .filter(count -> count != line.count())
+          .ifPresent(
+              count -> fire(Level.ERROR, "Count= is not the number of files.", line.quote()));
+      line.files().stream()
+          .filter(file -> !seen.add(file))
+          .findFirst()
+          .ifPresent(file -> fire(Level.ERROR, file + " is given to two GPUs.", line.quote()));
+    }
+  }
+
+  private void missingKeys() {
+    boolean someTyped = node.gpuLines().stream().anyMatch(line -> !line.type().isEmpty());
+    for (GresLine line : node.gpuLines()) {
+      if (someTyped && line.type().isEmpty()) {
+        fire(Level.ERROR, "Only some lines have Type=, so slurmd will not start.", line.quote());
+      }
+      if (!node.autoDetects()
+          && line.files().isEmpty()
+          && line.line().get("MultipleFiles").isEmpty()) {
+        fire(
+            Level.ERROR,
+            "A GPU without File= is ignored by Slurm, or keeps slurmd from starting.",
+            line.quote());
+      }
+    }
+  }
+
+  private Map<String, Integer> listed() {
+    return node.gpuLines().stream()
+        .collect(
+            groupingBy(GresLine::type, LinkedHashMap::new, Collectors.summingInt(GresLine::count)));
+  }
+
+  private void againstNodeLine() {
+    Map<String, Integer> listed = listed();
+    if (!agreesWithNodeLine(listed)) {
+      verdict
+          .fire(
+              "The node line has "
+                  + gres(node.declaredGpus())
+                  + ", but gres.conf has "
+                  + gres(listed)
+                  + ".",
+              listed.isEmpty()
+                  ? regenerate()
+                  : Fix.of(
+                      "If gres.conf is right, give the node line this; `topoplan slurm` on the node"
+                          + " writes both.",
+                      "Gres=" + gres(listed)))
+          .of(node.subjects())
+          .quoting(node.quotes(node.gpuLines()));
+    }
+  }
+
+  /** Compares counts and types. AutoDetect may add GPUs, and matches types by substring. */
+  private boolean agreesWithNodeLine(Map<String, Integer> listed) {
+    Map<String, Integer> declared = node.declaredGpus();
+    if (node.autoDetects()) {
+      return node.listedCount() <= node.declaredCount()
+          && listed.keySet().stream()
+              .allMatch(
+                  type ->
+                      declared.keySet().stream()
+                          .anyMatch(other -> other.contains(type) || type.contains(other)));
+    }
+    return node.listedCount() == node.declaredCount()
+        && declared.keySet().stream()
+            .allMatch(
+                type -> type.isEmpty() || Objects.equals(declared.get(type), listed.get(type)));
+  }
+
+  private static String gres(Map<String, Integer> counts) {
+    return counts.isEmpty()
+        ? "no GPU"
+        : counts.entrySet().stream()
+            .map(
+                type ->
+                    "gpu:" + (type.getKey().isEmpty() ? "" : type.getKey() + ":") + type.getValue())
+            .collect(joining(","));
+  }
+
+  private void againstHardware(Topology hardware) {
+    Set<String> types = Sets.union(node.declaredGpus().keySet(), listed().keySet());
+    SourceLine quote = node.quotes(node.gpuLines()).get(0);
+    boolean sliced = types.stream().anyMatch(GpuTypes::isMigProfile);
+    boolean migOn = hardware.gpus().stream().anyMatch(gpu -> gpu.migEnabled().orElse(false));
+    if (sliced || migOn) {
+      if (sliced && hardware.gpus().stream().noneMatch(gpu -> gpu.migEnabled().orElse(true))) {
+        fire(Level.ERROR, "MIG instances are configured, but MIG is off on every GPU.", quote);
+      } else if (!sliced
+          && !node.autoDetects()
+          && node.gpuLines().stream().anyMatch(line -> !line.files().isEmpty())) {
+        fire(Level.ERROR, "MIG is on, but gres.conf lists whole GPUs.", quote);
+      }
+      return;
+    }
+    int configured = node.line().isPresent() ? node.declaredCount() : node.listedCount();
+    int present = hardware.gpus().size();
+    // Another vendor's card, which only drives a display, is rightly left out.
+    boolean allForJobs = configured == GresOrder.forJobs(hardware).size();
+    if (configured > present
+        || (configured < present
+            && !allForJobs
+            && (node.line().isPresent() || !node.autoDetects()))) {
+      fire(
+          configured > present ? Level.ERROR : Level.WARNING,
+          "Slurm is told of "
+              + Plurals.count(configured, "GPU")
+              + ", but the node has "
+              + present
+              + ".",
+          quote);
+    } else if (hardware.gpus().stream().allMatch(gpu -> gpu.minor().isPresent())) {
+      for (GresLine line : node.gpuLines()) {
+        if (line.files().stream()
+            .filter(file -> file.matches("/dev/(nvidia|dri/renderD)\\d+"))
+            .anyMatch(file -> SlurmdView.gpuBehind(file, hardware).isEmpty())) {
+          fire(
+              Level.ERROR,
+              "File= names a device that the node lacks, so slurmd will not start.",
+              line.quote());
+        }
+      }
+    }
+    for (String type : Sets.filter(types, type -> isAnotherModel(type, hardware))) {
+      String model = hardware.gpus().get(0).model().orElseThrow();
+      fire(
+          node.autoDetects() ? Level.ERROR : Level.WARNING,
+          "The type " + type + " is not the node's " + model + ".",
+          quote);
+    }
+  }
+
+  /**
+   * Returns whether a type contradicts the GPUs. With AutoDetect it must be part of the model name.
+   * Without, any label is fine unless it names another model.
+   */
+  private boolean isAnotherModel(String type, Topology hardware) {
+    Matcher model = MODEL.matcher(type);
+    String wanted = node.autoDetects() ? type : model.find() ? model.group() : "";
+    return hardware.gpus().stream()
+        .allMatch(
+            gpu ->
+                gpu.model().filter(name -> !GpuTypes.detected(name).contains(wanted)).isPresent());
+  }
+
+  private static String regenerate() {
+    return Fix.of("On the node, write the matching Gres= and lines:", "topoplan slurm --out conf/");
+  }
+
+  private void fire(Level level, String text, SourceLine quote) {
+    verdict.fire(level, text, regenerate()).of(node.subjects()).quoting(quote);
+  }
+}

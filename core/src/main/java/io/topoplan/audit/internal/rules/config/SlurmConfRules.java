@@ -1,0 +1,183 @@
+package io.topoplan.audit.internal.rules.config;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.topoplan.audit.internal.facts.ConfigValues;
+import io.topoplan.audit.internal.facts.ConfiguredNode;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.SlurmSite;
+import io.topoplan.audit.internal.facts.SlurmState;
+import io.topoplan.audit.internal.facts.SlurmdView;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.rules.Fault;
+import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.input.UsageException;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Cpus;
+import io.topoplan.slurm.ConfigFile;
+import io.topoplan.slurm.ConfigLine;
+import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.SocketLayout;
+import io.topoplan.slurm.internal.SlurmFeature;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/** Rules on slurm.conf and cgroup.conf. */
+public final class SlurmConfRules {
+  private static final String LAYOUT_KEYS =
+      "CPUs|Procs|Boards|Sockets|SocketsPerBoard|CoresPerSocket|ThreadsPerCore";
+  private static final String CGROUP_FIX =
+      Fix.of(
+          "The first line belongs in slurm.conf, the others in cgroup.conf. Ranks that each get one"
+              + " GPU by --gpus-per-task then cannot reach their peers; such jobs need"
+              + " --gpus-per-node.",
+          "TaskPlugin=task/affinity,task/cgroup",
+          "ConstrainCores=yes",
+          "ConstrainDevices=yes");
+
+  private SlurmConfRules() {}
+
+  /** Finds a node whose sockets, cores or threads are not what Slurm is told. */
+  public static void nodeLayoutMismatch(Evidence evidence, Verdict verdict) {
+    for (ConfiguredNode node : evidence.site().nodes()) {
+      SocketLayout declared = node.layout().orElse(null);
+      SocketLayout real = node.hardware().flatMap(SlurmdView::layoutOf).orElse(null);
+      if (declared != null
+          && real != null
+          && verdict.checks(true)
+          && !fits(declared, real, node.hardware().get(), evidence.site().splitsSockets(node))) {
+        String line =
+            ConfigValues.rewritten(node.line().orElseThrow(), LAYOUT_KEYS, layoutKeys(real));
+        fireLayout(verdict, declared, real, line)
+            .of(node.subjects())
+            .quoting(node.quotes(List.of()));
+      }
+    }
+    for (SlurmState.Node node : evidence.slurm().nodes()) {
+      SocketLayout real = node.hardware().flatMap(SlurmdView::layoutOf).orElse(null);
+      if (real != null
+          && verdict.checks(true)
+          && !fits(node.layout(), real, node.hardware().get(), false)) {
+        fireLayout(verdict, node.layout(), real, layoutKeys(real))
+            .of(Subject.host(node.name()))
+            .quoting(node.line());
+      }
+    }
+  }
+
+  /** Returns whether a declared layout is the real one, or one of the usual ways to restate it. */
+  private static boolean fits(
+      SocketLayout declared, SocketLayout real, Topology hardware, boolean splitsSockets) {
+    boolean sockets =
+        declared.sockets() == real.sockets()
+            || declared.sockets() == Cpus.ofEach(hardware.numaNodes()).size()
+            || declared.sockets() == hardware.cpus().l3Caches().size()
+            || (splitsSockets && declared.sockets() % real.sockets() == 0);
+    // A site declares one thread for each core in order to allocate whole cores.
+    boolean threads =
+        declared.threadsPerCore() == real.threadsPerCore() || declared.threadsPerCore() == 1;
+    return sockets && threads && declared.cores() == real.cores();
+  }
+
+  private static String layoutKeys(SocketLayout layout) {
+    return "Sockets="
+        + layout.sockets()
+        + " CoresPerSocket="
+        + layout.coresPerSocket()
+        + " ThreadsPerCore="
+        + layout.threadsPerCore();
+  }
+
+  private static Fault fireLayout(
+      Verdict verdict, SocketLayout declared, SocketLayout real, String line) {
+    return verdict.fire(
+        "Slurm is told of "
+            + declared
+            + " (sockets x cores x threads), but the node has "
+            + real
+            + ", so it cannot keep jobs beside their GPUs.",
+        "In slurm.conf:",
+        line);
+  }
+
+  /** Finds shared GPU nodes on which jobs can use each other's cores and GPUs. */
+  public static void cgroupNotEnforced(Evidence evidence, Verdict verdict) {
+    SlurmSite site = evidence.site();
+    ConfigFile cgroup = site.cgroupConf().orElse(null);
+    boolean whole = site.isComplete();
+    if (verdict.checks(!sharesGpuNodes(site) || allocatesWholeNodes(site))) {
+      return;
+    }
+    verdict.checks(whole && cgroup != null);
+    List<String> lacking = new ArrayList<>();
+    if (whole && !site.setting("TaskPlugin").orElse("").contains("cgroup")) {
+      lacking.add("slurm.conf has TaskPlugin=" + site.setting("TaskPlugin").orElse("(unset)"));
+    }
+    for (String key :
+        cgroup == null ? List.<String>of() : List.of("ConstrainCores", "ConstrainDevices")) {
+      if (!ConfigValues.isOn(requireNonNull(cgroup), key)) {
+        lacking.add("cgroup.conf has " + key + "=" + cgroup.setting(key).orElse("(unset)"));
+      }
+    }
+    if (!lacking.isEmpty()) {
+      verdict
+          .fire(
+              "Jobs share GPU nodes, but nothing confines each to its own cores and GPUs.",
+              CGROUP_FIX)
+          .likelyIf(!whole)
+          .quoting(lacking);
+    }
+  }
+
+  /** Returns whether Slurm uses select/linear, which was the default before 23.11. */
+  private static boolean allocatesWholeNodes(SlurmSite site) {
+    return site.setting("SelectType")
+        .map(type -> type.contains("linear"))
+        .orElse(
+            site.isComplete() && SlurmFeature.CONS_TRES_BY_DEFAULT.isMissingFrom(site.version()));
+  }
+
+  private static boolean sharesGpuNodes(SlurmSite site) {
+    Set<String> gpuHosts =
+        site.nodes().stream()
+            .filter(ConfiguredNode::hasGpus)
+            .flatMap(node -> node.hosts().stream())
+            .collect(toSet());
+    List<ConfigLine> partitions =
+        site.slurmConf().stream()
+            .flatMap(file -> file.lines().stream())
+            .filter(line -> line.get("PartitionName").isPresent())
+            .toList();
+    List<ConfigLine> shared = partitions.stream().filter(line -> !isExclusive(line)).toList();
+    Set<String> hosts =
+        site.nodes().stream().flatMap(node -> node.hosts().stream()).collect(toSet());
+    boolean noGpus =
+        gpuHosts.isEmpty() && site.nodes().stream().anyMatch(node -> node.line().isPresent());
+    return !noGpus
+        && (partitions.isEmpty()
+            || shared.stream()
+                .anyMatch(line -> mayHave(line.get("Nodes").orElse(""), gpuHosts, hosts)));
+  }
+
+  private static boolean isExclusive(ConfigLine partition) {
+    return partition
+            .get("OverSubscribe")
+            .or(() -> partition.get("Shared"))
+            .orElse("")
+            .equalsIgnoreCase("EXCLUSIVE")
+        || partition.get("Exclusive").orElse("").matches("(?i)node|topo");
+  }
+
+  /** Returns whether a partition may have a GPU node. An unknown name is ALL or a NodeSet. */
+  private static boolean mayHave(String nodes, Set<String> gpuHosts, Set<String> hosts) {
+    try {
+      return HostList.expand(nodes).stream()
+          .anyMatch(name -> gpuHosts.contains(name) || !hosts.contains(name));
+    } catch (UsageException malformed) {
+      return true;
+    }
+  }
+}

@@ -1,0 +1,121 @@
+package io.topoplan.audit.internal.rules.node;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
+import io.topoplan.audit.Level;
+import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Groups;
+import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Connectivity;
+import io.topoplan.model.internal.HardwareProfile;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+
+/** Compares the nodes of a fleet by their {@link HardwareProfile}. */
+public final class FleetRules {
+  private static final int MIN_NODES = 3;
+
+  /** A value on more than one node in this many is a second kind of node, not a fault. */
+  private static final int RARE = 5;
+
+  private FleetRules() {}
+
+  /** Finds nodes that differ from nearly all others with the same GPU model. */
+  public static void nodeDiffersFromFleet(Evidence evidence, Verdict verdict) {
+    List<Hardware.Kind> fleet =
+        evidence.hardware().kinds().stream().filter(kind -> !kind.hosts().isEmpty()).toList();
+    if (!verdict.checks(fleet.stream().mapToInt(kind -> kind.hosts().size()).sum() >= MIN_NODES)) {
+      return;
+    }
+    Topology commonest = commonest(fleet);
+    Function<Hardware.Kind, String> familyOf = kind -> family(kind.node(), commonest);
+    compare(fleet, "kind of machine", familyOf.andThen(Optional::of), Level.NOTE, verdict);
+    for (List<Hardware.Kind> family : Groups.by(fleet.stream(), familyOf)) {
+      Topology typical = commonest(family);
+      Map<Hardware.Kind, HardwareProfile> profiles =
+          Maps.toMap(family, kind -> HardwareProfile.of(kind.node(), typical));
+      for (HardwareProfile.Aspect aspect : HardwareProfile.Aspect.values()) {
+        Function<Hardware.Kind, Optional<String>> value =
+            kind -> requireNonNull(profiles.get(kind)).get(aspect);
+        compare(family, aspect.label(), value, Level.WARNING, verdict);
+      }
+    }
+  }
+
+  private static Topology commonest(List<Hardware.Kind> kinds) {
+    return Collections.max(kinds, comparingInt(kind -> kind.hosts().size())).node();
+  }
+
+  /**
+   * Names a kind of machine by its GPU model. If that is unknown, a node differs from the commonest
+   * only if both its CPUs and its GPUs do.
+   */
+  private static String family(Topology node, Topology commonest) {
+
+    Topology typical =
+        node.cpus().online().equals(commonest.cpus().online())
+                || describeGpus(node).equals(describeGpus(commonest))
+            ? commonest
+            : node;
+    return HardwareProfile.gpuModel(node)
+        .or(() -> HardwareProfile.gpuModel(typical))
+        .orElse(describeGpus(typical) + " and " + typical.cpus().online().size() + " CPUs");
+  }
+
+  private static String describeGpus(Topology node) {
+    int links =
+        node.gpuIds().stream().mapToInt(gpu -> Connectivity.linkCount(node, gpu)).max().orElse(0);
+    return node.gpus().size() + " GPUs with " + links + " links";
+  }
+
+  /** Fires for rare values of an aspect, if most nodes agree. Unknown values are not compared. */
+  private static void compare(
+      List<Hardware.Kind> kinds,
+      String name,
+      Function<Hardware.Kind, Optional<String>> aspect,
+      Level level,
+      Verdict verdict) {
+    Map<String, List<String>> hostsByValue = new TreeMap<>();
+    for (Hardware.Kind kind : kinds) {
+      Optional<String> value = aspect.apply(kind);
+      if (value.isPresent()) {
+        hostsByValue.computeIfAbsent(value.get(), unused -> new ArrayList<>()).addAll(kind.hosts());
+      }
+    }
+    int total = hostsByValue.values().stream().mapToInt(List::size).sum();
+    Map.Entry<String, List<String>> usual =
+        Iterables.find(hostsByValue.entrySet(), each -> 2 * each.getValue().size() > total, null);
+    if (usual == null || total < MIN_NODES) {
+      return;
+    }
+    String fix =
+        Fix.of(
+            "Compare its hardware and firmware settings with those of "
+                + usual.getValue().get(0)
+                + ". On each:",
+            "topoplan show");
+    String others = ", but " + usual.getKey() + " on " + usual.getValue().size() + " others";
+    hostsByValue.forEach(
+        (value, hosts) -> {
+          if (!value.equals(usual.getKey()) && hosts.size() <= Math.max(1, total / RARE)) {
+            List<Subject> odd = Subject.hosts(hosts);
+            verdict
+                .fire(level, "The node is unlike the rest of the fleet.", fix)
+                .of(odd)
+                .quoting(Subject.list(odd) + ", " + name + ": " + value + others);
+          }
+        });
+  }
+}
