@@ -13,7 +13,6 @@ import io.topoplan.render.svg.Svg;
 import io.topoplan.render.text.AuditSummary;
 import io.topoplan.render.text.DotText;
 import io.topoplan.render.text.Headlines;
-import io.topoplan.render.text.HtmlPage;
 import io.topoplan.render.text.PlanSummary;
 import io.topoplan.render.text.TopologySummary;
 import java.util.List;

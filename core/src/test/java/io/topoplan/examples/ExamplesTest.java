@@ -79,7 +79,7 @@ class ExamplesTest {
   @Test
   void theManualQuotesTheseFiles() {
     String sources =
-        Stream.of("SmallScheduler", "YarnPlugin")
+        Stream.of("SmallScheduler", "ClusterCheck", "YarnPlugin")
             .map(
                 name ->
                     Fixtures.text(
@@ -91,7 +91,7 @@ class ExamplesTest {
                 .matcher(Fixtures.text(Fixtures.ROOT.resolve("docs/embedding.md")))
                 .results()
                 .toList())
-        .hasSize(2)
+        .hasSize(4)
         .allSatisfy(block -> assertThat(sources).containsIgnoringWhitespaces(block.group(1)));
   }
 }

@@ -1,5 +1,6 @@
 package io.topoplan.read;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -188,6 +189,20 @@ class MachineCorpusTest {
     }
   }
 
+  /** Returns just the cells between GPUs, which are all that was measured. */
+  private static String gpuCells(String matrix) {
+    List<List<String>> rows =
+        matrix
+            .lines()
+            .map(line -> List.of(line.strip().split("\\s+")))
+            .filter(row -> row.get(0).matches("GPU\\d+") && row.contains("X"))
+            .toList();
+    return rows.stream().map(row -> row.get(0)).collect(joining(" ", "", "\n"))
+        + rows.stream()
+            .map(row -> String.join(" ", row.subList(0, rows.size() + 1)) + "\n")
+            .collect(joining());
+  }
+
   static List<Path> measured() {
     return Fixtures.corpus("measured", "*.topo.txt");
   }
@@ -195,7 +210,7 @@ class MachineCorpusTest {
   @ParameterizedTest
   @MethodSource("measured")
   void neverRanksAPathAboveOneThatIsClearlyFaster(Path file) throws InputException {
-    Topology node = Fixtures.read(file);
+    Topology node = Fixtures.parse(gpuCells(Fixtures.text(file)));
     List<double[]> speeds = oneWaySpeeds(file, node.gpus().size());
     List<DevicePath> paths =
         node.paths().stream().filter(path -> path.b() instanceof GpuId).toList();

@@ -9,13 +9,10 @@ import io.topoplan.input.UsageException;
 import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Topology;
 import io.topoplan.render.Pictures;
+import io.topoplan.render.text.FleetSummary;
 import io.topoplan.slurm.HostList;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -95,26 +92,9 @@ public final class ShowCommand implements Callable<Integer> {
       throw new UsageException(
           "a fleet is shown as text or json; for a picture, name one node's source");
     }
-    // Nodes with the same counts can still be wired differently, which their matrices show.
-    Map<List<String>, List<String>> kinds = new LinkedHashMap<>();
-    FleetReading reading =
-        FleetReading.forEach(
-            folder,
-            terminal,
-            (host, node) -> {
-              Topology nameless = node.toBuilder().hostName(null).build();
-              List<String> kind =
-                  List.of(
-                      terminal.reports().headline(nameless), terminal.reports().matrix(nameless));
-              kinds.computeIfAbsent(kind, unused -> new ArrayList<>()).add(host);
-            });
-    for (Map.Entry<List<String>, List<String>> kind : kinds.entrySet()) {
-      terminal.print(
-          HostList.collapse(kind.getValue()).replaceAll("\\p{Cntrl}", "?")
-              + ": "
-              + kind.getKey().get(0)
-              + "\n");
-    }
+    FleetSummary summary = new FleetSummary();
+    FleetReading reading = FleetReading.forEach(folder, terminal, summary::add);
+    terminal.print(summary.write(HostList::collapse));
     reading.orThrow();
   }
 }

@@ -3,7 +3,7 @@ package io.topoplan.render.text;
 import java.util.List;
 
 /** Somewhere to write a report. Its {@code toString} is all that was written. */
-interface Page {
+public interface Page {
   void title(String title);
 
   /** Adds a table, unless it has no rows. A column whose cells are all empty is left out. */

@@ -5,7 +5,7 @@ import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.CpuMasks;
+import io.topoplan.model.internal.CpuMasks;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.function.Function;
 import java.util.regex.Matcher;

@@ -2,7 +2,7 @@ package io.topoplan.read.internal.xml;
 
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.CpuMasks;
+import io.topoplan.model.internal.CpuMasks;
 import io.topoplan.read.internal.text.Line;
 import java.util.ArrayList;
 import java.util.List;

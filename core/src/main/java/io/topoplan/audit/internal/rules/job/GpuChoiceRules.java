@@ -19,6 +19,7 @@ import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Connectivity;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.LinkRates;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.Planner;
@@ -135,15 +136,16 @@ public final class GpuChoiceRules {
             .choiceOrThrow()
             .weakestLink()
             .orElseThrow();
-    Optional<GpuChoice> onIdleNode = linked(planner, count, usable);
-    if (weakest.pathClass().isFabric() || onIdleNode.isEmpty()) {
+    Optional<GpuChoice> onIdleNode = linked(planner, count, usable, weakest);
+    if (onIdleNode.isEmpty()) {
       return;
     }
     Optional<GpuChoice> free =
         linked(
             planner,
             count,
-            usable.stream().filter(gpu -> !allocation.busyGpus().contains(gpu)).toList());
+            usable.stream().filter(gpu -> !allocation.busyGpus().contains(gpu)).toList(),
+            weakest);
     List<GpuId> better = free.orElse(onIdleNode.get()).gpus();
 
     verdict
@@ -176,14 +178,15 @@ public final class GpuChoiceRules {
             "#SBATCH --gpus=" + better.size());
   }
 
-  /** Returns the best choice among the free GPUs, if its ring stays on NVLink. */
-  private static Optional<GpuChoice> linked(Planner planner, int count, List<GpuId> free) {
+  /**
+   * Returns the best choice among the free GPUs, if its ring stays on NVLink where the used one
+   * does not.
+   */
+  private static Optional<GpuChoice> linked(
+      Planner planner, int count, List<GpuId> free, DevicePath used) {
     return planner.chooseGpus(GpuRequest.builder(count).freeGpus(free).build())
                 instanceof GpuChoice choice
-            && choice
-                .weakestLink()
-                .filter(link -> link.pathClass().isFabric() && link.peerAccess().orElse(true))
-                .isPresent()
+            && LinkRates.avoidsPcie(choice.weakestLink().orElseThrow(), used)
         ? Optional.of(choice)
         : Optional.empty();
   }

@@ -5,7 +5,7 @@ import io.topoplan.audit.internal.facts.LoggedRank;
 import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.model.CpuSet;
-import io.topoplan.read.internal.facts.CpuMasks;
+import io.topoplan.model.internal.CpuMasks;
 import java.util.Optional;
 
 /**

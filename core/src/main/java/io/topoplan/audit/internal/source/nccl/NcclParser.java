@@ -16,7 +16,7 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.internal.CleanLines;
 import io.topoplan.input.internal.Decompression;
 import io.topoplan.input.internal.SourceLine;
-import io.topoplan.read.internal.facts.NcclNames;
+import io.topoplan.model.internal.NcclNames;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,8 +1,9 @@
-package io.topoplan.render.text;
+package io.topoplan.render;
 
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.render.svg.Svg;
+import io.topoplan.render.text.Page;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -1,4 +1,4 @@
-package io.topoplan.read.internal.facts;
+package io.topoplan.model.internal;
 
 /** NCCL's names for network devices, in its logs and its XML. */
 public final class NcclNames {

@@ -1,4 +1,4 @@
-package io.topoplan.read.internal.facts;
+package io.topoplan.model.internal;
 
 import static io.topoplan.input.UsageException.checkUsage;
 

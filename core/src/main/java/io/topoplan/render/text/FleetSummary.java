@@ -1,0 +1,50 @@
+package io.topoplan.render.text;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.topoplan.internal.SafeText;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HardwareProfile;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Lists a fleet with one line for each group of hosts that have the same hardware and wiring. */
+public final class FleetSummary {
+  private record Kind(HardwareProfile hardware, List<String> paths) {}
+
+  private record Group(String headline, List<String> hosts) {}
+
+  private final Map<Kind, Group> groups = new LinkedHashMap<>();
+
+  /** The first node, to whose memory size others of nearly that size are rounded. */
+  private @Nullable Topology typical;
+
+  public void add(String host, Topology node) {
+    typical = requireNonNullElse(typical, node);
+    Kind kind =
+        new Kind(
+            HardwareProfile.of(node, typical),
+            node.paths().stream().map(DevicePath::label).toList());
+    groups
+        .computeIfAbsent(
+            kind,
+            unused ->
+                new Group(Headlines.of(node.toBuilder().hostName(null).build()), new ArrayList<>()))
+        .hosts()
+        .add(host);
+  }
+
+  public String write(Function<List<String>, String> hostList) {
+    return groups.values().stream()
+        .map(
+            group ->
+                SafeText.printable(hostList.apply(group.hosts()) + ": " + group.headline()) + "\n")
+        .collect(joining());
+  }
+}
