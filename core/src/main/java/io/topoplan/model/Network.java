@@ -33,7 +33,18 @@ public final class Network {
    *
    * @param block whether its hosts form one NVLink domain, such as an NVL72 rack
    */
-  public record Switch(String name, boolean block) implements Element {}
+  public record Switch(String name, boolean block) implements Element {
+    // Written out, as in GpuId: linking a record's own would add to the start-up of every command.
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Switch that && name.equals(that.name) && block == that.block;
+    }
+
+    @Override
+    public int hashCode() {
+      return name.hashCode();
+    }
+  }
 
   /** A host's port on a switch or block. */
   public record HostPort(String host, Switch attachedTo) implements Element {}

@@ -87,20 +87,29 @@ public abstract class Rank {
     /** Sets {@link Rank#nics}. */
     public abstract Builder nics(List<String> nics);
 
+    abstract List<GpuId> gpus();
+
+    abstract List<String> gpuUuids();
+
+    abstract List<NumaId> numaNodes();
+
+    abstract List<String> nics();
+
     abstract Rank autoBuild();
 
     /** Returns the rank. */
     public final Rank build() {
-      Rank given = autoBuild();
+      Rank given =
+          gpus(List.copyOf(gpus()))
+              .gpuUuids(List.copyOf(gpuUuids()))
+              .numaNodes(List.copyOf(numaNodes()))
+              .nics(List.copyOf(nics()))
+              .autoBuild();
       checkArgument(given.rank() >= 0 && given.localRank() >= 0, "a rank must not be negative");
       checkArgument(
           given.gpuUuids().isEmpty() || given.gpuUuids().size() == given.gpus().size(),
           "a rank has a UUID for each of its GPUs, or none");
-      return gpus(List.copyOf(given.gpus()))
-          .gpuUuids(List.copyOf(given.gpuUuids()))
-          .numaNodes(List.copyOf(given.numaNodes()))
-          .nics(List.copyOf(given.nics()))
-          .autoBuild();
+      return given;
     }
   }
 }

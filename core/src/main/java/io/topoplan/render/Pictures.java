@@ -11,7 +11,6 @@ import io.topoplan.render.svg.NodeDrawing;
 import io.topoplan.render.svg.RankColours;
 import io.topoplan.render.svg.Svg;
 import io.topoplan.render.text.AuditSummary;
-import io.topoplan.render.text.DotText;
 import io.topoplan.render.text.Headlines;
 import io.topoplan.render.text.PlanSummary;
 import io.topoplan.render.text.TopologySummary;

@@ -19,7 +19,9 @@ public final class GpuUuids {
   public static Map<GpuId, String> of(Topology node) {
     ImmutableMap.Builder<GpuId, String> uuids = ImmutableMap.builder();
     for (Gpu gpu : node.gpus()) {
-      gpu.uuid().filter(WHOLE.asMatchPredicate()).ifPresent(uuid -> uuids.put(gpu.id(), uuid));
+      gpu.uuid()
+          .filter(uuid -> WHOLE.matcher(uuid).matches())
+          .ifPresent(uuid -> uuids.put(gpu.id(), uuid));
     }
     return uuids.buildOrThrow();
   }

@@ -2,7 +2,6 @@ package io.topoplan.plan.internal;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import com.google.common.primitives.Ints;
 import io.topoplan.internal.Limits;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.GpuId;
@@ -44,16 +43,14 @@ final class PlanAssembler {
         Assumption.Fact.PCIE_TREE
   };
 
-  private record Shape(HostCapacity capacity, int ranks) {}
-
   private final List<Topology> hosts;
   private final NetworkTree tree;
   private final Job job;
   private final List<HostAllocation> allocations;
   private final List<HostPlan> parts = new ArrayList<>();
 
-  /** The first host of each shape. The others of that shape share its layout. */
-  private final Map<Shape, HostPlan> distinct = new LinkedHashMap<>();
+  /** The first host with each layout. */
+  private final Map<NodeLayout, HostPlan> distinct = new LinkedHashMap<>();
 
   PlanAssembler(List<Topology> hosts, NetworkTree tree, Job job, List<HostAllocation> allocations) {
     this.hosts = hosts;
@@ -86,8 +83,8 @@ final class PlanAssembler {
         Collections.min(
             distinct.values(),
             Comparator.<HostPlan>comparingInt(
-                    part -> part.gpus().weakestWeight(part.layout().choice()))
-                .thenComparingInt(part -> -part.layout().slots().size()));
+                    part -> part.gpus().weakestWeight(part.layout().choice))
+                .thenComparingInt(part -> -part.layout().slots.size()));
     GpuChoice first = weakest.firstFreeGpus();
 
     List<String> reasons = new ArrayList<>(hostReasons);
@@ -104,9 +101,9 @@ final class PlanAssembler {
         .goal(job.request().goal())
         .optimal(
             hostsProved
-                && distinct.values().stream().allMatch(part -> part.layout().choice().optimal())
+                && distinct.values().stream().allMatch(part -> part.layout().choice.optimal())
                 && summary.map(Mapping::optimal).orElse(true))
-        .weakestLink(weakest.layout().choice().weakestLink().orElse(null))
+        .weakestLink(weakest.layout().choice.weakestLink().orElse(null))
         .weakestLinkOfFirstGpus(first.weakestLink().orElse(null))
         .mapping(summary.orElse(null))
         .reasons(reasons)
@@ -126,21 +123,11 @@ final class PlanAssembler {
     if (selection instanceof Refusal refusal) {
       return Optional.of(refusal);
     }
-    Shape shape = new Shape(capacity, allocation.ranks());
-    HostPlan same = distinct.get(shape);
-    NodeLayout layout =
-        same != null
-            ? same.layout()
-            : NodeLayout.of(
-                capacity.node,
-                capacity.job.request(),
-                shape.ranks(),
-                selection.choiceOrThrow(),
-                capacity.freeCpus);
+    NodeLayout layout = capacity.layout(allocation.ranks());
     HostPlan part = new HostPlan(allocation.host(), capacity, layout, firstSlot);
     parts.add(part);
-    distinct.putIfAbsent(shape, part);
-    return layout.cpus().refusal();
+    distinct.putIfAbsent(layout, part);
+    return layout.cpus.refusal();
   }
 
   /** Puts each rank in its slot. Local ranks follow the order of ranks, as launchers count them. */
@@ -149,7 +136,7 @@ final class PlanAssembler {
     for (HostPlan part : parts) {
       Topology host = hosts.get(part.host());
       Map<GpuId, String> uuids = GpuUuids.of(host);
-      List<NodeLayout.Slot> slots = part.layout().slots();
+      List<NodeLayout.Slot> slots = part.layout().slots;
       int[] own =
           Arrays.stream(rankInSlot, part.firstSlot(), part.firstSlot() + slots.size())
               .sorted()
@@ -157,13 +144,13 @@ final class PlanAssembler {
       for (int i = 0; i < slots.size(); i++) {
         NodeLayout.Slot slot = slots.get(i);
         int rank = rankInSlot[part.firstSlot() + i];
-        List<GpuId> gpus = part.gpus().ids(Ints.toArray(slot.gpus()));
+
         ranks[rank] =
             Rank.builder(rank)
                 .node(host.hostName().orElse(null))
                 .localRank(Arrays.binarySearch(own, rank))
-                .gpus(gpus)
-                .gpuUuids(GpuUuids.select(uuids, gpus))
+                .gpus(slot.gpus())
+                .gpuUuids(uuids.isEmpty() ? List.of() : GpuUuids.select(uuids, slot.gpus()))
                 .cpus(slot.cpus().orElse(null))
                 .numaNodes(slot.memory())
                 .nics(slot.nics())

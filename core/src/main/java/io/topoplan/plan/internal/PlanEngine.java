@@ -105,7 +105,7 @@ public final class PlanEngine {
   private Job forKind(NodeModel model, Job job) {
     Predicate<GpuId> elsewhere =
         gpu ->
-            !model.gpus().topology.gpuIds().contains(gpu)
+            !model.gpus.topology.gpuIds().contains(gpu)
                 && hosts.stream().anyMatch(host -> host.gpuIds().contains(gpu));
     return job.request()
         .freeGpus()

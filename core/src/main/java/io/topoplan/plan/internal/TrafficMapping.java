@@ -2,7 +2,6 @@ package io.topoplan.plan.internal;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.primitives.Ints;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Mapping;
@@ -37,7 +36,8 @@ final class TrafficMapping {
     Map<Integer, CostNode> ofHost = new HashMap<>();
     for (HostPlan part : parts) {
       CostNode.Interior interior =
-          interiors.computeIfAbsent(part.layout(), layout -> interior(part.gpus(), layout.slots()));
+          interiors.computeIfAbsent(
+              part.layout(), unused -> interior(part.gpus(), part.layout().slots));
       ofHost.put(part.host(), CostNode.host(interior, part.firstSlot()));
     }
     // Leaving a host must not look cheaper than staying in it.
@@ -81,7 +81,10 @@ final class TrafficMapping {
    * pairs.
    */
   private static CostNode.Interior interior(GpuTable gpus, List<NodeLayout.Slot> slots) {
-    int[][] own = slots.stream().map(slot -> Ints.toArray(slot.gpus())).toArray(int[][]::new);
+    int[][] own =
+        slots.stream()
+            .map(slot -> gpus.positions(slot.gpus()).stream().toArray())
+            .toArray(int[][]::new);
     int[][] cost = new int[own.length][own.length];
     boolean[][] onFabric = new boolean[own.length][own.length];
     for (int a = 0; a < own.length; a++) {

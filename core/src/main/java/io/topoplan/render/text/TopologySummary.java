@@ -19,7 +19,6 @@ import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.Locality;
-import io.topoplan.render.svg.PathLegend;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

@@ -69,19 +69,21 @@ public final class Compromises {
     List<GpuId> better = betterGpus(part);
     Map<Loss, List<Integer>> found = new LinkedHashMap<>();
     for (Kind kind : Kind.values()) {
-      found.put(
-          new Loss(kind, kind == Kind.RING_ON_PCIE ? better : List.of()),
-          IntStream.range(0, part.layout().slots().size())
+      List<Integer> slots =
+          IntStream.range(0, part.layout().slots.size())
               .filter(slot -> applies(kind, part, slot, better))
               .boxed()
-              .toList());
+              .toList();
+      if (!slots.isEmpty()) {
+        found.put(new Loss(kind, kind == Kind.RING_ON_PCIE ? better : List.of()), slots);
+      }
     }
     return found;
   }
 
   private static boolean applies(Kind kind, HostPlan part, int slot, List<GpuId> betterGpus) {
-    List<NodeLayout.Slot> slots = part.layout().slots();
-    CpuAssignment cpus = part.layout().cpus();
+    List<NodeLayout.Slot> slots = part.layout().slots;
+    CpuAssignment cpus = part.layout().cpus;
     boolean bound = slots.get(slot).cpus().isPresent();
     return switch (kind) {
       case SHARED_GPU ->
@@ -103,7 +105,7 @@ public final class Compromises {
    * does not.
    */
   private static List<GpuId> betterGpus(HostPlan part) {
-    GpuChoice chosen = part.layout().choice();
+    GpuChoice chosen = part.layout().choice;
     return chosen.weakestLink().isPresent()
             && part.capacity().node.chooseGpus(GpuRequest.of(chosen.gpus().size()))
                 instanceof GpuChoice idle

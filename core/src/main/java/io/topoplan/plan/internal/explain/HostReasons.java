@@ -45,8 +45,8 @@ public final class HostReasons {
         parts.stream()
             .allMatch(
                 part ->
-                    part.capacity().job.gpusFor(part.ranks()) == part.capacity().node.gpus().size);
-    if (takesAllGpus || !parts.get(0).capacity().node.gpus().hasRails()) {
+                    part.capacity().job.gpusFor(part.ranks()) == part.capacity().node.gpus.size);
+    if (takesAllGpus || !parts.get(0).capacity().node.gpus.hasRails()) {
       return List.of(hosts);
     }
     return List.of(

@@ -33,12 +33,12 @@ public final class NodeReasons {
     this.gpus = part.gpus();
     this.request = capacity.job.request();
     this.layout = part.layout();
-    this.cpus = layout.cpus();
+    this.cpus = layout.cpus;
   }
 
   /** Returns the sentences, which compare the choice with taking the first free GPUs. */
   public List<String> explain(GpuChoice first) {
-    GpuChoice choice = layout.choice();
+    GpuChoice choice = layout.choice;
     reasons.add(
         DeviceNumbers.gpus(choice.gpus())
             + ": "
@@ -140,7 +140,7 @@ public final class NodeReasons {
   }
 
   private void explainOrder(GpuChoice choice) {
-    if (choice.gpus().size() < 3 || layout.slots().size() == 1 || request.traffic().isPresent()) {
+    if (choice.gpus().size() < 3 || layout.slots.size() == 1 || request.traffic().isPresent()) {
       return;
     }
     if (choice.ring().equals(choice.gpus())) {
@@ -159,7 +159,7 @@ public final class NodeReasons {
   }
 
   private void explainCpus() {
-    List<NodeLayout.Slot> slots = layout.slots();
+    List<NodeLayout.Slot> slots = layout.slots;
     CpuSet bound = CpuSet.unionOf(slots.stream().flatMap(slot -> slot.cpus().stream()).toList());
     if (bound.isEmpty()) {
       reasons.add("No source tells which CPUs are near these GPUs, so the ranks are left unbound.");

@@ -32,7 +32,7 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
           free,
           free
               + " of the cluster's "
-              + sum(host -> host.node.gpus().size)
+              + sum(host -> host.node.gpus.size)
               + " "
               + Plurals.isAre(free)
               + " free");

@@ -85,7 +85,7 @@ public final class GpuChooser {
               + (outcome.proved() ? "have " : "were found, within the step budget, to have ")
               + (query.goal() == Goal.PAIRWISE ? "all their paths" : "a ring")
               + " on "
-              + query.floor()
+              + query.floor().orElseThrow()
               + " or better");
     }
     return describe(objective.ringWeight, outcome.best().members, outcome.proved());

@@ -81,8 +81,8 @@ final class Objective {
     this.count = query.count();
     this.free = query.free().stream().toArray();
     this.required = query.required().stream().toArray();
-    this.hasFloor = query.floor() != null;
-    this.ringWeight = query.floor() == null ? gpus.weight : aboveFloor(gpus, query.floor());
+    this.hasFloor = query.floor().isPresent();
+    this.ringWeight = query.floor().map(floor -> aboveFloor(gpus, floor)).orElse(gpus.weight);
     this.weightToFree = new long[gpus.size];
     for (int a : free) {
       for (int b : free) {

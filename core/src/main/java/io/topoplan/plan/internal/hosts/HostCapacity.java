@@ -10,6 +10,7 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Selection;
 import io.topoplan.plan.internal.gpu.GpuQuery;
 import io.topoplan.plan.internal.node.Job;
+import io.topoplan.plan.internal.node.NodeLayout;
 import io.topoplan.plan.internal.node.NodeModel;
 import java.util.BitSet;
 import java.util.Collection;
@@ -42,19 +43,20 @@ public final class HostCapacity {
   private final ImmutableIntArray coresByLocality;
   private final int cores;
   private final Map<Integer, Selection> selections = new HashMap<>();
+  private final Map<Integer, NodeLayout> layouts = new HashMap<>();
 
   public HostCapacity(NodeModel node, Job job) {
     PlanRequest request = job.request();
     this.node = node;
     this.job = job;
-    this.freeGpus = node.gpus().free(request.freeGpus());
-    this.freeCpus = node.cores().free(request);
+    this.freeGpus = node.gpus.free(request.freeGpus());
+    this.freeCpus = node.cores.free(request);
     this.candidates = freeGpus;
-    this.required = node.gpus().positions(request.requiredGpus());
+    this.required = node.gpus.positions(request.requiredGpus());
     boolean allCpus = request.freeCpus().isEmpty() && request.reservedCores() == 0;
     this.coresByLocality =
-        node.cores().freeCoresByLocality(allCpus ? Optional.empty() : Optional.of(freeCpus));
-    this.cores = node.cores().coreLimit(request);
+        node.cores.freeCoresByLocality(allCpus ? Optional.empty() : Optional.of(freeCpus));
+    this.cores = node.cores.coreLimit(request);
   }
 
   private HostCapacity(HostCapacity from, BitSet candidates, int cores) {
@@ -71,7 +73,7 @@ public final class HostCapacity {
   /** Returns this capacity with only those free GPUs that are also among these. */
   HostCapacity limitedTo(Collection<GpuId> gpus) {
     BitSet kept = new BitSet();
-    freeGpus.stream().filter(gpu -> gpus.contains(node.gpus().id(gpu))).forEach(kept::set);
+    freeGpus.stream().filter(gpu -> gpus.contains(node.gpus.id(gpu))).forEach(kept::set);
     return new HostCapacity(this, kept, cores);
   }
 
@@ -99,8 +101,14 @@ public final class HostCapacity {
   /** Returns the best GPUs for so many ranks, or why there are none. */
   public Selection select(int ranks) {
     return job.gpusFor(ranks) > candidates.cardinality()
-        ? node.chooser().tooFewGpus(job.gpusFor(ranks), candidates.cardinality())
-        : selections.computeIfAbsent(ranks, unused -> node.chooser().choose(query(ranks)));
+        ? node.chooser.tooFewGpus(job.gpusFor(ranks), candidates.cardinality())
+        : selections.computeIfAbsent(ranks, unused -> node.chooser.choose(query(ranks)));
+  }
+
+  /** Lays out so many ranks on the GPUs that {@link #select} found for them. */
+  public NodeLayout layout(int ranks) {
+    return layouts.computeIfAbsent(
+        ranks, unused -> new NodeLayout(node, job.request(), ranks, choice(ranks), freeCpus));
   }
 
   private GpuQuery query(int ranks) {
@@ -110,7 +118,7 @@ public final class HostCapacity {
     int coresPerGpu = Ints.saturatedCast((wanted + count - 1) / count);
     // Cores beyond what the job could want change no choice, and would only defeat the memo.
     int enough = IntMath.saturatedMultiply(coresPerGpu, count);
-    return new GpuQuery(
+    return GpuQuery.of(
         count,
         request.goal(),
         request.floor().orElse(null),
@@ -127,7 +135,7 @@ public final class HostCapacity {
   /** Returns how many local cores so many ranks would lack on their GPUs. */
   long coreShortage(int ranks) {
     return query(ranks)
-        .coreShortage(node.gpus(), node.gpus().positions(choice(ranks).gpus()).stream().toArray());
+        .coreShortage(node.gpus, node.gpus.positions(choice(ranks).gpus()).stream().toArray());
   }
 
   /** Returns the weight of the weakest link that so many ranks would have here. */
@@ -137,7 +145,7 @@ public final class HostCapacity {
             && ranks == job.request().ranksPerNode().orElse(ranks)
             && job.gpusFor(ranks) >= required.cardinality();
     return fits && select(ranks) instanceof GpuChoice choice
-        ? node.gpus().weakestWeight(choice)
+        ? node.gpus.weakestWeight(choice)
         : IMPOSSIBLE;
   }
 

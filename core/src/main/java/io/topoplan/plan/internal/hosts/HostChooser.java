@@ -1,5 +1,6 @@
 package io.topoplan.plan.internal.hosts;
 
+import com.google.common.collect.HashMultiset;
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
@@ -58,7 +59,10 @@ public final class HostChooser {
     HostSearch.Pick pick = onCommonRails(withBestLinks(inWholeGroups(tightest.get())));
     boolean proved =
         pick.top() == null
-            || hosts.stream().mapToLong(host -> host.room(0, 1)).sum() == ranks
+            || HashMultiset.create(hosts).entrySet().stream()
+                    .mapToLong(same -> (long) same.getCount() * same.getElement().room(0, 1))
+                    .sum()
+                == ranks
             || (pick.leaves() == 1
                 && hosts.stream().distinct().count() == 1
                 && pick.ranksByHost().values().stream().distinct().count() == 1);
@@ -116,7 +120,7 @@ public final class HostChooser {
    */
   private HostSearch.Pick onCommonRails(HostSearch.Pick pick) {
     if (sharesRails(pick)
-        || allocations(pick, hosts).noneMatch(part -> part.capacity().node.gpus().hasRails())) {
+        || allocations(pick, hosts).noneMatch(part -> part.capacity().node.gpus.hasRails())) {
       return pick;
     }
     for (List<GpuId> rails : railsToTry(pick)) {
@@ -140,7 +144,10 @@ public final class HostChooser {
 
   private boolean sharesRails(HostSearch.Pick pick) {
     List<List<GpuId>> gpus =
-        allocations(pick, hosts).map(part -> part.capacity().choice(part.ranks()).gpus()).toList();
+        allocations(pick, hosts)
+            .map(part -> part.capacity().choice(part.ranks()).gpus())
+            .distinct()
+            .toList();
     return gpus.stream().flatMap(List::stream).distinct().count()
         == gpus.stream().mapToInt(List::size).max().orElseThrow();
   }
@@ -149,11 +156,11 @@ public final class HostChooser {
   private List<List<GpuId>> railsToTry(HostSearch.Pick pick) {
     int most = Collections.max(pick.ranksByHost().values());
     HostCapacity first = hosts.get(pick.ranksByHost().firstKey());
-    Set<GpuId> common = new HashSet<>(first.node.gpus().topology.gpuIds());
+    Set<GpuId> common = new HashSet<>(first.node.gpus.topology.gpuIds());
     allocations(pick, hosts)
         .map(HostAllocation::capacity)
         .distinct()
-        .forEach(host -> common.retainAll(host.node.gpus().ids(host.freeGpus.stream().toArray())));
+        .forEach(host -> common.retainAll(host.node.gpus.ids(host.freeGpus.stream().toArray())));
     Predicate<HostCapacity> suits = host -> host.weakest(most) >= weight;
     Function<HostCapacity, List<GpuId>> gpus = host -> host.choice(most).gpus();
     Multiset<List<GpuId>> choices =

@@ -10,12 +10,13 @@ import io.topoplan.plan.internal.node.NodeLayout;
  * @param firstSlot the number of its first slot, when slots are counted through the job's hosts
  */
 public record HostPlan(int host, HostCapacity capacity, NodeLayout layout, int firstSlot) {
+
   public GpuTable gpus() {
-    return capacity.node.gpus();
+    return capacity.node.gpus;
   }
 
   /** Returns the choice that would just take the first free GPUs. */
   public GpuChoice firstFreeGpus() {
-    return capacity.node.chooser().first(capacity.freeGpus, layout.choice().gpus().size());
+    return capacity.node.chooser.first(capacity.freeGpus, layout.choice.gpus().size());
   }
 }

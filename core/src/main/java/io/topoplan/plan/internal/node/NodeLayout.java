@@ -1,7 +1,7 @@
 package io.topoplan.plan.internal.node;
 
-import com.google.common.primitives.Ints;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.PlanRequest;
@@ -15,15 +15,20 @@ import java.util.Optional;
  * The slots for one host's ranks on the GPUs that were chosen, in the order in which ranks fill
  * them unless traffic is mapped.
  */
-public record NodeLayout(GpuChoice choice, CpuAssignment cpus, List<Slot> slots) {
-  /** What one rank gets. Its GPUs are positions in the {@link GpuTable}. */
+public final class NodeLayout {
+  /** What one rank gets. */
   public record Slot(
-      List<Integer> gpus, Optional<CpuSet> cpus, List<NumaId> memory, List<String> nics) {}
+      List<GpuId> gpus, Optional<CpuSet> cpus, List<NumaId> memory, List<String> nics) {}
+
+  public final GpuChoice choice;
+  public final CpuAssignment cpus;
+  public final List<Slot> slots = new ArrayList<>();
 
   /** Lays out so many ranks. If the cores do not suffice, {@link CpuAssignment#refusal} says so. */
-  public static NodeLayout of(
+  public NodeLayout(
       NodeModel node, PlanRequest request, int ranks, GpuChoice choice, CpuSet freeCpus) {
-    GpuTable gpus = node.gpus();
+    this.choice = choice;
+    GpuTable gpus = node.gpus;
     // A whole node keeps index order, since NCCL builds its own rings. So does traffic, which is
     // mapped afterwards, unless the ring has to group each rank's GPUs.
     boolean byIndex =
@@ -33,24 +38,21 @@ public record NodeLayout(GpuChoice choice, CpuAssignment cpus, List<Slot> slots)
     int[] order =
         (byIndex ? choice.gpus() : choice.ring()).stream().mapToInt(gpus::position).toArray();
     List<int[]> gpusByRank = RankOrder.assign(gpus, order, ranks, !byIndex);
-    CpuAssignment cpus =
-        new CpuAssignment(node.cores(), gpus.topology.cpus(), request, freeCpus, gpusByRank);
+    cpus = new CpuAssignment(node.cores, gpus.topology.cpus(), request, freeCpus, gpusByRank);
     List<List<String>> nics = NicAssignment.assign(gpus, gpusByRank);
-    List<Slot> slots = new ArrayList<>();
     for (int rank = 0; rank < ranks; rank++) {
-      List<Integer> own = Ints.asList(gpusByRank.get(rank));
+      List<GpuId> own = List.copyOf(gpus.ids(gpusByRank.get(rank)));
       List<NumaId> memory =
           cpus.cpus(rank)
-              .map(node.cores()::memoryNodes)
+              .map(node.cores::memoryNodes)
               .orElseGet(
                   () ->
                       own.stream()
-                          .flatMap(gpu -> gpus.gpu(gpu).numaNode().stream())
+                          .flatMap(gpu -> gpus.topology.gpu(gpu).numaNode().stream())
                           .distinct()
                           .sorted()
                           .toList());
-      slots.add(new Slot(own, cpus.cpus(rank), memory, nics.get(rank)));
+      slots.add(new Slot(own, cpus.cpus(rank), List.copyOf(memory), List.copyOf(nics.get(rank))));
     }
-    return new NodeLayout(choice, cpus, slots);
   }
 }

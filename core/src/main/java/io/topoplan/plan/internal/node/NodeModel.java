@@ -10,21 +10,31 @@ import io.topoplan.plan.internal.gpu.GpuQuery;
 import io.topoplan.plan.internal.gpu.GpuTable;
 
 /** What the engine works out once for each kind of node. Thread-safe. */
-public record NodeModel(GpuTable gpus, CoreMap cores, GpuChooser chooser) {
+public final class NodeModel {
   private static final long DEFAULT_STEPS = 500_000;
+
+  public final GpuTable gpus;
+  public final CoreMap cores;
+  public final GpuChooser chooser;
+
+  private NodeModel(GpuTable gpus, CoreMap cores, long steps) {
+    this.gpus = gpus;
+    this.cores = cores;
+    this.chooser = new GpuChooser(gpus, steps);
+  }
 
   public static NodeModel of(Topology node, PathWeights weights) {
     GpuTable gpus = new GpuTable(node, weights);
-    return new NodeModel(gpus, new CoreMap(gpus), new GpuChooser(gpus, DEFAULT_STEPS));
+    return new NodeModel(gpus, new CoreMap(gpus), DEFAULT_STEPS);
   }
 
   public NodeModel withStepBudget(long steps) {
-    return new NodeModel(gpus, cores, new GpuChooser(gpus, steps));
+    return new NodeModel(gpus, cores, steps);
   }
 
   public Selection chooseGpus(GpuRequest request) {
     return chooser.choose(
-        new GpuQuery(
+        GpuQuery.of(
             request.count(),
             request.goal(),
             request.floor().orElse(null),

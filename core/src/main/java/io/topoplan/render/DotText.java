@@ -1,4 +1,4 @@
-package io.topoplan.render.text;
+package io.topoplan.render;
 
 import io.topoplan.internal.SafeText;
 import io.topoplan.model.GpuId;
@@ -7,6 +7,7 @@ import io.topoplan.model.Link;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
 import io.topoplan.render.svg.Palette;
+import io.topoplan.render.text.Labels;
 
 /** The graph in Graphviz's language: one edge for each link, as wide as it is fast. */
 public final class DotText {

@@ -1,10 +1,9 @@
-package io.topoplan.render.svg;
+package io.topoplan.render.text;
 
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
-import io.topoplan.render.text.Labels;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
