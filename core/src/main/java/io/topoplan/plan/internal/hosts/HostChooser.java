@@ -1,6 +1,5 @@
 package io.topoplan.plan.internal.hosts;
 
-import com.google.common.collect.HashMultiset;
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
@@ -59,10 +58,7 @@ public final class HostChooser {
     HostSearch.Pick pick = onCommonRails(withBestLinks(inWholeGroups(tightest.get())));
     boolean proved =
         pick.top() == null
-            || HashMultiset.create(hosts).entrySet().stream()
-                    .mapToLong(same -> (long) same.getCount() * same.getElement().room(0, 1))
-                    .sum()
-                == ranks
+            || new HostSearch(tree, hosts, 0, 1).totalRoom() == ranks
             || (pick.leaves() == 1
                 && hosts.stream().distinct().count() == 1
                 && pick.ranksByHost().values().stream().distinct().count() == 1);

@@ -8,6 +8,7 @@ import com.google.common.primitives.Longs;
 import io.topoplan.model.internal.NetworkTree;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
@@ -63,6 +64,10 @@ public final class HostSearch {
                     known.computeIfAbsent(capacity, unused -> capacity.room(weight, groupSize)))
             .toArray();
     this.roomBelow = tree.sums(room);
+  }
+
+  long totalRoom() {
+    return Arrays.stream(room).asLongStream().sum();
   }
 
   /** Returns the most ranks that any one tree has room for. */
