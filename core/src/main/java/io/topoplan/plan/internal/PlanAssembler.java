@@ -93,6 +93,7 @@ final class PlanAssembler {
       reasons.addAll(
           HostReasons.ofSeveralHosts(
               job.request(),
+              tree,
               parts.size(),
               distinct.size() == 1 ? Optional.empty() : hosts.get(weakest.host()).hostName()));
     }

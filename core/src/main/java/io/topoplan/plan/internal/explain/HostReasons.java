@@ -83,10 +83,14 @@ public final class HostReasons {
    * @param weakest the host that those are for; empty if all hosts are laid out alike
    */
   public static List<String> ofSeveralHosts(
-      PlanRequest request, int hosts, Optional<String> weakest) {
+      PlanRequest request, NetworkTree tree, int hosts, Optional<String> weakest) {
     List<String> reasons = new ArrayList<>();
     if (request.hosts().kind() != HostPolicy.Kind.BEST) {
-      reasons.add("The job takes " + hosts + " of the hosts that it was given, in their order.");
+      reasons.add(
+          "The job takes "
+              + hosts
+              + " of the given hosts, in their order"
+              + (tree.branches().size() == 1 ? ", which are taken to share one switch." : "."));
     }
     reasons.add(
         (request.traffic().isPresent() ? "" : "Ranks fill one host after another. ")

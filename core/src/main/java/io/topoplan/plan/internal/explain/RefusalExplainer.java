@@ -28,14 +28,12 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
     PlanRequest request = job.request();
     long free = freeGpus();
     if (free < job.gpusFor(ranks)) {
+      long all = sum(host -> host.node.gpus.size);
       return tooFewGpus(
           free,
-          free
-              + " of the cluster's "
-              + sum(host -> host.node.gpus.size)
-              + " "
-              + Plurals.isAre(free)
-              + " free");
+          all == 0
+              ? "the sources show none"
+              : free + " of the cluster's " + all + " " + Plurals.isAre(free) + " free");
     }
     long byGpus = sum(HostCapacity::ranksByGpus);
     if (byGpus < ranks) {

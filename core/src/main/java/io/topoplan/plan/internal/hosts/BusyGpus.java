@@ -38,7 +38,8 @@ public final class BusyGpus {
       List<GpuId> all = cluster.topology(host).gpuIds();
       checkUsage(
           all.containsAll(gpus.orElse(all)),
-          "a busy GPU is one that %s lacks; it has %s",
+          "%s cannot be busy on %s, which has %s",
+          DeviceNumbers.gpus(gpus.orElse(all)),
           host,
           DeviceNumbers.gpus(all));
       requireNonNull(free.get(host)).removeAll(gpus.orElse(all));
