@@ -43,8 +43,8 @@ public final class ClusterPlanner {
   /**
    * Plans a job on a cluster whose hosts all have the request's free GPUs and CPUs.
    *
-   * @throws IllegalArgumentException if the request names a GPU that no host has or a CPU that one
-   *     lacks, or its traffic is for another number of ranks
+   * @throws IllegalArgumentException if the request names GPUs or CPUs that no host has, or its
+   *     traffic is for another number of ranks
    */
   public Placement plan(PlanRequest request) {
     return engine.plan(request.toJob());

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Sets;
@@ -22,6 +23,7 @@ import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.model.internal.HostKind;
 import io.topoplan.slurm.TopologyConf;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -295,5 +297,75 @@ class ClusterPlannerTest {
     assertThat(plan.compromises())
         .singleElement()
         .satisfies(each -> assertThat(each.text()).contains("ranks 0-3"));
+  }
+
+  @Test
+  void aHostThatLacksTheGpusOrCpusOfARequestIsPassedOver() {
+    Topology small = Fixtures.machine("v100-one-epyc");
+    Topology large = Fixtures.machine("dgx2");
+    ClusterPlanner planner =
+        ClusterPlanner.of(Cluster.builder().add("small", small).add("large", large).build());
+
+    assertThat(
+            gpus(
+                planner.plan(
+                    PlanRequest.builder().ranks(1).requiredGpus(GpuId.listOf(15)).build())))
+        .isEqualTo("large:15");
+    assertThat(
+            planner.plan(
+                PlanRequest.builder()
+                    .ranks(1)
+                    .freeCpus(
+                        Collections.max(
+                            List.of(small.cpus().online(), large.cpus().online()),
+                            Comparator.comparingInt(CpuSet::size)))
+                    .build()))
+        .isInstanceOf(Plan.class);
+  }
+
+  @Test
+  void everyHostGetsEnoughRanksForTheRequiredGpus() {
+    PlanRequest.Builder request = PlanRequest.builder().requiredGpus(GpuId.listOf(0, 1));
+
+    assertThat(plan(DGX1, 2, request.build(), "0-7", "1-7").planOrThrow().ranks()).hasSize(8);
+    assertThat(gpus(plan(DGX1, 2, request.ranks(9).build(), "0-7", "0-7"))).endsWith("n1:0-1");
+    assertRefused(
+        plan(DGX1, 2, request.ranks(4).floor(PathClass.NVLINK).build(), "1-7", "1-7"),
+        Refusal.Cause.REQUIRED_GPU_BUSY,
+        0,
+        "have GPUs 0-1 free");
+  }
+
+  @Test
+  void ranksThatMustShareCoresGoWhereThereAreMost() {
+    Map<String, Vacancy> free =
+        Map.of(
+            "n0",
+            Vacancy.of(DGX1.gpuIds(), CpuSet.of(0)),
+            "n1",
+            Vacancy.of(DGX1.gpuIds(), CpuSet.parse("0-5")));
+
+    assertThat(gpus(ClusterPlanner.of(Workloads.cluster(DGX1, 2, 2)).plan(PlanRequest.of(8), free)))
+        .isEqualTo("n1:0-7");
+  }
+
+  @Test
+  void anAllocationIsUsedAsFarAsCoresNeed() {
+    PlanRequest request = PlanRequest.builder().ranks(4).coresPerRank(20).build();
+
+    assertThat(Workloads.planEvenly(DGX1, request, Workloads.hosts(3)).planOrThrow().ranks())
+        .map(rank -> rank.node().orElseThrow())
+        .containsExactly("n0", "n0", "n1", "n1");
+  }
+
+  @Test
+  void anExactAllocationIsCheckedHostByHost() {
+    ClusterPlanner planner = ClusterPlanner.of(Workloads.cluster(DGX1, 2, 2));
+    PlanRequest.Builder request =
+        PlanRequest.builder().hosts(HostPolicy.exactly(Map.of("n0", 1, "n1", 9)));
+
+    assertRefused(planner.plan(request.build()), Refusal.Cause.TOO_FEW_GPUS, 8, "9 ranks on n1");
+    assertThatThrownBy(() -> planner.plan(request.ranksPerNode(5).build()))
+        .hasMessageContaining("not the 5 per node");
   }
 }

@@ -17,13 +17,17 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.internal.mapping.QuadraticAssignment;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.Random;
+import java.util.Set;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,17 +48,39 @@ class MappingTest {
     return PlanRequest.builder().traffic(Traffic.pattern(spec)).build();
   }
 
-  private static Workloads.Graph randomGraph(int ranks, Random random) {
-    return new Workloads.Graph(
-        "random",
-        ranks,
-        Stream.generate(
-                () ->
-                    new Workloads.Edge(
-                        random.nextInt(ranks), random.nextInt(ranks), 1 + random.nextInt(50)))
-            .filter(edge -> edge.a() != edge.b())
-            .limit(1 + random.nextInt(3 * ranks))
-            .toList());
+  private static Arbitrary<Workloads.Graph> graphs(int fewestRanks, int mostRanks) {
+    return NodeSpec.number(fewestRanks, mostRanks)
+        .flatMap(
+            ranks ->
+                Combinators.combine(
+                        NodeSpec.number(0, ranks - 1),
+                        NodeSpec.number(1, ranks - 1),
+                        NodeSpec.number(1, 50))
+                    .as(
+                        (from, step, weight) ->
+                            new Workloads.Edge(from, (from + step) % ranks, weight))
+                    .list()
+                    .ofMinSize(ranks / 2)
+                    .ofMaxSize(3 * ranks)
+                    .map(edges -> new Workloads.Graph("random", ranks, edges)));
+  }
+
+  @Provide
+  Arbitrary<Workloads.Graph> smallGraphs() {
+    return graphs(2, 7);
+  }
+
+  @Provide
+  Arbitrary<Workloads.Graph> largeGraphs() {
+    return Arbitraries.oneOf(
+        graphs(33, 152),
+        Combinators.combine(NodeSpec.number(2, 6), NodeSpec.number(4, 6), Arbitraries.longs())
+            .as((x, y, seed) -> Workloads.stencil(x, y, 5).shuffled(seed)));
+  }
+
+  @Provide
+  Arbitrary<Set<GpuId>> freeGpus() {
+    return Arbitraries.subsetOf(DGX1.gpuIds()).ofMinSize(2);
   }
 
   /** Prices ranks on places by docs/cost-model.md, with two hosts to a switch. */
@@ -76,17 +102,9 @@ class MappingTest {
   }
 
   @Property(tries = 40, seed = "1")
-  void aSmallJobCostsNoMoreThanAnyOrderOfItsRanks(@ForAll long seed) {
-    Random random = new Random(seed);
-    Workloads.Graph graph = randomGraph(2 + random.nextInt(6), random);
-    List<GpuId> free = new ArrayList<>(GpuId.listOf(0, 1, 2, 3, 4, 5, 6, 7));
-    Collections.shuffle(free, random);
-    Plan plan =
-        plan(
-            DGX1,
-            4,
-            2,
-            graph.request().toBuilder().freeGpus(free.subList(0, 2 + random.nextInt(7))).build());
+  void aSmallJobCostsNoMoreThanAnyOrderOfItsRanks(
+      @ForAll("smallGraphs") Workloads.Graph graph, @ForAll("freeGpus") Set<GpuId> free) {
+    Plan plan = plan(DGX1, 4, 2, graph.request().toBuilder().freeGpus(free).build());
 
     long least =
         Collections2.permutations(plan.ranks()).stream()
@@ -98,15 +116,16 @@ class MappingTest {
   }
 
   @Property(tries = 60, seed = "2")
-  void branchAndBoundAloneFindsTheOptimum(@ForAll long seed) {
-    Random random = new Random(seed);
-    int size = 3 + random.nextInt(5);
+  void branchAndBoundAloneFindsTheOptimum(
+      @ForAll @IntRange(min = 3, max = 7) int size,
+      @ForAll @Size(49) List<@IntRange(max = 8) Integer> flows,
+      @ForAll @Size(49) List<@IntRange(max = 2) Integer> costs) {
     long[][] flow = new long[size][size];
     int[][] cost = new int[size][size];
     for (int a = 0; a < size; a++) {
       for (int b = 0; b < a; b++) {
-        flow[a][b] = flow[b][a] = random.nextInt(9);
-        cost[a][b] = cost[b][a] = random.nextInt(3);
+        flow[a][b] = flow[b][a] = flows.get(a * size + b);
+        cost[a][b] = cost[b][a] = costs.get(a * size + b);
       }
     }
     QuadraticAssignment problem = new QuadraticAssignment(flow, cost);
@@ -121,12 +140,8 @@ class MappingTest {
   }
 
   @Property(tries = 30, seed = "3")
-  void anyJobHasAGpuForEachRankAndIsNoWorseThanBlockOrder(@ForAll long seed) {
-    Random random = new Random(seed);
-    Workloads.Graph graph =
-        random.nextBoolean()
-            ? randomGraph(33 + random.nextInt(120), random)
-            : Workloads.stencil(2 + random.nextInt(5), 4 + random.nextInt(3), 5).shuffled(seed);
+  void anyJobHasAGpuForEachRankAndIsNoWorseThanBlockOrder(
+      @ForAll("largeGraphs") Workloads.Graph graph) {
     Plan plan = plan(DGX1, 24, 2, graph.request());
     int[] gpus = Workloads.gpus(plan);
     List<Rank> inBlocks =

@@ -77,19 +77,19 @@ public final class PlanCommand implements Callable<Integer> {
   public Integer call() throws InputException, IOException {
     String name = format.toLowerCase(Locale.ROOT);
     Launcher launcher = REPORTS.contains(name) ? null : launcher(name);
-    boolean namesHosts = hosts.offersChoice() || hosts.named.hosts().isPresent();
+    boolean namesHosts = hosts.named.hosts().isPresent();
     Optional<Map<String, Integer>> allocation =
         namesHosts ? Optional.empty() : DonauAllocation.in(terminal.environment());
     checkUsage(
-        launcher != Launcher.DONAU || namesHosts || allocation.isPresent(),
+        launcher != Launcher.DONAU || namesHosts || hosts.offersChoice() || allocation.isPresent(),
         "CCS_ALLOC_FILE is not set; run this inside a Donau job, or give --nodes");
     PlanRequest request =
         job.request(terminal).toBuilder()
             .ranksPerNode(hosts.ranksPerNode)
             .hosts(
-                hosts.offersChoice()
-                    ? HostPolicy.best()
-                    : allocation.map(HostPolicy::exactly).orElse(HostPolicy.evenly()))
+                allocation
+                    .map(HostPolicy::exactly)
+                    .orElse(hosts.offersChoice() ? HostPolicy.best() : HostPolicy.evenly()))
             .build();
     LaunchOptions options = launch.options();
     Optional<Cluster> cluster =

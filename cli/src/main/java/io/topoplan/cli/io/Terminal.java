@@ -131,6 +131,8 @@ public final class Terminal {
   public int refuse(Refusal refusal, PlanRequest request) {
     boolean couldShare =
         refusal.cause() == Refusal.Cause.TOO_FEW_GPUS
+            && request.ranksPerGpu() == 1
+            && request.ranksPerNode().isEmpty()
             && refusal.available() > 0
             && request.gpusPerRank() == 1;
     tell(

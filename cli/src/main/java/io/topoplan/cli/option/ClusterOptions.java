@@ -82,7 +82,7 @@ public final class ClusterOptions {
       return Optional.of(build(cluster));
     }
     Optional<List<String>> hosts =
-        named.hosts().or(() -> network.map(Network::hosts)).or(() -> allocated);
+        named.hosts().or(() -> allocated).or(() -> network.map(Network::hosts));
     if (hosts.isEmpty()) {
       checkUsage(busy.isEmpty(), "--busy needs --nodes, --fleet or --switches");
       return Optional.empty();

@@ -18,6 +18,7 @@ import io.topoplan.plan.Selection;
 import io.topoplan.plan.internal.explain.Compromises;
 import io.topoplan.plan.internal.explain.HostReasons;
 import io.topoplan.plan.internal.explain.NodeReasons;
+import io.topoplan.plan.internal.explain.RefusalExplainer;
 import io.topoplan.plan.internal.hosts.HostAllocation;
 import io.topoplan.plan.internal.hosts.HostCapacity;
 import io.topoplan.plan.internal.hosts.HostPlan;
@@ -70,7 +71,12 @@ final class PlanAssembler {
     for (HostAllocation allocation : allocations) {
       Optional<Refusal> refusal = layOut(allocation, slots);
       if (refusal.isPresent()) {
-        return refusal.get();
+        return allocations.size() == 1
+            ? refusal.get()
+            : RefusalExplainer.onHost(
+                refusal.get(),
+                hosts.get(allocation.host()).hostName().orElseThrow(),
+                allocation.ranks());
       }
       slots += allocation.ranks();
     }

@@ -28,6 +28,7 @@ import io.topoplan.plan.internal.node.NodeModel;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /**
@@ -43,6 +44,7 @@ public final class PlanEngine {
   /** One for each host. Hosts of one kind share an instance. */
   private final List<NodeModel> models;
 
+  private final List<Topology> kinds;
   private final NetworkTree tree;
 
   private PlanEngine(
@@ -50,6 +52,7 @@ public final class PlanEngine {
     this.names = names;
     this.hosts = hosts;
     this.models = models;
+    this.kinds = models.stream().distinct().map(model -> model.gpus.topology).toList();
     this.tree = new NetworkTree(network, names);
   }
 
@@ -94,27 +97,51 @@ public final class PlanEngine {
             .map(
                 key ->
                     distinct.computeIfAbsent(
-                        key, unused -> new HostCapacity(key.model(), job.within(key.vacancy()))))
+                        key,
+                        unused ->
+                            new HostCapacity(
+                                key.model(), forKind(key.model(), job).within(key.vacancy()))))
             .toList());
   }
 
   /**
-   * Drops the free GPUs that only other kinds of host have. One that no host has stays, to be
-   * reported.
+   * Drops the GPUs and CPUs that only other kinds of host have. Those that no host has stay, to be
+   * reported. A kind that lacks a required GPU has nothing free.
    */
   private Job forKind(NodeModel model, Job job) {
+    if (kinds.size() == 1) {
+      return job;
+    }
+    Topology node = model.gpus.topology;
     Predicate<GpuId> elsewhere =
         gpu ->
-            !model.gpus.topology.gpuIds().contains(gpu)
-                && hosts.stream().anyMatch(host -> host.gpuIds().contains(gpu));
-    return job.request()
+            !node.gpuIds().contains(gpu)
+                && kinds.stream().anyMatch(kind -> kind.gpuIds().contains(gpu));
+    PlanRequest.Builder request = job.request().toBuilder();
+    job.request()
         .freeGpus()
-        .map(free -> job.within(Vacancy.of(free.stream().filter(elsewhere.negate()).toList())))
-        .orElse(job);
+        .ifPresent(free -> request.freeGpus(free.stream().filter(elsewhere.negate()).toList()));
+    if (job.request().requiredGpus().stream().anyMatch(elsewhere)) {
+      request.freeGpus(List.of()).requiredGpus(List.of());
+    }
+    job.request()
+        .freeCpus()
+        .filter(
+            cpus ->
+                node.cpus().complete()
+                    && kinds.stream().anyMatch(kind -> kind.cpus().online().containsAll(cpus)))
+        .ifPresent(cpus -> request.freeCpus(cpus.intersection(node.cpus().online())));
+    return new Job(request.build(), job.traffic());
   }
 
   private Placement planOn(Job job, List<HostCapacity> capacities) {
-    int ranks = countRanks(job.request(), capacities);
+    int ranks = countRanks(job, capacities);
+    long required = job.request().requiredGpus().stream().distinct().count();
+    checkUsage(
+        required <= job.gpusFor(ranks),
+        "%s GPUs must be included, but the job has only %s",
+        required,
+        job.gpusFor(ranks));
     HostChoice choice = findHosts(job, ranks, capacities);
     if (choice instanceof HostChoice.Given given) {
       return new PlanAssembler(hosts, tree, job, given.allocations()).assemble(List.of(), true);
@@ -132,7 +159,8 @@ public final class PlanEngine {
    * Returns the job's size. By default it fills the free GPUs, but is never 0, so that no free GPU
    * leads to a refusal.
    */
-  private int countRanks(PlanRequest request, List<HostCapacity> capacities) {
+  private int countRanks(Job job, List<HostCapacity> capacities) {
+    PlanRequest request = job.request();
     long ranks;
     if (request.hosts().kind() == HostPolicy.Kind.EXACTLY) {
       ranks = request.hosts().ranksByHost().values().stream().mapToLong(Integer::longValue).sum();
@@ -141,14 +169,29 @@ public final class PlanEngine {
           "the hosts have %s ranks, not %s",
           ranks,
           request.ranks().orElse(0));
+      request
+          .hosts()
+          .ranksByHost()
+          .forEach(
+              (host, own) ->
+                  checkUsage(
+                      request.ranksPerNode().orElse(own).equals(own),
+                      "the allocation has %s ranks on %s, not the %s per node that were asked for",
+                      own,
+                      host,
+                      request.ranksPerNode().orElse(own)));
     } else {
       long room =
           Longs.max(tree.sums(capacities.stream().mapToInt(HostCapacity::ranksByGpus).toArray()));
-      ranks =
+      int fewest =
           request
-              .ranks()
-              .map(Long::valueOf)
-              .orElse(Math.max(request.ranksPerNode().orElse(1), room));
+              .ranksPerNode()
+              .orElse(
+                  Math.max(
+                      1,
+                      job.ranksOn(
+                          Set.copyOf(request.requiredGpus()).size() + request.gpusPerRank() - 1)));
+      ranks = request.ranks().map(Long::valueOf).orElse(room > 0 ? room : fewest);
     }
     return Ints.saturatedCast(ranks);
   }

@@ -29,7 +29,7 @@ public final class HostReasons {
     String where =
         tree.branches().size() == 1
             ? ""
-            : (leaves == 1 ? "" : ", in " + leaves + " groups,")
+            : (leaves == 1 ? "" : ", on " + leaves + " switches or blocks,")
                 + " under "
                 + (top.device().block() ? "block " : "switch ")
                 + top.device().name()
@@ -95,9 +95,16 @@ public final class HostReasons {
     reasons.add(
         (request.traffic().isPresent() ? "" : "Ranks fill one host after another. ")
             + "What follows is for "
-            + weakest.map(host -> host + ", whose links are the weakest.").orElse("each host."));
+            + weakest.map(host -> host + "; no host has weaker links.").orElse("each host."));
     if (request.floor().isPresent()) {
-      reasons.add("The floor holds inside each host, not between hosts.");
+      boolean inBlock =
+          request.floor().get().isFabric()
+              && request.hosts().kind() == HostPolicy.Kind.BEST
+              && tree.branches().stream().anyMatch(branch -> branch.device().block());
+      reasons.add(
+          inBlock
+              ? "The floor holds inside each host, and keeps the job in one block."
+              : "The floor holds inside each host, not between hosts.");
     }
     return reasons;
   }

@@ -11,6 +11,15 @@ import java.util.function.ToIntFunction;
 
 /** Says what a cluster lacks for a job, by trying the constraints from the plainest on. */
 public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
+  /** Says which host of several a refusal is about. */
+  public static Refusal onHost(Refusal refusal, String host, int ranks) {
+    return Refusal.of(
+        refusal.cause(),
+        refusal.requested(),
+        refusal.available(),
+        "for its " + Plurals.count(ranks, "rank") + " on " + host + ", " + refusal.message());
+  }
+
   /** Explains that no block has room for a job that must stay on a GPU fabric. */
   public Refusal noBlock() {
     return Refusal.of(
@@ -36,6 +45,19 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
               : free + " of the cluster's " + all + " " + Plurals.isAre(free) + " free");
     }
     long byGpus = sum(HostCapacity::ranksByGpus);
+    if (byGpus < ranks
+        && !request.requiredGpus().isEmpty()
+        && hosts.stream()
+            .anyMatch(
+                host -> !host.hasRequiredGpus() || host.job.request().requiredGpus().isEmpty())) {
+      return Refusal.of(
+          Refusal.Cause.REQUIRED_GPU_BUSY,
+          ranks,
+          byGpus,
+          "too few hosts have "
+              + DeviceNumbers.gpus(request.requiredGpus())
+              + " free, which each must include");
+    }
     if (byGpus < ranks) {
       int each = request.ranksPerNode().orElse(1);
       long usable = job.gpusFor(byGpus);
@@ -56,7 +78,12 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
                   + job.gpusFor(1)
                   + " on one host");
     }
-    long cores = request.coresPerRank().orElse(1);
+    return byCores(mostRoom);
+  }
+
+  /** Blames the cores or the network, since there are enough GPUs. */
+  private Refusal byCores(long mostRoom) {
+    long cores = job.request().coresPerRank().orElse(1);
     long byCores = sum(HostCapacity::ranksByGpusAndCores);
     if (byCores < ranks) {
       return Refusal.of(
@@ -71,7 +98,9 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
     if (mostRoom < ranks && sum(host -> host.room(0, 1)) >= ranks) {
       return tooFewGpus(
           job.gpusFor(mostRoom),
-          "no switch joins more than " + job.gpusFor(mostRoom) + " that it could use");
+          "no switch joins more than "
+              + job.gpusFor(mostRoom)
+              + " that it could use, with each host counted under its first switch");
     }
     return byConstraint(mostRoom);
   }
@@ -99,9 +128,10 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
             Refusal.Cause.REQUIRED_GPU_BUSY,
             ranks,
             mostRoom,
-            "too few hosts have "
-                + DeviceNumbers.gpus(request.requiredGpus())
-                + " free, which each must include");
+            "no way was found to share "
+                + Plurals.count(ranks, "rank")
+                + " so that each host's part includes "
+                + DeviceNumbers.gpus(request.requiredGpus()));
   }
 
   private long freeGpus() {

@@ -4,6 +4,7 @@ import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.plan.internal.node.Job;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,18 +14,22 @@ import java.util.stream.IntStream;
 public final class GivenHosts {
   private GivenHosts() {}
 
-  /** Takes as few hosts as have GPUs for the job, from the first, and spreads the ranks evenly. */
+  /** Takes as few hosts as have room for the job, from the first, and spreads the ranks evenly. */
   public static HostChoice evenly(List<HostCapacity> hosts, Job job, int ranks) {
     long room = hosts.stream().mapToLong(HostCapacity::ranksByGpus).sum();
     if (room < ranks) {
       return new HostChoice.NoRoom(hosts, room);
     }
+    // Where cores or the floor leave too little room, a host's own refusal says so best.
+    boolean fits = hosts.stream().mapToLong(host -> host.room(0, 1)).sum() >= ranks;
+    int[] most =
+        hosts.stream().mapToInt(host -> fits ? host.room(0, 1) : host.ranksByGpus()).toArray();
     int preferred = job.request().ranksPerNode().orElse(job.groupSize(ranks));
     int group =
-        hosts.stream().mapToLong(host -> host.ranksByGpus() / preferred).sum() * preferred < ranks
+        Arrays.stream(most).mapToLong(own -> own / preferred).sum() * preferred < ranks
             ? 1
             : preferred;
-    int[] groupsThatFit = hosts.stream().mapToInt(host -> host.ranksByGpus() / group).toArray();
+    int[] groupsThatFit = Arrays.stream(most).map(own -> own / group).toArray();
     int used = 0;
     for (long missing = ranks / group; missing > 0; used++) {
       missing -= groupsThatFit[used];

@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
  * <p>It makes the choice of GPUs for each number of ranks, both to score the host and for the plan.
  */
 public final class HostCapacity {
-  /** The weakest link of a number of ranks that do not fit. */
+  /** What {@link #weakest} returns if the ranks do not fit. */
   private static final int IMPOSSIBLE = -1;
 
   public final NodeModel node;
@@ -77,16 +77,27 @@ public final class HostCapacity {
     return new HostCapacity(this, kept, cores);
   }
 
-  /** Returns this capacity with ranks allowed to share cores, unless each asks for its own. */
-  HostCapacity sharingCores() {
-    return cores == 0 || job.request().coresPerRank().isPresent()
-        ? this
-        : new HostCapacity(this, candidates, Integer.MAX_VALUE);
+  /** Returns this capacity with twice as many ranks allowed on each core. */
+  HostCapacity sharingCoresMore() {
+    return new HostCapacity(this, candidates, IntMath.saturatedMultiply(cores, 2));
+  }
+
+  /** Returns whether letting ranks share cores would make room for more. */
+  boolean gainsBySharingCores() {
+    return cores > 0
+        && job.request().coresPerRank().isEmpty()
+        && ranksByGpusAndCores() < ranksByGpus();
+  }
+
+  public boolean hasRequiredGpus() {
+    return required.stream().allMatch(candidates::get);
   }
 
   /** Returns how many ranks the GPUs can take: with ranks per node, that number or none. */
   public int ranksByGpus() {
-    return perNode(job.ranksOn(candidates.cardinality()));
+    return required.isEmpty() || hasRequiredGpus()
+        ? perNode(job.ranksOn(candidates.cardinality()))
+        : 0;
   }
 
   /** Returns the same for GPUs and cores together. */
@@ -116,7 +127,9 @@ public final class HostCapacity {
     int count = (int) job.gpusFor(ranks);
     long wanted = (long) request.coresPerRank().orElse(Job.ENOUGH_CORES) * ranks;
     int coresPerGpu = Ints.saturatedCast((wanted + count - 1) / count);
-    // Cores beyond what the job could want change no choice, and would only defeat the memo.
+    // Cores beyond what the job could use change no choice. Capping them lets more queries be
+    // equal,
+    // and so share a remembered answer.
     int enough = IntMath.saturatedMultiply(coresPerGpu, count);
     return GpuQuery.of(
         count,

@@ -45,8 +45,8 @@ public final class HostChooser {
 
   public HostChoice choose() {
     Optional<HostSearch.Pick> tightest = search(hosts, 0, 1);
-    if (tightest.isEmpty()) {
-      hosts = eachMapped(HostCapacity::sharingCores);
+    while (tightest.isEmpty() && hosts.stream().anyMatch(HostCapacity::gainsBySharingCores)) {
+      hosts = eachMapped(HostCapacity::sharingCoresMore);
       tightest = search(hosts, 0, 1);
     }
     if (tightest.isEmpty()) {

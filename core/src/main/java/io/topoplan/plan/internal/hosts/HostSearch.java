@@ -49,6 +49,7 @@ public final class HostSearch {
   private final NetworkTree tree;
   private final List<HostCapacity> capacities;
   private final int weight;
+  private final int groupSize;
   private final int[] room;
   private final long[] roomBelow;
 
@@ -56,6 +57,7 @@ public final class HostSearch {
     this.tree = tree;
     this.capacities = capacities;
     this.weight = weight;
+    this.groupSize = groupSize;
     Map<HostCapacity, Integer> known = new HashMap<>();
     this.room =
         capacities.stream()
@@ -87,6 +89,28 @@ public final class HostSearch {
         .stream()
         .flatMap(level -> tightest(level, ranks).stream())
         .findFirst();
+  }
+
+  /**
+   * Puts the remaining ranks on one of the other hosts. If they are too few for the floor or the
+   * required GPUs, a filled host gives up some of its own.
+   */
+  private boolean placeRest(
+      int rest, List<Integer> others, SortedMap<Integer, Integer> ranksByHost) {
+    int donor = ranksByHost.isEmpty() ? -1 : ranksByHost.lastKey();
+    int most = donor < 0 ? 1 : room[donor];
+    for (int moved = 0; moved < most; moved += groupSize) {
+      Optional<Integer> last =
+          moved == 0 || capacities.get(donor).weakest(most - moved) >= weight
+              ? bestFor(rest + moved, others.stream())
+              : Optional.empty();
+      if (last.isPresent()) {
+        ranksByHost.replace(donor, most - moved);
+        ranksByHost.put(last.get(), rest + moved);
+        return true;
+      }
+    }
+    return false;
   }
 
   private Optional<Pick> tightest(List<NetworkTree.Branch> branches, int ranks) {
@@ -127,12 +151,10 @@ public final class HostSearch {
       ranksByHost.put(host, room[host]);
       left -= room[host];
     }
-    Optional<Integer> last =
-        bestFor(left, pool.stream().filter(host -> !ranksByHost.containsKey(host)));
-    if (last.isEmpty()) {
+    List<Integer> others = pool.stream().filter(host -> !ranksByHost.containsKey(host)).toList();
+    if (!placeRest(left, others, ranksByHost)) {
       return Optional.empty();
     }
-    ranksByHost.put(last.get(), left);
     long leaves =
         ranksByHost.keySet().stream().map(host -> tree.parentOf(host).id()).distinct().count();
     return Optional.of(new Pick(top, leaves, ranksByHost));

@@ -1,64 +1,76 @@
 package io.topoplan.read.internal.text;
 
-import static java.util.stream.Collectors.joining;
-
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
+import com.google.common.collect.Streams;
 import io.topoplan.input.InputException;
 import io.topoplan.read.internal.facts.Facts;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Reads {@code lscpu -J} and {@code lscpu -J -e}, by spelling them as the text they stand for. */
+/**
+ * Reads {@code lscpu -J} and {@code lscpu -J -e}, whose fields and rows mean what the text's do.
+ */
 public final class LscpuJsonReader {
   private LscpuJsonReader() {}
 
   /** Returns the facts, or nothing if the document is not lscpu's. */
   public static List<Facts> read(String source, String text, JsonNode document)
       throws InputException {
-    List<String> rawLines = text.lines().toList();
-    List<Line> lines = new ArrayList<>();
-    if (document.path("lscpu").isArray()) {
-      // Fields nest under "children" from util-linux 2.37 on.
-      spellFields(document.path("lscpu"), source, rawLines, lines);
-      return readAs(LscpuReader::read, source, lines);
-    }
-    JsonNode rows = document.path("cpus");
-    if (!rows.isArray() || rows.isEmpty()) {
-      return List.of();
-    }
-    lines.add(new Line(source, 0, String.join(",", (Iterable<String>) rows.get(0)::fieldNames)));
-    for (JsonNode row : rows) {
-      lines.add(
-          new Line(source, 0, row.valueStream().map(LscpuJsonReader::cell).collect(joining(","))));
-    }
-    return readAs(LscpuTableReader::read, source, lines);
-  }
-
-  private static List<Facts> readAs(TextReader reader, String source, List<Line> lines)
-      throws InputException {
-    PastedText text = new PastedText(source, lines, List.of(), false);
-    List<Facts> found = reader.read(text);
-    text.reportTo(found);
+    List<Map.Entry<String, Line>> fields = new ArrayList<>();
+    addFields(document.path("lscpu"), source, text.lines().toList(), fields);
+    PastedText pasted =
+        new PastedText(source, fields.stream().map(Map.Entry::getValue).toList(), List.of(), false);
+    List<Facts> found =
+        fields.isEmpty()
+            ? readTable(pasted, new Line(source, 0, ""), document.path("cpus"))
+            : LscpuReader.readFields(pasted, fields);
+    pasted.reportTo(found);
     return found;
   }
 
-  private static void spellFields(
-      JsonNode fields, String source, List<String> rawLines, List<Line> lines) {
-    for (JsonNode field : fields) {
+  /** Adds each field with the line that it is on. From util-linux 2.37, fields have children. */
+  private static void addFields(
+      JsonNode array, String source, List<String> lines, List<Map.Entry<String, Line>> fields) {
+    for (JsonNode field : array) {
       String name = field.path("field").asText();
-      int from = lines.isEmpty() ? 0 : lines.get(lines.size() - 1).number() - 1;
+      int from = fields.isEmpty() ? 0 : fields.get(fields.size() - 1).getValue().number() - 1;
       int index =
-          IntStream.range(from, rawLines.size())
-              .filter(i -> rawLines.get(i).contains('"' + name + '"'))
+          IntStream.range(from, lines.size())
+              .filter(i -> lines.get(i).contains('"' + name + '"'))
               .findFirst()
               .orElse(from);
-      lines.add(new Line(source, index + 1, name + " " + field.path("data").asText("")));
-      spellFields(field.path("children"), source, rawLines, lines);
+      fields.add(
+          Map.entry(name, new Line(source, index + 1, field.path("data").asText("").strip())));
+      addFields(field.path("children"), source, lines, fields);
     }
   }
 
-  private static String cell(JsonNode value) {
-    return value.isBoolean() ? (value.asBoolean() ? "yes" : "no") : value.asText("-");
+  private static List<Facts> readTable(PastedText text, Line place, JsonNode rows)
+      throws InputException {
+    List<String> headings =
+        Streams.stream(rows.path(0).fieldNames()).map(Ascii::toUpperCase).toList();
+    if (!LscpuTableReader.isHeader(String.join(",", headings))) {
+      return List.of();
+    }
+    return List.of(
+        LscpuTableReader.readRows(
+            text,
+            place,
+            headings,
+            rows.valueStream()
+                .map(row -> row.valueStream().flatMap(LscpuJsonReader::cells).toList())
+                .toList()));
+  }
+
+  /** Returns a value's cells. The caches share one value, with colons between them. */
+  private static Stream<String> cells(JsonNode value) {
+    return value.isBoolean()
+        ? Stream.of(value.asBoolean() ? "yes" : "no")
+        : Splitter.on(':').splitToStream(value.asText("-"));
   }
 }

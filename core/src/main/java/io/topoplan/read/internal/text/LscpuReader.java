@@ -52,11 +52,34 @@ final class LscpuReader {
     LscpuReader reader = new LscpuReader();
     noticeOtherLanguage(text);
     reader.collect(text);
+    return reader.finish(text);
+  }
+
+  /** Reads fields that are already split: each name, with a line that holds just its value. */
+  static List<Facts> readFields(PastedText text, List<Map.Entry<String, Line>> fields)
+      throws InputException {
+    LscpuReader reader = new LscpuReader();
+    for (Map.Entry<String, Line> field : fields) {
+      reader.put(keyOf(field.getKey()), field.getValue());
+    }
+    return reader.finish(text);
+  }
+
+  private List<Facts> finish(PastedText text) throws InputException {
     boolean found =
-        reader.fields.keySet().stream().anyMatch(NODE_CPUS.asMatchPredicate())
-            || reader.fields.containsKey(ONLINE)
-            || (reader.fields.containsKey(TOTAL) && reader.fields.containsKey(THREADS));
-    return found ? List.of(reader.facts(text)) : List.of();
+        fields.keySet().stream().anyMatch(NODE_CPUS.asMatchPredicate())
+            || fields.containsKey(ONLINE)
+            || (fields.containsKey(TOTAL) && fields.containsKey(THREADS));
+    return found ? List.of(facts(text)) : List.of();
+  }
+
+  /** Returns what stands before the colon, in lower case. */
+  private static String keyOf(String text) {
+    return Ascii.toLowerCase(text.substring(0, Math.max(0, text.indexOf(':'))).strip());
+  }
+
+  private static boolean isAboutCpus(String key) {
+    return COUNTS.contains(key) || TOTALS.contains(key) || NODE_CPUS.matcher(key).matches();
   }
 
   /**
@@ -78,15 +101,13 @@ final class LscpuReader {
     List<Line> lines = text.lines().stream().filter(line -> !line.text().isEmpty()).toList();
     for (int i = 0; i < lines.size(); i++) {
       Line line = lines.get(i);
-      int colon = line.text().indexOf(':');
-      String key = Ascii.toLowerCase(line.text().substring(0, Math.max(0, colon)).strip());
-      if (key.equals(ARCHITECTURE)) {
-        fields.putIfAbsent(key, line.withText(line.text().substring(colon + 1).strip()));
-      } else if (COUNTS.contains(key) || TOTALS.contains(key) || NODE_CPUS.matcher(key).matches()) {
-        StringBuilder value = new StringBuilder(line.text().substring(colon + 1).strip());
+      String key = keyOf(line.text());
+      StringBuilder value =
+          new StringBuilder(line.text().substring(line.text().indexOf(':') + 1).strip());
+      if (isAboutCpus(key)) {
         i = appendWrapped(text, lines, i, value);
-        put(key, line.withText(value.toString()));
       }
+      put(key, line.withText(value.toString()));
     }
   }
 
@@ -119,9 +140,11 @@ final class LscpuReader {
         && LIST_CHARACTER.matchesAllOf(line.text());
   }
 
+  /** Keeps a field if it is one that topoplan uses. */
   private void put(String key, Line value) throws InputException {
-    Line earlier = fields.putIfAbsent(key, value);
-    if (earlier != null && !earlier.text().equals(value.text())) {
+    Line earlier =
+        isAboutCpus(key) || key.equals(ARCHITECTURE) ? fields.putIfAbsent(key, value) : null;
+    if (earlier != null && isAboutCpus(key) && !earlier.text().equals(value.text())) {
       if (!COUNTS.contains(key)) {
         throw value.error(
             "lscpu has "

@@ -71,7 +71,7 @@ final class LscpuTableReader {
       }
       if (table != null && row) {
         table.strays.tableGoesOn();
-        table.readRow(line, text.stopsInside(line));
+        table.readRow(line, table.cells.splitToList(line.text()), text.stopsInside(line));
       }
     }
     if (table != null) {
@@ -80,7 +80,17 @@ final class LscpuTableReader {
     return found;
   }
 
-  private static boolean isHeader(String text) {
+  /** Reads rows that are already split into cells, under headings in upper case. */
+  static Facts readRows(PastedText text, Line place, List<String> headings, List<List<String>> rows)
+      throws InputException {
+    LscpuTableReader table = new LscpuTableReader(text, place, String.join(",", headings));
+    for (List<String> row : rows) {
+      table.readRow(place, row, false);
+    }
+    return table.finish();
+  }
+
+  static boolean isHeader(String text) {
     if (!text.contains("CPU")) {
       return false;
     }
@@ -127,9 +137,7 @@ final class LscpuTableReader {
     strays.hold(line);
   }
 
-  private void readRow(Line line, boolean mayBeCut) throws InputException {
-
-    List<String> values = cells.splitToList(line.text());
+  private void readRow(Line line, List<String> values, boolean mayBeCut) throws InputException {
     String number = value(values, "CPU");
     CpuSet cpu = line.cpuList("CPU", Integer.toString(line.wholeNumber("CPU", number)));
     if (facts.cpus.online.intersects(cpu) || facts.cpus.offline.intersects(cpu)) {
