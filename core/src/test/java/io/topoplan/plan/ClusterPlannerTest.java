@@ -329,6 +329,36 @@ class ClusterPlannerTest {
 
     assertThat(plan(DGX1, 2, request.build(), "0-7", "1-7").planOrThrow().ranks()).hasSize(8);
     assertThat(gpus(plan(DGX1, 2, request.ranks(9).build(), "0-7", "0-7"))).endsWith("n1:0-1");
+    assertThat(
+            gpus(
+                plan(
+                    DGX1,
+                    3,
+                    PlanRequest.builder()
+                        .ranks(18)
+                        .requiredGpus(GpuId.listOf(0, 1, 2, 3, 4, 5))
+                        .build(),
+                    "0-7",
+                    "0-7",
+                    "0-7")))
+        .isEqualTo("n0:0-5 n1:0-5 n2:0-5");
+    assertThat(
+            plan(
+                    DGX1,
+                    2,
+                    PlanRequest.builder()
+                        .ranks(18)
+                        .ranksPerGpu(2)
+                        .requiredGpus(GpuId.listOf(0, 1))
+                        .build(),
+                    "0-7",
+                    "0-7")
+                .planOrThrow()
+                .ranks()
+                .stream()
+                .map(rank -> List.of(rank.node(), rank.gpus()))
+                .distinct())
+        .hasSize(9);
     assertRefused(
         plan(DGX1, 2, request.ranks(4).floor(PathClass.NVLINK).build(), "1-7", "1-7"),
         Refusal.Cause.REQUIRED_GPU_BUSY,
@@ -367,5 +397,14 @@ class ClusterPlannerTest {
     assertRefused(planner.plan(request.build()), Refusal.Cause.TOO_FEW_GPUS, 8, "9 ranks on n1");
     assertThatThrownBy(() -> planner.plan(request.ranksPerNode(5).build()))
         .hasMessageContaining("not the 5 per node");
+  }
+
+  @Test
+  void aHostWhoseCoresAreAllReservedIsPassedOver() {
+    ClusterPlanner planner =
+        ClusterPlanner.of(Cluster.builder().add("small", A100).add("large", DGX1).build());
+
+    assertThat(gpus(planner.plan(PlanRequest.builder().ranks(2).reservedCores(16).build())))
+        .startsWith("large:");
   }
 }

@@ -71,7 +71,7 @@ final class PlanAssembler {
     for (HostAllocation allocation : allocations) {
       Optional<Refusal> refusal = layOut(allocation, slots);
       if (refusal.isPresent()) {
-        return allocations.size() == 1
+        return hosts.size() == 1
             ? refusal.get()
             : RefusalExplainer.onHost(
                 refusal.get(),

@@ -86,7 +86,9 @@ public final class CoreMap {
   /** Returns how many cores limit a request's ranks; where it says nothing of cores, none do. */
   public int coreLimit(PlanRequest request) {
     boolean limited =
-        request.freeCpus().isPresent() || (request.coresPerRank().isPresent() && !cores.isEmpty());
+        request.freeCpus().isPresent()
+            || ((request.coresPerRank().isPresent() || request.reservedCores() > 0)
+                && !cores.isEmpty());
     return limited ? within(free(request)).size() : Integer.MAX_VALUE;
   }
 

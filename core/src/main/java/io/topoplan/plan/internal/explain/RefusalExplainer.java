@@ -47,6 +47,7 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
     long byGpus = sum(HostCapacity::ranksByGpus);
     if (byGpus < ranks
         && !request.requiredGpus().isEmpty()
+        && request.ranksPerNode().map(each -> ranks / each <= hosts.size()).orElse(true)
         && hosts.stream()
             .anyMatch(
                 host -> !host.hasRequiredGpus() || host.job.request().requiredGpus().isEmpty())) {
@@ -120,7 +121,10 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
               + free
               + " free GPUs so that each host's part is on "
               + request.floor().get()
-              + " or better");
+              + " or better"
+              + (request.requiredGpus().isEmpty()
+                  ? ""
+                  : " and includes " + DeviceNumbers.gpus(request.requiredGpus())));
     }
     return request.requiredGpus().isEmpty()
         ? tooFewGpus(job.gpusFor(mostRoom), "too few hosts have both the GPUs and the cores")

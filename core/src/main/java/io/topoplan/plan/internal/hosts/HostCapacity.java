@@ -5,8 +5,10 @@ import com.google.common.primitives.ImmutableIntArray;
 import com.google.common.primitives.Ints;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
 import io.topoplan.plan.Selection;
 import io.topoplan.plan.internal.gpu.GpuQuery;
 import io.topoplan.plan.internal.node.Job;
@@ -111,6 +113,14 @@ public final class HostCapacity {
 
   /** Returns the best GPUs for so many ranks, or why there are none. */
   public Selection select(int ranks) {
+    if (job.gpusFor(ranks) < required.cardinality()) {
+      return Refusal.of(
+          Refusal.Cause.REQUIRED_GPU_BUSY,
+          required.cardinality(),
+          job.gpusFor(ranks),
+          "the job has too few GPUs to include "
+              + DeviceNumbers.gpus(job.request().requiredGpus()));
+    }
     return job.gpusFor(ranks) > candidates.cardinality()
         ? node.chooser.tooFewGpus(job.gpusFor(ranks), candidates.cardinality())
         : selections.computeIfAbsent(ranks, unused -> node.chooser.choose(query(ranks)));
@@ -154,9 +164,7 @@ public final class HostCapacity {
   /** Returns the weight of the weakest link that so many ranks would have here. */
   int weakest(int ranks) {
     boolean fits =
-        ranks <= ranksByGpusAndCores()
-            && ranks == job.request().ranksPerNode().orElse(ranks)
-            && job.gpusFor(ranks) >= required.cardinality();
+        ranks <= ranksByGpusAndCores() && ranks == job.request().ranksPerNode().orElse(ranks);
     return fits && select(ranks) instanceof GpuChoice choice
         ? node.gpus.weakestWeight(choice)
         : IMPOSSIBLE;

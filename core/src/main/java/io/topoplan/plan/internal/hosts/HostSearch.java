@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 
+import com.google.common.math.IntMath;
 import com.google.common.primitives.Longs;
 import io.topoplan.model.internal.NetworkTree;
 import java.util.ArrayDeque;
@@ -93,24 +94,43 @@ public final class HostSearch {
 
   /**
    * Puts the remaining ranks on one of the other hosts. If they are too few for the floor or the
-   * required GPUs, a filled host gives up some of its own.
+   * required GPUs, the fullest hosts give up some of theirs.
    */
   private boolean placeRest(
       int rest, List<Integer> others, SortedMap<Integer, Integer> ranksByHost) {
-    int donor = ranksByHost.isEmpty() ? -1 : ranksByHost.lastKey();
-    int most = donor < 0 ? 1 : room[donor];
-    for (int moved = 0; moved < most; moved += groupSize) {
-      Optional<Integer> last =
-          moved == 0 || capacities.get(donor).weakest(most - moved) >= weight
-              ? bestFor(rest + moved, others.stream())
-              : Optional.empty();
+    int most = others.stream().mapToInt(host -> room[host]).max().orElse(0);
+    int ranks = rest;
+    while (ranks <= most) {
+      Optional<Integer> last = bestFor(ranks, others.stream());
       if (last.isPresent()) {
-        ranksByHost.replace(donor, most - moved);
-        ranksByHost.put(last.get(), rest + moved);
+        ranksByHost.put(last.get(), ranks);
         return true;
       }
+      Optional<Map.Entry<Integer, Integer>> donor =
+          ranksByHost.entrySet().stream()
+              .filter(host -> nextFewer(host.getKey(), host.getValue()) > 0)
+              .max(Map.Entry.comparingByValue());
+      if (donor.isEmpty()) {
+        return false;
+      }
+      int kept = nextFewer(donor.get().getKey(), donor.get().getValue());
+      ranks += donor.get().setValue(kept) - kept;
     }
     return false;
+  }
+
+  /**
+   * Returns the next lower number of ranks that a host can take in whole groups and whole GPUs; 0
+   * or less if none.
+   */
+  private int nextFewer(int host, int ranks) {
+    int perGpu = capacities.get(host).job.request().ranksPerGpu();
+    int step = groupSize / IntMath.gcd(groupSize, perGpu) * perGpu;
+    int fewer = ranks - step;
+    while (fewer > 0 && capacities.get(host).weakest(fewer) < weight) {
+      fewer -= step;
+    }
+    return fewer;
   }
 
   private Optional<Pick> tightest(List<NetworkTree.Branch> branches, int ranks) {

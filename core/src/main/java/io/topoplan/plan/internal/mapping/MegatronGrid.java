@@ -93,7 +93,7 @@ final class MegatronGrid {
     int model = Patterns.ranks(spec, Stream.of("tp", third, "pp").mapToInt(this::size));
     checkUsage(
         ranks % model == 0,
-        "the job's %s are not a multiple of tp x %s x pp, which is %s",
+        "the job has %s, which is not a multiple of tp x %s x pp, or %s",
         Plurals.count(ranks, "rank"),
         third,
         model);
