@@ -37,7 +37,7 @@ public abstract class Assumption {
 
   Assumption() {}
 
-  /** Returns one with these values. */
+  /** Returns an assumption with these values. */
   public static Assumption of(Fact fact, String text, String settledBy) {
     return new AutoValue_Assumption(fact, text, settledBy);
   }

@@ -8,11 +8,11 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.UsageException;
+import io.topoplan.internal.RangeList;
 import io.topoplan.internal.SafeText;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -187,12 +187,6 @@ public final class CpuSet {
   /** Returns the Linux CPU list that {@link #parse} reads. */
   @Override
   public String toString() {
-    StringJoiner list = new StringJoiner(",");
-    for (int start = bits.nextSetBit(0); start >= 0; ) {
-      int last = bits.nextClearBit(start) - 1;
-      list.add(start == last ? Integer.toString(start) : start + "-" + last);
-      start = bits.nextSetBit(last + 1);
-    }
-    return list.toString();
+    return RangeList.of(stream());
   }
 }

@@ -39,7 +39,7 @@ public abstract class Diagnostic {
 
   Diagnostic() {}
 
-  /** Returns one with these values. */
+  /** Returns a diagnostic with these values. */
   public static Diagnostic of(Kind kind, String text) {
     return new AutoValue_Diagnostic(kind, text);
   }

@@ -21,7 +21,7 @@ public abstract class Gpu implements Device {
   @Override
   public abstract GpuId id();
 
-  /** Returns the maker. */
+  /** Returns the vendor. */
   public abstract Vendor vendor();
 
   /** Returns the product name, such as {@code NVIDIA H100 80GB HBM3}. */

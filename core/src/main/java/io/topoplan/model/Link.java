@@ -32,7 +32,7 @@ public abstract class Link {
 
   Link() {}
 
-  /** Returns one with these values. */
+  /** Returns a healthy link with these values. */
   public static Link of(
       Vertex a,
       Vertex b,

@@ -12,7 +12,7 @@ public abstract class NumaNode {
 
   NumaNode() {}
 
-  /** Returns one with these values. */
+  /** Returns a NUMA node with these values. */
   public static NumaNode of(
       NumaId id,
       Optional<CpuSet> cpus,

@@ -11,7 +11,7 @@ public abstract class PcieLink {
 
   PcieLink() {}
 
-  /** Returns one with these values. */
+  /** Returns a link with these values. */
   public static PcieLink of(int generation, int lanes, int activeLanes) {
     checkArgument(generation >= 1 && generation <= 7, "no PCIe generation %s", generation);
     checkArgument(

@@ -16,7 +16,7 @@ public abstract class Port {
 
   Port() {}
 
-  /** Returns one with these values. */
+  /** Returns a port with these values. */
   public static Port of(
       String device,
       int number,

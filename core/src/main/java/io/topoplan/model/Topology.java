@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jgrapht.Graph;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -171,7 +172,7 @@ public abstract class Topology {
    * Returns a read-only, undirected JGraphT view of the node. An edge's weight is its {@link
    * Link#cost}, so a shortest path is the route that moves data soonest.
    */
-  public final org.jgrapht.Graph<Vertex, Link> graph() {
+  public final Graph<Vertex, Link> graph() {
     return index().graph.get();
   }
 

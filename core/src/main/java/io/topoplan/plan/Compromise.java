@@ -9,7 +9,7 @@ public abstract class Compromise {
 
   Compromise() {}
 
-  /** Returns one with these values. */
+  /** Returns a compromise with these values. */
   public static Compromise of(String rule, List<Integer> ranks, String text) {
     return new AutoValue_Compromise(rule, List.copyOf(ranks), text);
   }

@@ -11,7 +11,7 @@ import java.util.Optional;
 public abstract non-sealed class GpuChoice implements Selection {
   GpuChoice() {}
 
-  /** Returns one with these values. */
+  /** Returns a choice with these values. */
   public static GpuChoice of(
       List<GpuId> gpus,
       List<GpuId> ring,

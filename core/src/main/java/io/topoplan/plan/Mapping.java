@@ -11,7 +11,7 @@ public abstract class Mapping {
 
     Locality() {}
 
-    /** Returns one with these values. */
+    /** Returns a locality with these values. */
     public static Locality of(
         double onFabric, double inNode, double underOneSwitch, double meanCost) {
       return new AutoValue_Mapping_Locality(onFabric, inNode, underOneSwitch, meanCost);
@@ -32,7 +32,7 @@ public abstract class Mapping {
 
   Mapping() {}
 
-  /** Returns one with these values. */
+  /** Returns a mapping with these values. */
   public static Mapping of(String traffic, Locality planned, Locality blockOrder, boolean optimal) {
     return new AutoValue_Mapping(traffic, planned, blockOrder, optimal);
   }

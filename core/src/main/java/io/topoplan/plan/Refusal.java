@@ -20,7 +20,7 @@ public abstract non-sealed class Refusal implements Selection, Placement {
 
   Refusal() {}
 
-  /** Returns one with these values. */
+  /** Returns a refusal with these values. */
   public static Refusal of(Cause cause, long requested, long available, String message) {
     return new AutoValue_Refusal(cause, requested, available, message);
   }

@@ -8,7 +8,7 @@ import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
 import java.util.stream.Stream;
 
-/** Questions about a node's GPU links and network ports that several packages ask. */
+/** Counts a node's GPU links and active network ports, and says whether its sources show them. */
 public final class Connectivity {
   private Connectivity() {}
 

@@ -130,15 +130,12 @@ public final class GraphBuilder {
             cell ->
                 Diagnostic.of(
                     Diagnostic.Kind.UNEXPLAINED_PATHS,
-                    "No PCIe tree on these NUMA nodes has all the paths: "
-                        + cell.a().id()
-                        + " to "
-                        + cell.b().id()
-                        + " is "
-                        + cell.pathClass()
-                        + ", where the graph has "
-                        + routes.classOf(cell.a(), cell.b())
-                        + ". Plans use the paths as they were read."));
+                    "No PCIe tree on these NUMA nodes has all the paths: %s to %s is %s, where the graph has %s. Plans use the paths as they were read."
+                        .formatted(
+                            cell.a().id(),
+                            cell.b().id(),
+                            cell.pathClass(),
+                            routes.classOf(cell.a(), cell.b()))));
   }
 
   /**

@@ -151,7 +151,8 @@ public final class NetworkTree {
     return List.copyOf(kept);
   }
 
-  private static Map<String, Integer> positions(List<String> hosts) {
+  /** Returns the position of each name in a list. */
+  public static Map<String, Integer> positions(List<String> hosts) {
     Map<String, Integer> positions = new HashMap<>();
     hosts.forEach(host -> positions.put(host, positions.size()));
     return positions;

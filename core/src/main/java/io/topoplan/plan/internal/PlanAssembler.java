@@ -21,7 +21,7 @@ import io.topoplan.plan.internal.explain.NodeReasons;
 import io.topoplan.plan.internal.explain.RefusalExplainer;
 import io.topoplan.plan.internal.hosts.HostAllocation;
 import io.topoplan.plan.internal.hosts.HostCapacity;
-import io.topoplan.plan.internal.hosts.HostPlan;
+import io.topoplan.plan.internal.hosts.PlannedHost;
 import io.topoplan.plan.internal.node.Job;
 import io.topoplan.plan.internal.node.NodeLayout;
 import java.util.ArrayList;
@@ -48,10 +48,10 @@ final class PlanAssembler {
   private final NetworkTree tree;
   private final Job job;
   private final List<HostAllocation> allocations;
-  private final List<HostPlan> parts = new ArrayList<>();
+  private final List<PlannedHost> parts = new ArrayList<>();
 
   /** The first host with each layout. */
-  private final Map<NodeLayout, HostPlan> distinct = new LinkedHashMap<>();
+  private final Map<NodeLayout, PlannedHost> distinct = new LinkedHashMap<>();
 
   PlanAssembler(List<Topology> hosts, NetworkTree tree, Job job, List<HostAllocation> allocations) {
     this.hosts = hosts;
@@ -85,10 +85,10 @@ final class PlanAssembler {
     int[] rankInSlot =
         mapping.map(TrafficMapping::rankInSlot).orElse(IntStream.range(0, slots).toArray());
     Optional<Mapping> summary = mapping.map(TrafficMapping::summary);
-    HostPlan weakest =
+    PlannedHost weakest =
         Collections.min(
             distinct.values(),
-            Comparator.<HostPlan>comparingInt(
+            Comparator.<PlannedHost>comparingInt(
                     part -> part.gpus().weakestWeight(part.layout().choice))
                 .thenComparingInt(part -> -part.layout().slots.size()));
     GpuChoice first = weakest.firstFreeGpus();
@@ -131,7 +131,7 @@ final class PlanAssembler {
       return Optional.of(refusal);
     }
     NodeLayout layout = capacity.layout(allocation.ranks());
-    HostPlan part = new HostPlan(allocation.host(), capacity, layout, firstSlot);
+    PlannedHost part = new PlannedHost(allocation.host(), capacity, layout, firstSlot);
     parts.add(part);
     distinct.putIfAbsent(layout, part);
     return layout.cpus.refusal();
@@ -140,7 +140,7 @@ final class PlanAssembler {
   /** Puts each rank in its slot. Local ranks follow the order of ranks, as launchers count them. */
   private List<Rank> ranks(int[] rankInSlot) {
     Rank[] ranks = new Rank[rankInSlot.length];
-    for (HostPlan part : parts) {
+    for (PlannedHost part : parts) {
       Topology host = hosts.get(part.host());
       Map<GpuId, String> uuids = GpuUuids.of(host);
       List<NodeLayout.Slot> slots = part.layout().slots;

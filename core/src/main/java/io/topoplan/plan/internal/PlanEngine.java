@@ -2,6 +2,8 @@ package io.topoplan.plan.internal;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
@@ -18,17 +20,19 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.explain.HostReasons;
 import io.topoplan.plan.internal.explain.RefusalExplainer;
+import io.topoplan.plan.internal.gpu.GpuChooser;
 import io.topoplan.plan.internal.hosts.GivenHosts;
 import io.topoplan.plan.internal.hosts.HostAllocation;
 import io.topoplan.plan.internal.hosts.HostCapacity;
-import io.topoplan.plan.internal.hosts.HostChoice;
 import io.topoplan.plan.internal.hosts.HostChooser;
+import io.topoplan.plan.internal.hosts.HostOutcome;
 import io.topoplan.plan.internal.node.Job;
 import io.topoplan.plan.internal.node.NodeModel;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
@@ -44,7 +48,7 @@ public final class PlanEngine {
   /** One for each host. Hosts of one kind share an instance. */
   private final List<NodeModel> models;
 
-  private final List<Topology> kinds;
+  private final List<NodeModel> kinds;
   private final NetworkTree tree;
 
   private PlanEngine(
@@ -52,7 +56,7 @@ public final class PlanEngine {
     this.names = names;
     this.hosts = hosts;
     this.models = models;
-    this.kinds = models.stream().distinct().map(model -> model.gpus.topology).toList();
+    this.kinds = models.stream().distinct().toList();
     this.tree = new NetworkTree(network, names);
   }
 
@@ -76,32 +80,27 @@ public final class PlanEngine {
 
   /** Plans with the request's own free GPUs and CPUs on every host. */
   public Placement plan(Job job) {
-    Map<NodeModel, HostCapacity> byKind = new HashMap<>();
-    return planOn(
-        job,
-        models.stream()
-            .map(
-                model ->
-                    byKind.computeIfAbsent(
-                        model, unused -> new HostCapacity(model, forKind(model, job))))
-            .toList());
+    Map<NodeModel, HostCapacity> byKind =
+        Maps.toMap(kinds, model -> new HostCapacity(model, forKind(model, job)));
+    return planOn(job, models.stream().map(byKind::get).toList());
   }
 
   /** Plans with what is free on each host, in the cluster's order. */
   public Placement plan(Job job, List<Vacancy> vacancies) {
-    record Key(NodeModel model, Vacancy vacancy) {}
-    Map<Key, HostCapacity> distinct = new HashMap<>();
+    Map<NodeModel, Function<Vacancy, HostCapacity>> byKind =
+        Maps.toMap(kinds, model -> capacities(model, job));
     return planOn(
         job,
-        Streams.zip(models.stream(), vacancies.stream(), Key::new)
-            .map(
-                key ->
-                    distinct.computeIfAbsent(
-                        key,
-                        unused ->
-                            new HostCapacity(
-                                key.model(), forKind(key.model(), job).within(key.vacancy()))))
+        Streams.zip(models.stream().map(byKind::get), vacancies.stream(), Function::apply)
             .toList());
+  }
+
+  /** Returns the capacity of a kind of host by its vacancy. Equal vacancies share one instance. */
+  private Function<Vacancy, HostCapacity> capacities(NodeModel model, Job job) {
+    Job own = forKind(model, job);
+    Map<Vacancy, HostCapacity> distinct = new HashMap<>();
+    return vacancy ->
+        distinct.computeIfAbsent(vacancy, unused -> new HostCapacity(model, own.within(vacancy)));
   }
 
   /**
@@ -113,10 +112,11 @@ public final class PlanEngine {
       return job;
     }
     Topology node = model.gpus.topology;
+    List<Topology> all = Lists.transform(kinds, kind -> kind.gpus.topology);
     Predicate<GpuId> elsewhere =
         gpu ->
             !node.gpuIds().contains(gpu)
-                && kinds.stream().anyMatch(kind -> kind.gpuIds().contains(gpu));
+                && all.stream().anyMatch(kind -> kind.gpuIds().contains(gpu));
     PlanRequest.Builder request = job.request().toBuilder();
     job.request()
         .freeGpus()
@@ -129,28 +129,23 @@ public final class PlanEngine {
         .filter(
             cpus ->
                 node.cpus().complete()
-                    && kinds.stream().anyMatch(kind -> kind.cpus().online().containsAll(cpus)))
+                    && all.stream().anyMatch(kind -> kind.cpus().online().containsAll(cpus)))
         .ifPresent(cpus -> request.freeCpus(cpus.intersection(node.cpus().online())));
     return new Job(request.build(), job.traffic());
   }
 
   private Placement planOn(Job job, List<HostCapacity> capacities) {
     int ranks = countRanks(job, capacities);
-    long required = job.request().requiredGpus().stream().distinct().count();
-    checkUsage(
-        required <= job.gpusFor(ranks),
-        "%s GPUs must be included, but the job has only %s",
-        required,
-        job.gpusFor(ranks));
-    HostChoice choice = findHosts(job, ranks, capacities);
-    if (choice instanceof HostChoice.Given given) {
+    GpuChooser.checkIncludes(job.gpusFor(ranks), Set.copyOf(job.request().requiredGpus()).size());
+    HostOutcome choice = findHosts(job, ranks, capacities);
+    if (choice instanceof HostOutcome.Given given) {
       return new PlanAssembler(hosts, tree, job, given.allocations()).assemble(List.of(), true);
     }
-    if (choice instanceof HostChoice.Chosen chosen) {
+    if (choice instanceof HostOutcome.Chosen chosen) {
       return new PlanAssembler(hosts, tree, job, chosen.allocations())
           .assemble(HostReasons.of(chosen, tree, names), chosen.proved());
     }
-    return choice instanceof HostChoice.NoRoom noRoom
+    return choice instanceof HostOutcome.NoRoom noRoom
         ? new RefusalExplainer(noRoom.capacities(), job, ranks).noRoom(noRoom.mostRoom())
         : new RefusalExplainer(capacities, job, ranks).noBlock();
   }
@@ -161,48 +156,28 @@ public final class PlanEngine {
    */
   private int countRanks(Job job, List<HostCapacity> capacities) {
     PlanRequest request = job.request();
-    long ranks;
     if (request.hosts().kind() == HostPolicy.Kind.EXACTLY) {
-      ranks = request.hosts().ranksByHost().values().stream().mapToLong(Integer::longValue).sum();
-      checkUsage(
-          request.ranks().map(Long::valueOf).orElse(ranks) == ranks,
-          "the hosts have %s ranks, not %s",
-          ranks,
-          request.ranks().orElse(0));
-      request
-          .hosts()
-          .ranksByHost()
-          .forEach(
-              (host, own) ->
-                  checkUsage(
-                      request.ranksPerNode().orElse(own).equals(own),
-                      "the allocation has %s ranks on %s, not the %s per node that were asked for",
-                      own,
-                      host,
-                      request.ranksPerNode().orElse(own)));
-    } else {
-      long room =
-          Longs.max(tree.sums(capacities.stream().mapToInt(HostCapacity::ranksByGpus).toArray()));
-      int fewest =
-          request
-              .ranksPerNode()
-              .orElse(
-                  Math.max(
-                      1,
-                      job.ranksOn(
-                          Set.copyOf(request.requiredGpus()).size() + request.gpusPerRank() - 1)));
-      ranks = request.ranks().map(Long::valueOf).orElse(room > 0 ? room : fewest);
+      long given =
+          request.hosts().ranksByHost().values().stream().mapToLong(Integer::longValue).sum();
+      long asked = request.ranks().map(Long::valueOf).orElse(given);
+      checkUsage(asked == given, "the hosts have %s ranks, not %s", given, asked);
+      return Ints.saturatedCast(given);
     }
-    return Ints.saturatedCast(ranks);
+    long room =
+        Longs.max(tree.sums(capacities.stream().mapToInt(HostCapacity::ranksByGpus).toArray()));
+    int forRequired =
+        job.ranksOn(Set.copyOf(request.requiredGpus()).size() + request.gpusPerRank() - 1);
+    int fewest = request.ranksPerNode().orElse(Math.max(1, forRequired));
+    return request.ranks().orElse(room > 0 ? Ints.saturatedCast(room) : fewest);
   }
 
-  private HostChoice findHosts(Job job, int ranks, List<HostCapacity> capacities) {
+  private HostOutcome findHosts(Job job, int ranks, List<HostCapacity> capacities) {
     HostPolicy policy = job.request().hosts();
     if (policy.kind() == HostPolicy.Kind.EXACTLY) {
-      return GivenHosts.exactly(capacities, names, policy.ranksByHost());
+      return GivenHosts.exactly(capacities, names, job.request());
     }
     if (hosts.size() == 1 && job.request().ranksPerNode().orElse(ranks) == ranks) {
-      return new HostChoice.Given(List.of(new HostAllocation(0, capacities.get(0), ranks)));
+      return new HostOutcome.Given(List.of(new HostAllocation(0, capacities.get(0), ranks)));
     }
     return policy.kind() == HostPolicy.Kind.EVENLY
         ? GivenHosts.evenly(capacities, job, ranks)

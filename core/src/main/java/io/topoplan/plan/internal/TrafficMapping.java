@@ -6,7 +6,7 @@ import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.internal.gpu.GpuTable;
-import io.topoplan.plan.internal.hosts.HostPlan;
+import io.topoplan.plan.internal.hosts.PlannedHost;
 import io.topoplan.plan.internal.mapping.CostNode;
 import io.topoplan.plan.internal.mapping.MappingCost;
 import io.topoplan.plan.internal.mapping.RankMapper;
@@ -26,15 +26,15 @@ final class TrafficMapping {
   private final TrafficModel traffic;
   private final RankMapper.Result result;
 
-  TrafficMapping(TrafficModel traffic, NetworkTree tree, List<HostPlan> parts) {
+  TrafficMapping(TrafficModel traffic, NetworkTree tree, List<PlannedHost> parts) {
     this.traffic = traffic;
     this.result = traffic.map(costTree(tree, parts));
   }
 
-  private static CostNode costTree(NetworkTree tree, List<HostPlan> parts) {
+  private static CostNode costTree(NetworkTree tree, List<PlannedHost> parts) {
     Map<NodeLayout, CostNode.Interior> interiors = new HashMap<>();
     Map<Integer, CostNode> ofHost = new HashMap<>();
-    for (HostPlan part : parts) {
+    for (PlannedHost part : parts) {
       CostNode.Interior interior =
           interiors.computeIfAbsent(
               part.layout(), unused -> interior(part.gpus(), part.layout().slots));

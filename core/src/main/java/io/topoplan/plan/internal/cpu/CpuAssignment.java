@@ -75,18 +75,11 @@ public final class CpuAssignment {
     }
     long needed = (long) request.coresPerRank().orElse(1) * bound.size();
     if (freeCores.isEmpty() || (request.coresPerRank().isPresent() && needed > freeCores.size())) {
-      return Optional.of(
-          Refusal.of(
-              Refusal.Cause.TOO_FEW_CORES,
-              needed,
-              freeCores.size(),
-              "the job needs "
-                  + Plurals.count(needed, "core")
-                  + ", but "
-                  + freeCores.size()
-                  + " "
-                  + Plurals.isAre(freeCores.size())
-                  + " known to be free"));
+      int free = freeCores.size();
+      String message =
+          "the job needs %s, but %s %s known to be free"
+              .formatted(Plurals.count(needed, "core"), free, Plurals.isAre(free));
+      return Optional.of(Refusal.of(Refusal.Cause.TOO_FEW_CORES, needed, free, message));
     }
     List<Core> units = units();
     List<List<Core>> zones = zones(units);

@@ -8,7 +8,7 @@ import io.topoplan.plan.Compromise;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.internal.cpu.CpuAssignment;
-import io.topoplan.plan.internal.hosts.HostPlan;
+import io.topoplan.plan.internal.hosts.PlannedHost;
 import io.topoplan.plan.internal.node.NodeLayout;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -20,7 +20,7 @@ import java.util.stream.IntStream;
 /** Lists what a plan gave up. */
 public final class Compromises {
   /** What can be given up, with the id of the audit rule that would find it. */
-  private enum Kind {
+  private enum Shortfall {
     SHARED_GPU(
         "duplicate-gpu",
         "GPUs are shared by %s, as asked. NCCL refuses that within one communicator."),
@@ -35,21 +35,23 @@ public final class Compromises {
     final String rule;
     final String format;
 
-    Kind(String rule, String format) {
+    Shortfall(String rule, String format) {
       this.rule = rule;
       this.format = format;
     }
   }
 
-  /** A compromise without its ranks. Only {@link Kind#RING_ON_PCIE} has better GPUs to name. */
-  private record Loss(Kind kind, List<GpuId> betterGpus) {}
+  /**
+   * A compromise without its ranks. Only {@link Shortfall#RING_ON_PCIE} has better GPUs to name.
+   */
+  private record Loss(Shortfall kind, List<GpuId> betterGpus) {}
 
   private Compromises() {}
 
-  public static List<Compromise> of(List<HostPlan> parts, int[] rankInSlot) {
+  public static List<Compromise> of(List<PlannedHost> parts, int[] rankInSlot) {
     Map<NodeLayout, Map<Loss, List<Integer>>> byLayout = new HashMap<>();
     Map<Loss, List<Integer>> ranks = new LinkedHashMap<>();
-    for (HostPlan part : parts) {
+    for (PlannedHost part : parts) {
       byLayout
           .computeIfAbsent(part.layout(), unused -> slotsByLoss(part))
           .forEach(
@@ -65,23 +67,24 @@ public final class Compromises {
         .toList();
   }
 
-  private static Map<Loss, List<Integer>> slotsByLoss(HostPlan part) {
+  private static Map<Loss, List<Integer>> slotsByLoss(PlannedHost part) {
     List<GpuId> better = betterGpus(part);
     Map<Loss, List<Integer>> found = new LinkedHashMap<>();
-    for (Kind kind : Kind.values()) {
+    for (Shortfall kind : Shortfall.values()) {
       List<Integer> slots =
           IntStream.range(0, part.layout().slots.size())
               .filter(slot -> applies(kind, part, slot, better))
               .boxed()
               .toList();
       if (!slots.isEmpty()) {
-        found.put(new Loss(kind, kind == Kind.RING_ON_PCIE ? better : List.of()), slots);
+        found.put(new Loss(kind, kind == Shortfall.RING_ON_PCIE ? better : List.of()), slots);
       }
     }
     return found;
   }
 
-  private static boolean applies(Kind kind, HostPlan part, int slot, List<GpuId> betterGpus) {
+  private static boolean applies(
+      Shortfall kind, PlannedHost part, int slot, List<GpuId> betterGpus) {
     List<NodeLayout.Slot> slots = part.layout().slots;
     CpuAssignment cpus = part.layout().cpus;
     boolean bound = slots.get(slot).cpus().isPresent();
@@ -104,7 +107,7 @@ public final class Compromises {
    * Returns as many GPUs of the idle node whose ring stays on the GPU fabric, if the chosen ring
    * does not.
    */
-  private static List<GpuId> betterGpus(HostPlan part) {
+  private static List<GpuId> betterGpus(PlannedHost part) {
     GpuChoice chosen = part.layout().choice;
     return chosen.weakestLink().isPresent()
             && part.capacity().node.chooseGpus(GpuRequest.of(chosen.gpus().size()))

@@ -5,7 +5,7 @@ import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.hosts.HostAllocation;
-import io.topoplan.plan.internal.hosts.HostChoice;
+import io.topoplan.plan.internal.hosts.HostOutcome;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -16,7 +16,7 @@ public final class HostReasons {
 
   /** Says why a search took these hosts. */
   public static List<String> of(
-      HostChoice.Chosen choice, NetworkTree tree, List<String> hostNames) {
+      HostOutcome.Chosen choice, NetworkTree tree, List<String> hostNames) {
     List<HostAllocation> parts = choice.allocations();
     NetworkTree.Branch top = choice.pick().top();
     if (top == null) {

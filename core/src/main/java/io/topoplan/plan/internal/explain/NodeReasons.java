@@ -1,7 +1,5 @@
 package io.topoplan.plan.internal.explain;
 
-import static java.util.stream.Collectors.joining;
-
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
@@ -13,7 +11,7 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.cpu.CpuAssignment;
 import io.topoplan.plan.internal.gpu.GpuTable;
 import io.topoplan.plan.internal.hosts.HostCapacity;
-import io.topoplan.plan.internal.hosts.HostPlan;
+import io.topoplan.plan.internal.hosts.PlannedHost;
 import io.topoplan.plan.internal.node.NodeLayout;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +26,7 @@ public final class NodeReasons {
   private final CpuAssignment cpus;
   private final List<String> reasons = new ArrayList<>();
 
-  public NodeReasons(HostPlan part) {
+  public NodeReasons(PlannedHost part) {
     this.capacity = part.capacity();
     this.gpus = part.gpus();
     this.request = capacity.job.request();
@@ -119,23 +117,21 @@ public final class NodeReasons {
   }
 
   private void compare(DevicePath weakest, GpuChoice choice, GpuChoice first) {
-    String baseline = "just taking the first " + first.gpus().size() + " free GPUs";
+    String firstFree = "the first " + first.gpus().size() + " free GPUs";
     DevicePath other = first.weakestLink().orElseThrow();
-    String comparison;
-    if (first.gpus().equals(choice.gpus())) {
-      comparison = "these are also the first " + first.gpus().size() + " free GPUs";
-    } else if (other.label().equals(weakest.label())) {
-      comparison =
-          baseline
-              + " ("
-              + DeviceNumbers.ranges(first.gpus())
-              + ") gives "
-              + other.label()
-              + " too, with a pair sum of "
-              + first.weightSum();
-    } else {
-      comparison = baseline + " (" + DeviceNumbers.ranges(first.gpus()) + ") gives " + link(other);
-    }
+    String gives =
+        other.label().equals(weakest.label())
+            ? other.label() + " too, with a pair sum of " + first.weightSum()
+            : link(other);
+    String comparison =
+        first.gpus().equals(choice.gpus())
+            ? "these are also " + firstFree
+            : "just taking "
+                + firstFree
+                + " ("
+                + DeviceNumbers.ranges(first.gpus())
+                + ") gives "
+                + gives;
     reasons.add("The weakest link is " + link(weakest) + "; " + comparison + ".");
   }
 
@@ -150,11 +146,7 @@ public final class NodeReasons {
           "Ranks keep index order: the job has the whole node, and NCCL builds its own rings.");
     } else {
       reasons.add(
-          "Ranks follow the ring "
-              + choice.ring().stream()
-                  .map(gpu -> String.valueOf(gpu.index()))
-                  .collect(joining(" > "))
-              + ".");
+          "Ranks follow the ring " + DeviceNumbers.list(choice.ring()).replace(",", " > ") + ".");
     }
   }
 

@@ -26,10 +26,8 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
         Refusal.Cause.BELOW_FLOOR,
         job.gpusFor(ranks),
         freeGpus(),
-        "no block has room for "
-            + Plurals.count(ranks, "rank")
-            + " on "
-            + job.request().floor().orElseThrow());
+        "no block has room for %s on %s"
+            .formatted(Plurals.count(ranks, "rank"), job.request().floor().orElseThrow()));
   }
 
   /** Explains that no switch has room below it for more than so many ranks. */
@@ -65,19 +63,13 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
       return tooFewGpus(
           usable,
           request.ranksPerNode().isPresent()
-              ? "at "
-                  + Plurals.count(each, "rank")
-                  + " per node it needs "
-                  + Plurals.count(ranks / each, "host")
-                  + ", and there is room on "
-                  + byGpus / each
-              : "only "
-                  + usable
-                  + " of the "
-                  + free
-                  + " that are free lie in groups of "
-                  + job.gpusFor(1)
-                  + " on one host");
+              ? "at %s per node it needs %s, and there is room on %s"
+                  .formatted(
+                      Plurals.count(each, "rank"),
+                      Plurals.count(ranks / each, "host"),
+                      byGpus / each)
+              : "only %s of the %s that are free lie in groups of %s on one host"
+                  .formatted(usable, free, job.gpusFor(1)));
     }
     return byCores(mostRoom);
   }
@@ -91,10 +83,8 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
           Refusal.Cause.TOO_FEW_CORES,
           ranks * cores,
           byCores * cores,
-          "the job needs "
-              + Plurals.count(ranks * cores, "core")
-              + " beside its GPUs, but the hosts with free GPUs have cores for "
-              + Plurals.count(byCores, "rank"));
+          "the job needs %s beside its GPUs, but the hosts with free GPUs have cores for %s"
+              .formatted(Plurals.count(ranks * cores, "core"), Plurals.count(byCores, "rank")));
     }
     if (mostRoom < ranks && sum(host -> host.room(0, 1)) >= ranks) {
       return tooFewGpus(
@@ -109,22 +99,19 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
   /** Blames the floor or the required GPUs, since GPUs and cores alone would suffice. */
   private Refusal byConstraint(long mostRoom) {
     PlanRequest request = job.request();
-    long free = freeGpus();
+    String share = "no way was found to share " + Plurals.count(ranks, "rank");
+    String includes = " includes " + DeviceNumbers.gpus(request.requiredGpus());
     if (request.floor().isPresent()) {
       return Refusal.of(
           Refusal.Cause.BELOW_FLOOR,
           job.gpusFor(ranks),
-          free,
-          "no way was found to share "
-              + Plurals.count(ranks, "rank")
-              + " among the "
-              + free
-              + " free GPUs so that each host's part is on "
-              + request.floor().get()
-              + " or better"
-              + (request.requiredGpus().isEmpty()
-                  ? ""
-                  : " and includes " + DeviceNumbers.gpus(request.requiredGpus())));
+          freeGpus(),
+          "%s among the %s free GPUs so that each host's part is on %s or better%s"
+              .formatted(
+                  share,
+                  freeGpus(),
+                  request.floor().get(),
+                  request.requiredGpus().isEmpty() ? "" : " and" + includes));
     }
     return request.requiredGpus().isEmpty()
         ? tooFewGpus(job.gpusFor(mostRoom), "too few hosts have both the GPUs and the cores")
@@ -132,10 +119,7 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
             Refusal.Cause.REQUIRED_GPU_BUSY,
             ranks,
             mostRoom,
-            "no way was found to share "
-                + Plurals.count(ranks, "rank")
-                + " so that each host's part includes "
-                + DeviceNumbers.gpus(request.requiredGpus()));
+            share + " so that each host's part" + includes);
   }
 
   private long freeGpus() {

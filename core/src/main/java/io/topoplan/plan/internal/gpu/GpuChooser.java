@@ -48,11 +48,7 @@ public final class GpuChooser {
     int count = query.count();
     int[] free = query.free().stream().toArray();
     int[] required = query.required().stream().toArray();
-    checkUsage(
-        required.length <= count,
-        "%s GPUs must be included, but the job has only %s",
-        required.length,
-        count);
+    checkIncludes(count, required.length);
     if (free.length < count) {
       return tooFewGpus(count, free.length);
     }
@@ -70,25 +66,26 @@ public final class GpuChooser {
     Objective objective = new Objective(gpus, query);
     Outcome outcome = search(objective);
     if (outcome.best() == null) {
-      return Refusal.of(
-          Refusal.Cause.BELOW_FLOOR,
-          count,
-          free.length,
-          "no "
-              + count
-              + " of the "
-              + free.length
-              + " free GPUs "
-              + (required.length == 0
-                  ? ""
-                  : "that include " + DeviceNumbers.gpus(gpus.ids(required)) + " ")
-              + (outcome.proved() ? "have " : "were found, within the step budget, to have ")
-              + (query.goal() == Goal.PAIRWISE ? "all their paths" : "a ring")
-              + " on "
-              + query.floor().orElseThrow()
-              + " or better");
+      String message =
+          "no %s of the %s free GPUs %s%s %s on %s or better"
+              .formatted(
+                  count,
+                  free.length,
+                  required.length == 0
+                      ? ""
+                      : "that include " + DeviceNumbers.gpus(gpus.ids(required)) + " ",
+                  outcome.proved() ? "have" : "were found, within the step budget, to have",
+                  query.goal() == Goal.PAIRWISE ? "all their paths" : "a ring",
+                  query.floor().orElseThrow());
+      return Refusal.of(Refusal.Cause.BELOW_FLOOR, count, free.length, message);
     }
     return describe(objective.ringWeight, outcome.best().members, outcome.proved());
+  }
+
+  /** Checks that a job of so many GPUs can include those that it requires. */
+  public static void checkIncludes(long count, int required) {
+    checkUsage(
+        required <= count, "%s GPUs must be included, but the job has only %s", required, count);
   }
 
   public Refusal tooFewGpus(long count, int free) {

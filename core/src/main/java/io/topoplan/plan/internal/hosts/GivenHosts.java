@@ -2,10 +2,11 @@ package io.topoplan.plan.internal.hosts;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.node.Job;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -15,15 +16,17 @@ public final class GivenHosts {
   private GivenHosts() {}
 
   /** Takes as few hosts as have room for the job, from the first, and spreads the ranks evenly. */
-  public static HostChoice evenly(List<HostCapacity> hosts, Job job, int ranks) {
+  public static HostOutcome evenly(List<HostCapacity> hosts, Job job, int ranks) {
     long room = hosts.stream().mapToLong(HostCapacity::ranksByGpus).sum();
     if (room < ranks) {
-      return new HostChoice.NoRoom(hosts, room);
+      return new HostOutcome.NoRoom(hosts, room);
     }
     // Where cores or the floor leave too little room, a host's own refusal says so best.
-    boolean fits = hosts.stream().mapToLong(host -> host.room(0, 1)).sum() >= ranks;
+    int[] usable = hosts.stream().mapToInt(host -> host.room(0, 1)).toArray();
     int[] most =
-        hosts.stream().mapToInt(host -> fits ? host.room(0, 1) : host.ranksByGpus()).toArray();
+        Arrays.stream(usable).asLongStream().sum() >= ranks
+            ? usable
+            : hosts.stream().mapToInt(HostCapacity::ranksByGpus).toArray();
     int preferred = job.request().ranksPerNode().orElse(job.groupSize(ranks));
     int group =
         Arrays.stream(most).mapToLong(own -> own / preferred).sum() * preferred < ranks
@@ -41,7 +44,7 @@ public final class GivenHosts {
         left--;
       }
     }
-    return new HostChoice.Given(
+    return new HostOutcome.Given(
         IntStream.range(0, used)
             .filter(host -> groups[host] > 0)
             .mapToObj(host -> new HostAllocation(host, hosts.get(host), groups[host] * group))
@@ -49,17 +52,26 @@ public final class GivenHosts {
   }
 
   /** Takes the hosts of an allocation, with the ranks that it gives each. */
-  public static HostChoice exactly(
-      List<HostCapacity> hosts, List<String> names, Map<String, Integer> ranksByHost) {
-    Map<String, Integer> positions = new HashMap<>();
-    names.forEach(name -> positions.put(name, positions.size()));
+  public static HostOutcome exactly(
+      List<HostCapacity> hosts, List<String> names, PlanRequest request) {
+    Map<String, Integer> positions = NetworkTree.positions(names);
     List<HostAllocation> allocations = new ArrayList<>();
-    ranksByHost.forEach(
-        (name, ranks) -> {
-          int host = positions.getOrDefault(name, -1);
-          checkUsage(host >= 0, "the cluster has no host %s", name);
-          allocations.add(new HostAllocation(host, hosts.get(host), ranks));
-        });
-    return new HostChoice.Given(allocations);
+    request
+        .hosts()
+        .ranksByHost()
+        .forEach(
+            (name, ranks) -> {
+              int host = positions.getOrDefault(name, -1);
+              int perNode = request.ranksPerNode().orElse(ranks);
+              checkUsage(host >= 0, "the cluster has no host %s", name);
+              checkUsage(
+                  perNode == ranks,
+                  "the allocation has %s ranks on %s, not the %s per node that were asked for",
+                  ranks,
+                  name,
+                  perNode);
+              allocations.add(new HostAllocation(host, hosts.get(host), ranks));
+            });
+    return new HostOutcome.Given(allocations);
   }
 }

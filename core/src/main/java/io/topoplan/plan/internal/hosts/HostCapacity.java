@@ -137,9 +137,8 @@ public final class HostCapacity {
     int count = (int) job.gpusFor(ranks);
     long wanted = (long) request.coresPerRank().orElse(Job.ENOUGH_CORES) * ranks;
     int coresPerGpu = Ints.saturatedCast((wanted + count - 1) / count);
-    // Cores beyond what the job could use change no choice. Capping them lets more queries be
-    // equal,
-    // and so share a remembered answer.
+    // Cores beyond what the job could use change no choice, so capping them lets more queries
+    // share a remembered answer.
     int enough = IntMath.saturatedMultiply(coresPerGpu, count);
     return GpuQuery.of(
         count,

@@ -6,6 +6,7 @@ import com.google.common.collect.Multisets;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.internal.hosts.TightestHosts.Pick;
 import io.topoplan.plan.internal.node.Job;
 import java.util.Collections;
 import java.util.HashMap;
@@ -43,40 +44,40 @@ public final class HostChooser {
     this.ranks = ranks;
   }
 
-  public HostChoice choose() {
-    Optional<HostSearch.Pick> tightest = search(hosts, 0, 1);
-    while (tightest.isEmpty() && hosts.stream().anyMatch(HostCapacity::gainsBySharingCores)) {
-      hosts = eachMapped(HostCapacity::sharingCoresMore);
-      tightest = search(hosts, 0, 1);
-    }
+  public HostOutcome choose() {
+    TightestHosts unconstrained = new TightestHosts(tree, hosts, 0, 1);
+    Optional<Pick> tightest = unconstrained.best(ranks);
     if (tightest.isEmpty()) {
-      return new HostChoice.NoRoom(hosts, new HostSearch(tree, hosts, 0, 1).mostRoom());
+      if (hosts.stream().noneMatch(HostCapacity::gainsBySharingCores)) {
+        return new HostOutcome.NoRoom(hosts, unconstrained.mostRoom());
+      }
+      hosts = eachMapped(HostCapacity::sharingCoresMore);
+      return choose();
     }
     if (leavesItsBlock(tightest.get())) {
-      return new HostChoice.NoBlock();
+      return new HostOutcome.NoBlock();
     }
-    HostSearch.Pick pick = onCommonRails(withBestLinks(inWholeGroups(tightest.get())));
+    Pick pick = onCommonRails(withBestLinks(inWholeGroups(tightest.get())));
     boolean proved =
         pick.top() == null
-            || new HostSearch(tree, hosts, 0, 1).totalRoom() == ranks
+            || unconstrained.totalRoom() == ranks
             || (pick.leaves() == 1
                 && hosts.stream().distinct().count() == 1
                 && pick.ranksByHost().values().stream().distinct().count() == 1);
-    return new HostChoice.Chosen(
+    return new HostOutcome.Chosen(
         allocations(pick, hosts).toList(), pick, proved, sharesRails(pick));
   }
 
-  private Optional<HostSearch.Pick> search(List<HostCapacity> among, int leastWeight, int group) {
-    return new HostSearch(tree, among, leastWeight, group).best(ranks);
+  private Optional<Pick> search(List<HostCapacity> among, int leastWeight, int group) {
+    return new TightestHosts(tree, among, leastWeight, group).best(ranks);
   }
 
-  private Optional<HostSearch.Pick> asTight(
-      HostSearch.Pick other, List<HostCapacity> among, int leastWeight) {
+  private Optional<Pick> asTight(Pick other, List<HostCapacity> among, int leastWeight) {
     return search(among, leastWeight, groupSize)
-        .filter(pick -> HostSearch.Pick.TIGHTEST.compare(pick, other) <= 0);
+        .filter(pick -> Pick.TIGHTEST.compare(pick, other) <= 0);
   }
 
-  private boolean leavesItsBlock(HostSearch.Pick pick) {
+  private boolean leavesItsBlock(Pick pick) {
     return job.request().floor().filter(PathClass::isFabric).isPresent()
         && pick.level() > 0
         && tree.branches().stream().anyMatch(branch -> branch.device().block());
@@ -86,9 +87,9 @@ public final class HostChooser {
    * Keeps tensor groups on one host each. Splitting one costs more than taking another host under
    * the same switch.
    */
-  private HostSearch.Pick inWholeGroups(HostSearch.Pick tightest) {
+  private Pick inWholeGroups(Pick tightest) {
     int size = job.groupSize(ranks);
-    Optional<HostSearch.Pick> whole =
+    Optional<Pick> whole =
         size == 1
             ? Optional.empty()
             : search(hosts, 0, size).filter(pick -> pick.level() <= tightest.level());
@@ -97,11 +98,11 @@ public final class HostChooser {
   }
 
   /** Raises the weakest link inside the hosts as far as it can go. */
-  private HostSearch.Pick withBestLinks(HostSearch.Pick tightest) {
+  private Pick withBestLinks(Pick tightest) {
     int[] weights =
         hosts.stream().distinct().flatMapToInt(HostCapacity::weights).distinct().sorted().toArray();
     for (int i = weights.length - 1; i > 0; i--) {
-      Optional<HostSearch.Pick> pick = asTight(tightest, hosts, weights[i]);
+      Optional<Pick> pick = asTight(tightest, hosts, weights[i]);
       if (pick.isPresent()) {
         weight = weights[i];
         return pick.get();
@@ -114,14 +115,14 @@ public final class HostChooser {
    * Moves the job to the same GPUs on every host, unless that costs local cores. Traffic between
    * GPUs of one index stays on their rail's switch.
    */
-  private HostSearch.Pick onCommonRails(HostSearch.Pick pick) {
+  private Pick onCommonRails(Pick pick) {
     if (sharesRails(pick)
         || allocations(pick, hosts).noneMatch(part -> part.capacity().node.gpus.hasRails())) {
       return pick;
     }
     for (List<GpuId> rails : railsToTry(pick)) {
       List<HostCapacity> onRails = eachMapped(host -> host.limitedTo(rails));
-      Optional<HostSearch.Pick> aligned =
+      Optional<Pick> aligned =
           asTight(pick, onRails, weight)
               .filter(other -> coreShortage(other, onRails) <= coreShortage(pick, hosts));
       if (aligned.isPresent()) {
@@ -132,13 +133,13 @@ public final class HostChooser {
     return pick;
   }
 
-  private static long coreShortage(HostSearch.Pick pick, List<HostCapacity> among) {
+  private static long coreShortage(Pick pick, List<HostCapacity> among) {
     return allocations(pick, among)
         .mapToLong(part -> part.capacity().coreShortage(part.ranks()))
         .sum();
   }
 
-  private boolean sharesRails(HostSearch.Pick pick) {
+  private boolean sharesRails(Pick pick) {
     List<List<GpuId>> gpus =
         allocations(pick, hosts)
             .map(part -> part.capacity().choice(part.ranks()).gpus())
@@ -149,7 +150,7 @@ public final class HostChooser {
   }
 
   /** Returns the best GPUs that the picked hosts all have free, and then the commonest choices. */
-  private List<List<GpuId>> railsToTry(HostSearch.Pick pick) {
+  private List<List<GpuId>> railsToTry(Pick pick) {
     int most = Collections.max(pick.ranksByHost().values());
     HostCapacity first = hosts.get(pick.ranksByHost().firstKey());
     Set<GpuId> common = new HashSet<>(first.node.gpus.topology.gpuIds());
@@ -175,8 +176,7 @@ public final class HostChooser {
     return hosts.stream().map(host -> changed.computeIfAbsent(host, change)).toList();
   }
 
-  private static Stream<HostAllocation> allocations(
-      HostSearch.Pick pick, List<HostCapacity> among) {
+  private static Stream<HostAllocation> allocations(Pick pick, List<HostCapacity> among) {
     return pick.ranksByHost().entrySet().stream()
         .map(host -> new HostAllocation(host.getKey(), among.get(host.getKey()), host.getValue()));
   }

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Solves a small {@link QuadraticAssignment} exactly. It slots the busiest ranks first, tries only
+ * Solves a small {@link QuadraticAssignment} exactly. It places the busiest ranks first, tries only
  * one of several slots that are alike, and cuts branches by the bound of Gilmore (1962) and Lawler
  * (1963). All costs are doubled, since that bound sees each pair of unplaced ranks from both ends.
  */

@@ -7,11 +7,12 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A host with its slots for ranks, or a switch or block with the domains below it. {@link SlotTree}
- * numbers the slots depth first, so each domain has a run of them.
+ * A node of the tree that ranks are mapped onto: a host with its slots for ranks, or a switch or
+ * block with its children. {@link SlotTree} numbers the slots depth first, so each node has a run
+ * of them.
  */
 public final class CostNode {
-  /** What joins the children of a domain. */
+  /** What joins the children of a node. */
   public enum Reach {
     FABRIC,
     ONE_SWITCH,
@@ -69,7 +70,7 @@ public final class CostNode {
     return new CostNode(List.of(), interior, 0, Reach.FABRIC, firstInBlockOrder);
   }
 
-  /** Returns a domain in which traffic between two children has this cost; of one child, that. */
+  /** Returns a node in which traffic between two children has this cost; of one child, that. */
   public static CostNode above(List<CostNode> children, int cost, Reach reach) {
     return children.size() == 1
         ? children.get(0)
@@ -80,7 +81,7 @@ public final class CostNode {
     return interior != null;
   }
 
-  /** Returns where each child's slots start, counted from this domain's, and then their number. */
+  /** Returns where each child's slots start, counted from this node's, and then their number. */
   int[] bounds() {
     int[] bounds = new int[children.size() + 1];
     for (int child = 0; child < children.size(); child++) {

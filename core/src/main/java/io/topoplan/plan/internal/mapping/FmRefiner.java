@@ -3,8 +3,8 @@ package io.topoplan.plan.internal.mapping;
 import com.google.common.primitives.Ints;
 
 /**
- * A graph in two sides, which improves itself by the method of Fiduccia and Mattheyses (1982): move
- * the best vertices one by one, even at a loss, and keep the best state passed on the way.
+ * Improves a bisection of a graph by the method of Fiduccia and Mattheyses (1982): move the best
+ * vertices one by one, even at a loss, and keep the best state passed on the way.
  */
 final class FmRefiner {
   private static final int MAX_PASSES = 8;

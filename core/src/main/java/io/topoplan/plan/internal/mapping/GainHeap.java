@@ -1,6 +1,6 @@
 package io.topoplan.plan.internal.mapping;
 
-/** The vertices that may move next, by how much the move would lower a cut. */
+/** A max-heap of the vertices that may move next, ordered by how much each would lower the cut. */
 final class GainHeap {
   private final long[] gain;
   private final int[] heap;

@@ -3,8 +3,9 @@ package io.topoplan.plan.internal.mapping;
 import java.util.Arrays;
 
 /**
- * The Hungarian method, for its prices alone. It runs at every branch of {@link BranchAndBound},
- * where building a graph for JGraphT's would take longer than solving.
+ * Bounds the cost of an assignment from below, by the dual prices of the Hungarian method. It runs
+ * at every branch of {@link BranchAndBound}, where building a graph for JGraphT's would take longer
+ * than solving.
  */
 final class LinearAssignment {
   private final long[][] cost;

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Maps any graph from the top down. It shares a domain's ranks among its children by repeated
+ * Maps any graph from the top down. It shares a node's ranks among its children by repeated
  * halving, then lets each two children that talk much trade ranks, and goes on inside each child.
  */
 final class Partitioner {
@@ -21,7 +21,7 @@ final class Partitioner {
   private final TrafficGraph graph;
   private final int[] bounds;
 
-  /** Whether this is the top domain, whose traffic costs ten times more and is worth more work. */
+  /** Whether this is the root, whose traffic costs ten times more and is worth more work. */
   private final boolean costliest;
 
   private final int[] scratch;
@@ -29,10 +29,10 @@ final class Partitioner {
   /** The graph's vertices, child by child. */
   private final int[] order;
 
-  private Partitioner(Bisector bisector, TrafficGraph graph, CostNode domain, boolean costliest) {
+  private Partitioner(Bisector bisector, TrafficGraph graph, CostNode node, boolean costliest) {
     this.bisector = bisector;
     this.graph = graph;
-    this.bounds = domain.bounds();
+    this.bounds = node.bounds();
     this.costliest = costliest;
     this.scratch = new int[graph.size];
     this.order = IntStream.range(0, graph.size).toArray();
@@ -52,12 +52,12 @@ final class Partitioner {
     return order;
   }
 
-  private int[] arrange(CostNode domain) {
+  private int[] arrange(CostNode node) {
     halve(0, bounds.length - 1);
     trade();
 
-    for (int child = 0; child < domain.children.size(); child++) {
-      CostNode below = domain.children.get(child);
+    for (int child = 0; child < node.children.size(); child++) {
+      CostNode below = node.children.get(child);
       if (!below.isHost()) {
         int[] own = members(child, child + 1);
         int[] inner =

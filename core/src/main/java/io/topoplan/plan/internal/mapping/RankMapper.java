@@ -24,7 +24,7 @@ public final class RankMapper {
   /** Hosts with more ranks than this keep them in ascending order. */
   private static final int MAX_RANKS_IN_HOST = 256;
 
-  /** What came of a mapping. */
+  /** A mapping, with its cost and that of block order. */
   public static final class Result {
     /** For each rank of block order, the rank that takes its place. */
     public final int[] rankAt;
@@ -125,7 +125,7 @@ public final class RankMapper {
     Map<QuadraticAssignment, List<SlotTree.Span>> problems = new LinkedHashMap<>();
     for (SlotTree.Span host : slots.hosts) {
       Arrays.sort(arranged, host.first(), host.end());
-      if (!host.interior().uniform && host.domain().size <= MAX_RANKS_IN_HOST) {
+      if (!host.interior().uniform && host.node().size <= MAX_RANKS_IN_HOST) {
         int[] ranks = Arrays.copyOfRange(arranged, host.first(), host.end());
         problems
             .computeIfAbsent(

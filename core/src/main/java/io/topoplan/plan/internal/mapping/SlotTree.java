@@ -14,14 +14,14 @@ import org.jspecify.annotations.Nullable;
  * <em>order</em> is an array with the rank of each slot.
  */
 final class SlotTree {
-  /** A domain, where its slots start, and the domain above it. */
-  record Span(CostNode domain, int first, @Nullable Span parent) {
+  /** A node, where its slots start, and the node above it. */
+  record Span(CostNode node, int first, @Nullable Span parent) {
     int end() {
-      return first + domain.size;
+      return first + node.size;
     }
 
     CostNode.Interior interior() {
-      return requireNonNull(domain.interior);
+      return requireNonNull(node.interior);
     }
   }
 
@@ -38,15 +38,15 @@ final class SlotTree {
   }
 
   private void number(Span span) {
-    if (span.domain().isHost()) {
+    if (span.node().isHost()) {
       hosts.add(span);
       Arrays.fill(hostOf, span.first(), span.end(), span);
       return;
     }
     switches.add(span);
-    costs.add(span.domain().cost);
+    costs.add(span.node().cost);
     int first = span.first();
-    for (CostNode child : span.domain().children) {
+    for (CostNode child : span.node().children) {
       number(new Span(child, first, span));
       first += child.size;
     }
@@ -55,7 +55,7 @@ final class SlotTree {
   int[] blockOrder() {
     int[] order = new int[root.size];
     Arrays.setAll(
-        order, slot -> hostOf[slot].domain().firstInBlockOrder + slot - hostOf[slot].first());
+        order, slot -> hostOf[slot].node().firstInBlockOrder + slot - hostOf[slot].first());
     return order;
   }
 
@@ -67,7 +67,7 @@ final class SlotTree {
     return inverse;
   }
 
-  /** Returns the lowest domain that has both slots, of which {@code b} is the later. */
+  /** Returns the lowest node that has both slots, of which {@code b} is the later. */
   private Span meeting(int a, int b) {
     Span span = hostOf[a];
     while (b >= span.end()) {
@@ -77,10 +77,8 @@ final class SlotTree {
   }
 
   private static int cost(Span span, int a, int b) {
-    CostNode.Interior interior = span.domain().interior;
-    return interior == null
-        ? span.domain().cost
-        : interior.cost[a - span.first()][b - span.first()];
+    CostNode.Interior interior = span.node().interior;
+    return interior == null ? span.node().cost : interior.cost[a - span.first()][b - span.first()];
   }
 
   int[][] costMatrix() {
@@ -96,7 +94,7 @@ final class SlotTree {
   /**
    * Returns what traffic between hosts costs, which is all that tells two ways of cutting a job
    * apart. Costs rise up the tree, so it is the sum, over each rise, of the traffic that leaves the
-   * domains below it.
+   * nodes below it.
    */
   long costBetweenHosts(TrafficGraph graph, int[] order) {
     int[] groupOf = new int[order.length];
@@ -105,7 +103,7 @@ final class SlotTree {
     for (int cost : costs) {
       for (Span host : hosts) {
         Span top = host;
-        while (top.parent != null && top.parent.domain.cost < cost) {
+        while (top.parent != null && top.parent.node.cost < cost) {
           top = top.parent;
         }
         for (int slot = host.first(); slot < host.end(); slot++) {
@@ -144,8 +142,8 @@ final class SlotTree {
     }
     for (Span span : switches) {
       long twice = 0;
-      for (CostNode child : span.domain().children) {
-        twice += (long) child.size * (span.domain().size - child.size);
+      for (CostNode child : span.node().children) {
+        twice += (long) child.size * (span.node().size - child.size);
       }
       add(cost, span, 0, 0, twice / 2);
     }
@@ -153,15 +151,15 @@ final class SlotTree {
   }
 
   private static void add(MappingCost cost, Span span, int a, int b, long amount) {
-    CostNode domain = span.domain();
+    CostNode node = span.node();
     boolean onFabric =
-        domain.interior == null
-            ? domain.reach == CostNode.Reach.FABRIC
-            : domain.interior.onFabric[a - span.first()][b - span.first()];
+        node.interior == null
+            ? node.reach == CostNode.Reach.FABRIC
+            : node.interior.onFabric[a - span.first()][b - span.first()];
     cost.total += amount;
     cost.cost += amount * cost(span, a, b);
     cost.onFabric += onFabric ? amount : 0;
-    cost.inNode += domain.isHost() ? amount : 0;
-    cost.underOneSwitch += domain.reach == CostNode.Reach.SEVERAL_SWITCHES ? 0 : amount;
+    cost.inNode += node.isHost() ? amount : 0;
+    cost.underOneSwitch += node.reach == CostNode.Reach.SEVERAL_SWITCHES ? 0 : amount;
   }
 }

@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 
 /**
- * Maps a {@link Lattice} by geometry. It cuts a domain's ranks into slabs along one axis, and each
+ * Maps a {@link Lattice} by geometry. It cuts a node's ranks into slabs along one axis, and each
  * slab along another, until each child has its share. Cuts avoid passing through a <em>tile</em>,
  * the box that one host would best have.
  */
@@ -53,7 +53,7 @@ final class Tiler {
 
   /** Returns a few orders, of which the caller keeps the cheapest. */
   static List<int[]> orders(Lattice lattice, SlotTree slots) {
-    int hostSize = slots.hosts.stream().mapToInt(host -> host.domain().size).max().orElseThrow();
+    int hostSize = slots.hosts.stream().mapToInt(host -> host.node().size).max().orElseThrow();
     List<int[]> orders = new ArrayList<>();
     for (int[] tile : tiles(lattice, hostSize)) {
       Tiler tiler = new Tiler(lattice, tile, slots.hosts.size());
@@ -119,15 +119,15 @@ final class Tiler {
     return Arrays.stream(tile).reduce(1, (a, b) -> a * b);
   }
 
-  private void arrange(CostNode domain, int first) {
-    if (domain.isHost() || (hostsAreTiles && domain.children.stream().allMatch(CostNode::isHost))) {
+  private void arrange(CostNode node, int first) {
+    if (node.isHost() || (hostsAreTiles && node.children.stream().allMatch(CostNode::isHost))) {
       return;
     }
-    int[] bounds = domain.bounds();
+    int[] bounds = node.bounds();
     Arrays.setAll(bounds, child -> first + bounds[child]);
-    cut(bounds, 0, domain.children.size());
-    for (int child = 0; child < domain.children.size(); child++) {
-      arrange(domain.children.get(child), bounds[child]);
+    cut(bounds, 0, node.children.size());
+    for (int child = 0; child < node.children.size(); child++) {
+      arrange(node.children.get(child), bounds[child]);
     }
   }
 

@@ -35,7 +35,7 @@ public final class TrafficGraph {
   }
 
   /**
-   * Returns the graph among these vertices, numbered by their slot in the array.
+   * Returns the graph among these vertices, numbered by their position in the array.
    *
    * @param scratch a zero for each vertex of this graph; it is left so
    */
@@ -122,7 +122,7 @@ public final class TrafficGraph {
     for (int vertex = 0; vertex < size; vertex++) {
       int own = groupOf[vertex];
       for (int edge = start[vertex]; edge < start[vertex + 1]; edge++) {
-        // A mask of all ones where the groups differ: a branch here would be a coin's toss.
+        // A mask of all ones where the groups differ: a branch here could not be predicted.
         twice += weight[edge] & (-(own ^ groupOf[neighbour[edge]]) >> 31);
       }
     }

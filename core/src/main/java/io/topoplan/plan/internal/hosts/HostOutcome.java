@@ -3,9 +3,9 @@ package io.topoplan.plan.internal.hosts;
 import java.util.List;
 
 /** The outcome of looking for a job's hosts. */
-public sealed interface HostChoice {
+public sealed interface HostOutcome {
   /** The hosts were not chosen but given, or there is only one. */
-  record Given(List<HostAllocation> allocations) implements HostChoice {}
+  record Given(List<HostAllocation> allocations) implements HostOutcome {}
 
   /**
    * The hosts were chosen by a search.
@@ -14,12 +14,12 @@ public sealed interface HostChoice {
    * @param sameRails whether every host uses GPUs of the same indexes
    */
   record Chosen(
-      List<HostAllocation> allocations, HostSearch.Pick pick, boolean proved, boolean sameRails)
-      implements HostChoice {}
+      List<HostAllocation> allocations, TightestHosts.Pick pick, boolean proved, boolean sameRails)
+      implements HostOutcome {}
 
   /** The hosts have no room for the job, and at most this much under any one switch. */
-  record NoRoom(List<HostCapacity> capacities, long mostRoom) implements HostChoice {}
+  record NoRoom(List<HostCapacity> capacities, long mostRoom) implements HostOutcome {}
 
   /** The job must stay on a GPU fabric, and no block has room for it. */
-  record NoBlock() implements HostChoice {}
+  record NoBlock() implements HostOutcome {}
 }

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * Finds the tightest set of hosts that has room for a job, with no link inside a host below a given
  * weight. It takes time linear in the number of hosts, but for sorting.
  */
-public final class HostSearch {
+public final class TightestHosts {
   /**
    * Some hosts with the ranks of each.
    *
@@ -54,7 +54,7 @@ public final class HostSearch {
   private final int[] room;
   private final long[] roomBelow;
 
-  HostSearch(NetworkTree tree, List<HostCapacity> capacities, int weight, int groupSize) {
+  TightestHosts(NetworkTree tree, List<HostCapacity> capacities, int weight, int groupSize) {
     this.tree = tree;
     this.capacities = capacities;
     this.weight = weight;

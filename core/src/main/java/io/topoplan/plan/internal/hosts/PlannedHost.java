@@ -9,7 +9,7 @@ import io.topoplan.plan.internal.node.NodeLayout;
  *
  * @param firstSlot the number of its first slot, when slots are counted through the job's hosts
  */
-public record HostPlan(int host, HostCapacity capacity, NodeLayout layout, int firstSlot) {
+public record PlannedHost(int host, HostCapacity capacity, NodeLayout layout, int firstSlot) {
 
   public GpuTable gpus() {
     return capacity.node.gpus;
