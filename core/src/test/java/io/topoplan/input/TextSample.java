@@ -4,6 +4,7 @@ import io.topoplan.Fixtures;
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.internal.source.lspci.LspciReader;
 import io.topoplan.input.internal.Text;
+import io.topoplan.internal.RangeList;
 import io.topoplan.json.PlanJson;
 import io.topoplan.launch.internal.env.DonauAllocation;
 import io.topoplan.model.Topology;
@@ -214,7 +215,7 @@ enum TextSample {
                             + " "
                             + each.hosts()
                             + " "
-                            + each.gpus()
+                            + RangeList.of(each.gpus().stream().mapToInt(Integer::intValue))
                             + " "
                             + each.gpuPerTask().orElse("")))
         .toList();

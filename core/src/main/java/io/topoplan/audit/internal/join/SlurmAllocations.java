@@ -158,12 +158,10 @@ final class SlurmAllocations {
         .filter(each -> !fitting.contains(each))
         .forEach(each -> skip(each, "Slurm gave out GPUs that the host's source lacks"));
     Set<GpuId> taken =
-        fitting.stream()
-            .flatMap(each -> each.gpus().stream().mapToObj(order::get))
-            .collect(toSet());
+        fitting.stream().flatMap(each -> each.gpus().stream().map(order::get)).collect(toSet());
     List<Allocation> allocations = new ArrayList<>();
     for (Scontrol.JobResources each : fitting) {
-      List<GpuId> gpus = each.gpus().stream().mapToObj(order::get).distinct().sorted().toList();
+      List<GpuId> gpus = each.gpus().stream().map(order::get).distinct().sorted().toList();
       Optional<CpuSet> cpus = numbering.flatMap(known -> cpus(host, known, each.threads()));
       if (cpus.isEmpty() && numbering.isPresent()) {
         skip(each, "Slurm gave out CPUs that the host's source lacks");

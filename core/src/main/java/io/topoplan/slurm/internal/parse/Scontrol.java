@@ -1,5 +1,6 @@
 package io.topoplan.slurm.internal.parse;
 
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
@@ -9,6 +10,8 @@ import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.input.internal.Text;
+import io.topoplan.internal.RangeList;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmThreads;
@@ -19,7 +22,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.MatchResult;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -37,7 +39,7 @@ public final class Scontrol {
       String job,
       String hosts,
       SlurmThreads threads,
-      CpuSet gpus,
+      Set<Integer> gpus,
       Optional<String> type,
       Optional<String> gpuPerTask,
       SourceLine line) {}
@@ -63,7 +65,7 @@ public final class Scontrol {
   public final List<Node> nodes = new ArrayList<>();
   public int jobs;
 
-  /** Used to count a job once, although output from several times or hosts repeats it. */
+  /** The jobs read so far. Output from several times or hosts repeats a job, which counts once. */
   private final Set<String> jobIds = new HashSet<>();
 
   private final Set<List<String>> seen = new HashSet<>();
@@ -107,17 +109,18 @@ public final class Scontrol {
           || (hasGpus && found.get(i).group(3) == null)) {
         throw job.error(
             key,
-            "expected Nodes=, CPU_IDs=, Mem= and GRES= for job "
-                + job.id
-                + "; the line is damaged");
+            "expected Nodes=, CPU_IDs=, Mem= and GRES= for job %s; the line is damaged"
+                .formatted(job.id));
       }
     }
     String options = job.lastFields();
-    Matcher perTask = PER_TASK.matcher(options);
     Optional<String> gpuPerTask =
-        perTask.find() && !SHARING.matcher(options).find()
-            ? Optional.of(perTask.group())
-            : Optional.empty();
+        PER_TASK
+            .matcher(options)
+            .results()
+            .findFirst()
+            .map(MatchResult::group)
+            .filter(option -> !SHARING.matcher(options).find());
     for (MatchResult each : found) {
       try {
         JobResources allocation = allocation(job, each, gpuPerTask);
@@ -132,36 +135,37 @@ public final class Scontrol {
 
   private static JobResources allocation(
       ScontrolRecord job, MatchResult found, Optional<String> gpuPerTask) {
-    HostList.expand(found.group(1));
+    HostList.expand(found.group(1)); // Throws if the list is malformed.
     String gres = Strings.nullToEmpty(found.group(3));
-
     return new JobResources(
         job.id,
         found.group(1),
         new SlurmThreads(CpuSet.parse(found.group(2))),
-        CpuSet.unionOf(
-            GPUS.matcher(gres).results().map(each -> CpuSet.parse(each.group(1))).toList()),
+        gpuIndexes(gres),
         TYPE.matcher(gres).results().findFirst().map(type -> Ascii.toLowerCase(type.group(1))),
         gpuPerTask,
         job.quote(found.start(), Ascii.truncate(found.group(), 200, "...")));
   }
 
+  private static Set<Integer> gpuIndexes(String gres) {
+    String list = GPUS.matcher(gres).results().map(each -> each.group(1)).collect(joining(","));
+    Optional<Set<Integer>> indexes = list.isEmpty() ? Optional.of(Set.of()) : RangeList.parse(list);
+    checkUsage(indexes.isPresent(), "%s is not a list of GPUs such as 0-3,6", SafeText.quote(list));
+    return indexes.get();
+  }
+
   private static Node node(ScontrolRecord node) throws InputException {
     String counts =
         Stream.of("Sockets", "CoresPerSocket", "ThreadsPerCore")
-            .flatMap(
-                key ->
-                    node.inFields(Pattern.compile("(?i)\\b" + key + "=(\\d{1,5})\\b"))
-                        .results()
-                        .limit(1))
-            .map(found -> found.group(1))
+            .map(key -> node.inFields(Pattern.compile("(?i)\\b" + key + "=(\\d{1,5})\\b")))
+            .map(count -> count.find() ? count.group(1) : "?")
             .collect(joining("x"));
     try {
       SocketLayout layout = SocketLayout.parse(counts);
       return new Node(node.id, layout, node.quote(0, "has the layout " + layout));
     } catch (UsageException e) {
       throw node.error(
-          0, "the node " + node.id + " lacks a sensible Sockets, CoresPerSocket or ThreadsPerCore");
+          0, "the node " + node.id + " lacks a valid Sockets, CoresPerSocket or ThreadsPerCore");
     }
   }
 }
