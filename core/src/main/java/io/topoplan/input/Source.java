@@ -35,7 +35,7 @@ public final class Source {
   }
 
   /**
-   * Reads a file or a pipe, or stands for a folder, whose files are read when they are needed.
+   * Reads a file or a pipe. For a folder it keeps only the path, and its files are read later.
    *
    * @throws InputException if it cannot be read, or has more than 16 MiB
    */
@@ -96,8 +96,8 @@ public final class Source {
   }
 
   /**
-   * Returns the text, less what pasting and remote shells add: colour codes, invisible characters,
-   * odd spaces, and prefixes such as pdsh's on each line.
+   * Returns the text, without what pasting and remote shells add: colour codes, invisible
+   * characters, odd spaces, and prefixes such as pdsh's on each line.
    *
    * @throws InputException as {@link #open} does, or if there are more than 16 MiB of it
    */

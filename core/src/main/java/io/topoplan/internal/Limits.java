@@ -11,13 +11,11 @@ public final class Limits {
   public static final int NUMA_NODES = 1024;
   public static final int LINES = 200_000;
 
-  /**
-   * Longer lines are no part of any format; they are skipped, so that no pattern crawls on them.
-   */
+  /** No format has longer lines. They are skipped, since patterns could be slow on them. */
   public static final int LINE_LENGTH = 50_000;
-
-  private Limits() {}
 
   /** The most ranks in one job. */
   public static final int MAX_RANKS = 1 << 18;
+
+  private Limits() {}
 }

@@ -22,7 +22,7 @@ public final class SafeText {
     return CONTROL.replaceFrom(CONTROL.and(CharMatcher.whitespace()).replaceFrom(text, ' '), '?');
   }
 
-  /** Returns the text as lines of a # comment, each at most so wide unless one word is wider. */
+  /** Returns the text wrapped into # comment lines of this width. A longer word stays whole. */
   public static Stream<String> comment(String text, int width) {
     return Pattern.compile("\\S.{0," + (width - "# x".length()) + "}(?= |$)|\\S+")
         .matcher(printable(text))

@@ -2,7 +2,7 @@ package io.topoplan.internal;
 
 import java.util.regex.Pattern;
 
-/** Keeps text as text in a POSIX shell. */
+/** Quotes words for a POSIX shell. */
 public final class ShellWords {
   private static final Pattern PLAIN = Pattern.compile("[\\w/][\\w.,:/+=-]*");
 

@@ -1,4 +1,4 @@
-/** Words, quoting and limits that every package spells alike. Not API. */
+/** Wording, quoting and limits that all packages share. Not API. */
 @NullMarked
 package io.topoplan.internal;
 

@@ -8,7 +8,7 @@ import java.io.InputStreamReader;
 import java.io.Reader;
 import java.util.function.ObjLongConsumer;
 
-/** Decodes an input of any size, and hands on each line, cleaned by {@link LineCleaner}. */
+/** Decodes an input of any size, and passes on each line, cleaned by {@link LineCleaner}. */
 public final class CleanLines {
   private static final int BUFFER_CHARS = 8192;
 
@@ -18,7 +18,7 @@ public final class CleanLines {
    * Reads the stream to its end. The last line is empty if the input ends with a line end.
    *
    * <p>The input is taken as UTF-8. ASCII that was saved as UTF-16, as PowerShell does, differs
-   * from that only by NULs and a mark at the start, which are dropped.
+   * from that only by NULs and a byte order mark, which are dropped.
    *
    * @param longest a longer line comes in pieces, which bounds the memory that is needed
    * @param taker gets each line with its number as grep counts it: a carriage return alone, as from

@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds and removes the prefixes that say where a line came from: the {@code gpu01: } of pdsh and
@@ -35,7 +36,7 @@ final class HostPrefixes {
           "(?: *+(\\d{1,9})|(\\w[\\w.-]{0,252}+)):(?: |$)|(\\[pod/[\\w./-]++])(?:"
               + " |$)|(\\[\\d++,\\d++])<std(?:out|err)>:");
 
-  /** These do repeat, as {@code Capabilities} and {@code WARNING} do, and are seldom hosts. */
+  /** Keys such as {@code Capabilities} and {@code WARNING} do repeat, and are seldom hosts. */
   private static final Pattern CAPITALISED_WORD = Pattern.compile("[A-Z][A-Za-z]*");
 
   private static final CharMatcher DIGIT = CharMatcher.inRange('0', '9');
@@ -47,7 +48,7 @@ final class HostPrefixes {
     Set<String> hosts = new HashSet<>();
     Multiset<String> counts = HashMultiset.create();
     Set<String> run = new HashSet<>();
-    String stem = "";
+    String stem = null;
     int total = 0;
     for (Iterator<String> lines = content.lines().iterator();
         lines.hasNext() && counts.size() < Limits.LINES; ) {
@@ -57,11 +58,11 @@ final class HostPrefixes {
       }
       total++;
       String name = nameBefore(line);
-      if (name.isEmpty() || !stem(name).equals(stem)) {
+      if (name == null || !stem(name).equals(stem)) {
         run.clear();
-        stem = stem(name);
       }
-      if (!name.isEmpty()) {
+      if (name != null) {
+        stem = stem(name);
         counts.add(name);
         if (name.startsWith("[") || (!run.add(name) && !CAPITALISED_WORD.matcher(name).matches())) {
           hosts.add(name);
@@ -86,10 +87,11 @@ final class HostPrefixes {
     return name.startsWith("[pod/") ? "pod" : DIGIT.removeFrom(name);
   }
 
-  private static String nameBefore(String line) {
+  /** Returns the name in what looks like a prefix, or null if the line has none. */
+  private static @Nullable String nameBefore(String line) {
     Matcher prefix = PREFIX.matcher(line);
     if (!prefix.lookingAt()) {
-      return "";
+      return null;
     }
     return IntStream.rangeClosed(1, prefix.groupCount())
         .mapToObj(prefix::group)
@@ -98,11 +100,12 @@ final class HostPrefixes {
         .orElseThrow();
   }
 
-  /** What pdsh ran may have been kubectl, with prefixes of its own. */
+  /** Removes a line's prefix, and also kubectl's or mpirun's after it if pdsh ran one of those. */
   private static String withoutPrefix(String line) {
     Matcher prefix = PREFIX.matcher(line);
     String rest = prefix.lookingAt() ? LineCleaner.clean(line.substring(prefix.end())) : line;
-    return !line.startsWith("[") && nameBefore(rest).startsWith("[") ? withoutPrefix(rest) : rest;
+    String inner = line.startsWith("[") ? null : nameBefore(rest);
+    return inner != null && inner.startsWith("[") ? withoutPrefix(rest) : rest;
   }
 
   /**
@@ -115,8 +118,8 @@ final class HostPrefixes {
     for (int i = 0; i < lines.size(); i++) {
       String line = lines.get(i);
       String name = nameBefore(line);
-      if (!hosts.contains(name)) {
-        blocks.add(List.of(new TextLine(i + 1, "", line)));
+      if (name == null || !hosts.contains(name)) {
+        blocks.add(List.of(new TextLine(i + 1, null, line)));
         continue;
       }
       TextLine plain = new TextLine(i + 1, name, withoutPrefix(line));

@@ -24,7 +24,7 @@ final class LineCleaner {
   private static final CharMatcher MARK =
       CharMatcher.anyOf("\ufeff\u2060").or(CharMatcher.inRange('\u200b', '\u200f'));
 
-  /** Bytes that are not UTF-8 count too, so that what stood on either side is never joined. */
+  /** White space but tabs. Bytes that are not UTF-8 count too, so that no two words are joined. */
   private static final CharMatcher ODD_SPACE =
       CharMatcher.whitespace().or(CharMatcher.is('\ufffd')).and(CharMatcher.isNot('\t'));
 
@@ -58,7 +58,7 @@ final class LineCleaner {
     return prefix.lookingAt() ? line.substring(prefix.end()) : line;
   }
 
-  // Logs have gigabytes, so these two spare nearly every line the search for escapes.
+  // Logs can have gigabytes. This check and the next spare nearly every line the slow ESCAPE.
 
   private static boolean isPrintableAscii(String line) {
     for (int i = 0; i < line.length(); i++) {
@@ -83,7 +83,7 @@ final class LineCleaner {
     return false;
   }
 
-  /** Docker's own log files hold each line as the field {@code log} of a JSON object. */
+  /** Unwraps a line of Docker's own log files, which is the field {@code log} of a JSON object. */
   private static String withoutDockerJson(String line) {
     if (!DOCKER_RECORD.matcher(line).lookingAt()) {
       return line;

@@ -5,7 +5,7 @@ import io.topoplan.internal.Limits;
 import java.io.IOException;
 import java.io.InputStream;
 
-/** Holds a source to the limit on its size, both as it is stored and once it is decompressed. */
+/** Enforces the limit on a source's size, both as it is stored and once it is decompressed. */
 public final class SourceBytes {
   private SourceBytes() {}
 

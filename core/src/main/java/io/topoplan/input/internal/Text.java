@@ -1,5 +1,6 @@
 package io.topoplan.input.internal;
 
+import static io.topoplan.input.internal.HostPrefixes.stem;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -17,7 +18,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A whole source as clean text. Every reader but that of logs, which streams, starts from this. */
+/** A whole source as clean text. All readers start from this, except that logs are streamed. */
 public final class Text {
   private final String source;
   private final String content;
@@ -87,7 +88,7 @@ public final class Text {
         : () ->
             Streams.mapWithIndex(
                     content.lines(),
-                    (text, i) -> new TextLine((int) i + 1, "", requireNonNull(text)))
+                    (text, i) -> new TextLine((int) i + 1, null, requireNonNull(text)))
                 .iterator();
   }
 
@@ -98,27 +99,31 @@ public final class Text {
   }
 
   /**
-   * Checks that the lines which a reader uses come from one host, and that no sibling of that host
-   * said something else. Other lines may be a log, or srun's own messages.
+   * Checks that the lines which a reader uses come from one host, and that no host with a similar
+   * name printed something else. Other lines may be a log, or srun's own messages.
    */
   public void checkOneHost(Predicate<TextLine> used) throws InputException {
-    List<TextLine> lines =
-        requireNonNullElse(prefixed, List.<TextLine>of()).stream()
-            .filter(line -> !line.host().isEmpty())
-            .toList();
-    String host = lines.stream().filter(used).map(TextLine::host).findFirst().orElse(null);
+    List<TextLine> lines = requireNonNullElse(prefixed, List.of());
+    String host =
+        lines.stream()
+            .filter(line -> line.host() != null && used.test(line))
+            .map(TextLine::host)
+            .findFirst()
+            .orElse(null);
     for (TextLine line : lines) {
+      String other = line.host();
       if (host != null
-          && !host.equals(line.host())
-          && (used.test(line) || HostPrefixes.stem(host).equals(HostPrefixes.stem(line.host())))) {
+          && other != null
+          && !host.equals(other)
+          && (used.test(line) || stem(host).equals(stem(other)))) {
         throw new InputException(
             source,
             line.number(),
-            "has the output of several hosts or tasks, and "
-                + SafeText.quote(line.host())
-                + " differs from "
-                + SafeText.quote(host)
-                + "; give each a file of its own, as `dshbak -d DIR` does for pdsh");
+            """
+            has the output of several hosts or tasks, and %s differs from %s; give each a file of \
+            its own, as `dshbak -d DIR` does for pdsh\
+            """
+                .formatted(SafeText.quote(other), SafeText.quote(host)));
       }
     }
   }
