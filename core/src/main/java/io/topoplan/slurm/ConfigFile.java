@@ -4,18 +4,21 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.slurm.internal.parse.ConfigParser;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.Set;
 
 /**
  * A parsed slurm.conf, gres.conf, cgroup.conf or topology.conf: lines of {@code Key=value}.
  *
  * <p>It follows {@code Include}, applies {@code NodeName=DEFAULT} and {@code
  * PartitionName=DEFAULT}, joins lines that end in a backslash, and ignores the letter case of keys.
- * It does not judge keys.
+ * It does not check whether Slurm knows a key.
  */
 public final class ConfigFile {
+  private static final Set<String> SUBJECT_KEYS = Set.of("nodename", "partitionname", "name");
+
   private final List<ConfigLine> lines;
 
   private ConfigFile(List<ConfigLine> lines) {
@@ -40,18 +43,15 @@ public final class ConfigFile {
     return new ConfigFile(new ConfigParser(source.file().orElse(null)).parse(source));
   }
 
-  /** Returns the lines in order, less comments, includes and defaults. */
+  /** Returns the lines in order, without comments, includes and defaults. */
   public List<ConfigLine> lines() {
     return lines;
   }
 
-  /** Returns the last value of a setting, from a line that is about no node, partition or GRES. */
+  /** Returns the last value of a global setting, ignoring lines of nodes, partitions and GRES. */
   public Optional<String> setting(String key) {
     return lines.stream()
-        .filter(
-            line ->
-                Stream.of("NodeName", "PartitionName", "Name")
-                    .allMatch(subject -> line.get(subject).isEmpty()))
+        .filter(line -> Collections.disjoint(line.keys(), SUBJECT_KEYS))
         .flatMap(line -> line.get(key).stream())
         .reduce((earlier, later) -> later);
   }

@@ -32,7 +32,7 @@ public final class ConfigLine {
     return number;
   }
 
-  /** Returns it as written, less comments. */
+  /** Returns the line as written, without comments. */
   public String text() {
     return text;
   }

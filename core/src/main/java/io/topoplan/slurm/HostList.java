@@ -2,19 +2,19 @@ package io.topoplan.slurm;
 
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
+import static java.util.Comparator.naturalOrder;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
+import com.google.common.collect.Multimap;
+import com.google.common.collect.TreeMultimap;
 import io.topoplan.internal.SafeText;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
-import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.StringJoiner;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -83,26 +83,21 @@ public final class HostList {
 
   /** Returns a list of these names, sorted, with runs of final numbers folded into ranges. */
   public static String collapse(Collection<String> names) {
-    SortedMap<String, SortedSet<String>> numbersByPrefix = new TreeMap<>();
+    Multimap<String, String> numbersByPrefix =
+        TreeMultimap.create(
+            naturalOrder(), comparingInt(String::length).thenComparing(naturalOrder()));
     SortedSet<String> items = new TreeSet<>();
     for (String name : names) {
       Matcher numbered = NUMBERED.matcher(name);
       if (numbered.matches()) {
-        numbersByPrefix
-            .computeIfAbsent(
-                numbered.group(1),
-                unused ->
-                    new TreeSet<>(
-                        comparingInt(String::length).thenComparing(Comparator.naturalOrder())))
-            .add(numbered.group(2));
+        numbersByPrefix.put(numbered.group(1), numbered.group(2));
       } else {
         items.add(name);
       }
     }
-    numbersByPrefix.forEach(
-        (prefix, numbers) ->
-            items.add(
-                prefix + (numbers.size() == 1 ? numbers.first() : ranges(List.copyOf(numbers)))));
+    numbersByPrefix
+        .asMap()
+        .forEach((prefix, numbers) -> items.add(prefix + ranges(List.copyOf(numbers))));
     return String.join(",", items);
   }
 
@@ -118,7 +113,7 @@ public final class HostList {
       ranges.add(end == start + 1 ? first : first + "-" + numbers.get(end - 1));
       start = end;
     }
-    return ranges.toString();
+    return numbers.size() == 1 ? numbers.get(0) : ranges.toString();
   }
 
   /**

@@ -39,14 +39,17 @@ import java.util.TreeMap;
  */
 public final class SlurmConfigurator {
   /**
-   * The kernel's total moves with its version and the firmware, and a node that falls short drains.
+   * The share of the kernel's total that becomes RealMemory. The total varies with the kernel and
+   * the firmware, and Slurm drains a node that falls short.
    */
   private static final double OF_MEMORY_READ = 0.98;
 
-  /** The kernel never gets all that is installed. */
+  /** The share of installed memory that becomes RealMemory. The kernel never gets all of it. */
   private static final double OF_MEMORY_INSTALLED = 0.95;
 
-  /** Identical nodes differ by a few MiB; a missing DIMM is more than this. */
+  /**
+   * The ratio up to which nodes share a line. Identical ones differ by a few MiB, a DIMM by more.
+   */
   private static final double SAME_MEMORY = 1.01;
 
   /** Below this share of what was read, the memory given is taken to be another node's. */

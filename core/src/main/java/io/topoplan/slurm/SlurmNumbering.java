@@ -41,7 +41,7 @@ public final class SlurmNumbering {
     return layout;
   }
 
-  /** Returns the threads that are these CPUs. CPUs that the node lacks are left out. */
+  /** Returns Slurm's thread numbers for these CPUs. CPUs that the node lacks are left out. */
   public SlurmThreads threads(CpuSet linuxCpus) {
     return new SlurmThreads(
         CpuSet.of(
@@ -59,7 +59,7 @@ public final class SlurmNumbering {
                 .toArray()));
   }
 
-  /** Returns the CPUs that are these threads. Threads that the node lacks are left out. */
+  /** Returns the Linux CPUs of these threads. Threads that the node lacks are left out. */
   public CpuSet cpus(SlurmThreads threads) {
     return cpusWhere(threads.indexes()::contains);
   }

@@ -141,7 +141,7 @@ public abstract class SlurmOptions {
      * Returns the options.
      *
      * @throws IllegalArgumentException if a name is not safe in a file, or the release lacks a
-     *     choice
+     *     chosen feature
      */
     public final SlurmOptions build() {
       SlurmOptions options = autoBuild();
@@ -155,7 +155,7 @@ public abstract class SlurmOptions {
           "shards per GPU must be 0 to 1024");
       checkUsage(
           options.reservedCores() >= 0 && options.reservedMemoryBytes() >= 0,
-          "what is reserved must not be negative");
+          "reserved cores and memory must not be negative");
       checkUsage(
           !SlurmFeature.SUPPORTED.isMissingFrom(options.version()),
           "Slurm %s is too old; 22.05 is the first that is supported",

@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
- * A node's CPUs as Slurm sees them: like sockets of like cores.
+ * A node's CPUs as Slurm sees them: identical sockets of identical cores.
  *
  * @param sockets how many sockets, on all boards
  * @param coresPerSocket how many cores each has
@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
 public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) {
   private static final Pattern FORM = Pattern.compile("(\\d{1,5})[xX:](\\d{1,5})[xX:](\\d{1,5})");
 
-  /** Checks that a machine can be like this. */
+  /** Checks that the counts are positive, and within the limit on CPUs. */
   public SocketLayout {
     checkUsage(
         Ints.min(sockets, coresPerSocket, threadsPerCore) > 0
@@ -83,12 +83,8 @@ public record SocketLayout(int sockets, int coresPerSocket, int threadsPerCore) 
         cause,
         effect);
     int sockets = cpus.packageCount().orElse(cpus.packages().size());
-    int threads =
-        cpus.threadsPerCore()
-            .orElse(
-                cpus.packages().isEmpty() || cpus.cores().isEmpty()
-                    ? 0
-                    : cpus.cores().get(0).size());
+    boolean listed = !cpus.packages().isEmpty() && !cpus.cores().isEmpty();
+    int threads = cpus.threadsPerCore().orElse(listed ? cpus.cores().get(0).size() : 0);
     if (sockets == 0 || threads == 0) {
       return Optional.empty();
     }

@@ -3,10 +3,7 @@ package io.topoplan.slurm.internal;
 import io.topoplan.slurm.SlurmVersion;
 import java.util.Optional;
 
-/**
- * Each way in which Slurm's releases differ that topoplan must know, with the first release to have
- * it.
- */
+/** The differences between Slurm's releases that matter here, each with its first release. */
 public enum SlurmFeature {
   /** The oldest release that the generated files were tried on. */
   SUPPORTED(22, 5),

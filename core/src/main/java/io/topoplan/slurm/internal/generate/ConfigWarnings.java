@@ -14,8 +14,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
-/** Says what was left out of the configuration, and which nodes are unlike their siblings. */
+/** Says what was left out of the configuration, and which hosts differ from similar ones. */
 public final class ConfigWarnings {
   private ConfigWarnings() {}
 
@@ -27,38 +28,30 @@ public final class ConfigWarnings {
         own.add(
             "The node line is commented out. It lacks " + String.join("; ", group.missing()) + ".");
       }
-      own.forEach(
-          warning ->
-              hostsByWarning
-                  .computeIfAbsent(warning, unused -> new ArrayList<>())
-                  .addAll(group.hosts()));
+      for (String warning : own) {
+        hostsByWarning.computeIfAbsent(warning, unused -> new ArrayList<>()).addAll(group.hosts());
+      }
     }
     List<String> warnings = new ArrayList<>();
     hostsByWarning.forEach(
         (warning, hosts) ->
             warnings.add((hosts.isEmpty() ? "" : HostList.collapse(hosts) + ": ") + warning));
-    warnings.addAll(oddOnesOut(groups));
-    if (groups.stream()
-            .map(group -> group.kind().cpusPerGpu())
-            .filter(share -> share > 0)
-            .distinct()
-            .count()
-        > 1) {
+    warnings.addAll(outliers(groups));
+    IntStream shares = groups.stream().mapToInt(group -> group.kind().cpusPerGpu());
+    if (shares.filter(share -> share > 0).distinct().count() > 1) {
       warnings.add(
           "The partition's defaults are those of the node with the least for each GPU. Run topoplan"
               + " for each kind of node, with --partition, to give the others more.");
     }
     if (options.reservedCores() > 0) {
       warnings.add(
-          "Jobs cannot have the reserved cores, so give `topoplan plan` --reserve-cores "
-              + options.reservedCores()
-              + " too.");
+          "Jobs cannot have the reserved cores, so give `topoplan plan` --reserve-cores %s too."
+              .formatted(options.reservedCores()));
     }
     if (SlurmFeature.UNTRIED.isIn(options.version())) {
       warnings.add(
-          "Slurm "
-              + options.version().orElseThrow()
-              + " is newer than any that this was tried on; it is treated as 26.05.");
+          "Slurm %s is newer than any that this was tried on; it is treated as 26.05."
+              .formatted(options.version().orElseThrow()));
     }
     return warnings;
   }
@@ -67,7 +60,7 @@ public final class ConfigWarnings {
    * Warns of hosts that differ from most of their siblings. Hosts are siblings if their names
    * differ only in their numbers.
    */
-  private static List<String> oddOnesOut(List<NodeGroup> groups) {
+  private static List<String> outliers(List<NodeGroup> groups) {
     SortedMap<String, Map<Integer, List<String>>> families = new TreeMap<>();
     for (int group = 0; group < groups.size(); group++) {
       for (String host : groups.get(group).hosts()) {
@@ -86,13 +79,9 @@ public final class ConfigWarnings {
       family.forEach(
           (group, hosts) -> {
             if (!group.equals(usual.getKey())) {
+              String how = groups.get(group).differenceFrom(groups.get(usual.getKey()));
               warnings.add(
-                  HostList.collapse(hosts)
-                      + ": differs from "
-                      + siblings
-                      + ": "
-                      + groups.get(group).differenceFrom(groups.get(usual.getKey()))
-                      + ".");
+                  HostList.collapse(hosts) + ": differs from " + siblings + ": " + how + ".");
             }
           });
     }

@@ -19,11 +19,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 
-/**
- * Writes the text of the generated files. Those that never vary are resources beside this class.
- */
+/** Writes the generated files. Those that hardly vary are resources beside this class. */
 public final class ConfigWriter {
   private final List<NodeGroup> groups;
   private final SlurmOptions options;
@@ -35,10 +34,8 @@ public final class ConfigWriter {
 
   public Map<String, String> write() {
     Map<String, String> files = new LinkedHashMap<>();
-    String heading =
-        "# Written by topoplan for Slurm "
-            + options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05")
-            + ".\n";
+    String release = options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05");
+    String heading = "# Written by topoplan for Slurm " + release + ".\n";
     files.put("gres.conf", heading + gres());
     files.put("nodes.conf", heading + nodes() + partition());
     files.put("cluster.conf", heading + cluster());
@@ -74,23 +71,15 @@ public final class ConfigWriter {
       text.append('\n');
       group.kind().warnings().forEach(warning -> text.append(comment(warning)));
       if (group.kind().gresLines().isEmpty()) {
-        text.append(
-            comment(
-                "No lines can be written for "
-                    + (group.hosts().isEmpty() ? "the node" : group.names())
-                    + " without "
-                    + String.join("; ", group.kind().missing())
-                    + "."));
+        String hosts = group.hosts().isEmpty() ? "the node" : group.names();
+        String missing = String.join("; ", group.kind().missing());
+        text.append(comment("No lines can be written for " + hosts + " without " + missing + "."));
       }
       String node = group.hosts().isEmpty() ? "" : "NodeName=" + group.names() + " ";
       for (GresLineWriter.Line line : group.kind().gresLines()) {
-        // A global AutoDetect would find a NUMA node's cores, and drain the node over the
-        // difference.
+        // A global AutoDetect would find just a NUMA node's cores, and so drain the node.
         boolean explicit = !node.isEmpty() && line.listsGpu();
-        text.append(node)
-            .append(line.text())
-            .append(explicit ? " AutoDetect=off" : "")
-            .append('\n');
+        text.append(node + line.text() + (explicit ? " AutoDetect=off\n" : "\n"));
       }
     }
     return text.toString();
@@ -98,7 +87,7 @@ public final class ConfigWriter {
 
   /** Wraps a text into comment lines. A backslash would join the next line to the comment. */
   private static String comment(String text) {
-    // So that a search for a key finds settings, and not remarks on their absence.
+    // Without its "=", a key in a comment is not found by a search for the setting.
     String safe = text.replace('\\', ' ').replace("= ", " ");
     return SafeText.comment(safe, 99).map(line -> line + "\n").collect(joining());
   }
@@ -115,12 +104,8 @@ public final class ConfigWriter {
       line.add(
           layout == null
               ? "Sockets=? CoresPerSocket=? ThreadsPerCore=?"
-              : "Sockets="
-                  + layout.sockets()
-                  + " CoresPerSocket="
-                  + layout.coresPerSocket()
-                  + " ThreadsPerCore="
-                  + layout.threadsPerCore());
+              : "Sockets=%s CoresPerSocket=%s ThreadsPerCore=%s"
+                  .formatted(layout.sockets(), layout.coresPerSocket(), layout.threadsPerCore()));
       line.add("RealMemory=" + (group.realMemory() == 0 ? "?" : group.realMemory()));
       if (options.reservedCores() > 0) {
         line.add("CpuSpecList=" + (layout == null ? "?" : reservedThreads(layout)));
@@ -161,6 +146,7 @@ public final class ConfigWriter {
         groups.stream()
             .filter(group -> group.kind().gpus() > 0 && group.missing().isEmpty())
             .toList();
+    List<String> hosts = members.stream().flatMap(group -> group.hosts().stream()).toList();
     String text =
         """
 
@@ -169,44 +155,47 @@ public final class ConfigWriter {
         # a node with all its memory free. CR_Core_Memory makes memory count in this partition alone.
         # If the cluster has no default partition, add Default=YES or install job_submit.lua.
         """;
-    String name = "PartitionName=" + options.partition();
-    if (members.isEmpty()) {
-      return text
-          + "# "
-          + name
-          + " Nodes=? SelectTypeParameters=CR_Core_Memory DefCpuPerGPU=? DefMemPerGPU=?"
-          + " DefMemPerCPU=?\n";
-    }
     return text
-        + name
-        + " Nodes="
-        + HostList.collapse(members.stream().flatMap(group -> group.hosts().stream()).toList())
-        + " SelectTypeParameters=CR_Core_Memory DefCpuPerGPU="
-        + members.stream().mapToInt(group -> group.kind().cpusPerGpu()).min().orElseThrow()
-        + " DefMemPerGPU="
-        + members.stream()
-            .mapToLong(group -> (group.realMemory() - reservedMebibytes()) / group.kind().gpus())
-            .min()
-            .orElseThrow()
-        + " DefMemPerCPU="
-        + members.stream().mapToLong(this::memoryPerCpu).min().orElseThrow()
-        + "\n";
+        + (members.isEmpty() ? "# " : "")
+        + """
+        PartitionName=%s Nodes=%s SelectTypeParameters=CR_Core_Memory DefCpuPerGPU=%s \
+        DefMemPerGPU=%s DefMemPerCPU=%s
+        """
+            .formatted(
+                options.partition(),
+                members.isEmpty() ? "?" : HostList.collapse(hosts),
+                least(members, group -> group.kind().cpusPerGpu()),
+                least(members, group -> memoryForJobs(group) / group.kind().gpus()),
+                least(members, this::memoryPerCpu));
+  }
+
+  /** Returns the least value among the groups, or {@code ?} if there are none. */
+  private static String least(List<NodeGroup> groups, ToLongFunction<NodeGroup> value) {
+    return groups.stream()
+        .map(value::applyAsLong)
+        .min(Long::compare)
+        .map(String::valueOf)
+        .orElse("?");
+  }
+
+  private long memoryForJobs(NodeGroup group) {
+    return group.realMemory() - reservedMebibytes();
   }
 
   private long memoryPerCpu(NodeGroup group) {
-    return Math.max(
-        1,
-        (group.realMemory() - reservedMebibytes()) / requireNonNull(group.kind().layout()).cpus());
+    return Math.max(1, memoryForJobs(group) / requireNonNull(group.kind().layout()).cpus());
   }
 
   private String cluster() {
     StringBuilder text =
         new StringBuilder(
-            "# These affect the whole cluster. Merge them with what slurm.conf has.\n");
-    text.append("GresTypes=gpu").append(options.shardsPerGpu() > 0 ? ",shard\n" : "\n");
-    text.append(
-        "# Hands out cores and GPUs one by one, not whole nodes.\n"
-            + "SelectType=select/cons_tres\n");
+            """
+            # These affect the whole cluster. Merge them with what slurm.conf has.
+            GresTypes=%s
+            # Hands out cores and GPUs one by one, not whole nodes.
+            SelectType=select/cons_tres
+            """
+                .formatted(options.shardsPerGpu() > 0 ? "gpu,shard" : "gpu"));
     if (options.enforceBinding()) {
       text.append(
           comment(
@@ -214,18 +203,15 @@ public final class ConfigWriter {
                   + " GPUs' sockets have and, before 26.05, --gpus=N across sockets."));
     }
     text.append(
-            comment(
-                "If slurm.conf has CR_Core_Memory, CR_Socket or CR_Socket_Memory, keep that in"
-                    + " place of CR_Core."))
-        .append("SelectTypeParameters=CR_Core")
-        .append(options.enforceBinding() ? ",ENFORCE_BINDING_GRES\n" : "\n");
-    text.append(
         """
+        # If slurm.conf has CR_Core_Memory, CR_Socket or CR_Socket_Memory, keep that in place of CR_Core.
+        SelectTypeParameters=%s
         # Confine a job to its cores and device files, and give ssh logins a cgroup to join.
         TaskPlugin=task/affinity,task/cgroup
         ProctrackType=proctrack/cgroup
         PrologFlags=Contain
-        """);
+        """
+            .formatted(options.enforceBinding() ? "CR_Core,ENFORCE_BINDING_GRES" : "CR_Core"));
     List<String> parameters = new ArrayList<>();
     if (options.numaAsSocket()) {
       text.append(

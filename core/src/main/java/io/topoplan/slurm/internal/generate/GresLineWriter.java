@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Joiner;
 import io.topoplan.internal.Spelling;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.DeviceMinor;
@@ -16,6 +17,7 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.slurm.SlurmOptions;
+import io.topoplan.slurm.SlurmOptions.AutoDetect;
 import io.topoplan.slurm.internal.GpuTypes;
 import io.topoplan.slurm.internal.GresOrder;
 import io.topoplan.slurm.internal.SlurmFeature;
@@ -43,7 +45,7 @@ final class GresLineWriter {
   private final List<String> warnings;
   private final boolean minorsRead;
 
-  /** Whether each line is known to be about the GPU in its place. */
+  /** Whether it is known, or may be assumed, which device file belongs to which GPU. */
   private final boolean identified;
 
   private final boolean mig;
@@ -64,10 +66,9 @@ final class GresLineWriter {
     this.minorsRead = gpus.stream().allMatch(gpu -> gpu.minor().isPresent());
     this.identified = minorsRead || options.assumeMinors() || gpus.size() == 1;
     this.mig = gpus.stream().anyMatch(gpu -> gpu.migEnabled().orElse(false));
-    Vendor detectable =
-        options.autoDetect() == SlurmOptions.AutoDetect.RSMI ? Vendor.AMD : Vendor.NVIDIA;
+    Vendor detectable = options.autoDetect() == AutoDetect.RSMI ? Vendor.AMD : Vendor.NVIDIA;
     checkUsage(
-        options.autoDetect() == SlurmOptions.AutoDetect.OFF
+        options.autoDetect() == AutoDetect.OFF
             || gpus.stream().allMatch(gpu -> gpu.vendor() == detectable),
         "AutoDetect=%s finds only %s's GPUs",
         Ascii.toLowerCase(options.autoDetect().name()),
@@ -77,9 +78,7 @@ final class GresLineWriter {
         "two GPUs have the same device minor");
   }
 
-  /**
-   * A line of gres.conf without its {@code NodeName=}, and whether it describes one GPU outright.
-   */
+  /** A line of gres.conf without its {@code NodeName=}, and whether it lists one GPU. */
   record Line(String text, boolean listsGpu) {}
 
   List<Line> lines() {
@@ -87,7 +86,7 @@ final class GresLineWriter {
       return List.of();
     }
     List<Line> lines = new ArrayList<>();
-    if (mig || options.autoDetect() != SlurmOptions.AutoDetect.OFF) {
+    if (mig || options.autoDetect() != AutoDetect.OFF) {
       lines.add(
           new Line("AutoDetect=" + (mig ? "nvml" : Spelling.of(options.autoDetect())), false));
       checkTypeIsDetected();
@@ -123,7 +122,7 @@ final class GresLineWriter {
    */
   private boolean filesUnknown() {
     return !minorsRead
-        && options.autoDetect() == SlurmOptions.AutoDetect.OFF
+        && options.autoDetect() == AutoDetect.OFF
         && gpus.get(0).vendor() == Vendor.AMD
         && (!options.assumeMinors()
             || besideOtherGpus
@@ -139,11 +138,7 @@ final class GresLineWriter {
     if (options.shardsPerGpu() > 0 && !gpus.isEmpty()) {
       counts.put("shard", options.shardsPerGpu() * gpus.size());
     }
-    return mig
-        ? null
-        : counts.entrySet().stream()
-            .map(count -> count.getKey() + ":" + count.getValue())
-            .collect(joining(","));
+    return mig ? null : Joiner.on(',').withKeyValueSeparator(':').join(counts);
   }
 
   private String line(Gpu gpu, boolean cores, boolean links) {
@@ -151,18 +146,14 @@ final class GresLineWriter {
     type(gpu).ifPresent(type -> line.append(" Type=").append(type));
     line.append(" File=").append(file(gpu));
     if (cores) {
-      line.append(" Cores=")
-          .append(
-              requireNonNull(sockets.layout).coresOf(sockets.ofGpus.get(node.gpus().indexOf(gpu))));
+      int socket = sockets.ofGpus.get(node.gpus().indexOf(gpu));
+      line.append(" Cores=").append(requireNonNull(sockets.layout).coresOf(socket));
     }
     if (links) {
       line.append(
           gpus.stream()
-              .map(
-                  other ->
-                      other.equals(gpu)
-                          ? "-1"
-                          : String.valueOf(node.path(gpu.id(), other.id()).links()))
+              .map(other -> other.equals(gpu) ? -1 : node.path(gpu.id(), other.id()).links())
+              .map(String::valueOf)
               .collect(joining(",", " Links=", "")));
     }
     // With no flag Slurm sets every vendor's variable, and ROCm would apply two of them in turn.
@@ -174,35 +165,30 @@ final class GresLineWriter {
     if (minorsRead) {
       return gpu.deviceFile().orElseThrow();
     }
-    int position = gpus.indexOf(gpu);
-    return gpu.vendor()
-        .deviceFile(
-            new DeviceMinor(position + (gpu.vendor() == Vendor.AMD ? FIRST_RENDER_NODE : 0)));
+    int first = gpu.vendor() == Vendor.AMD ? FIRST_RENDER_NODE : 0;
+    return gpu.vendor().deviceFile(new DeviceMinor(first + gpus.indexOf(gpu)));
   }
 
   /** Returns a GPU's type, if all have one. Slurm wants a type on every line or on none. */
   private Optional<String> type(Gpu gpu) {
+    List<Optional<String>> models = gpus.stream().map(Gpu::model).distinct().toList();
     boolean known =
-        gpus.stream()
-                .allMatch(other -> other.model().flatMap(model -> typeOf(model, false)).isPresent())
-            && (identified || gpus.stream().map(Gpu::model).distinct().count() == 1);
+        (identified || models.size() == 1)
+            && models.stream().allMatch(model -> typeOf(model, false).isPresent());
     boolean brief =
-        gpus.stream().map(Gpu::model).distinct().count()
-            == gpus.stream()
-                .map(other -> other.model().flatMap(model -> typeOf(model, true)))
-                .distinct()
-                .count();
-    return options
-        .gpuType()
-        .or(() -> known ? gpu.model().flatMap(model -> typeOf(model, brief)) : Optional.empty());
+        models.stream().map(model -> typeOf(model, true)).distinct().count() == models.size();
+    return options.gpuType().or(() -> known ? typeOf(gpu.model(), brief) : Optional.empty());
   }
 
   /** Returns a part of the name that AutoDetect would give, so that the two match. */
-  private static Optional<String> typeOf(String model, boolean shorten) {
+  private static Optional<String> typeOf(Optional<String> model, boolean shorten) {
+    if (model.isEmpty()) {
+      return Optional.empty();
+    }
     String name =
         CharMatcher.anyOf("abcdefghijklmnopqrstuvwxyz0123456789-")
             .negate()
-            .trimAndCollapseFrom(Ascii.toLowerCase(model), '_');
+            .trimAndCollapseFrom(Ascii.toLowerCase(model.get()), '_');
     Matcher brief = SHORT_MODEL.matcher(name);
     String type =
         shorten && brief.find()
@@ -212,6 +198,7 @@ final class GresLineWriter {
     return type.matches("[a-z].*") ? Optional.of(type) : Optional.empty();
   }
 
+  /** Decides whether to write {@code Cores=}, and warns if it is left out. */
   private boolean writesCores() {
     if (sockets.layout == null) {
       warnings.add(
@@ -241,6 +228,7 @@ final class GresLineWriter {
     return !sockets.ofGpus.isEmpty() && (identified || oneSocket);
   }
 
+  /** Decides whether to write {@code Links=}, and warns if it is left out or would mislead. */
   private boolean writesLinks() {
     Set<Integer> widths =
         node.paths().stream()
@@ -269,18 +257,18 @@ final class GresLineWriter {
    * lacks the configured type, and drains the node.
    */
   private void checkTypeIsDetected() {
-    String type = options.gpuType().map(Ascii::toLowerCase).orElse("");
-    for (Gpu gpu : gpus) {
-      gpu.model()
-          .map(GpuTypes::detected)
-          .ifPresent(
-              name ->
-                  checkUsage(
-                      name.contains(type),
-                      "with AutoDetect, the type must be part of the GPU's name, %s",
-                      name));
+    String type = options.gpuType().map(Ascii::toLowerCase).orElse(null);
+    if (type == null) {
+      return;
     }
-    if (!type.isEmpty() && gpus.stream().anyMatch(gpu -> gpu.model().isEmpty())) {
+    for (Gpu gpu : gpus) {
+      String name = gpu.model().map(GpuTypes::detected).orElse(null);
+      checkUsage(
+          name == null || name.contains(type),
+          "with AutoDetect, the type must be part of the GPU's name, %s",
+          name);
+    }
+    if (gpus.stream().anyMatch(gpu -> gpu.model().isEmpty())) {
       warnings.add(
           "With AutoDetect, the type must be part of the GPU's name, which was not read. Check it"
               + " with `slurmd -G`.");
@@ -288,8 +276,7 @@ final class GresLineWriter {
   }
 
   private void warnOfAutoDetect() {
-    if (options.autoDetect() == SlurmOptions.AutoDetect.NVIDIA
-        && !GresOrder.byMinor(node).equals(gpus)) {
+    if (options.autoDetect() == AutoDetect.NVIDIA && !GresOrder.byMinor(node).equals(gpus)) {
       warnings.add(
           "AutoDetect=nvidia numbers GPUs by device minor, and these are not in PCI order. Slurm's"
               + " GPU numbers will differ from nvidia-smi's, and topoplan's launch scripts will"

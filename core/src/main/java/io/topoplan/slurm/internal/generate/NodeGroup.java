@@ -1,14 +1,13 @@
 package io.topoplan.slurm.internal.generate;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Hosts that share their lines.
+ * Hosts that share their lines in slurm.conf and gres.conf.
  *
  * @param hosts their names; none for one node whose name is unknown
  * @param realMemory what Slurm is told that each has, in MiB; 0 if that is unknown
@@ -37,16 +36,10 @@ public record NodeGroup(List<String> hosts, NodeSettings kind, long realMemory) 
   /** Names the first thing in which this group differs from another. */
   String differenceFrom(NodeGroup usual) {
     if (!Objects.equals(kind.gres(), usual.kind.gres())) {
-      return "Gres is "
-          + requireNonNullElse(kind.gres(), "MIG")
-          + ", not "
-          + requireNonNullElse(usual.kind.gres(), "MIG");
+      return contrast("Gres", kind.gres(), usual.kind.gres(), "MIG");
     }
     if (!Objects.equals(kind.layout(), usual.kind.layout())) {
-      return "the layout is "
-          + Objects.toString(kind.layout(), "unknown")
-          + ", not "
-          + Objects.toString(usual.kind.layout(), "unknown");
+      return contrast("the layout", kind.layout(), usual.kind.layout(), "unknown");
     }
     if (!kind.gresLines().equals(usual.kind.gresLines())) {
       return "the GPUs' device files, sockets or links are not the same";
@@ -54,5 +47,14 @@ public record NodeGroup(List<String> hosts, NodeSettings kind, long realMemory) 
     return kind.equals(usual.kind)
         ? "RealMemory is " + realMemory + ", not " + usual.realMemory
         : "it has other warnings";
+  }
+
+  private static String contrast(
+      String what, @Nullable Object own, @Nullable Object usual, String ifNull) {
+    return what
+        + " is "
+        + Objects.toString(own, ifNull)
+        + ", not "
+        + Objects.toString(usual, ifNull);
   }
 }

@@ -16,13 +16,14 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What Slurm is told about a node, apart from its name and memory. Nodes with equal settings share
  * lines.
  *
- * @param gresLines the lines of gres.conf, less {@code NodeName=}
+ * @param gresLines the lines of gres.conf, without {@code NodeName=}
  * @param gres the value of {@code Gres=}; null where only slurmd can count, as with MIG
  * @param missing what must be read before the GPUs can be configured
  * @param cpusPerGpu the threads that each GPU can have, all at once; 0 if that is unknown
@@ -37,7 +38,7 @@ public record NodeSettings(
     boolean hasEfficiencyCores,
     List<String> warnings) {
 
-  /** Throws {@code UsageException} for a node that must not be configured as it was seen. */
+  /** Works out a node's settings, or throws {@code UsageException} if that would be unsafe. */
   public static NodeSettings of(
       Topology whole, SlurmOptions options, List<String> earlierWarnings) {
     checkWhole(whole);
@@ -47,7 +48,7 @@ public record NodeSettings(
     SocketLayout layout = sockets.layout;
     checkUsage(
         layout == null || options.reservedCores() < layout.coresPerSocket(),
-        "reserving %s cores leaves none of a socket",
+        "reserving %s cores of each socket leaves none for jobs",
         options.reservedCores());
     node.diagnostics().stream()
         .filter(diagnostic -> diagnostic.kind().isFault())
@@ -78,22 +79,17 @@ public record NodeSettings(
       return node;
     }
     warnings.add(
-        DeviceNumbers.gpus(others)
-            + " "
-            + Plurals.isAre(others.size())
-            + " left out, being by another vendor than "
-            + kept.get(0).vendor()
-            + ": a job that asks for a GPU must not get one that it cannot use.");
+        """
+        %s %s left out, being by another vendor than %s: a job that asks for a GPU must not get \
+        one that it cannot use.\
+        """
+            .formatted(
+                DeviceNumbers.gpus(others), Plurals.isAre(others.size()), kept.get(0).vendor()));
+    BiPredicate<Object, Object> staying = (a, b) -> !others.contains(a) && !others.contains(b);
     return node.toBuilder()
         .gpus(kept)
-        .paths(
-            node.paths().stream()
-                .filter(path -> Collections.disjoint(others, List.of(path.a(), path.b())))
-                .toList())
-        .links(
-            node.links().stream()
-                .filter(link -> Collections.disjoint(others, List.of(link.a(), link.b())))
-                .toList())
+        .paths(node.paths().stream().filter(path -> staying.test(path.a(), path.b())).toList())
+        .links(node.links().stream().filter(link -> staying.test(link.a(), link.b())).toList())
         .build();
   }
 
@@ -116,8 +112,8 @@ public record NodeSettings(
   }
 
   /**
-   * Returns the threads that each GPU can have, all at once. The fullest socket sets the share, or
-   * its last GPU would find no core beside it.
+   * Returns the threads that each GPU can have, all at once. The socket with the most GPUs sets the
+   * share, so that each of them finds cores on it.
    */
   private static int cpusPerGpu(
       SocketLayout layout,
@@ -134,23 +130,19 @@ public record NodeSettings(
             .orElse(0);
     int cores = fullest == 0 ? total / gpus : usable / fullest;
     if (cores == 0) {
-      warnings.add(
-          "There are more GPUs than cores beside them, so "
-              + (total < gpus
-                  ? "not every GPU can run a job at once."
-                  : "some jobs get far cores."));
+      String effect =
+          total < gpus ? "not every GPU can run a job at once." : "some jobs get far cores.";
+      warnings.add("There are more GPUs than cores beside them, so " + effect);
       cores = 1;
     }
     int stranded = total - usable * Set.copyOf(socketOfGpus).size();
     if (fullest > 0 && stranded > 0) {
       warnings.add(
-          stranded
-              + " of the "
-              + total
-              + " cores are on "
-              + (options.numaAsSocket() ? "NUMA nodes" : "sockets")
-              + " with no GPU. GPU jobs get them only by asking for more CPUs than the default, and"
-              + " not at all with binding enforced.");
+          """
+          %s of the %s cores are on %s with no GPU. GPU jobs get them only by asking for more \
+          CPUs than the default, and not at all with binding enforced.\
+          """
+              .formatted(stranded, total, options.numaAsSocket() ? "NUMA nodes" : "sockets"));
     }
     return cores * layout.threadsPerCore();
   }

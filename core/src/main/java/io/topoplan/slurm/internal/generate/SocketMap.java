@@ -26,28 +26,25 @@ import org.jspecify.annotations.Nullable;
 
 /** Works out the sockets that Slurm will see on a node, and which of them each GPU is on. */
 final class SocketMap {
-  /** A way in which firmware numbers CPUs: where a CPU is, and which is its core's first. */
+  /** A way in which firmware numbers CPUs: each CPU's socket, and the first CPU of its core. */
   private record Numbering(
       IntUnaryOperator socket, IntUnaryOperator firstSibling, boolean interleaves) {}
 
   final @Nullable SocketLayout layout;
 
-  /** Each GPU's socket, or empty if that does not follow for all of them. */
+  /** Each GPU's socket, or empty unless the sources determine all of them. */
   final List<Integer> ofGpus;
 
   private final Topology node;
 
-  /** Throws {@code UsageException} for a node that Slurm cannot count rightly. */
+  /** Throws {@code UsageException} for a node whose CPUs Slurm would map wrongly. */
   SocketMap(Topology node, SlurmOptions options) {
     this.node = node;
     SocketLayout packages = reconciled(SocketLayout.of(node.cpus()), options.layout());
     if (options.numaAsSocket()) {
       List<CpuSet> nodes = numaSockets(packages);
-      layout =
-          new SocketLayout(
-              nodes.size(),
-              requireNonNull(packages).cores() / nodes.size(),
-              packages.threadsPerCore());
+      int cores = requireNonNull(packages).cores() / nodes.size();
+      layout = new SocketLayout(nodes.size(), cores, packages.threadsPerCore());
       ofGpus = locate(cpu -> Iterables.indexOf(nodes, cpus -> cpus.contains(cpu)));
     } else {
       layout = packages;
@@ -55,6 +52,9 @@ final class SocketMap {
     }
   }
 
+  /**
+   * Returns the given layout, after checking it against the node, or else the one that was read.
+   */
   private @Nullable SocketLayout reconciled(
       Optional<SocketLayout> read, Optional<SocketLayout> given) {
     if (given.isEmpty()) {
@@ -118,8 +118,8 @@ final class SocketMap {
   }
 
   /**
-   * Returns the usual ways of numbering CPUs. First threads first, socket by socket; a core's
-   * threads together; and sockets in turn.
+   * Returns the three usual ways of numbering CPUs: all cores' first threads, then their second;
+   * each core's threads together; and alternating between the sockets.
    */
   private static Stream<Numbering> numberings(SocketLayout shape) {
     int threads = shape.threadsPerCore();
@@ -132,9 +132,9 @@ final class SocketMap {
   }
 
   /**
-   * Returns whether the GPUs' lists of CPUs fit a numbering. A list is on one socket and, since
-   * lists are cut at the end, has each of its cores' first CPU. Only firmware that assigns CPUs to
-   * the sockets in turn gives a list such as 0,2,4.
+   * Returns whether the GPUs' lists of CPUs fit a numbering. A list must be on one socket, and have
+   * the first CPU of each of its cores, since a truncated list loses only its end. Only firmware
+   * that assigns CPUs to the sockets in turn gives a list such as 0,2,4.
    */
   private boolean fits(Numbering numbering) {
     return Stream.concat(
@@ -147,6 +147,7 @@ final class SocketMap {
                     && list.stream().map(numbering.firstSibling()).allMatch(list::contains));
   }
 
+  /** Returns each GPU's socket, or nothing if some GPU's CPUs are not on exactly one. */
   private List<Integer> locate(IntUnaryOperator socketOfCpu) {
     List<Integer> found = new ArrayList<>();
     for (Gpu gpu : node.gpus()) {
@@ -159,14 +160,13 @@ final class SocketMap {
     return found;
   }
 
-  /** Returns a guess for a person to check, from a matrix's lists alone. */
+  /** Guesses the layout from the CPU lists of {@code nvidia-smi topo -m}, for a person to check. */
   Optional<SocketLayout> likelyLayout() {
     CpuLayout cpus = node.cpus();
     Optional<CpuSet> pair = cpus.cores().stream().filter(core -> core.size() == 2).findFirst();
-    int highest = cpus.online().stream().max().orElse(-1);
+    int count = cpus.online().stream().map(cpu -> cpu + 1).max().orElse(0);
     // The second threads start where the first ones end.
-    int cores =
-        pair.map(core -> core.stream().max().orElseThrow() - core.first()).orElse(highest + 1);
+    int cores = pair.map(core -> core.stream().max().orElseThrow() - core.first()).orElse(count);
     boolean oneList = node.gpus().stream().map(Gpu::cpus).distinct().count() == 1;
     int sockets = pair.isEmpty() && oneList && cpus.online().size() == cores ? 1 : 2;
     boolean plausible =

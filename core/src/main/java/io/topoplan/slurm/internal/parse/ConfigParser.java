@@ -22,7 +22,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Does the reading for {@link ConfigFile}. */
+/** Parses a file, and those that it includes, into the lines of a {@link ConfigFile}. */
 public final class ConfigParser {
   private static final int MAX_DEPTH = 16;
   private static final int MAX_INCLUDES = 1000;

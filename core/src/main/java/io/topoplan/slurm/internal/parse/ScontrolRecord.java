@@ -28,7 +28,7 @@ import java.util.stream.Stream;
 final class ScontrolRecord {
   private static final Pattern HEAD = Pattern.compile("(?i)\\W{0,20}(JobId|NodeName)=(\\S++)");
 
-  /** What follows the first line of a record that no one has filtered. */
+  /** The fields that follow a record's first line, unless the output was filtered, as by grep. */
   private static final Pattern SECOND_LINE =
       Pattern.compile("(?i)(?:^|\\s)(?:SLUID=|HetJobIdSet=|UserId=\\S*\\(\\d+\\)|CPUAlloc=\\d)");
 
@@ -58,7 +58,7 @@ final class ScontrolRecord {
   private boolean inFreeText;
   private boolean isBatch;
 
-  /** Whether a field that Slurm always prints after the last text is still to come. */
+  /** Whether the user's text may go on: the field that always follows it has not come yet. */
   private boolean textIsOpen;
 
   private ScontrolRecord(String source, Matcher head) {
@@ -72,7 +72,7 @@ final class ScontrolRecord {
     void visit(ScontrolRecord record) throws InputException;
   }
 
-  /** Returns whether the text has any record. */
+  /** Visits each record of a text, and returns whether there was any. */
   static boolean forEach(Text text, Visitor visitor) throws InputException {
     Iterator<TextLine> lines =
         Iterables.filter(text.lines(), line -> !line.text().isBlank()).iterator();
@@ -105,8 +105,7 @@ final class ScontrolRecord {
     isBatch |= line.text().contains("BatchFlag=1");
     for (Matcher field = FREE_TEXT.matcher(line.text()); field.find(); ) {
       String key = Ascii.toLowerCase(field.group());
-      // Slurm always prints WorkDir after the command line, and a batch job's StdErr after its
-      // comments.
+      // WorkDir always follows the command line, and a batch job's StdErr follows its comments.
       textIsOpen =
           key.contains("submitline")
               || (isBatch && (key.contains("comment") || key.contains("extra")));
@@ -115,9 +114,7 @@ final class ScontrolRecord {
     lineNumbers.add(line.number());
   }
 
-  /**
-   * Returns whether a line that starts like a record is one, and not a line of this job's script.
-   */
+  /** Returns whether a line starts the next record, and is not part of this job's free text. */
   private boolean isEndedBy(TextLine line, Matcher head, Collection<TextLine> ahead) {
     if (head.lookingAt() && !inFreeText) {
       return true;

@@ -73,7 +73,7 @@ public final class TopologyConfParser {
     return new Network.Switch(name, requireNonNull(lines.get(name)).get("BlockName").isPresent());
   }
 
-  /** Files a line under the name that it defines. */
+  /** Checks a line, and stores it under the name that it defines. */
   private void collect(ConfigLine line) throws InputException {
     Optional<String> name =
         line.get("SwitchName")
@@ -87,7 +87,7 @@ public final class TopologyConfParser {
       }
       return;
     }
-    // A switch alone on its line is an empty leaf, from Slurm 25.05. Another key is a slip.
+    // A switch alone on its line is an empty leaf, from Slurm 25.05. Any other key is a typo.
     if (line.get("SwitchName").isPresent()
         && line.get("Nodes").isEmpty()
         && line.get("Switches").isEmpty()
@@ -153,24 +153,11 @@ public final class TopologyConfParser {
     for (ConfigLine line : file.lines()) {
       // Slurm 23.11 gives the sizes as powers of two.
       if (line.get("BlockLevels").isPresent()) {
-        String levels = line.get("BlockLevels").get();
-        if (!levels.matches("1?\\d(,1?\\d){0,14}")) {
-          throw error(line, "BlockLevels must be a short list of small numbers");
-        }
-        return Splitter.on(',')
-            .splitToStream(levels)
-            .map(level -> 1 << Integer.parseInt(level))
-            .filter(size -> size > 1)
-            .sorted()
-            .toList();
+        List<Integer> powers = numbers(line, "BlockLevels", "1?\\d", "small");
+        return powers.stream().map(power -> 1 << power).filter(size -> size > 1).toList();
       }
       if (line.get("BlockSizes").isPresent()) {
-        String sizes = line.get("BlockSizes").get();
-        if (!sizes.matches("[1-9]\\d{0,8}(,[1-9]\\d{0,8}){0,14}")) {
-          throw error(line, "BlockSizes must be a short list of positive numbers");
-        }
-        List<Integer> nodes =
-            Splitter.on(',').splitToStream(sizes).map(Integer::valueOf).sorted().toList();
+        List<Integer> nodes = numbers(line, "BlockSizes", "[1-9]\\d{0,8}", "positive");
         return nodes.stream().skip(1).map(size -> size / nodes.get(0)).toList();
       }
     }
@@ -178,6 +165,16 @@ public final class TopologyConfParser {
     return file.lines().stream().anyMatch(line -> line.get("BlockIndex").isPresent())
         ? List.of()
         : DEFAULT_BLOCKS_PER_AGGREGATE;
+  }
+
+  /** Returns a key's list of up to 15 numbers, sorted. Each must match the pattern. */
+  private static List<Integer> numbers(
+      ConfigLine line, String key, String pattern, String adjective) throws InputException {
+    String list = line.get(key).orElseThrow();
+    if (!list.matches(pattern + "(," + pattern + "){0,14}")) {
+      throw error(line, key + " must be a short list of " + adjective + " numbers");
+    }
+    return Splitter.on(',').splitToStream(list).map(Integer::valueOf).sorted().toList();
   }
 
   private static InputException error(ConfigLine line, String problem) {
