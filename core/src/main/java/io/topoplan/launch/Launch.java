@@ -37,10 +37,9 @@ public final class Launch {
    * Prepares a plan that was made for this node, or for identical hosts.
    *
    * @throws IllegalArgumentException if the plan's GPUs are gone or are now other cards, if they
-   *     are by several vendors, or if a name is unsafe
+   *     are from several vendors, or if a name is unsafe
    */
   public static Launch of(Topology topology, Plan plan, LaunchOptions options) {
-
     plan.ranks().forEach(rank -> checkUnchanged(rank, topology));
     return new Launch(new JobBinding(host -> topology, plan, options));
   }
@@ -49,12 +48,10 @@ public final class Launch {
    * Prepares a plan that was made for this cluster.
    *
    * @throws IllegalArgumentException if the plan's GPUs are gone or are now other cards, if they
-   *     are by several vendors, or if a name is unsafe
+   *     are from several vendors, or if a name is unsafe
    */
   public static Launch of(Cluster cluster, Plan plan, LaunchOptions options) {
-    for (Rank rank : plan.ranks()) {
-      checkUnchanged(rank, cluster.topology(JobBinding.host(rank)));
-    }
+    plan.ranks().forEach(rank -> checkUnchanged(rank, cluster.topology(JobBinding.host(rank))));
     return new Launch(new JobBinding(cluster::topology, plan, options));
   }
 

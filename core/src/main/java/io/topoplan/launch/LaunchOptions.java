@@ -36,7 +36,7 @@ public abstract class LaunchOptions {
   public abstract boolean ownGpusOnly();
 
   /**
-   * Returns the RDMA devices to use, each a name or {@code name:port}; if none, those read as up.
+   * Returns the RDMA devices to use, each a name or {@code name:port}; if none, the active ones.
    */
   public abstract List<String> nics();
 
@@ -60,13 +60,12 @@ public abstract class LaunchOptions {
 
     /** Returns the options, after checking the NICs' names. */
     public final LaunchOptions build() {
-      nics()
-          .forEach(
-              nic ->
-                  checkUsage(
-                      NetworkPorts.PORT.matcher(nic).matches(),
-                      "'%s' is not a NIC such as mlx5_0 or mlx5_0:1",
-                      nic));
+      for (String nic : nics()) {
+        checkUsage(
+            NetworkPorts.PORT.matcher(nic).matches(),
+            "'%s' is not a NIC such as mlx5_0 or mlx5_0:1",
+            nic);
+      }
       return nics(List.copyOf(nics())).autoBuild();
     }
   }

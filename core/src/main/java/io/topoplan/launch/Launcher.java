@@ -2,10 +2,7 @@ package io.topoplan.launch;
 
 /** What a plan can be written for. See docs/launching.md for how each is run. */
 public enum Launcher {
-  /**
-   * A script to put between any launcher and the command. It binds the rank that it finds itself to
-   * be.
-   */
+  /** A script to put between any launcher and the command. It finds its rank, and binds it. */
   WRAPPER,
   /** A script that runs srun inside an allocation. */
   SRUN,
@@ -27,11 +24,11 @@ public enum Launcher {
   DONAU,
   /** A script that starts the rank named by its first argument under numactl. */
   NUMACTL,
-  /** The same, in a cgroup v2 cpuset. */
+  /** As {@link #NUMACTL}, in a cgroup v2 cpuset. */
   CGROUP,
-  /** The same, in a systemd scope. */
+  /** As {@link #NUMACTL}, in a systemd scope. */
   SYSTEMD,
-  /** The same, in a Docker container. */
+  /** As {@link #NUMACTL}, in a Docker container. */
   DOCKER,
   /** Command lines for GROMACS. */
   GROMACS,

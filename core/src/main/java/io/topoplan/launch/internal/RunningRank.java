@@ -1,8 +1,9 @@
 package io.topoplan.launch.internal;
 
+import static com.google.common.base.Strings.lenientFormat;
 import static io.topoplan.input.UsageException.checkUsage;
-import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Joiner;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
@@ -44,6 +45,19 @@ public final class RunningRank {
   private final CpuSet ownCpus;
   private final boolean pinned;
 
+  /**
+   * Reads a process's place in its job.
+   *
+   * @param variables the process's environment
+   * @param ownCpus the CPUs that it may run on now
+   * @param launcherCpus those of the launcher's daemon that started it, if one did
+   * @throws IllegalArgumentException if a launcher's or a GPU runtime's variable makes no sense
+   */
+  public static RunningRank of(
+      Topology node, Map<String, String> variables, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
+    return new RunningRank(node, new JobEnvironment(Map.copyOf(variables)), ownCpus, launcherCpus);
+  }
+
   private RunningRank(
       Topology node, JobEnvironment environment, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
     this.node = node;
@@ -60,23 +74,6 @@ public final class RunningRank {
                 && environment.get("SLURM_CPU_BIND_TYPE").contains("none"));
   }
 
-  /**
-   * Looks at a process's place in its job.
-   *
-   * @param environment the process's variables
-   * @param ownCpus the CPUs that it may run on now
-   * @param launcherCpus those of the launcher's daemon that started it, if one did
-   * @throws IllegalArgumentException if a launcher's or a GPU runtime's variable makes no sense
-   */
-  public static RunningRank of(
-      Topology node,
-      Map<String, String> environment,
-      CpuSet ownCpus,
-      Optional<CpuSet> launcherCpus) {
-    return new RunningRank(
-        node, new JobEnvironment(Map.copyOf(environment)), ownCpus, launcherCpus);
-  }
-
   /** Returns the rank among those on this host; 0 with no launcher. */
   public int localRank() {
     return environment.localRank();
@@ -90,15 +87,13 @@ public final class RunningRank {
    *     it
    */
   public Placement plan(PlanRequest request) {
+    int fitting =
+        Math.max(1, gpus.visible().size() * request.ranksPerGpu() / request.gpusPerRank());
     int ranks =
         environment
             .localRanks()
             .or(request::ranks)
-            .orElse(
-                environment.launcher.isEmpty()
-                    ? 1
-                    : Math.max(
-                        1, gpus.visible().size() * request.ranksPerGpu() / request.gpusPerRank()));
+            .orElse(environment.launcher.isEmpty() ? 1 : fitting);
     checkUsage(
         localRank() < ranks,
         "local rank %s is beyond the plan, which has 0 to %s",
@@ -108,7 +103,7 @@ public final class RunningRank {
         gpus.visible().stream()
             .filter(gpu -> request.freeGpus().map(given -> given.contains(gpu)).orElse(true))
             .toList();
-    if (gpusAreOwn()) {
+    if (hasGpusPerTask()) {
       return keepingCpus(Collections.nCopies(ranks, free), request);
     }
     CpuSet cpus = node.cpus().complete() ? ownCpus.intersection(node.cpus().online()) : ownCpus;
@@ -129,23 +124,21 @@ public final class RunningRank {
             request);
   }
 
-  private boolean gpusAreOwn() {
+  /** Returns whether Slurm gave each of several tasks its own GPUs, leaving nothing to choose. */
+  private boolean hasGpusPerTask() {
     return environment.gpusAreBoundPerTask() && environment.localRanks().orElse(1) > 1;
   }
 
+  /** Returns a plan that gives each rank these GPUs, and leaves its CPUs as they are. */
   private Placement keepingCpus(List<List<GpuId>> gpusByRank, PlanRequest request) {
     if (gpusByRank.get(0).isEmpty()) {
       return Refusal.of(
           Refusal.Cause.TOO_FEW_GPUS, request.gpusPerRank(), 0, "Slurm gave this task no GPU");
     }
+    String host = node.hostName().orElse(null);
     List<Rank> ranks =
         IntStream.range(0, gpusByRank.size())
-            .mapToObj(
-                rank ->
-                    Rank.builder(rank)
-                        .node(node.hostName().orElse(null))
-                        .gpus(gpusByRank.get(rank))
-                        .build())
+            .mapToObj(rank -> Rank.builder(rank).node(host).gpus(gpusByRank.get(rank)).build())
             .toList();
     return Plan.builder(ranks).reasons(notes(ranks.get(localRank()))).build();
   }
@@ -156,11 +149,14 @@ public final class RunningRank {
   }
 
   private List<String> notes(Rank rank) {
-    if (gpusAreOwn()) {
+    if (hasGpusPerTask()) {
       return List.of(
-          "Slurm gave each task its own GPUs, so local rank "
-              + localRank()
-              + " is left as it is; use --gres or --gpus-per-node to let topoplan place it.");
+          lenientFormat(
+              """
+              Slurm gave each task its own GPUs, so local rank %s is left as it is; use --gres or \
+              --gpus-per-node to let topoplan place it.\
+              """,
+              localRank()));
     }
     if (!pinned) {
       return List.of();
@@ -169,15 +165,14 @@ public final class RunningRank {
         rank.gpus().stream()
             .map(gpu -> Locality.nearCpus(node, node.gpu(gpu)))
             .allMatch(near -> !near.isEmpty() && !near.intersects(ownCpus));
+    String option = environment.launcher.orElseThrow().howNotToPin;
     return List.of(
-        "The launcher already pinned local rank "
-            + localRank()
-            + " to CPUs "
-            + ownCpus
-            + (far ? ", far from its GPU" : "")
-            + ", and that is kept. Launch with "
-            + environment.launcher.orElseThrow().howNotToPin
-            + " to let topoplan bind it.");
+        lenientFormat(
+            """
+            The launcher already pinned local rank %s to CPUs %s%s, and that is kept. Launch with %s \
+            to let topoplan bind it.\
+            """,
+            localRank(), ownCpus, far ? ", far from its GPU" : "", option));
   }
 
   /** Returns one line on what this rank gets from a plan that {@link #plan} made. */
@@ -187,38 +182,34 @@ public final class RunningRank {
     Map<String, String> variables = new LinkedHashMap<>(rank.defaults());
     variables.replaceAll((name, value) -> environment.has(name) ? environment.get(name) : value);
     variables.putAll(gpuVariables(job, rank));
-    return "local rank "
-        + localRank()
-        + " of "
-        + plan.ranks().size()
-        + ": GPU "
-        + DeviceNumbers.list(rank.gpus())
-        + ", CPUs "
-        + rank.cpus().orElse(ownCpus)
-        + (rank.memoryOption().isEmpty() ? "" : ", memory " + rank.memoryOption())
-        + variables.entrySet().stream()
-            .map(variable -> " " + variable.getKey() + "=" + variable.getValue())
-            .collect(joining("", ";", ""));
+    return lenientFormat(
+        "local rank %s of %s: GPU %s, CPUs %s%s; %s",
+        localRank(),
+        plan.ranks().size(),
+        DeviceNumbers.list(rank.gpus()),
+        rank.cpus().orElse(ownCpus),
+        rank.memoryOption().isEmpty() ? "" : ", memory " + rank.memoryOption(),
+        Joiner.on(' ').withKeyValueSeparator('=').join(variables));
   }
 
   private Map<String, String> gpuVariables(JobBinding job, RankBinding rank) {
-    return gpusAreOwn()
+    return hasGpusPerTask()
         ? Map.of(JobEnvironment.DEVICE, "0")
         : job.gpus.variables(rank, gpus.reachable());
   }
 
   /**
-   * Returns POSIX shell lines that bind the shell that runs them, fail if the kernel cut the
-   * binding down, and exec {@code "$@"}. With {@code report}, they first print {@link #describe} to
+   * Returns POSIX shell lines that bind the shell that runs them, fail if the kernel dropped some
+   * of the CPUs, and exec {@code "$@"}. With {@code report}, they first print {@link #describe} to
    * stderr.
    */
   public String script(Plan plan, LaunchOptions options, boolean report) {
     JobBinding job = new JobBinding(host -> node, plan, options);
     RankBinding rank = job.ranks.get(localRank());
     return Sh.FAIL
-        + (gpusAreOwn() ? "" : GpuScript.unsetOtherLists(job.gpus.vendor))
+        + (hasGpusPerTask() ? "" : GpuScript.unsetOtherLists(job.gpus.vendor))
         + Sh.exports(gpuVariables(job, rank), rank.defaults())
         + BindingScript.variables(rank.cpus(), rank.memoryOption())
-        + BindingScript.bind(report ? describe(plan, options) : "");
+        + BindingScript.bind(report ? describe(plan, options) : null);
   }
 }

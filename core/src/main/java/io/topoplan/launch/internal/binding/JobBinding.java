@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
@@ -22,9 +23,11 @@ import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -45,21 +48,14 @@ public final class JobBinding {
   /** The host's name, if the plan has one host and knows its name. */
   public final Optional<String> onlyHost;
 
-  private final Map<HostKind, NetworkPorts> ports = new LinkedHashMap<>();
+  private final Set<String> notes = new LinkedHashSet<>();
 
   public JobBinding(Function<String, Topology> topologyOfHost, Plan plan, LaunchOptions options) {
     checkUsage(!plan.ranks().isEmpty(), "the plan has no ranks");
-    Map<String, List<Rank>> planned =
-        plan.ranks().stream()
-            .collect(groupingBy(JobBinding::host, LinkedHashMap::new, Collectors.toList()));
+    Map<String, List<Rank>> planned = group(plan.ranks(), JobBinding::host);
+    planned.keySet().forEach(HostList::checkName);
     Map<HostKind, List<String>> hostsByKind =
-        planned.keySet().stream()
-            .map(HostList::checkName)
-            .collect(
-                groupingBy(
-                    host -> HostKind.of(topologyOfHost.apply(host)),
-                    LinkedHashMap::new,
-                    Collectors.toList()));
+        group(planned.keySet(), host -> HostKind.of(topologyOfHost.apply(host)));
     this.options = options;
     this.topology = topologyOfHost.apply(host(plan.ranks().get(0)));
     this.onlyHost = planned.size() == 1 ? plan.ranks().get(0).node() : Optional.empty();
@@ -68,19 +64,24 @@ public final class JobBinding {
     hostsByKind.forEach(
         (kind, names) -> {
           List<List<Rank>> ofHosts = names.stream().map(planned::get).toList();
-          NetworkPorts ofKind =
-              new NetworkPorts(
-                  kind.node(), ofHosts.stream().flatMap(List::stream).toList(), options);
-          ports.put(kind, ofKind);
-          ofHosts.forEach(
-              local ->
-                  IntStream.range(0, local.size())
-                      .forEach(i -> bound.add(bind(local, i, kind, ofKind))));
+          NetworkPorts network = new NetworkPorts(kind.node(), Iterables.concat(ofHosts), options);
+          network.note().ifPresent(notes::add);
+          for (List<Rank> local : ofHosts) {
+            IntStream.range(0, local.size()).forEach(i -> bound.add(bind(local, i, kind, network)));
+          }
         });
     this.ranks = bound.stream().sorted(comparingInt(RankBinding::rank)).toList();
-    this.hosts =
-        ranks.stream()
-            .collect(groupingBy(RankBinding::host, LinkedHashMap::new, Collectors.toList()));
+    this.hosts = group(ranks, RankBinding::host);
+    if (!isInBlocks()) {
+      notes.add(
+          "the ranks are not in blocks, so the launcher must put each on its host: the srun,"
+              + " sbatch, mpirun and mpich scripts do, and torchrun cannot");
+    }
+  }
+
+  /** Groups items by a key, keeping their order. */
+  private static <K, V> Map<K, List<V>> group(Collection<V> items, Function<V, K> key) {
+    return items.stream().collect(groupingBy(key, LinkedHashMap::new, Collectors.toList()));
   }
 
   public static String host(Rank rank) {
@@ -101,17 +102,13 @@ public final class JobBinding {
         switch (options.memory()) {
           case NONE -> List.of();
           case BIND -> rank.numaNodes();
-          // Only one node can be preferred on older kernels. By default each thread prefers its
-          // own.
+          // Older kernels can prefer only one node. With no policy, each thread prefers its own.
           case PREFERRED -> rank.numaNodes().size() == 1 ? rank.numaNodes() : List.of();
         };
     Map<String, String> defaults = new LinkedHashMap<>();
     rank.cpus()
-        .ifPresent(
-            cpus ->
-                defaults.put(
-                    "OMP_NUM_THREADS",
-                    String.valueOf(Cpus.coresOf(kind.node().cpus(), cpus).size())));
+        .map(cpus -> Cpus.coresOf(kind.node().cpus(), cpus).size())
+        .ifPresent(cores -> defaults.put("OMP_NUM_THREADS", cores.toString()));
     defaults.putAll(network.variables(rank));
     return new RankBinding(
         rank.rank(),
@@ -129,18 +126,10 @@ public final class JobBinding {
 
   /** Returns what a user should know before launching. */
   public List<String> notes() {
-    Stream<String> ofOrder =
-        isInBlocks()
-            ? Stream.empty()
-            : Stream.of(
-                "the ranks are not in blocks, so the launcher must put each on its host: the srun,"
-                    + " sbatch, mpirun and mpich scripts do, and torchrun cannot");
-    return Stream.concat(
-            ports.values().stream().flatMap(each -> each.notes().stream()).distinct(), ofOrder)
-        .toList();
+    return List.copyOf(notes);
   }
 
-  /** Returns whether each host has one run of ranks, as launchers place them by default. */
+  /** Returns whether each host has consecutive ranks, as launchers place them by default. */
   private boolean isInBlocks() {
     return hosts.values().stream()
         .allMatch(
@@ -149,16 +138,12 @@ public final class JobBinding {
 
   /** Returns the hosts, grouped by having the same kind and the same bindings. */
   public Collection<List<String>> identicalHosts() {
-    return hosts.keySet().stream()
-        .collect(
-            groupingBy(
-                host -> ranksOn(host).stream().map(RankBinding::shape).toList(),
-                LinkedHashMap::new,
-                Collectors.toList()))
+    return group(
+            hosts.keySet(), host -> ranksOn(host).stream().map(RankBinding::scriptKey).toList())
         .values();
   }
 
-  /** Returns whether a launcher can be told one host's ranks, and the number of hosts. */
+  /** Returns whether all hosts bind their ranks alike, and the ranks are in block order. */
   public boolean isUniform() {
     return isInBlocks() && identicalHosts().size() == 1;
   }

@@ -19,11 +19,11 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 
-/** What the runtime of a job's vendor calls its GPUs. */
+/** Names a job's GPUs for their vendor's runtime, by UUID or by ordinal. */
 public final class JobGpus {
   public final Vendor vendor;
 
-  /** Empty unless the whole job is on the host that was read, whose cards these are. */
+  /** Empty unless the whole job is on the host that was read: other hosts have other UUIDs. */
   private final Map<GpuId, String> uuids;
 
   JobGpus(Plan plan, Function<String, Topology> topologyOfHost) {
@@ -56,7 +56,7 @@ public final class JobGpus {
     return Optional.ofNullable(uuids.get(gpu));
   }
 
-  /** Returns the variables that say which GPUs are whose. These replace any that are set. */
+  /** Returns the variables that tell a rank its GPUs. These replace any that are set. */
   public Map<String, String> variables(RankBinding rank, List<GpuId> reachable) {
     Map<String, String> variables = new LinkedHashMap<>();
     if (vendor == Vendor.NVIDIA) {

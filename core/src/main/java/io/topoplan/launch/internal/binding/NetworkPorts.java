@@ -2,9 +2,9 @@ package io.topoplan.launch.internal.binding;
 
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Port;
@@ -15,13 +15,15 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Decides which RDMA ports NCCL and UCX are told to use, if it is safe to tell them any. */
 public final class NetworkPorts {
-  /** NCCL and UCX give meaning to commas, wildcards, = and ^. */
+  /** A safe name or name:port. NCCL and UCX give meaning to commas, wildcards, = and ^. */
   public static final Pattern PORT = Pattern.compile("\\w[\\w.-]*(:\\d{1,3})?");
 
   /** NCCL reads no more entries than this. */
@@ -30,22 +32,17 @@ public final class NetworkPorts {
   /** The ports to use, as name or name:port, by the NIC's name. */
   private final Map<String, List<String>> ports = new LinkedHashMap<>();
 
-  private final List<String> notes = new ArrayList<>();
+  private @Nullable String note;
 
-  NetworkPorts(Topology topology, List<Rank> ranks, LaunchOptions options) {
-    options
-        .nics()
-        .forEach(
-            port ->
-                ports
-                    .computeIfAbsent(port.replaceFirst(":.*", ""), unused -> new ArrayList<>())
-                    .add(port));
+  NetworkPorts(Topology topology, Iterable<Rank> ranks, LaunchOptions options) {
+    for (String port : options.nics()) {
+      ports.computeIfAbsent(port.replaceFirst(":.*", ""), unused -> new ArrayList<>()).add(port);
+    }
     if (ports.isEmpty()) {
-      Set<String> planned = ranks.stream().flatMap(rank -> rank.nics().stream()).collect(toSet());
-      readActive(
-          topology.nics().stream()
-              .filter(nic -> nic.rdma() && planned.contains(nic.label()))
-              .toList());
+      Set<String> planned = new HashSet<>();
+      ranks.forEach(rank -> planned.addAll(rank.nics()));
+      useActivePorts(
+          Iterables.filter(topology.nics(), nic -> nic.rdma() && planned.contains(nic.label())));
     }
     checkUsage(
         all().count() <= MAX_PORTS,
@@ -54,22 +51,14 @@ public final class NetworkPorts {
   }
 
   /**
-   * The nearest NIC may be down, or serve storage; link layer and rate are all that tell fabrics
-   * apart.
+   * Uses these NICs' active ports, if all are known to be on one network. The nearest NIC may be
+   * down, or serve storage, and only link layer and rate tell networks apart.
    */
-  private void readActive(List<Nic> nics) {
+  private void useActivePorts(Iterable<Nic> nics) {
     Set<List<Object>> fabrics = new HashSet<>();
     boolean allRead = true;
     for (Nic nic : nics) {
-      // A Slingshot NIC does RDMA but has only an interface, which neither variable can name.
-      List<Port> active =
-          nic.ports().stream()
-              .filter(
-                  port ->
-                      port.active().orElse(false)
-                          && !port.device().startsWith("hsi")
-                          && PORT.matcher(port.device()).matches())
-              .toList();
+      List<Port> active = nic.ports().stream().filter(NetworkPorts::isUsable).toList();
       allRead &=
           !active.isEmpty() && active.stream().allMatch(port -> port.linkLayer().isPresent());
       active.forEach(port -> fabrics.add(List.of(port.linkLayer(), port.gigabitsPerSecond())));
@@ -78,13 +67,22 @@ public final class NetworkPorts {
     }
     if (!allRead || fabrics.size() > 1) {
       ports.clear();
-      notes.add(
+      String cause =
+          allRead
+              ? "the nearest NICs differ in link layer or rate"
+              : "the state and link layer of the nearest NICs were not read";
+      note =
           "NCCL_IB_HCA and UCX_NET_DEVICES are not set: "
-              + (allRead
-                  ? "the nearest NICs differ in link layer or rate"
-                  : "the state and link layer of the nearest NICs were not read")
-              + ". Name the fabric's NICs with --nics.");
+              + cause
+              + ". Name the fabric's NICs with --nics.";
     }
+  }
+
+  private static boolean isUsable(Port port) {
+    // A Slingshot NIC does RDMA but has only an interface, which neither variable can name.
+    return port.active().orElse(false)
+        && !port.device().startsWith("hsi")
+        && PORT.matcher(port.device()).matches();
   }
 
   private Stream<String> all() {
@@ -106,7 +104,8 @@ public final class NetworkPorts {
                 .collect(joining(",")));
   }
 
-  List<String> notes() {
-    return List.copyOf(notes);
+  /** Returns why no port is named, if the user should be told. */
+  Optional<String> note() {
+    return Optional.ofNullable(note);
   }
 }

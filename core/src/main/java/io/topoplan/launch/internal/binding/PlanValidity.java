@@ -14,12 +14,10 @@ import java.util.Optional;
 public final class PlanValidity {
   private PlanValidity() {}
 
-  /**
-   * Returns the first of a rank's GPUs or CPUs that is gone or is now another card, as a sentence.
-   */
+  /** Describes the first of a rank's GPUs or CPUs that is gone, or has been replaced. */
   public static Optional<String> change(Rank rank, Topology node) {
     Map<GpuId, String> uuids = rank.gpuUuids().isEmpty() ? Map.of() : GpuUuids.of(node);
-    // A plan may also be used on a host like its own, whose cards are others by design.
+    // A plan may also be used on an identical host, where other UUIDs are expected.
     boolean sameHost =
         rank.node().isEmpty()
             || node.hostName().isEmpty()
@@ -43,11 +41,8 @@ public final class PlanValidity {
     CpuSet gone = rank.cpus().orElse(CpuSet.empty()).minus(node.cpus().online());
     return node.cpus().complete() && !gone.isEmpty()
         ? Optional.of(
-            "rank "
-                + rank.rank()
-                + " was planned on CPUs "
-                + gone
-                + ", which the node does not have")
+            "rank %s was planned on CPUs %s, which the node does not have"
+                .formatted(rank.rank(), gone))
         : Optional.empty();
   }
 }

@@ -1,8 +1,8 @@
 package io.topoplan.launch.internal.binding;
 
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * All that one rank is given. Each launcher spells this in its own way.
+ * One rank's GPUs, CPUs, memory and variables, independent of any launcher's syntax.
  *
  * @param kind the kind of its host
  * @param visibleGpus the GPUs that it is to see, in the order of their ordinals
@@ -40,16 +40,15 @@ public record RankBinding(
 
   /** Returns its CPUs, for a launcher that can do nothing without them. */
   public CpuSet requireCpus() {
-    return cpus.orElseThrow(
-        () ->
-            new UsageException(
-                "rank "
-                    + rank
-                    + " is unbound, as no source tells its CPUs; add the output of `lscpu -p`, or"
-                    + " use the wrapper"));
+    checkUsage(
+        cpus.isPresent(),
+        "rank %s is unbound, as no source gives its CPUs; add the output of `lscpu -p`, or use the"
+            + " wrapper",
+        rank);
+    return cpus.get();
   }
 
-  /** Returns numactl's option for its memory, or nothing. */
+  /** Returns numactl's option for its memory, or an empty string if it needs none. */
   public String memoryOption() {
     return memoryNodes.isEmpty()
         ? ""
@@ -62,7 +61,7 @@ public record RankBinding(
   }
 
   /** Returns the parts that must be equal for two hosts to share one script. */
-  List<Object> shape() {
+  List<Object> scriptKey() {
     return List.of(kind, gpus, cpus, memoryNodes, defaults);
   }
 }

@@ -1,4 +1,4 @@
-/** What each rank is bound to, in no launcher's spelling. */
+/** What each rank is bound to, independent of any launcher. */
 @NullMarked
 package io.topoplan.launch.internal.binding;
 

@@ -1,5 +1,7 @@
 package io.topoplan.launch.internal.env;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
 import com.google.common.collect.ImmutableMap;
 import com.google.common.math.IntMath;
 import io.topoplan.input.InputException;
@@ -21,9 +23,7 @@ public final class DonauAllocation {
   private static final Pattern ENTRY =
       Pattern.compile("\\s*(\\S+)\\s+\\d+\\s+(\\d{1,6})(?:\\s.*)?");
 
-  /**
-   * A host and its cores, with no count of tasks that makes sense. Skipping it would lose the host.
-   */
+  /** A host and its cores, without a valid count of tasks. Skipping it would lose the host. */
   private static final Pattern DAMAGED =
       Pattern.compile("\\s*[\\w.-]+\\s+\\d+(?:\\s+[\\d-]\\S*.*)?\\s*");
 
@@ -41,23 +41,18 @@ public final class DonauAllocation {
     text.checkOneHost(line -> ENTRY.matcher(line.text()).matches());
     for (TextLine line : text.lines()) {
       Matcher entry = ENTRY.matcher(line.text());
-      if (!entry.matches() && DAMAGED.matcher(line.text()).matches()) {
-        throw new InputException(
-            source.name(),
-            line.number(),
-            "expected 'host cores tasks', not " + SafeText.quote(line.text()));
-      }
-      if (entry.matches()
-          && !entry.group(1).startsWith("#")
-          && Integer.parseInt(entry.group(2)) > 0) {
-        try {
-          tasks.merge(
-              HostList.checkName(entry.group(1)),
-              Integer.valueOf(entry.group(2)),
-              IntMath::saturatedAdd);
-        } catch (UsageException e) {
-          throw new InputException(source.name(), line.number(), String.valueOf(e.getMessage()));
+      try {
+        if (!entry.matches()) {
+          checkUsage(
+              !DAMAGED.matcher(line.text()).matches(),
+              "expected 'host cores tasks', not %s",
+              SafeText.quote(line.text()));
+        } else if (!entry.group(1).startsWith("#") && Integer.parseInt(entry.group(2)) > 0) {
+          String host = HostList.checkName(entry.group(1));
+          tasks.merge(host, Integer.valueOf(entry.group(2)), IntMath::saturatedAdd);
         }
+      } catch (UsageException e) {
+        throw new InputException(source.name(), line.number(), String.valueOf(e.getMessage()));
       }
     }
     if (tasks.isEmpty()) {
@@ -66,7 +61,7 @@ public final class DonauAllocation {
     return ImmutableMap.copyOf(tasks);
   }
 
-  /** Returns the allocation of the Donau job that has these variables, if they are of one. */
+  /** Reads the allocation file that these variables name, if they name one. */
   public static Optional<Map<String, Integer>> in(Map<String, String> environment)
       throws InputException {
     String file =

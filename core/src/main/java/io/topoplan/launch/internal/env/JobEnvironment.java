@@ -1,11 +1,12 @@
 package io.topoplan.launch.internal.env;
 
 import static io.topoplan.input.UsageException.checkUsage;
+import static io.topoplan.launch.internal.env.RankVariables.SLURM_TASKS;
 
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.UsageException;
-import io.topoplan.model.CpuSet;
+import io.topoplan.internal.RangeList;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
@@ -15,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -36,13 +38,10 @@ public final class JobEnvironment {
     this.launcher = RankVariables.in(variables).filter(each -> !isBatchScript(each));
   }
 
-  /**
-   * Returns whether the variables are those of a batch script, which has a local rank but is no
-   * step.
-   */
+  /** Returns whether this is a Slurm batch script, which has a local rank but is not a step. */
   private boolean isBatchScript(RankVariables launcher) {
     return launcher == RankVariables.SLURM
-        && !has(launcher.localSize)
+        && !has(SLURM_TASKS)
         && get(launcher.localRank).equals("0");
   }
 
@@ -54,10 +53,8 @@ public final class JobEnvironment {
     };
   }
 
-  /**
-   * Returns all the variables that can limit a job to some of a vendor's GPUs, starting with ours.
-   */
-  public static List<String> grantVariables(Vendor vendor) {
+  /** Returns the variables that can list a job's GPUs, starting with the one that we set. */
+  public static List<String> gpuListVariables(Vendor vendor) {
     return vendor == Vendor.AMD
         ? List.of(
             visibilityVariable(vendor),
@@ -95,20 +92,21 @@ public final class JobEnvironment {
 
   public Optional<Integer> localRanks() {
     return launcher
-        .filter(each -> has(each.localSize))
-        .map(each -> each == RankVariables.SLURM ? slurmTasks() : number(each.localSize));
+        .map(each -> each.localSize)
+        .filter(this::has)
+        .map(name -> name.equals(SLURM_TASKS) ? slurmTasks() : number(name));
   }
 
-  /** Reads this node's share from a list such as {@code 4(x2),3}. */
+  /** Reads this node's number of tasks from a list such as {@code 4(x2),3}. */
   private int slurmTasks() {
     int node = has("SLURM_NODEID") ? number("SLURM_NODEID") : 0;
-    for (Matcher run = TASKS.matcher(get(RankVariables.SLURM.localSize)); run.find(); ) {
+    for (Matcher run = TASKS.matcher(get(SLURM_TASKS)); run.find(); ) {
       node -= run.group(2) == null ? 1 : Integer.parseInt(run.group(2));
       if (node < 0) {
         return Integer.parseInt(run.group(1));
       }
     }
-    throw new UsageException(RankVariables.SLURM.localSize + " has no entry for this node");
+    throw new UsageException(SLURM_TASKS + " has no entry for this node");
   }
 
   /** Returns whether srun gave each task GPUs of its own, so that no rank sees the whole job's. */
@@ -119,56 +117,56 @@ public final class JobEnvironment {
         && (has("SLURM_GPUS_PER_TASK") || has("SLURM_GPU_BIND") || binding.contains("gpu"));
   }
 
+  /** Works out the process's GPUs from Slurm's variables and the runtime's list of devices. */
   public Gpus gpus(Topology node) {
     Vendor vendor = Locality.jobVendor(node);
     List<GpuId> reachable = Locality.usableGpus(node, vendor);
-    List<String> set = grantVariables(vendor).stream().filter(variables::containsKey).toList();
+    List<String> set = gpuListVariables(vendor).stream().filter(variables::containsKey).toList();
     checkUsage(
         set.stream().map(this::get).distinct().count() <= 1,
         "%s list different GPUs; set only %s",
         String.join(" and ", set),
         visibilityVariable(vendor));
     String name = set.isEmpty() ? visibilityVariable(vendor) : set.get(0);
-    String granted = has("SLURM_STEP_GPUS") ? get("SLURM_STEP_GPUS") : get("SLURM_JOB_GPUS");
-    // Where the driver shows just Slurm's GPUs, it has already said which those are.
-    if (granted.matches("\\d{1,4}(,\\d{1,4})*")
-        && CpuSet.parse(granted).size() < reachable.size()) {
-      CpuSet indexes = CpuSet.parse(granted);
-      List<GpuId> ofJob = reachable.stream().filter(gpu -> indexes.contains(gpu.index())).toList();
+    Set<Integer> granted = grantedGpus().orElse(null);
+    // If the driver shows no more GPUs than Slurm granted, those are the job's already.
+    if (granted != null && granted.size() < reachable.size()) {
+      List<GpuId> ofJob = reachable.stream().filter(gpu -> granted.contains(gpu.index())).toList();
       boolean byUuid = GpuUuids.of(node).keySet().containsAll(ofJob);
-      reachable = (set.isEmpty() && byUuid) || isRenumbered(name, indexes) ? ofJob : reachable;
+      reachable = (set.isEmpty() && byUuid) || isRenumbered(name, granted) ? ofJob : reachable;
     }
     if (set.isEmpty()) {
       return new Gpus(reachable, reachable);
     }
     List<GpuId> visible = new ArrayList<>();
     for (String entry : Splitter.on(',').trimResults().omitEmptyStrings().split(get(name))) {
+      Optional<GpuId> gpu = find(entry, node, reachable);
       // CUDA stops at the first ordinal that it lacks, so that 0,1,2,3 also suits two GPUs.
-      boolean beyond =
-          !visible.isEmpty()
-              && Ints.tryParse(entry) != null
-              && find(entry, node, reachable).isEmpty();
+      boolean beyond = !visible.isEmpty() && Ints.tryParse(entry) != null && gpu.isEmpty();
       if (beyond || entry.equals("-1") || entry.equals("NoDevFiles")) {
         break;
       }
-      visible.add(
-          find(entry, node, reachable)
-              .orElseThrow(
-                  () ->
-                      new UsageException(
-                          name
-                              + " has '"
-                              + entry
-                              + "', which is no whole GPU that this job can use")));
+      checkUsage(
+          gpu.isPresent(),
+          "%s has '%s', which is not a whole GPU that this job can use",
+          name,
+          entry);
+      visible.add(gpu.get());
     }
     return new Gpus(reachable, visible.stream().distinct().toList());
+  }
+
+  /** Returns the GPUs that Slurm gave the step or else the job, if it lists them one by one. */
+  private Optional<Set<Integer>> grantedGpus() {
+    String list = has("SLURM_STEP_GPUS") ? get("SLURM_STEP_GPUS") : get("SLURM_JOB_GPUS");
+    return list.matches("\\d{1,4}(,\\d{1,4})*") ? RangeList.parse(list) : Optional.empty();
   }
 
   /**
    * Returns whether a list counts Slurm's GPUs from 0, as under ConstrainDevices, and not as the
    * node does.
    */
-  private boolean isRenumbered(String name, CpuSet granted) {
+  private boolean isRenumbered(String name, Set<Integer> granted) {
     List<Integer> numbers =
         Splitter.on(',')
             .splitToStream(get(name))
@@ -181,15 +179,14 @@ public final class JobEnvironment {
     checkUsage(
         !ofNode || !ofJob || alike || (variables.containsKey(name) && numbers.isEmpty()),
         "cannot tell how this job numbers its GPUs %s; leave %s as Slurm sets it",
-        granted,
+        RangeList.of(granted.stream().mapToInt(Integer::intValue)),
         name);
     return ofJob || !ofNode;
   }
 
-  /** CUDA takes an ordinal, or as much of a UUID as tells it from the others. */
+  /** Finds the GPU that an entry names, as CUDA does: by ordinal, or by a unique UUID prefix. */
   private static Optional<GpuId> find(String entry, Topology node, List<GpuId> reachable) {
     Integer ordinal = Ints.tryParse(entry);
-
     List<GpuId> matches =
         reachable.stream()
             .filter(

@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The environment variables that rules read. No other is ever kept. */
+/** The environment variables that the audit's rules read. No other is ever recorded. */
 public final class JobVariables {
   public static final List<String> LOCAL_RANK =
       Stream.of(RankVariables.values()).map(launcher -> launcher.localRank).toList();
@@ -59,7 +59,7 @@ public final class JobVariables {
         .flatMap(launcher -> number(environment, launcher.localRank));
   }
 
-  /** An outer launcher's rank is the same for all workers, so only the innermost one's counts. */
+  /** Returns the innermost launcher's rank. An outer one's is the same for all its workers. */
   public static Optional<Integer> rank(Map<String, String> environment) {
     return RankVariables.in(environment).flatMap(launcher -> number(environment, launcher.rank));
   }

@@ -1,8 +1,9 @@
 package io.topoplan.launch.internal.launchers;
 
+import static com.google.common.base.Strings.lenientFormat;
 import static io.topoplan.input.UsageException.checkUsage;
-import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Joiner;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
 import io.topoplan.launch.internal.env.JobEnvironment;
@@ -42,22 +43,19 @@ public final class GromacsLines {
   }
 
   public String write() {
-    StringBuilder text =
-        new StringBuilder(
-            check() + "# One thread on each core. Add your own options, such as -deffnm.\n");
+    StringBuilder text = new StringBuilder(checkFunction());
+    text.append("# One thread on each core. Add your own options, such as -deffnm.\n");
     int[] together = ranks.stream().flatMapToInt(rank -> Arrays.stream(coresOf(rank))).toArray();
     if (ranks.size() > 1 && isRun(together) && !job.options.ownGpusOnly()) {
-      text.append("# One simulation on all ranks:\n")
-          .append(
-              line(
-                  ranks.get(0),
-                  ranks.size() + " -npme 1",
-                  ranks.stream().map(RankBinding::ownOrdinals).toList()));
+      List<String> tasks = ranks.stream().map(RankBinding::ownOrdinals).toList();
+      text.append("# One simulation on all ranks:\n");
+      text.append(line(ranks.get(0), ranks.size() + " -npme 1", tasks));
     } else if (ranks.size() > 1) {
       text.append(
-          "# One simulation cannot be pinned to this plan, as its cores are not one run in rank"
-              + " order.\n"
-              + "# For that, start gmx_mpi mdrun -pin off under the wrapper.\n");
+          """
+          # One simulation cannot be pinned to this plan, as its cores are not one run in rank order.
+          # For that, start gmx_mpi mdrun -pin off under the wrapper.
+          """);
     }
     text.append("# One simulation for each rank:\n");
     for (RankBinding rank : ranks) {
@@ -71,25 +69,24 @@ public final class GromacsLines {
     return text.toString();
   }
 
-  /**
-   * Returns a function that succeeds if the job has the plan's CPUs and GPUs, by the same numbers.
-   */
-  private String check() {
+  /** Returns a shell function that checks that the job has the plan's CPUs and GPU numbers. */
+  private String checkFunction() {
     GpuScript gpus = new GpuScript(job);
     List<GpuId> all = ranks.stream().flatMap(rank -> rank.gpus().stream()).distinct().toList();
+    String devices = job.gpus.names(job.topology, all, job.gpus.usable(job.topology));
+    CpuSet cpus = CpuSet.unionOf(ranks.stream().map(RankBinding::requireCpus).toList());
     String lines =
         Sh.FAIL
             + gpus.functions()
             + gpus.add(job.topology, all)
             + gpus.checkOrder()
-            + "[ \"$topoplan_devices\" = "
-            + job.gpus.names(job.topology, all, job.gpus.usable(job.topology))
-            + " ] ||\n"
-            + "  topoplan_fail 'Slurm numbers the GPUs of this job in its own way; use the wrapper"
-            + " with -pin off'\n"
-            + "topoplan_cpus="
-            + CpuSet.unionOf(ranks.stream().map(RankBinding::requireCpus).toList())
-            + "\n"
+            + lenientFormat(
+                """
+                [ "$topoplan_devices" = %s ] ||
+                  topoplan_fail 'Slurm numbers the GPUs of this job in its own way; use the wrapper with -pin off'
+                topoplan_cpus=%s
+                """,
+                devices, cpus)
             + BindingScript.FUNCTIONS
             + BindingScript.CHECK_OWN_CPUS;
     return "# shellcheck shell=sh\n"
@@ -114,20 +111,17 @@ public final class GromacsLines {
     Map<String, String> variables = job.gpus.variables(first, job.gpus.usable(job.topology));
     variables.remove(JobEnvironment.DEVICE);
     int[] own = coresOf(first);
-    return "topoplan_is_granted &&\n"
-        + variables.entrySet().stream()
-            .map(variable -> variable.getKey() + "=" + variable.getValue() + " ")
-            .collect(joining())
-        + "gmx mdrun -ntmpi "
-        + ranksOption
-        + " -ntomp "
-        + own.length
-        + " -pin on -pinoffset "
-        + own[0] * stride
-        + " -pinstride "
-        + stride
-        + " -nb gpu -pme gpu -gputasks "
-        + String.join(tasks.stream().anyMatch(task -> task.length() > 1) ? "," : "", tasks)
-        + "\n";
+    return lenientFormat(
+        """
+        topoplan_is_granted &&
+        %s gmx mdrun -ntmpi %s -ntomp %s -pin on -pinoffset %s -pinstride %s -nb gpu -pme gpu \
+        -gputasks %s
+        """,
+        Joiner.on(' ').withKeyValueSeparator('=').join(variables),
+        ranksOption,
+        own.length,
+        own[0] * stride,
+        stride,
+        String.join(tasks.stream().anyMatch(task -> task.length() > 1) ? "," : "", tasks));
   }
 }

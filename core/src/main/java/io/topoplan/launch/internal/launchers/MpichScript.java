@@ -1,6 +1,6 @@
 package io.topoplan.launch.internal.launchers;
 
-import static java.util.stream.Collectors.groupingBy;
+import static com.google.common.base.Strings.lenientFormat;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.launch.internal.binding.JobBinding;
@@ -9,8 +9,9 @@ import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.launch.internal.shell.RankScript;
 import io.topoplan.launch.internal.shell.Sh;
 import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 
 /** A script for MPICH's mpiexec, which takes Linux CPUs, and leaves a rank unbound if it cannot. */
 public final class MpichScript {
@@ -24,21 +25,20 @@ public final class MpichScript {
 
   private static String byHostFile(JobBinding job) {
     // mpiexec starts MPI_LOCALRANKID again at 0 each time that the file returns to a host.
+    Map<Integer, StringJoiner> ranksByLocalRank = new TreeMap<>();
+    for (RankBinding rank : job.ranks) {
+      ranksByLocalRank
+          .computeIfAbsent(rank.localRank(), unused -> new StringJoiner("|"))
+          .add(String.valueOf(rank.rank()));
+    }
     String findLocalRank =
-        job.ranks.stream()
-            .collect(
-                groupingBy(
-                    RankBinding::localRank,
-                    TreeMap::new,
-                    Collectors.mapping(rank -> String.valueOf(rank.rank()), joining("|"))))
-            .entrySet()
-            .stream()
+        ranksByLocalRank.entrySet().stream()
             .map(local -> "  " + local.getValue() + ") topoplan_rank=" + local.getKey() + " ;;\n")
             .collect(joining("", "case $PMI_RANK in\n", "esac\n"));
     return RankScript.embeddedForAnyHosts(job, findLocalRank)
-        + "\"${MPIEXEC:-mpiexec}\" -n "
-        + job.ranks.size()
-        + " -f \"$topoplan_files/hosts\" -bind-to none"
+        + lenientFormat(
+            "\"${MPIEXEC:-mpiexec}\" -n %s -f \"$topoplan_files/hosts\" -bind-to none",
+            job.ranks.size())
         + Sh.RUN_SCRIPT;
   }
 
@@ -54,11 +54,9 @@ public final class MpichScript {
             .map(rank -> rank.requireCpus().toString().replace(',', '+'))
             .collect(joining(","));
     return RankScript.embedded(job, RankVariables.HYDRA, RankBinding::memoryOption)
-        + ("exec \"${MPIEXEC:-mpiexec}\" -n "
-            + job.ranks.size()
-            + hosts
-            + " -bind-to user:"
-            + binding)
+        + lenientFormat(
+            "exec \"${MPIEXEC:-mpiexec}\" -n %s%s -bind-to user:%s",
+            job.ranks.size(), hosts, binding)
         + Sh.RUN_SCRIPT;
   }
 }

@@ -1,5 +1,6 @@
 package io.topoplan.launch.internal.launchers;
 
+import static com.google.common.base.Strings.lenientFormat;
 import static java.util.stream.Collectors.joining;
 
 import io.topoplan.launch.internal.binding.JobBinding;
@@ -59,41 +60,41 @@ public final class OpenMpiFiles {
   }
 
   public String rankfile() {
+    String cpus =
+        CpuSet.unionOf(cores(job.ranks.get(0).kind()))
+            + (coresByKind.size() > 1 ? " on the first host" : "");
     String start = "mpirun -np " + job.ranks.size() + " ";
-    return "# Slots are logical "
-        + (threads ? "threads" : "cores")
-        + " among CPUs "
-        + CpuSet.unionOf(cores(job.ranks.get(0).kind()))
-        + (coresByKind.size() > 1 ? " on the first host" : "")
-        + ". In a cpuset with others, they are wrong.\n"
-        + ("# Open MPI 4: " + start + optionsOfFour("FILE") + " COMMAND\n")
-        + ("# Open MPI 5: " + start + optionsOfFive("FILE") + " COMMAND\n")
+    return lenientFormat(
+            """
+            # Slots are logical %s among CPUs %s. In a cpuset with others, they are wrong.
+            # Open MPI 4: %s COMMAND
+            # Open MPI 5: %s COMMAND
+            """,
+            threads ? "threads" : "cores",
+            cpus,
+            start + optionsForV4("FILE"),
+            start + optionsForV5("FILE"))
         + rankLines();
   }
 
-  private String optionsOfFour(String file) {
+  private String optionsForV4(String file) {
     return (threads ? "--use-hwthread-cpus " : "") + "--rankfile " + file;
   }
 
-  private String optionsOfFive(String file) {
+  private String optionsForV5(String file) {
     return "--map-by rankfile:file=" + file + (threads ? ":hwtcpus" : "");
   }
 
   private String rankLines() {
     Map<List<Object>, String> slotLists = new HashMap<>();
-    return job.ranks.stream()
-        .map(
-            rank ->
-                "rank "
-                    + rank.rank()
-                    + "="
-                    + rank.host()
-                    + " slot="
-                    + slotLists.computeIfAbsent(
-                        List.of(rank.kind(), rank.requireCpus()),
-                        unused -> slotList(rank.kind(), rank.requireCpus()))
-                    + "\n")
-        .collect(joining());
+    StringBuilder lines = new StringBuilder();
+    for (RankBinding rank : job.ranks) {
+      List<Object> key = List.of(rank.kind(), rank.requireCpus());
+      String slots =
+          slotLists.computeIfAbsent(key, unused -> slotList(rank.kind(), rank.requireCpus()));
+      lines.append("rank " + rank.rank() + "=" + rank.host() + " slot=" + slots + "\n");
+    }
+    return lines.toString();
   }
 
   private String slotList(HostKind kind, CpuSet cpus) {
@@ -110,9 +111,10 @@ public final class OpenMpiFiles {
   public String script(boolean donau) {
     String file = "\"$topoplan_files/rankfile\"";
     String run =
-        "\"$topoplan_mpirun\" -np "
-            + job.ranks.size()
-            + " --hostfile \"$topoplan_files/hostfile\" ";
+        lenientFormat(
+            "\"$topoplan_mpirun\" -np %s --hostfile \"$topoplan_files/hostfile\" ",
+            job.ranks.size());
+    String four = run + optionsForV4(file);
     String rank = " sh -c \"$topoplan_script\" topoplan \"$@\"";
     return Sh.start(
             donau
@@ -126,13 +128,14 @@ public final class OpenMpiFiles {
         + Sh.file("hostfile", hostfile(job))
         + Sh.file("rankfile", rankLines())
         + (donau
-            ? run
-                + optionsOfFour(file)
-                + " \\\n  --mca plm_rsh_agent /opt/batch/agent/tools/dstart"
-                + rank
-                + "\n"
-            : "case $(\"$topoplan_mpirun\" --version) in\n"
-                + ("  *') '[1-4].*) " + run + optionsOfFour(file) + rank + " ;;\n")
-                + ("  *) " + run + optionsOfFive(file) + rank + " ;;\nesac\n"));
+            ? four + " \\\n  --mca plm_rsh_agent /opt/batch/agent/tools/dstart" + rank + "\n"
+            : lenientFormat(
+                """
+                case $("$topoplan_mpirun" --version) in
+                  *') '[1-4].*) %s ;;
+                  *) %s ;;
+                esac
+                """,
+                four + rank, run + optionsForV5(file) + rank));
   }
 }

@@ -1,5 +1,6 @@
 package io.topoplan.launch.internal.launchers;
 
+import static com.google.common.base.Strings.lenientFormat;
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
@@ -33,7 +34,7 @@ public final class StandaloneScripts {
       """;
 
   /**
-   * A new cpuset does not inherit the caller's nodes, so it is given those unless the plan binds.
+   * Picks a new cpuset's memory nodes. It inherits none: the plan's if bound, else the caller's.
    */
   private static final String NODES_OF_CPUSET =
       BindingScript.READ_NODES
@@ -77,9 +78,7 @@ public final class StandaloneScripts {
       # A cpuset may ask for what its parent lacks, and silently gets something else.
       """;
 
-  /**
-   * The image may have no shell and keeps its own entry point, so the check is made from outside.
-   */
+  /** Checks a container's CPUs from outside: its image may lack a shell, and has an entry point. */
   private static final String WATCH_CONTAINER =
       """
       topoplan_files=$(mktemp -d) || exit
@@ -114,9 +113,7 @@ public final class StandaloneScripts {
     this.gpus = new GpuScript(job);
   }
 
-  /**
-   * Returns a script up to where the rank's variables are set and its GPUs and CPUs are checked.
-   */
+  /** Returns a script's start, which sets the rank's variables and checks its GPUs and CPUs. */
   private String start(String purpose, String arguments) {
     ranks.forEach(RankBinding::requireCpus);
     return Sh.start(purpose, "sh THIS RANK " + arguments, 2)
@@ -128,15 +125,12 @@ public final class StandaloneScripts {
 
   public String numactl() {
     return start("Starts one rank under numactl.", "COMMAND...")
-        + inner(BindingScript.VERIFY + BindingScript.BECOME)
+        + inner(BindingScript.VERIFY + BindingScript.EXEC_COMMAND)
         + "exec numactl --physcpubind=\"$topoplan_cpus\" -- sh -c \"$topoplan_script\" topoplan"
         + " \"$@\"\n";
   }
 
-  /**
-   * Returns lines that define {@code $topoplan_script}, for a new shell that knows the rank's
-   * binding.
-   */
+  /** Returns lines that define {@code $topoplan_script}, which gives a new shell the binding. */
   private static String inner(String lines) {
     return Sh.assign("topoplan_script", Sh.FAIL + BindingScript.FUNCTIONS + lines)
         + """
@@ -155,7 +149,7 @@ public final class StandaloneScripts {
         + JOIN_CGROUP
         + BindingScript.VERIFY
         + VERIFY_NODES
-        + BindingScript.BECOME;
+        + BindingScript.EXEC_COMMAND;
   }
 
   public String systemd() {
@@ -181,7 +175,10 @@ public final class StandaloneScripts {
         + NOT_IN_SLURM
         + NODES_OF_CPUSET
         + inner(
-            "unset topoplan_script\n" + BindingScript.VERIFY + VERIFY_NODES + BindingScript.BECOME)
+            "unset topoplan_script\n"
+                + BindingScript.VERIFY
+                + VERIFY_NODES
+                + BindingScript.EXEC_COMMAND)
         + "export topoplan_script\n"
         + Sh.forEachRank(ranks, lines, "topoplan_fail");
   }
@@ -202,7 +199,9 @@ public final class StandaloneScripts {
         .collect(joining("", "-p DevicePolicy=closed \\\n  ", ""));
   }
 
-  /** Where a process can open only these GPUs, the driver numbers them from 0 in PCI order. */
+  /**
+   * Returns the GPUs that a confined rank can open. The driver numbers them from 0 in PCI order.
+   */
   private List<GpuId> confinedTo(RankBinding rank) {
     return rank.visibleGpus().stream().sorted().toList();
   }
@@ -229,21 +228,18 @@ public final class StandaloneScripts {
         confinedTo(rank).stream()
             .map(gpu -> job.gpus.uuid(gpu).orElse(String.valueOf(gpu.index())))
             .collect(joining(","));
+    String variables = String.join(" -e ", job.environment(rank, confinedTo(rank)).keySet());
     return confinedExports(rank)
-        + "exec docker run --cidfile \"$topoplan_files/id\" --cpuset-cpus="
-        + rank.requireCpus()
-        + " ${topoplan_nodes:+\"--cpuset-mems=$topoplan_nodes\"} \\\n  --gpus "
-        + ShellWords.quote("\"device=" + devices + "\"")
-        + " \\\n "
-        + job.environment(rank, confinedTo(rank)).keySet().stream()
-            .map(name -> " -e " + name)
-            .collect(joining())
-        + " \"$@\"\n";
+        + lenientFormat(
+            """
+            exec docker run --cidfile "$topoplan_files/id" --cpuset-cpus=%s ${topoplan_nodes:+"--cpuset-mems=$topoplan_nodes"} \\
+              --gpus %s \\
+              -e %s "$@"
+            """,
+            rank.requireCpus(), ShellWords.quote("\"device=" + devices + "\""), variables);
   }
 
-  /**
-   * This one is sourced, so the checks run in a subshell, whose exit does not end the user's shell.
-   */
+  /** Returns lines to be sourced. Their checks run in a subshell, so as not to end the user's. */
   public String environment() {
     String check =
         Sh.FAIL
@@ -251,14 +247,18 @@ public final class StandaloneScripts {
             + Sh.forEachRank(ranks, gpus::add, "topoplan_fail")
             + gpus.checkOrder()
             + "echo \"$topoplan_devices\"\n";
-    return "# shellcheck shell=sh disable=SC2030,SC2031\n"
-        + "# Sets one rank's environment, and binds nothing. If the plan's GPUs are not the"
-        + " job's, it\n"
-        + "# sets nothing and returns 2. Written by topoplan. Usage: . ./THIS && COMMAND\n"
-        + ("topoplan_rank=" + RankVariables.shellExpression("0") + "\n")
-        + ("topoplan_find_gpus() (\n" + check.indent(2) + ")\n")
-        + "topoplan_devices=$(topoplan_find_gpus) || return 2\n"
+    return lenientFormat(
+            """
+            # shellcheck shell=sh disable=SC2030,SC2031
+            # Sets one rank's environment, and binds nothing. If the plan's GPUs are not the job's, it
+            # sets nothing and returns 2. Written by topoplan. Usage: . ./THIS && COMMAND
+            topoplan_rank=%s
+            topoplan_find_gpus() (
+            %s)
+            topoplan_devices=$(topoplan_find_gpus) || return 2
+            """,
+            RankVariables.shellExpression("0"), check.indent(2))
         + gpus.export()
-        + Sh.forEachRank(ranks, rank -> RankScript.exports(rank), ":");
+        + Sh.forEachRank(ranks, RankScript::exports, ":");
   }
 }

@@ -6,10 +6,11 @@ import io.topoplan.internal.ShellWords;
 import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.CpuSet;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The end of a rank's script: it keeps to the CPUs and memory that the job was given, reads the
- * binding back, and becomes the command.
+ * The end of a rank's script: it binds within the CPUs and memory that the job was given, reads the
+ * binding back, and execs the command.
  */
 public final class BindingScript {
   public static final String FUNCTIONS =
@@ -44,11 +45,12 @@ public final class BindingScript {
       """;
 
   /**
-   * A launcher may have pinned the rank to some of the job's CPUs, which its daemon has all of.
-   * Slurm's daemon has other jobs' CPUs too. There the rank may leave its own only if the job has
-   * all that the kernel would allow, through a cpuset or a whole node.
+   * Stops unless the plan's CPUs are among the job's. A launcher may have pinned the rank to some
+   * of those, so its daemon is asked, which has them all. But Slurm's daemon has other jobs' CPUs
+   * too. Under Slurm, the rank may therefore leave its own CPUs only if the job has all that the
+   * kernel would allow, through a cpuset or a whole node.
    */
-  private static final String CHECK_JOBS_CPUS =
+  private static final String CHECK_JOB_CPUS =
       """
       topoplan_read Cpus_allowed_list
       topoplan_allowed=$topoplan_has topoplan_process=$PPID
@@ -99,10 +101,7 @@ public final class BindingScript {
         topoplan_fail "local rank $topoplan_rank was bound to CPUs $topoplan_has, not to the plan's $topoplan_cpus; are those the job's?"
       """;
 
-  /**
-   * Sets {@code $topoplan_given} to the job's memory nodes: its policy's if bound, else its
-   * cpuset's.
-   */
+  /** Sets {@code $topoplan_given} to the nodes of the job's bind policy, or else of its cpuset. */
   public static final String READ_NODES =
       """
       topoplan_read Mems_allowed_list
@@ -119,10 +118,11 @@ public final class BindingScript {
       """;
 
   /**
-   * A bound rank takes memory from its own node first anyway, so a preference can do without
-   * numactl, and yields to any policy that the job was started with.
+   * Applies the memory policy and execs the command. A bound rank takes memory from its own node
+   * first anyway, so a preference can do without numactl, and yields to any policy that the job was
+   * started with.
    */
-  public static final String BECOME =
+  public static final String EXEC_COMMAND =
       READ_NODES
           + """
           command -v "$1" >/dev/null || topoplan_memory= # So that the shell, not numactl, reports it.
@@ -157,25 +157,20 @@ public final class BindingScript {
         + "\n";
   }
 
-  /** For a plan made in advance, which must find out whether the CPUs are the job's. */
-  static String bindIfTheJobs() {
-    return FUNCTIONS + CHECK_JOBS_CPUS + BIND + BECOME;
+  /** Returns lines that check that the CPUs are the job's, and bind: for a plan made in advance. */
+  static String checkAndBind() {
+    return FUNCTIONS + CHECK_JOB_CPUS + BIND + EXEC_COMMAND;
   }
 
-  /** For a plan made inside the job. The report, if any, is printed once the binding has taken. */
-  public static String bind(String report) {
-    return FUNCTIONS
-        + BIND
-        + (report.isEmpty()
-            ? ""
-            : "printf 'topoplan: %s\\n' " + ShellWords.quote(report) + " >&2\n")
-        + BECOME;
+  /** Returns lines that bind and then print the report, if any: for a plan made inside the job. */
+  public static String bind(@Nullable String report) {
+    String print =
+        report == null ? "" : "printf 'topoplan: %s\\n' " + ShellWords.quote(report) + " >&2\n";
+    return FUNCTIONS + BIND + print + EXEC_COMMAND;
   }
 
-  /**
-   * For a launcher that binds by itself. It may fail to without a word, or leave the job's CPUs.
-   */
+  /** Returns lines that check a launcher's binding, which may fail silently or exceed the job. */
   static String verify() {
-    return FUNCTIONS + VERIFY + CHECK_JOBS_CPUS + BECOME;
+    return FUNCTIONS + VERIFY + CHECK_JOB_CPUS + EXEC_COMMAND;
   }
 }

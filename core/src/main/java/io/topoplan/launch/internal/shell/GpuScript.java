@@ -11,13 +11,12 @@ import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import java.util.List;
 
-/**
- * Shell lines that name a plan's GPUs as the running job knows them, or stop if they are not its.
- */
+/** Shell lines that translate a plan's GPUs to the running job's names, or stop if it lacks one. */
 public final class GpuScript {
   /**
-   * Under ConstrainDevices Slurm renumbers the job's GPUs from 0, and only its own variables do
-   * not. The driver shows question marks for a UUID until its GPU is first used.
+   * Defines {@code topoplan_add_gpu}. Under ConstrainDevices the job's GPUs are renumbered from 0,
+   * except in Slurm's own variables. The driver shows question marks for a UUID until its GPU is
+   * first used.
    */
   private static final String FUNCTIONS =
       """
@@ -65,6 +64,12 @@ public final class GpuScript {
       }
       """;
 
+  private static final String CHECK_SAME_LIST =
+      """
+      [ "${@OTHER@-$topoplan_visible}" = "$topoplan_visible" ] ||
+        topoplan_fail '@OTHER@ differs from another list of GPUs; set only @VISIBLE@'
+      """;
+
   private static final String CHECK_ORDER =
       """
       case ${CUDA_DEVICE_ORDER:-PCI_BUS_ID},$topoplan_devices in
@@ -83,26 +88,15 @@ public final class GpuScript {
 
   /** Returns what must come before {@link #add}. */
   public String functions() {
-    List<String> names = JobEnvironment.grantVariables(job.gpus.vendor);
-    String grant =
-        names.stream().map(name -> "${" + name + "-").collect(joining())
-            + "all"
-            + "}".repeat(names.size());
+    List<String> names = JobEnvironment.gpuListVariables(job.gpus.vendor);
+    String firstSet = "${" + String.join("-${", names) + "-all" + "}".repeat(names.size());
     String sameLists =
         names.stream()
             .skip(1)
-            .map(
-                name ->
-                    "[ \"${"
-                        + name
-                        + "-$topoplan_visible}\" = \"$topoplan_visible\" ] ||\n  topoplan_fail '"
-                        + name
-                        + " differs from another list of GPUs; set only "
-                        + names.get(0)
-                        + "'\n")
+            .map(name -> CHECK_SAME_LIST.replace("@OTHER@", name))
             .collect(joining());
     return FUNCTIONS
-        .replace("@GRANT@\n", grant + "\n" + sameLists)
+        .replace("@GRANT@\n", firstSet + "\n" + sameLists)
         .replace("@VISIBLE@", names.get(0));
   }
 
@@ -113,20 +107,16 @@ public final class GpuScript {
 
   public String add(Topology node, List<GpuId> gpus) {
     boolean byUuid = gpus.stream().allMatch(gpu -> job.gpus.uuid(gpu).isPresent());
-    return gpus.stream()
-        .map(
-            gpu ->
-                "topoplan_add_gpu "
-                    + gpu.index()
-                    + " "
-                    + JobEnvironment.ordinal(node, gpu, job.gpus.usable(node))
-                    + " "
-                    + ShellWords.quote(byUuid ? job.gpus.uuid(gpu).orElseThrow() : "")
-                    + "\n")
-        .collect(joining());
+    StringBuilder lines = new StringBuilder();
+    for (GpuId gpu : gpus) {
+      int ordinal = JobEnvironment.ordinal(node, gpu, job.gpus.usable(node));
+      String uuid = ShellWords.quote(byUuid ? job.gpus.uuid(gpu).orElseThrow() : "");
+      lines.append("topoplan_add_gpu " + gpu.index() + " " + ordinal + " " + uuid + "\n");
+    }
+    return lines.toString();
   }
 
-  /** Returns lines that stop if the job's own numbers for its GPUs count in another order. */
+  /** Returns lines that stop if GPUs are named by ordinal and CUDA does not count in PCI order. */
   public String checkOrder() {
     return nvidia ? CHECK_ORDER : "";
   }
@@ -134,15 +124,13 @@ public final class GpuScript {
   /** Returns lines that hand {@code $topoplan_devices} to the GPUs' runtime. */
   public String export() {
     return unsetOtherLists(job.gpus.vendor)
-        + "export "
-        + job.gpus.visibilityVariable()
-        + "=\"$topoplan_devices\"\n"
+        + ("export " + job.gpus.visibilityVariable() + "=\"$topoplan_devices\"\n")
         + (nvidia ? "export CUDA_DEVICE_ORDER=\"${CUDA_DEVICE_ORDER:-PCI_BUS_ID}\"\n" : "");
   }
 
   /** Returns a line that unsets the lists which a runtime would apply on top of ours. */
   public static String unsetOtherLists(Vendor vendor) {
-    List<String> names = JobEnvironment.grantVariables(vendor);
+    List<String> names = JobEnvironment.gpuListVariables(vendor);
     return names.size() == 1
         ? ""
         : "unset " + String.join(" ", names.subList(1, names.size())) + "\n";

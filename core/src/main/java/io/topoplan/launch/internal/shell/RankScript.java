@@ -12,11 +12,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 
-/**
- * The script that each rank runs: it finds its local rank and its GPUs, and sets its environment.
- */
+/** The script that each rank runs to find its local rank and GPUs, and set its environment. */
 public final class RankScript {
-  /** Linux passes no longer argument to a program. */
+  /** Linux's limit on the length of one argument. */
   private static final int MAX_ARGUMENT_LENGTH = 128 << 10;
 
   private RankScript() {}
@@ -32,42 +30,31 @@ public final class RankScript {
         + "[ -n \"$topoplan_rank\" ] || topoplan_fail 'no local rank; start this with srun, mpirun,"
         + " mpiexec or torchrun, or set LOCAL_RANK'\n"
         + body(job, RankBinding::memoryOption)
-        + BindingScript.bindIfTheJobs();
+        + BindingScript.checkAndBind();
   }
 
-  /**
-   * Returns lines that define {@code $topoplan_script}, for a launcher that binds the CPUs itself.
-   */
+  /** Returns lines that define {@code $topoplan_script}, for a launcher that binds the CPUs. */
   public static String embedded(
       JobBinding job, RankVariables launcher, Function<RankBinding, String> memoryOption) {
-    String script =
-        Sh.FAIL
-            + "topoplan_rank=$"
-            + launcher.localRank
-            + "\n"
-            + body(job, memoryOption)
-            + BindingScript.verify();
+    String findLocalRank = "topoplan_rank=$" + launcher.localRank + "\n";
     return "# Each rank runs this. It checks that the binding took, and sets the environment.\n"
-        + assigned(script);
+        + defineScript(findLocalRank + body(job, memoryOption) + BindingScript.verify());
   }
 
   /**
-   * Returns the same for hosts that differ, whose ranks must bind themselves. It also writes the
-   * host of each rank to {@code $topoplan_files/hosts}.
+   * Returns lines that define {@code $topoplan_script} for hosts that differ, whose ranks must bind
+   * themselves. They also write the host of each rank to {@code $topoplan_files/hosts}.
    */
   public static String embeddedForAnyHosts(JobBinding job, String findLocalRank) {
-    String script =
-        Sh.FAIL
-            + findLocalRank
-            + body(job, RankBinding::memoryOption)
-            + BindingScript.bindIfTheJobs();
+    String body = body(job, RankBinding::memoryOption);
     return "# Each rank runs this. It binds itself, and sets the environment.\n"
-        + assigned(script)
+        + defineScript(findLocalRank + body + BindingScript.checkAndBind())
         + Sh.TEMPORARY_FOLDER
         + Sh.file("hosts", job.hostOfEachRank());
   }
 
-  private static String assigned(String script) {
+  private static String defineScript(String lines) {
+    String script = Sh.FAIL + lines;
     checkUsage(
         script.length() < MAX_ARGUMENT_LENGTH,
         "these hosts differ in too many ways for one command line; use the wrapper, with the"
@@ -83,14 +70,12 @@ public final class RankScript {
     if (identicalHosts.size() == 1) {
       text.append(ofHost(job, job.hosts.values().iterator().next(), memoryOption));
     } else {
-      text.append(
-          "read -r topoplan_host </proc/sys/kernel/hostname\n"
-              + "case ${SLURMD_NODENAME:-$topoplan_host} in\n");
+      text.append("read -r topoplan_host </proc/sys/kernel/hostname\n");
+      text.append("case ${SLURMD_NODENAME:-$topoplan_host} in\n");
       for (List<String> hosts : identicalHosts) {
-        text.append(
-            hosts.stream()
-                .map(host -> host + " | " + host + ".*")
-                .collect(joining(" | ", "  ", ")\n")));
+        String patterns =
+            hosts.stream().map(host -> host + " | " + host + ".*").collect(joining(" | "));
+        text.append("  " + patterns + ")\n");
         text.append((ofHost(job, job.ranksOn(hosts.get(0)), memoryOption) + ";;").indent(4));
       }
       text.append("  *) topoplan_fail \"the plan has no ranks on $topoplan_host\" ;;\nesac\n");
@@ -110,7 +95,7 @@ public final class RankScript {
         + (own ? "" : new GpuScript(job).add(ranks.get(0)));
   }
 
-  /** Returns lines that set a rank's variables, less the list of GPUs, which depends on the job. */
+  /** Returns lines that set a rank's variables, except the GPU list, which depends on the job. */
   public static String exports(RankBinding rank) {
     return Sh.exports(Map.of(JobEnvironment.DEVICE, rank.ownOrdinals()), rank.defaults());
   }

@@ -32,22 +32,14 @@ public final class Sh {
   }
 
   public static String preamble(String purpose, String usage, int arguments) {
-    return "# "
-        + purpose.replace("\n", "\n# ")
-        + "\n# Written by topoplan. Usage: "
-        + usage
-        + "\n"
+    String complaint = ShellWords.quote("usage: " + usage);
+    return ("# " + purpose.replace("\n", "\n# ") + "\n")
+        + ("# Written by topoplan. Usage: " + usage + "\n")
         + FAIL
-        + "[ $# -ge "
-        + arguments
-        + " ] || topoplan_fail "
-        + ShellWords.quote("usage: " + usage)
-        + "\n";
+        + ("[ $# -ge " + arguments + " ] || topoplan_fail " + complaint + "\n");
   }
 
-  /**
-   * Returns an export line for each variable, with the second kind yielding to a value that is set.
-   */
+  /** Returns an export line for each variable. The defaults yield to values that are set. */
   public static String exports(Map<String, String> fixed, Map<String, String> defaults) {
     StringBuilder lines = new StringBuilder();
     fixed.forEach(
@@ -62,15 +54,12 @@ public final class Sh {
   public static String forEachRank(
       List<RankBinding> ranks, Function<RankBinding, String> lines, String otherwise) {
     StringBuilder text = new StringBuilder("case $topoplan_rank in\n");
-    ranks.forEach(
-        rank ->
-            text.append("  " + rank.localRank() + ")\n")
-                .append((lines.apply(rank) + ";;").indent(4)));
+    for (RankBinding rank : ranks) {
+      text.append("  " + rank.localRank() + ")\n" + (lines.apply(rank) + ";;").indent(4));
+    }
     String message =
-        "\"local rank '$topoplan_rank' is beyond the plan, which has 0 to "
-            + (ranks.size() - 1)
-            + "\"";
-    return text.append("  *) " + otherwise + " " + message + " ;;\nesac\n").toString();
+        "local rank '$topoplan_rank' is beyond the plan, which has 0 to " + (ranks.size() - 1);
+    return text + "  *) " + otherwise + " \"" + message + "\" ;;\nesac\n";
   }
 
   /** Returns lines that write a file into the {@link #TEMPORARY_FOLDER}. */
