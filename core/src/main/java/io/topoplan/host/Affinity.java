@@ -28,7 +28,7 @@ import java.util.Set;
  * }</pre>
  *
  * <p>The kernel silently drops CPUs that a cpuset does not allow, so every binding is read back.
- * One that did not take is undone, and throws.
+ * One that the kernel changed is undone, and the call throws.
  */
 public final class Affinity {
   private static final Procfs PROC = new Procfs(Path.of("/"));
@@ -36,7 +36,7 @@ public final class Affinity {
   private static final int NO_SUCH_PROCESS = 3;
   private static final int MAX_PASSES = 100;
 
-  /** A thread's binding, which closing gives up for the one before. Close it on the same thread. */
+  /** A thread's binding. Closing it, on the same thread, restores the thread's earlier CPUs. */
   public static final class Pin implements AutoCloseable {
     private final Thread thread = Thread.currentThread();
     private final CpuSet before;
@@ -57,7 +57,7 @@ public final class Affinity {
 
   /**
    * Binds the calling thread alone, which must not be a virtual one. Threads that it starts inherit
-   * that.
+   * the binding.
    *
    * @throws IOException if it cannot have exactly these CPUs
    */
@@ -121,10 +121,10 @@ public final class Affinity {
           return Optional.of(ofProcess(pid));
         }
       }
-      return Optional.empty();
     } catch (IOException hidden) {
-      return Optional.empty();
+      // An ancestor has ended, or this user may not see it.
     }
+    return Optional.empty();
   }
 
   private static String status(long pid, String field) throws IOException {
@@ -132,7 +132,7 @@ public final class Affinity {
         .orElseThrow(() -> new IOException("there is no process " + pid));
   }
 
-  /** Returns whether the thread had other CPUs before. */
+  /** Binds a thread unless it has ended, and returns whether its CPUs changed. */
   private static boolean bindIfAlive(int thread, CpuSet cpus) throws IOException {
     try {
       return !bind(thread, cpus).equals(cpus);
@@ -145,7 +145,7 @@ public final class Affinity {
     }
   }
 
-  /** Returns the CPUs that the thread had before. */
+  /** Binds a thread, checks the result, and returns the CPUs that it had before. */
   private static CpuSet bind(int thread, CpuSet cpus) throws IOException {
     CpuSet before = get(thread);
     set(thread, cpus);

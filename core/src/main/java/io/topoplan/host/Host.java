@@ -10,10 +10,10 @@ import java.util.Set;
 /**
  * The machine that this runs on. Reading it needs no root, and changes nothing.
  *
- * <p>sysfs and procfs give the CPUs and the PCI tree. NVML gives NVIDIA's GPUs; failing that {@code
- * nvidia-smi} does, and failing that sysfs alone. A diagnostic says which it was.
+ * <p>sysfs and procfs give the CPUs and the PCI tree. NVIDIA's GPUs are read through NVML, or else
+ * {@code nvidia-smi}, or else from sysfs alone. A diagnostic says which was used.
  *
- * <p>Each call into the driver and each child process has a time limit. To keep to it, they run on
+ * <p>Each call into the driver and each child process has a time limit. To enforce it, they run on
  * a daemon thread, which stays behind only if the driver never returns. On JDK 24 and later, start
  * the JVM with {@code --enable-native-access} to avoid a warning from JNA.
  */

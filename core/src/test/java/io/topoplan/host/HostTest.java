@@ -148,6 +148,24 @@ class HostTest {
   }
 
   @Test
+  void goodOutputIsAskedForOnce() throws Exception {
+    installSmi("echo asked >> " + folder.resolve("calls") + "; " + QUERY, TOPO);
+
+    host().capture().topology();
+
+    assertThat(Files.readAllLines(folder.resolve("calls"))).hasSize(1);
+  }
+
+  @Test
+  void theOutputAfterABadOneIsStillUsed() throws Exception {
+    installSmi(QUERY, TOPO.replace("GPU1 NV4", "GPU1 NV2"));
+
+    assertThat(host().capture().topology().gpus())
+        .map(gpu -> gpu.minor().orElseThrow().number())
+        .containsExactly(6, 5, 4, 3);
+  }
+
+  @Test
   void theArchiveShowsAsTheLiveMachineAndKeepsNoSecrets() throws Exception {
     installSmi(QUERY, TOPO);
     String nic = sysfs.nic("20/20:01.0/25:00.0", 0);

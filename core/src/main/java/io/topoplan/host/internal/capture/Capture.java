@@ -8,6 +8,7 @@ import io.topoplan.read.internal.tree.Archives;
 import io.topoplan.read.internal.tree.MemoryTree;
 import java.io.IOException;
 import java.io.OutputStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A machine's raw sources, as an archive holds them. It has the host's name and the GPUs' UUIDs,
@@ -16,11 +17,10 @@ import java.io.OutputStream;
 public final class Capture {
   static final String SOURCE = "this machine";
 
-  private final MemoryTree files;
+  final MemoryTree files = new MemoryTree();
+  private @Nullable Topology topology;
 
-  Capture(MemoryTree files) {
-    this.files = files;
-  }
+  Capture() {}
 
   /**
    * Returns the node, exactly as reading the archive would.
@@ -28,7 +28,10 @@ public final class Capture {
    * @throws InputException if the sources cannot be used
    */
   public Topology topology() throws InputException {
-    return Merger.merge(FolderReader.read(SOURCE, files, false));
+    if (topology == null) {
+      topology = Merger.merge(FolderReader.read(SOURCE, files, /* mayNest= */ false));
+    }
+    return topology;
   }
 
   /**

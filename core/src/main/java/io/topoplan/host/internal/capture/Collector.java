@@ -10,6 +10,7 @@ import io.topoplan.host.internal.nvml.NvmlSurvey;
 import io.topoplan.input.InputException;
 import io.topoplan.json.internal.CaptureFormat;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Diagnostic.Kind;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
@@ -20,17 +21,17 @@ import io.topoplan.read.internal.sysfs.SysfsReader;
 import io.topoplan.read.internal.tree.DiskTree;
 import io.topoplan.read.internal.tree.MemoryTree;
 import io.topoplan.read.internal.tree.RecordingTree;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Makes a capture: asks each source in turn, and keeps what fits with the rest. */
+/** Makes a capture: copies sysfs, then adds what NVML and the vendors' programs report. */
 final class Collector {
+  private static final String SMI = "nvidia-smi";
+  private static final String MINORS_FILE = "nvidia-smi-minors.xml";
   private static final String GPU_QUERY =
       "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current,vbios_version,persistence_mode";
 
@@ -38,31 +39,47 @@ final class Collector {
   private static final Pattern MINOR_XML =
       Pattern.compile("\\s*</?(nvidia_smi_log|attached_gpus|gpu|minor_number)[ >].*");
 
-  /** A tool or call that fails says why only in words. */
+  /** How NVML and nvidia-smi word a lost GPU. Nothing else tells it from other failures. */
   private static final Pattern GPU_LOST =
       Pattern.compile(
           "(?i)is lost|fallen off|requires reset|reset required|Unable to determine the device"
               + " handle");
 
-  private final Path root;
-  private final TimeLimit limit;
+  private final Machine machine;
   private final Tools tools;
-  private final MemoryTree files = new MemoryTree();
+  private final boolean checkEachOutput;
+  private final Capture capture = new Capture();
+  private final MemoryTree files = capture.files;
   private final List<Diagnostic> diagnostics = new ArrayList<>();
 
-  /** Once the driver has hung, every further question would hang as well. */
+  /** Once the driver has hung, every further call into it would hang as well. */
   private boolean driverHung;
 
-  Collector(Path root, TimeLimit limit, Tools tools) {
-    this.root = root;
-    this.limit = limit;
-    this.tools = tools;
+  private Collector(Machine machine, boolean checkEachOutput) {
+    this.machine = machine;
+    this.tools = machine.tools();
+    this.checkEachOutput = checkEachOutput;
   }
 
-  MemoryTree collect(String nvmlLibrary) throws InputException {
+  /**
+   * Captures a machine, normally with one merge. Only if that fails does it collect again, merging
+   * after each output to find the bad ones. It runs the programs again then, since which are asked
+   * depends on which outputs are usable.
+   */
+  static Capture collect(Machine machine) throws InputException {
+    Capture capture = new Collector(machine, /* checkEachOutput= */ false).run();
+    try {
+      capture.topology();
+      return capture;
+    } catch (InputException badOutput) {
+      return new Collector(machine, /* checkEachOutput= */ true).run();
+    }
+  }
+
+  private Capture run() throws InputException {
     List<Facts> sysfs = copySysfs();
     List<DeviceFacts> gpus = sysfs.get(0).gpus;
-    String used = askNvidia(nvmlLibrary, /* minorsKnown= */ sysfs.size() > 1);
+    String used = askNvidia(/* minorsKnown= */ sysfs.size() > 1);
     if (used != null) {
       note("NVIDIA's GPUs were read through " + used + ".");
     } else if (gpus.stream().anyMatch(gpu -> gpu.vendor == Vendor.NVIDIA)
@@ -76,17 +93,17 @@ final class Collector {
     }
     askOther("npu-smi", "info", "-t", "topo");
     files.addFile(CaptureFormat.MANIFEST, CaptureFormat.writeManifest(diagnostics).getBytes(UTF_8));
-    return files;
+    return capture;
   }
 
   private List<Facts> copySysfs() throws InputException {
-    DiskTree disk = new DiskTree(root);
+    DiskTree disk = new DiskTree(machine.root());
     if (!SysfsReader.recognises(disk)) {
       throw new InputException(
           Capture.SOURCE, "has no /sys, so it cannot be read; name a SOURCE instead");
     }
     try {
-      limit.call("/proc/driver/nvidia", this::touchDriverFiles);
+      tools.limit().call("/proc/driver/nvidia", this::touchDriverFiles);
     } catch (TimeLimit.Failure failure) {
       disk.hide(SysfsReader.DRIVER_GPUS);
       fault(failure);
@@ -95,18 +112,15 @@ final class Collector {
         Capture.SOURCE, new RecordingTree(disk, files, Collector::withoutOtherMounts));
   }
 
-  /**
-   * Reads the driver's files once, to find out whether it hangs. Reading these takes the driver's
-   * lock.
-   */
+  /** Reads the driver's files, which takes its lock, to find out whether it hangs. */
   private long touchDriverFiles() {
-    DiskTree disk = new DiskTree(root);
+    DiskTree disk = new DiskTree(machine.root());
     return disk.list(SysfsReader.DRIVER_GPUS).stream()
         .filter(gpu -> disk.text(SysfsReader.DRIVER_GPUS + "/" + gpu + "/information") != null)
         .count();
   }
 
-  /** Strips all but cgroups from a mount table. The mount table names file servers and users. */
+  /** Keeps only the cgroups of a mount table, whose other lines name file servers and users. */
   private static byte[] withoutOtherMounts(String path, byte[] content) {
     return path.matches("proc/(.*/)?mounts")
         ? keepLines(new String(content, UTF_8), Cgroups::isCgroupMount).getBytes(UTF_8)
@@ -117,11 +131,12 @@ final class Collector {
     return text.lines().filter(keep).collect(joining("\n", "", "\n"));
   }
 
-  /** Returns what answered, if anything did. */
-  private @Nullable String askNvidia(String nvmlLibrary, boolean minorsKnown) {
+  /** Asks NVML, or else nvidia-smi, and returns the name of the one that answered, if any did. */
+  private @Nullable String askNvidia(boolean minorsKnown) {
     if (!driverHung) {
       try {
-        Optional<String> report = limit.call("NVML", () -> NvmlSurvey.of(nvmlLibrary));
+        Optional<String> report =
+            tools.limit().call("NVML", () -> NvmlSurvey.of(machine.nvmlLibrary()));
         if (report.isPresent() && keep(CaptureFormat.NVML, report.get())) {
           return "NVML";
         }
@@ -129,56 +144,46 @@ final class Collector {
         fault(failure);
       }
     }
-    Path smi = tools.find("nvidia-smi").orElse(null);
-    if (smi == null
-        || !ask(smi, "nvidia-smi-query.csv", UnaryOperator.identity(), GPU_QUERY, "--format=csv")) {
-      return smi != null && askTopology(smi) ? "nvidia-smi" : null;
+    boolean listed = ask(SMI, "nvidia-smi-query.csv", GPU_QUERY, "--format=csv");
+    boolean hasMatrix = ask(SMI, "nvidia-smi-topo.txt", "topo", "-m");
+    if (listed) {
+      ask(SMI, "nvidia-smi-nvlink.txt", "nvlink", "--status");
+      ask(SMI, "nvidia-smi-p2p.txt", "topo", "-p2p", "r");
+      if (!minorsKnown) {
+        ask(SMI, MINORS_FILE, "-q", "-x");
+      }
     }
-    askTopology(smi);
-    ask(smi, "nvidia-smi-nvlink.txt", UnaryOperator.identity(), "nvlink", "--status");
-    ask(smi, "nvidia-smi-p2p.txt", UnaryOperator.identity(), "topo", "-p2p", "r");
-    if (!minorsKnown) {
-      ask(
-          smi,
-          "nvidia-smi-minors.xml",
-          text -> keepLines(text, MINOR_XML.asMatchPredicate()),
-          "-q",
-          "-x");
-    }
-    return "nvidia-smi";
+    return listed || hasMatrix ? SMI : null;
   }
 
-  private boolean askTopology(Path smi) {
-    return ask(smi, "nvidia-smi-topo.txt", UnaryOperator.identity(), "topo", "-m");
-  }
-
+  /** Asks another vendor's program, which a hung NVIDIA driver does not block. */
   private void askOther(String program, String... arguments) {
     driverHung = false;
-    if (tools
-        .find(program)
-        .filter(path -> ask(path, program + ".txt", UnaryOperator.identity(), arguments))
-        .isPresent()) {
+    if (ask(program, program + ".txt", arguments)) {
       note("`" + program + " " + String.join(" ", arguments) + "` was read too.");
     }
   }
 
-  /** Runs a program, and returns whether its output was kept. */
-  private boolean ask(
-      Path program, String name, UnaryOperator<String> filter, String... arguments) {
+  /** Runs a program if it is installed, and returns whether its output was kept. */
+  private boolean ask(String program, String name, String... arguments) {
     if (driverHung) {
       return false;
     }
     try {
-      Tools.Output output = tools.run(program, arguments);
-      // With one GPU lost, nvidia-smi fails but still lists the others.
-      boolean partial = output.text().contains("pci.bus_id") && output.text().startsWith("index");
-      if (output.status() != 0 && !partial) {
-        String cause =
-            output.text().strip().lines().findFirst().orElse("exit status " + output.status());
-        fault(program.getFileName() + " failed: " + Ascii.truncate(cause, 200, "..."));
+      Tools.Output output = tools.run(program, arguments).orElse(null);
+      if (output == null) {
         return false;
       }
-      return keep(name, filter.apply(output.text()));
+      String text = output.text();
+      // With one GPU lost, nvidia-smi fails but still lists the others.
+      boolean partial = text.contains("pci.bus_id") && text.startsWith("index");
+      if (output.status() != 0 && !partial) {
+        String cause = text.strip().lines().findFirst().orElse("exit status " + output.status());
+        fault(program + " failed: " + Ascii.truncate(cause, 200, "..."));
+        return false;
+      }
+      return keep(
+          name, name.equals(MINORS_FILE) ? keepLines(text, MINOR_XML.asMatchPredicate()) : text);
     } catch (TimeLimit.Failure failure) {
       fault(failure);
       return false;
@@ -186,19 +191,22 @@ final class Collector {
   }
 
   /**
-   * Adds a tool's output to the capture, and returns whether it is usable. Output that cannot be
-   * read with the rest is set aside, so that a capture always opens.
+   * Adds a tool's output to the capture, and returns whether it is usable. If outputs are checked,
+   * one that cannot be merged with the rest is set aside, so that a capture always opens.
    */
   private boolean keep(String name, String text) {
     String path = CaptureFormat.SOURCES + "/" + name;
     files.addFile(path, text.getBytes(UTF_8));
     try {
-      Merger.merge(CaptureReader.readSources(Capture.SOURCE, files));
+      if (checkEachOutput) {
+        Merger.merge(CaptureReader.readSources(Capture.SOURCE, files));
+      }
       return true;
     } catch (InputException e) {
       files.removeFile(path);
       files.addFile(CaptureFormat.UNUSED + "/" + name, text.getBytes(UTF_8));
-      report(Diagnostic.Kind.DISAGREEMENT, name + " was not used: " + e.problem() + ".");
+      diagnostics.add(
+          Diagnostic.of(Kind.DISAGREEMENT, name + " was not used: " + e.problem() + "."));
       return false;
     }
   }
@@ -209,14 +217,11 @@ final class Collector {
   }
 
   private void fault(String text) {
-    report(GPU_LOST.matcher(text).find() ? Diagnostic.Kind.GPU_LOST : Diagnostic.Kind.FAULT, text);
+    diagnostics.add(
+        Diagnostic.of(GPU_LOST.matcher(text).find() ? Kind.GPU_LOST : Kind.FAULT, text));
   }
 
   private void note(String text) {
-    report(Diagnostic.Kind.NOTE, text);
-  }
-
-  private void report(Diagnostic.Kind kind, String text) {
-    diagnostics.add(Diagnostic.of(kind, text));
+    diagnostics.add(Diagnostic.of(Kind.NOTE, text));
   }
 }

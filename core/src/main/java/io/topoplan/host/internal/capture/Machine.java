@@ -10,16 +10,16 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.json.internal.CaptureFormat;
-import io.topoplan.read.internal.tree.MemoryTree;
 import io.topoplan.slurm.SlurmVersion;
 import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
 /**
- * A machine that can be captured and observed, by where its files, driver and programs are.
+ * Captures and observes a machine, given where its files, driver and programs are.
  *
  * @param searchPath the folders in which to look for the vendors' programs, as in PATH
  */
@@ -46,50 +46,41 @@ public record Machine(Path root, String nvmlLibrary, String searchPath, Duration
    * @throws InputException if sysfs cannot be read, as on a system other than Linux
    */
   public Capture capture() throws InputException {
-    return new Capture(collect());
+    return Collector.collect(this);
   }
 
   /**
-   * Collects the same, and also what {@link #observe} returns.
+   * Collects the raw sources, and also what {@link #observe} returns.
    *
    * @throws InputException if sysfs cannot be read
    */
   public Capture captureWithProcesses(Set<Long> pids) throws InputException {
-    return captureWith(observer().observe(nvmlLibrary, pids));
+    return captureWith(new Observer(this).observe(pids));
   }
 
   /**
-   * Collects the same, and observes these processes and their descendants alone. Of any other, it
-   * records only that a GPU is in use.
+   * Collects the raw sources, and observes only these processes and their descendants. Of any other
+   * process, it records only that a GPU is in use.
    *
    * @throws InputException if sysfs cannot be read, or one of them does not exist
    */
   public Capture captureWithOnly(Set<Long> pids) throws InputException {
-    return captureWith(observer().observeOnly(nvmlLibrary, pids));
+    return captureWith(new Observer(this).observeOnly(pids));
   }
 
   private Capture captureWith(String observations) throws InputException {
-    MemoryTree files = collect();
-    files.addFile(CaptureFormat.OBSERVATIONS, observations.getBytes(UTF_8));
-    return new Capture(files);
+    Capture capture = capture();
+    capture.files.addFile(CaptureFormat.OBSERVATIONS, observations.getBytes(UTF_8));
+    return capture;
   }
 
-  private Observer observer() {
-    TimeLimit limit = new TimeLimit(timeLimit);
-    return new Observer(root, limit, new Tools(searchPath, limit));
+  Tools tools() {
+    return new Tools(searchPath, new TimeLimit(timeLimit));
   }
 
-  private MemoryTree collect() throws InputException {
-    TimeLimit limit = new TimeLimit(timeLimit);
-    return new Collector(root, limit, new Tools(searchPath, limit)).collect(nvmlLibrary);
-  }
-
-  /**
-   * Returns the processes of jobs and on GPUs, and these in any case, as a document of
-   * observations.
-   */
+  /** Observes the given processes, and all that use a GPU or belong to a job. */
   public Source observe(Set<Long> pids) {
-    return Source.of(Capture.SOURCE, observer().observe(nvmlLibrary, pids));
+    return Source.of(Capture.SOURCE, new Observer(this).observe(pids));
   }
 
   /** Returns the release of the Slurm that is installed here, if there is one. */
@@ -97,12 +88,14 @@ public record Machine(Path root, String nvmlLibrary, String searchPath, Duration
     Tools tools =
         new Tools(
             searchPath + File.pathSeparator + root.resolve("usr/sbin"), new TimeLimit(timeLimit));
-    Optional<Path> program =
-        tools.find("slurmd").or(() -> tools.find("slurmctld")).or(() -> tools.find("sinfo"));
     try {
-      return program.isEmpty()
-          ? Optional.empty()
-          : Optional.of(SlurmVersion.parse(tools.run(program.get(), "-V").text()));
+      for (String program : List.of("slurmd", "slurmctld", "sinfo")) {
+        Optional<Tools.Output> output = tools.run(program, "-V");
+        if (output.isPresent()) {
+          return Optional.of(SlurmVersion.parse(output.get().text()));
+        }
+      }
+      return Optional.empty();
     } catch (TimeLimit.Failure | UsageException unusable) {
       return Optional.empty();
     }

@@ -3,7 +3,6 @@ package io.topoplan.host.internal.capture;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.topoplan.host.internal.exec.TimeLimit;
-import io.topoplan.host.internal.exec.Tools;
 import io.topoplan.host.internal.nvml.Nvml;
 import io.topoplan.host.internal.nvml.NvmlActivity;
 import io.topoplan.host.internal.procfs.ProcessScan;
@@ -12,7 +11,6 @@ import io.topoplan.input.InputException;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.json.internal.ObservationsCodec;
 import io.topoplan.json.internal.ObservedProcess;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,9 +19,7 @@ import java.util.Set;
 import java.util.function.LongPredicate;
 import java.util.regex.Pattern;
 
-/**
- * Records what is running on the machine, as a document that an audit can read here or elsewhere.
- */
+/** Records the machine's processes in a document that an audit can read here or elsewhere. */
 final class Observer {
   private static final Duration SAMPLE = Duration.ofMillis(500);
 
@@ -31,29 +27,25 @@ final class Observer {
   private static final Pattern LSPCI_LINE =
       Pattern.compile("^\\p{XDigit}+:|secondary=|stream Port|ACSCtl:|<access denied>|] Express");
 
-  private final Path root;
-  private final TimeLimit limit;
-  private final Tools tools;
+  private final Machine machine;
   private final List<String> notes = new ArrayList<>();
+  private final Optional<NvmlActivity> driver;
+  private final ProcessScan scan;
 
-  Observer(Path root, TimeLimit limit, Tools tools) {
-    this.root = root;
-    this.limit = limit;
-    this.tools = tools;
+  Observer(Machine machine) {
+    this.machine = machine;
+    this.driver = askDriver(machine, notes);
+    this.scan = new ProcessScan(machine.root(), notes);
   }
 
-  /** Observes all that uses a GPU or belongs to a job, and the named processes in any case. */
-  String observe(String nvmlLibrary, Set<Long> named) {
-    Optional<NvmlActivity> driver = askDriver(nvmlLibrary);
-    ProcessScan scan = new ProcessScan(root, notes);
+  /** Observes the named processes, and all that use a GPU or belong to a job. */
+  String observe(Set<Long> named) {
     Set<Long> seeds = Sets.union(named, driver.map(NvmlActivity::pids).orElse(Set.of()));
-    return document(driver, scan.allOfJobs(seeds, SAMPLE), pid -> true);
+    return document(scan.describeJobs(seeds, SAMPLE), pid -> true);
   }
 
   /** Observes the named processes and their descendants, and nothing of anyone else's. */
-  String observeOnly(String nvmlLibrary, Set<Long> named) throws InputException {
-    Optional<NvmlActivity> driver = askDriver(nvmlLibrary);
-    ProcessScan scan = new ProcessScan(root, notes);
+  String observeOnly(Set<Long> named) throws InputException {
     Set<Long> wanted = scan.withDescendants(named);
     for (long pid : named) {
       if (!wanted.contains(pid)) {
@@ -61,12 +53,11 @@ final class Observer {
       }
     }
     notes.add("Only the processes that were named, and their descendants, were observed.");
-    return document(driver, scan.describeAll(wanted, wanted, SAMPLE), wanted::contains);
+    return document(scan.describeAll(wanted, wanted, SAMPLE), wanted::contains);
   }
 
-  private String document(
-      Optional<NvmlActivity> driver, List<ObservedProcess> processes, LongPredicate mayBeNamed) {
-    Procfs proc = new Procfs(root);
+  private String document(List<ObservedProcess> processes, LongPredicate mayBeNamed) {
+    Procfs proc = new Procfs(machine.root());
     Optional<Boolean> virtual =
         proc.text("cpuinfo")
             .filter(text -> text.contains("\nflags"))
@@ -84,9 +75,10 @@ final class Observer {
             notes));
   }
 
-  private Optional<NvmlActivity> askDriver(String library) {
+  private static Optional<NvmlActivity> askDriver(Machine machine, List<String> notes) {
     try {
-      return limit.call("NVML", () -> Nvml.using(library, NvmlActivity::new));
+      return new TimeLimit(machine.timeLimit())
+          .call("NVML", () -> Nvml.using(machine.nvmlLibrary(), NvmlActivity::new));
     } catch (TimeLimit.Failure failure) {
       notes.add(failure.getMessage() + ".");
       return Optional.empty();
@@ -94,16 +86,11 @@ final class Observer {
   }
 
   private List<String> lspci() {
-    Optional<Path> program = tools.find("lspci");
     try {
-      return program.isEmpty()
-          ? List.of()
-          : tools
-              .run(program.get(), "-D", "-vvv")
-              .text()
-              .lines()
-              .filter(LSPCI_LINE.asPredicate())
-              .toList();
+      return machine.tools().run("lspci", "-D", "-vvv").stream()
+          .flatMap(output -> output.text().lines())
+          .filter(LSPCI_LINE.asPredicate())
+          .toList();
     } catch (TimeLimit.Failure failure) {
       notes.add(failure.getMessage() + ".");
       return List.of();

@@ -10,7 +10,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** Runs work that a hung driver can block for ever, and that no interrupt would then wake. */
+/** Runs work on a daemon thread, since a hung driver can block it for ever, even if interrupted. */
 public record TimeLimit(Duration duration) {
   /** The work failed or took too long. The message says which, as a clause. */
   public static final class Failure extends Exception {
@@ -24,6 +24,7 @@ public record TimeLimit(Duration duration) {
     }
   }
 
+  /** Returns the work's result. {@code what} names the work in a failure's message. */
   public <T> T call(String what, Callable<T> work) throws Failure {
     FutureTask<T> task = new FutureTask<>(work);
     Thread thread = new Thread(task, "topoplan: " + what);
@@ -33,12 +34,9 @@ public record TimeLimit(Duration duration) {
       return task.get(duration.toMillis(), TimeUnit.MILLISECONDS);
     } catch (TimeoutException e) {
       task.cancel(true);
-      throw new Failure(
-          what
-              + " did not answer within "
-              + BigDecimal.valueOf(duration.toMillis(), 3).stripTrailingZeros().toPlainString()
-              + " s",
-          true);
+      String seconds =
+          BigDecimal.valueOf(duration.toMillis(), 3).stripTrailingZeros().toPlainString();
+      throw new Failure(what + " did not answer within " + seconds + " s", true);
     } catch (InterruptedException e) {
       task.cancel(true);
       Thread.currentThread().interrupt();

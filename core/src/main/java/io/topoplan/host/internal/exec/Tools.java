@@ -18,7 +18,7 @@ public record Tools(String searchPath, TimeLimit limit) {
   /** What a program printed, on either stream. */
   public record Output(int status, String text) {}
 
-  public Optional<Path> find(String program) {
+  private Optional<Path> find(String program) {
     return Splitter.on(File.pathSeparatorChar)
         .splitToStream(searchPath)
         .filter(folder -> folder.startsWith("/"))
@@ -27,14 +27,16 @@ public record Tools(String searchPath, TimeLimit limit) {
         .findFirst();
   }
 
-  public Output run(Path program, String... arguments) throws TimeLimit.Failure {
+  /** Runs a program and returns its output, or nothing if it is not installed. */
+  public Optional<Output> run(String program, String... arguments) throws TimeLimit.Failure {
+    Path file = find(program).orElse(null);
+    if (file == null) {
+      return Optional.empty();
+    }
     String name =
-        "`"
-            + String.join(" ", Lists.asList(program.getFileName().toString(), arguments))
-                .replaceFirst("=.*", "")
-            + "`";
+        "`" + String.join(" ", Lists.asList(program, arguments)).replaceFirst("=.*", "") + "`";
     ProcessBuilder builder =
-        new ProcessBuilder(Lists.asList(program.toString(), arguments)).redirectErrorStream(true);
+        new ProcessBuilder(Lists.asList(file.toString(), arguments)).redirectErrorStream(true);
     builder.environment().put("LC_ALL", "C");
     Process process;
     try {
@@ -51,10 +53,10 @@ public record Tools(String searchPath, TimeLimit limit) {
             if (output.length == MAX_OUTPUT) {
               throw new IOException("it printed more than " + (MAX_OUTPUT >> 20) + " MiB");
             }
-            return new Output(process.waitFor(), new String(output, UTF_8));
+            return Optional.of(new Output(process.waitFor(), new String(output, UTF_8)));
           });
     } finally {
-      // By handle: destroying the Process also closes its stream, which waits for the reader.
+      // Process.destroyForcibly would also close the stream, and so wait for the blocked reader.
       List<ProcessHandle> children = process.descendants().toList();
       process.toHandle().destroyForcibly();
       children.forEach(ProcessHandle::destroyForcibly);

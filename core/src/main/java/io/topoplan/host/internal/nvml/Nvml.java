@@ -2,6 +2,7 @@ package io.topoplan.host.internal.nvml;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.ObjectArrays;
 import com.sun.jna.Memory;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
@@ -9,10 +10,8 @@ import com.sun.jna.ptr.IntByReference;
 import com.sun.jna.ptr.PointerByReference;
 import io.topoplan.model.CpuSet;
 import java.io.IOException;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,8 +21,8 @@ import org.jspecify.annotations.Nullable;
  * ABI.
  */
 public final class Nvml {
-  static final int SUCCESS = 0;
-  static final int FUNCTION_NOT_FOUND = 13;
+  private static final int SUCCESS = 0;
+  private static final int FUNCTION_NOT_FOUND = 13;
 
   private static final int TEXT_BYTES = 96;
   private static final int PCI_INFO_BYTES = 68;
@@ -46,11 +45,18 @@ public final class Nvml {
     T apply(Nvml nvml) throws IOException;
   }
 
-  /** Returns what the work gives, or nothing if the library is not installed. */
+  /** Initialises NVML and returns the work's result, or nothing if NVML is not installed. */
   public static <T> Optional<T> using(String library, Work<T> work) throws IOException {
-    Nvml nvml = load(library).orElse(null);
-    if (nvml == null) {
-      return Optional.empty();
+    Nvml nvml;
+    try {
+      nvml = new Nvml(NativeLibrary.getInstance(library));
+    } catch (LinkageError e) {
+      if (String.valueOf(e.getMessage()).startsWith("Unable to load library '" + library)) {
+        return Optional.empty();
+      }
+      throw new IOException(
+          "JNA cannot start; it needs a folder that it may write to and run from (-Djna.tmpdir)",
+          e);
     }
     if (!nvml.call("nvmlInit_v2")) {
       throw new IOException(nvml.describe(nvml.lastStatus()));
@@ -62,20 +68,7 @@ public final class Nvml {
     }
   }
 
-  private static Optional<Nvml> load(String name) throws IOException {
-    try {
-      return Optional.of(new Nvml(NativeLibrary.getInstance(name)));
-    } catch (LinkageError e) {
-      if (String.valueOf(e.getMessage()).startsWith("Unable to load library '" + name)) {
-        return Optional.empty();
-      }
-      throw new IOException(
-          "JNA cannot start; it needs a folder that it may write to and run from (-Djna.tmpdir)",
-          e);
-    }
-  }
-
-  /** Returns whether the call succeeded. */
+  /** Calls a function, and returns whether it succeeded. */
   boolean call(String function, Object... arguments) {
     try {
       lastStatus = library.getFunction(function).invokeInt(arguments);
@@ -95,8 +88,7 @@ public final class Nvml {
   }
 
   private boolean callInto(String function, Object[] arguments, Object... outputs) {
-    return call(
-        function, Stream.concat(Arrays.stream(arguments), Arrays.stream(outputs)).toArray());
+    return call(function, ObjectArrays.concat(arguments, outputs, Object.class));
   }
 
   @Nullable Pointer device(int index) {

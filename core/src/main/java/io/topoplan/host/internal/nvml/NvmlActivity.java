@@ -22,8 +22,9 @@ public final class NvmlActivity {
   private static final int MAX_PROCESSES = 1_024;
 
   /**
-   * The size of an nvmlProcessInfo_t for each version of the call. The latest comes last, since
-   * early drivers of the 535 series write larger entries for it than others do.
+   * The size of an nvmlProcessInfo_t for each version of the call. They are tried in this order,
+   * the latest last, since early drivers of the 535 series write larger entries for it than others
+   * do.
    */
   private static final Map<String, Integer> ENTRY_BYTES =
       ImmutableMap.of("_v2", 24, "", 16, "_v3", 24);
@@ -33,7 +34,7 @@ public final class NvmlActivity {
   private final List<Observations.Use> uses = new ArrayList<>();
   public final List<Observations.Load> loads = new ArrayList<>();
 
-  /** Whether every GPU's list could be had; without root, one in MIG mode refuses. */
+  /** Whether every GPU's processes were listed. A GPU in MIG mode lists them only to root. */
   public boolean complete = true;
 
   private final Nvml nvml;
@@ -43,10 +44,8 @@ public final class NvmlActivity {
     long count = requireNonNullElse(nvml.number("nvmlDeviceGetCount_v2"), 0L);
     for (int index = 0; index < Math.min(count, Limits.GPUS); index++) {
       Pointer device = nvml.device(index);
-      PciAddress address =
-          device == null
-              ? null
-              : PciIds.addressOrNull(nvml.busId("nvmlDeviceGetPciInfo_v3", device));
+      String busId = device == null ? null : nvml.busId("nvmlDeviceGetPciInfo_v3", device);
+      PciAddress address = PciIds.addressOrNull(busId);
       if (device != null && address != null) {
         complete &= list("Compute", device, address);
         list("Graphics", device, address);
@@ -61,8 +60,8 @@ public final class NvmlActivity {
   }
 
   /**
-   * Returns the driver's list. A process that may not be named has pid 0, so its GPU still shows as
-   * busy.
+   * Returns which processes use which GPU. A process that may not be named has pid 0, so its GPU
+   * still shows as busy.
    */
   public List<Observations.Use> uses(LongPredicate mayBeNamed) {
     return uses.stream()
@@ -72,16 +71,14 @@ public final class NvmlActivity {
         .toList();
   }
 
+  /** Records a GPU's processes of one kind, and returns whether the driver listed them. */
   private boolean list(String kind, Pointer device, PciAddress address) {
     for (Map.Entry<String, Integer> version : ENTRY_BYTES.entrySet()) {
+      String function = "nvmlDeviceGet" + kind + "RunningProcesses" + version.getKey();
       IntByReference count = new IntByReference(MAX_PROCESSES);
       // With room to spare, larger entries cannot overrun the buffer.
       try (Memory entries = new Memory(2L * MAX_PROCESSES * version.getValue())) {
-        if (nvml.call(
-            "nvmlDeviceGet" + kind + "RunningProcesses" + version.getKey(),
-            device,
-            count,
-            entries)) {
+        if (nvml.call(function, device, count, entries)) {
           for (long i = 0; i < Math.min(count.getValue(), MAX_PROCESSES); i++) {
             long pid = Integer.toUnsignedLong(entries.getInt(i * version.getValue()));
             long bytes = Math.max(0, entries.getLong(i * version.getValue() + MEMORY_OFFSET));
@@ -99,15 +96,11 @@ public final class NvmlActivity {
     boolean known = nvml.call("nvmlDeviceGetUtilizationRates", device, percents);
     Long generation = nvml.number("nvmlDeviceGetCurrPcieLinkGeneration", device);
     Long highest = nvml.number("nvmlDeviceGetMaxPcieLinkGeneration", device);
-    // The figure looks back up to a second, and an idle GPU has already slowed its link by then.
+    // Utilisation looks back up to a second. A GPU that has gone idle since has slowed its link.
     Long performanceState = nvml.number("nvmlDeviceGetPerformanceState", device);
     if (known && generation != null && highest != null && performanceState != null) {
-      loads.add(
-          new Observations.Load(
-              address,
-              performanceState <= 2 ? percents[0] : 0,
-              generation.intValue(),
-              highest.intValue()));
+      int busy = performanceState <= 2 ? percents[0] : 0;
+      loads.add(new Observations.Load(address, busy, generation.intValue(), highest.intValue()));
     }
   }
 }

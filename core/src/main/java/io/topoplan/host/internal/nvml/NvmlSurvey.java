@@ -1,7 +1,5 @@
 package io.topoplan.host.internal.nvml;
 
-import static java.util.Objects.requireNonNull;
-
 import com.sun.jna.Pointer;
 import io.topoplan.internal.Limits;
 import io.topoplan.json.internal.NvmlReport;
@@ -17,7 +15,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Asks NVML about every GPU and every pair, and writes down the answers. */
+/** Asks NVML about every GPU and every pair, and records the answers in a report. */
 public final class NvmlSurvey {
   private static final int MAX_NVLINKS = 36;
   private static final int FIELD_NVLINK_STATE = 165;
@@ -46,15 +44,13 @@ public final class NvmlSurvey {
     List<NvmlReport.Device> gpus =
         IntStream.range(0, (int) Math.min(count, Limits.GPUS + 1)).mapToObj(this::gpu).toList();
     List<NvmlReport.Pair> pairs = new ArrayList<>();
-    working
-        .keySet()
-        .forEach(a -> working.tailMap(a + 1).keySet().forEach(b -> pairs.add(pair(a, b))));
+    working.forEach(
+        (a, one) ->
+            working.tailMap(a + 1).forEach((b, other) -> pairs.add(pair(a, one, b, other))));
     return new NvmlReport(nvml.text("nvmlSystemGetDriverVersion"), gpus, pairs);
   }
 
-  private NvmlReport.Pair pair(int a, int b) {
-    Pointer one = requireNonNull(working.get(a));
-    Pointer other = requireNonNull(working.get(b));
+  private NvmlReport.Pair pair(int a, Pointer one, int b, Pointer other) {
     return new NvmlReport.Pair(
         a,
         b,
@@ -68,12 +64,8 @@ public final class NvmlSurvey {
     String uuid = device == null || address == null ? null : nvml.text("nvmlDeviceGetUUID", device);
     int status = nvml.lastStatus();
     if (device == null || address == null || status == GPU_IS_LOST || status == RESET_REQUIRED) {
-      return new NvmlReport.Device(
-          index,
-          address,
-          uuid,
-          new NvmlReport.Failure(status, nvml.describe(status)),
-          NvmlReport.Details.NONE);
+      NvmlReport.Failure failure = new NvmlReport.Failure(status, nvml.describe(status));
+      return new NvmlReport.Device(index, address, uuid, failure, NvmlReport.Details.NONE);
     }
     working.put(index, device);
     return new NvmlReport.Device(index, address, uuid, null, details(device));
@@ -115,7 +107,7 @@ public final class NvmlSurvey {
   private List<NvmlReport.Nvlink> nvlinks(Pointer device) {
     List<NvmlReport.Nvlink> links = new ArrayList<>();
     for (int link = 0; link < MAX_NVLINKS; link++) {
-      // From Hopper on a link can sleep, which only the field tells from being down.
+      // From Hopper on a link can sleep, and only this field tells that from being down.
       Long state = nvml.field(device, FIELD_NVLINK_STATE, link);
       state = state != null ? state : nvml.number("nvmlDeviceGetNvLinkState", device, link);
       if (state != null) {

@@ -23,35 +23,31 @@ final class NumaMaps {
   private NumaMaps() {}
 
   /**
-   * Returns the bytes on each node, unless the file cannot be read. Files' pages, and what is
-   * interleaved, are left out.
+   * Returns the bytes on each node, unless the file cannot be read. Pages of files and interleaved
+   * pages are left out.
    */
   static Optional<Map<NumaId, Long>> privateBytes(Path file) {
     SortedMap<NumaId, Long> bytes = new TreeMap<>();
     try (Stream<String> lines = Files.lines(file, ISO_8859_1)) {
-      lines
-          .filter(
-              line ->
-                  line.contains(" anon=")
-                      && !line.contains("interleave")
-                      && (!line.contains(" file=") || line.contains("anon_hugepage")))
-          .forEach(
-              line -> {
-                Matcher size = PAGE_SIZE.matcher(line);
-                long page = (size.find() ? Long.parseLong(size.group(1)) : 4) << 10;
-                PAGES
-                    .matcher(line)
-                    .results()
-                    .forEach(
-                        node ->
-                            bytes.merge(
-                                new NumaId(Integer.parseInt(node.group(1))),
-                                page * Long.parseLong(node.group(2)),
-                                Long::sum));
-              });
+      lines.filter(NumaMaps::isPrivate).forEach(line -> addPages(line, bytes));
     } catch (IOException | UncheckedIOException e) {
       return Optional.empty();
     }
     return Optional.of(bytes);
+  }
+
+  private static boolean isPrivate(String line) {
+    return line.contains(" anon=")
+        && !line.contains("interleave")
+        && (!line.contains(" file=") || line.contains("anon_hugepage"));
+  }
+
+  private static void addPages(String line, Map<NumaId, Long> bytes) {
+    Matcher size = PAGE_SIZE.matcher(line);
+    long pageBytes = (size.find() ? Long.parseLong(size.group(1)) : 4) << 10;
+    for (Matcher pages = PAGES.matcher(line); pages.find(); ) {
+      NumaId node = new NumaId(Integer.parseInt(pages.group(1)));
+      bytes.merge(node, pageBytes * Long.parseLong(pages.group(2)), Long::sum);
+    }
   }
 }

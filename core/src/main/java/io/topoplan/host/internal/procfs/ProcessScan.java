@@ -1,10 +1,11 @@
 package io.topoplan.host.internal.procfs;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toCollection;
 
+import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Longs;
 import io.topoplan.json.internal.ObservedProcess;
@@ -29,7 +30,7 @@ import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Finds the processes that an audit needs in procfs, and writes down how each is placed. */
+/** Finds the processes that an audit needs in procfs, and records how each is placed. */
 public final class ProcessScan {
   private static final Pattern GPU_FILE =
       Pattern.compile("/dev/(?:nvidia|davinci|dri/renderD)\\d+");
@@ -56,8 +57,11 @@ public final class ProcessScan {
     }
   }
 
-  /** Returns those that use a GPU or belong to a job, with their relatives, less this program. */
-  public List<ObservedProcess> allOfJobs(Set<Long> named, Duration sample) {
+  /**
+   * Describes the named processes and those that use a GPU or belong to a job, with their ancestors
+   * and descendants, but not this program.
+   */
+  public List<ObservedProcess> describeJobs(Set<Long> named, Duration sample) {
     Set<Long> seeds = new HashSet<>(named);
     for (long pid : parents.keySet()) {
       readOnce(pid);
@@ -73,7 +77,7 @@ public final class ProcessScan {
     return describeAll(wanted, seeds, sample);
   }
 
-  /** Returns those of the processes that exist, and all below them but this program. */
+  /** Returns those of the processes that exist, and their descendants other than this program. */
   public Set<Long> withDescendants(Set<Long> pids) {
     return parents.keySet().stream()
         .filter(pid -> !Collections.disjoint(lineage(pid), pids) && !lineage(pid).contains(self))
@@ -85,7 +89,7 @@ public final class ProcessScan {
     devices.computeIfAbsent(pid, this::devices);
   }
 
-  /** Describes these processes. Memory is slow to read, so only that of the seeds is. */
+  /** Describes the wanted processes. Memory is slow to read, so it is read for the seeds only. */
   public List<ObservedProcess> describeAll(Set<Long> wanted, Set<Long> seeds, Duration sample) {
     wanted.forEach(this::readOnce);
     ThreadSample threads = new ThreadSample(proc, wanted, sample);
@@ -113,15 +117,13 @@ public final class ProcessScan {
 
   private void note(Collection<Long> pids, String what) {
     if (!pids.isEmpty()) {
+      String named = Joiner.on(", ").join(Iterables.limit(pids, MAX_NAMED));
       notes.add(
-          "The processes "
-              + pids.stream().limit(MAX_NAMED).map(String::valueOf).collect(joining(", "))
-              + (pids.size() > MAX_NAMED ? " and more " : " ")
-              + what
-              + ".");
+          "The processes " + named + (pids.size() > MAX_NAMED ? " and more " : " ") + what + ".");
     }
   }
 
+  /** Returns a process and its ancestors. */
   private Set<Long> lineage(long pid) {
     Set<Long> lineage = new HashSet<>();
     Long at = pid;
@@ -132,7 +134,7 @@ public final class ProcessScan {
   }
 
   private ObservedProcess describe(long pid, List<ObservedThreads> threads, boolean withMemory) {
-    // One that has closed its device files since was only asking the driver something.
+    // A process that has closed a device file during the sample was only querying the driver.
     List<String> stillOpen =
         devices(pid).stream().filter(devices.getOrDefault(pid, List.of())::contains).toList();
     return new ObservedProcess(

@@ -49,7 +49,7 @@ public record Procfs(Path root) {
     return text(folder + "/status").flatMap(status -> field(status, field));
   }
 
-  /** Reads a Cpus_allowed_list. It may name CPUs that could only be plugged in, as in many VMs. */
+  /** Returns the online CPUs of a Cpus_allowed_list, which in many VMs also names absent ones. */
   public CpuSet onlineOf(String list) {
     CpuSet cpus = CpuSet.parse(list);
     return text("../sys/devices/system/cpu/online")

@@ -1,5 +1,6 @@
 package io.topoplan.host.internal.procfs;
 
+import static java.util.Collections.frequency;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Splitter;
@@ -9,7 +10,6 @@ import io.topoplan.json.internal.ObservedThreads;
 import io.topoplan.model.CpuSet;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,8 +46,8 @@ final class ThreadSample {
   }
 
   /**
-   * Returns how much CPU time a thread wanted. A starved thread hardly runs, so its waiting counts
-   * too where the kernel keeps it.
+   * Returns the nanoseconds of CPU time that a thread has wanted. A starved thread hardly runs, so
+   * its time in the run queue counts too, where the kernel records that.
    */
   private long demand(String thread) {
     long scheduled = sum(proc.text(thread + "/schedstat").orElse(""), 0);
@@ -57,6 +57,7 @@ final class ThreadSample {
         : NANOS_PER_TICK * sum(stat.substring(stat.lastIndexOf(')') + 1), USER_TICKS_AFTER_NAME);
   }
 
+  /** Adds two neighbouring fields: time running and waiting, or user and system time. */
   private static long sum(String fields, int first) {
     return Splitter.on(' ')
         .splitToStream(fields.strip())
@@ -75,23 +76,16 @@ final class ThreadSample {
           online.computeIfAbsent(
               Procfs.field(status, "Cpus_allowed_list").orElse(""), proc::onlineOf);
       if (!cpus.isEmpty() && !Procfs.field(status, "State").orElse("").startsWith("Z")) {
-        busyByKind
-            .computeIfAbsent(
-                new Kind(Procfs.field(status, "Name").orElse(""), cpus),
-                unused -> new ArrayList<>())
-            .add(
-                (double) nanos.getOrDefault(thread, 0L)
-                    >= BUSY_SHARE * (double) duration.toNanos());
+        Kind kind = new Kind(Procfs.field(status, "Name").orElse(""), cpus);
+        double share = nanos.getOrDefault(thread, 0L) / (double) duration.toNanos();
+        busyByKind.computeIfAbsent(kind, unused -> new ArrayList<>()).add(share >= BUSY_SHARE);
       }
     }
-    return busyByKind.entrySet().stream()
-        .map(
-            kind ->
-                new ObservedThreads(
-                    kind.getKey().name(),
-                    kind.getKey().cpus(),
-                    kind.getValue().size(),
-                    Collections.frequency(kind.getValue(), true)))
-        .toList();
+    List<ObservedThreads> groups = new ArrayList<>();
+    busyByKind.forEach(
+        (kind, busy) ->
+            groups.add(
+                new ObservedThreads(kind.name(), kind.cpus(), busy.size(), frequency(busy, true))));
+    return groups;
   }
 }
