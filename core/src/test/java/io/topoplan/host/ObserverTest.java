@@ -58,7 +58,7 @@ class ObserverTest {
 
     assertThat(observed.text()).doesNotContain("secret", "sshd");
     ObservedProcess process = ObservationsCodec.read(observed).processes().get(7L);
-    assertThat(process.job()).isEqualTo("42");
+    assertThat(process.job()).hasValue("42");
     assertThat(process.threads().get(0).cpus()).hasToString("0-1");
     assertThat(process.devices()).containsExactly("/dev/nvidia2");
     assertThat(process.environment()).isEqualTo(Map.of("LOCAL_RANK", "1"));

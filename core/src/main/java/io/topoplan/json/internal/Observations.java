@@ -15,7 +15,7 @@ import java.util.Set;
  * @param lspci the lines of {@code lspci -vvv} that tell of ACS
  */
 public record Observations(
-    String host,
+    Optional<String> host,
     Optional<Boolean> virtual,
     Map<Long, ObservedProcess> processes,
     Optional<List<Use>> uses,

@@ -1,6 +1,5 @@
 package io.topoplan.json.internal;
 
-import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -21,7 +20,7 @@ public final class ObservationsCodec {
   public static String write(Observations observations) {
     return new JsonObject()
         .put("schema", SCHEMA)
-        .put("hostName", Strings.emptyToNull(observations.host()))
+        .put("hostName", observations.host())
         .put("virtual", observations.virtual())
         .put(
             "driverProcesses",
@@ -56,7 +55,7 @@ public final class ObservationsCodec {
         .put("pid", process.pid())
         .put("parent", process.parent())
         .put("name", process.name())
-        .put("job", Strings.emptyToNull(process.job()))
+        .put("job", process.job())
         .put("cpuset", process.cpuset())
         .put(
             "environment",
@@ -95,7 +94,7 @@ public final class ObservationsCodec {
         .list(ObservationsCodec::process)
         .forEach(process -> processes.put(process.pid(), process));
     return new Observations(
-        json.get("hostName").optional(JsonValue::string).orElse(""),
+        json.get("hostName").optional(JsonValue::string).filter(name -> !name.isEmpty()),
         json.get("virtual").optional(JsonValue::bool),
         processes,
         json.get("driverProcesses")
@@ -144,7 +143,7 @@ public final class ObservationsCodec {
         json.get("pid").wholeNumber(),
         json.get("parent").wholeNumber(),
         json.get("name").string(),
-        json.get("job").optional(JsonValue::string).orElse(""),
+        json.get("job").optional(JsonValue::string).filter(id -> !id.isEmpty()),
         json.get("cpuset").optional(JsonValue::cpus),
         environment,
         json.get("devices").list(JsonValue::string),

@@ -17,7 +17,7 @@ public record ObservedProcess(
     long pid,
     long parent,
     String name,
-    String job,
+    Optional<String> job,
     Optional<CpuSet> cpuset,
     Map<String, String> environment,
     List<String> devices,

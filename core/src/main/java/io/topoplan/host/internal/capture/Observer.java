@@ -66,7 +66,7 @@ final class Observer {
     List<String> lspci = virtual.orElse(false) ? List.of() : lspci();
     return ObservationsCodec.write(
         new Observations(
-            proc.text("sys/kernel/hostname").orElse("").strip(),
+            proc.text("sys/kernel/hostname").map(String::strip).filter(name -> !name.isEmpty()),
             virtual,
             Maps.uniqueIndex(processes, ObservedProcess::pid),
             driver.filter(found -> found.complete).map(found -> found.uses(mayBeNamed)),

@@ -67,7 +67,7 @@ public final class ProcessScan {
       readOnce(pid);
       if (!requireNonNull(devices.get(pid)).isEmpty()
           || JobVariables.localRank(requireNonNull(environments.get(pid))).isPresent()
-          || !job(pid).isEmpty()) {
+          || job(pid).isPresent()) {
         seeds.add(pid);
       }
     }
@@ -151,11 +151,13 @@ public final class ProcessScan {
             : Optional.empty());
   }
 
-  private String job(long pid) {
+  /** Returns a process's Slurm job, from its cgroup or else from its environment. */
+  private Optional<String> job(long pid) {
     Matcher inCgroup = JOB.matcher(proc.text(pid + "/cgroup").orElse(""));
     return inCgroup.find()
-        ? inCgroup.group(1)
-        : environments.getOrDefault(pid, Map.of()).getOrDefault("SLURM_JOB_ID", "");
+        ? Optional.of(inCgroup.group(1))
+        : Optional.ofNullable(environments.getOrDefault(pid, Map.of()).get("SLURM_JOB_ID"))
+            .filter(id -> !id.isEmpty());
   }
 
   private Map<String, String> environment(long pid) {

@@ -66,15 +66,14 @@ public final class DriverRules {
             .flatMap(user -> observations.ancestors(user).stream())
             .map(ObservedProcess::pid)
             .collect(toSet());
-    Set<String> jobs =
-        users.stream().map(ObservedProcess::job).filter(job -> !job.isEmpty()).collect(toSet());
+    Set<String> jobs = users.stream().flatMap(user -> user.job().stream()).collect(toSet());
     for (ObservedProcess process : observations.processes().values()) {
       List<String> held =
           process.devices().stream().filter(file -> file.startsWith("/dev/nvidia")).toList();
       boolean related =
           listed.contains(process.pid())
               || launchers.contains(process.pid())
-              || jobs.contains(process.job())
+              || process.job().filter(jobs::contains).isPresent()
               || observations.ancestors(process).stream()
                   .anyMatch(above -> listed.contains(above.pid()));
       if (!held.isEmpty() && !related && !Daemons.includes(process)) {

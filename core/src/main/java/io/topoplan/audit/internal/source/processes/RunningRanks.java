@@ -104,7 +104,7 @@ public final class RunningRanks {
   }
 
   public boolean isChosen(ObservedProcess process) {
-    return job.map(process.job()::equals).orElse(true)
+    return (job.isEmpty() || job.equals(process.job()))
         && (pids.isEmpty()
             || pids.contains(process.pid())
             || ancestorsOf(process).stream().anyMatch(ancestor -> pids.contains(ancestor.pid())));
@@ -149,14 +149,11 @@ public final class RunningRanks {
     String gpus = found.gpus().isEmpty() ? "" : ", " + DeviceNumbers.gpus(found.gpus());
     Optional<CpuSet> online =
         node.map(known -> known.cpus().online()).filter(all -> !all.isEmpty());
-    return ObservedRank.builder(
-            ObservedRank.Origin.PROCESS,
-            Optional.of(observations.host()).filter(host -> !host.isEmpty()),
-            node)
+    return ObservedRank.builder(ObservedRank.Origin.PROCESS, observations.host(), node)
         .pid(Optional.of(String.valueOf(process.pid())))
         .job(
             Optional.of(
-                process.job().isEmpty() ? "pid " + launcher(process) : "job " + process.job()))
+                process.job().map(id -> "job " + id).orElseGet(() -> "pid " + launcher(process))))
         .rank(JobVariables.rank(process.environment()))
         .localRank(JobVariables.localRank(process.environment()))
         .gpus(found.gpus())
