@@ -9,9 +9,10 @@ public final class CaptureFormat {
   public static final String MANIFEST = "topoplan/capture.json";
   public static final String OBSERVATIONS = "topoplan/observations.json";
 
-  /** The folder with what NVML and the vendors' tools said, and the name of NVML's file there. */
+  /** The folder with the output of NVML and the vendors' tools. */
   public static final String SOURCES = "topoplan/sources";
 
+  /** The name of NVML's file in {@link #SOURCES}. */
   public static final String NVML = "nvml.json";
 
   /** The folder with output that could not be read with the rest. */

@@ -14,8 +14,6 @@ import io.topoplan.model.NumaId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Vertex;
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -104,13 +102,10 @@ final class CommonCodec {
       int index = Integer.parseInt(name.group(2));
       List<Vertex> candidates =
           new ArrayList<>(List.of(new GpuId(index), new NicId(index), new NumaId(index)));
-      Arrays.stream(Junction.Kind.values())
-          .forEach(
-              kind ->
-                  Collections.addAll(
-                      candidates,
-                      new Junction(kind, index, false),
-                      new Junction(kind, index, true)));
+      for (Junction.Kind kind : Junction.Kind.values()) {
+        candidates.add(new Junction(kind, index, false));
+        candidates.add(new Junction(kind, index, true));
+      }
       for (Vertex candidate : candidates) {
         if (candidate.toString().equals(name.group())) {
           return candidate;

@@ -69,6 +69,7 @@ public final class JsonObject {
     }
   }
 
+  /** Breaks lines at the top two levels only. */
   private static final class TwoLevels extends MinimalPrettyPrinter {
     private static final long serialVersionUID = 1;
 

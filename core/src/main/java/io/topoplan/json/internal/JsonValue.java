@@ -24,9 +24,7 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A place in a JSON document. Each way of reading it names the line and the field when it fails.
- */
+/** A value in a JSON document. When a read fails, the error names its line and field. */
 public final class JsonValue {
   /** Reads something from a value. It may also throw {@code IllegalArgumentException}. */
   public interface Reader<T> {
@@ -52,12 +50,8 @@ public final class JsonValue {
   }
 
   public static JsonValue parse(String source, String text) throws InputException {
-    return new JsonValue(source, text, tree(source, text), "");
-  }
-
-  private static JsonNode tree(String source, String text) throws InputException {
     try {
-      return MAPPER.readTree(text);
+      return new JsonValue(source, text, MAPPER.readTree(text), "");
     } catch (JsonProcessingException e) {
       int line = e.getLocation() == null ? 0 : Math.max(0, e.getLocation().getLineNr());
       String cause =
@@ -87,16 +81,13 @@ public final class JsonValue {
     String schema = get("schema").string();
     if (!schema.equals(expected)) {
       boolean sameKind = schema.startsWith(expected.substring(0, expected.lastIndexOf('/') + 1));
-      throw get("schema")
-          .error(
-              "is "
-                  + Ascii.truncate(schema, 60, "...")
-                  + ", not "
-                  + expected
-                  + (sameKind ? "; a newer topoplan wrote it" : ""));
+      String found = Ascii.truncate(schema, 60, "...");
+      String hint = sameKind ? "; a newer topoplan wrote it" : "";
+      throw get("schema").error("is " + found + ", not " + expected + hint);
     }
   }
 
+  /** Applies a reader, and turns its {@code IllegalArgumentException} into an error here. */
   public <T> T as(Reader<T> reader) throws InputException {
     try {
       return reader.read(this);
@@ -190,7 +181,7 @@ public final class JsonValue {
         source, line(), pointer.isEmpty() ? problem : pointer + ": " + problem);
   }
 
-  /** The tree keeps no positions, so a failure reads the text again to find its line. */
+  /** Finds the line by parsing the text again, since the tree keeps no positions. */
   private int line() {
     JsonPointer target = JsonPointer.compile(pointer);
     JsonPointer wanted = node.isMissingNode() && target.head() != null ? target.head() : target;

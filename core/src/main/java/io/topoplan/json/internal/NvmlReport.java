@@ -66,15 +66,7 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
         .put("schema", SCHEMA)
         .put("driverVersion", driverVersion)
         .put("gpus", gpus, NvmlReport::writeGpu)
-        .put(
-            "pairs",
-            pairs,
-            pair ->
-                new JsonObject()
-                    .put("a", pair.a)
-                    .put("b", pair.b)
-                    .put("commonAncestor", pair.commonAncestor)
-                    .put("p2pRead", pair.p2pRead))
+        .put("pairs", pairs, NvmlReport::writePair)
         .toDocument();
   }
 
@@ -102,19 +94,20 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
         .put("remotePci", link.remotePci);
   }
 
+  private static JsonObject writePair(Pair pair) {
+    return new JsonObject()
+        .put("a", pair.a)
+        .put("b", pair.b)
+        .put("commonAncestor", pair.commonAncestor)
+        .put("p2pRead", pair.p2pRead);
+  }
+
   public static NvmlReport read(JsonValue json) throws InputException {
     json.checkSchema(SCHEMA);
     return new NvmlReport(
         text(json, "driverVersion"),
         json.get("gpus").list(NvmlReport::readGpu),
-        json.get("pairs")
-            .list(
-                pair ->
-                    new Pair(
-                        pair.get("a").index(),
-                        pair.get("b").index(),
-                        number(pair, "commonAncestor"),
-                        number(pair, "p2pRead"))));
+        json.get("pairs").list(NvmlReport::readPair));
   }
 
   private static Device readGpu(JsonValue json) throws InputException {
@@ -150,6 +143,14 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
         number(json, "version"),
         number(json, "remoteType"),
         text(json, "remotePci"));
+  }
+
+  private static Pair readPair(JsonValue json) throws InputException {
+    return new Pair(
+        json.get("a").index(),
+        json.get("b").index(),
+        number(json, "commonAncestor"),
+        number(json, "p2pRead"));
   }
 
   private static @Nullable String text(JsonValue json, String field) throws InputException {

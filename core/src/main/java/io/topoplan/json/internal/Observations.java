@@ -12,7 +12,7 @@ import java.util.Set;
  * A machine's processes and the state of its GPUs at one moment: {@code topoplan/observations/1}.
  *
  * @param uses what the driver lists; empty if it could not be asked
- * @param lspci the lines of {@code lspci -vvv} that tell of ACS
+ * @param lspci the lines of {@code lspci -vvv} about ACS
  */
 public record Observations(
     Optional<String> host,
@@ -41,9 +41,7 @@ public record Observations(
     return ancestors;
   }
 
-  /**
-   * Returns the driver's list, unless its process ids are of another namespace, as in a container.
-   */
+  /** Returns the driver's list, unless its pids are of another namespace, as in a container. */
   public Optional<List<Use>> usesByOwnPids() {
     return uses.filter(
         all -> all.isEmpty() || all.stream().anyMatch(use -> processes.containsKey(use.pid())));

@@ -24,26 +24,8 @@ public final class ObservationsCodec {
         .put("virtual", observations.virtual())
         .put(
             "driverProcesses",
-            observations
-                .uses()
-                .map(
-                    uses ->
-                        Lists.transform(
-                            uses,
-                            use ->
-                                new JsonObject()
-                                    .put("pid", use.pid())
-                                    .put("pci", use.gpu())
-                                    .put("bytes", use.bytes()))))
-        .put(
-            "loads",
-            observations.loads(),
-            load ->
-                new JsonObject()
-                    .put("pci", load.gpu())
-                    .put("percent", load.percent())
-                    .put("pcieGeneration", load.generation())
-                    .put("maxPcieGeneration", load.highestGeneration()))
+            observations.uses().map(uses -> Lists.transform(uses, ObservationsCodec::write)))
+        .put("loads", observations.loads(), ObservationsCodec::write)
         .put("processes", List.copyOf(observations.processes().values()), ObservationsCodec::write)
         .put("lspci", observations.lspci())
         .put("notes", observations.notes())
@@ -62,28 +44,34 @@ public final class ObservationsCodec {
             List.copyOf(process.environment().entrySet()),
             entry -> entry.getKey() + "=" + entry.getValue())
         .put("devices", process.devices())
-        .put(
-            "threads",
-            process.threads(),
-            each ->
-                new JsonObject()
-                    .put("name", each.name())
-                    .put("cpus", each.cpus())
-                    .put("count", each.count())
-                    .put("busy", each.busy()))
-        .put(
-            "privateMemory",
-            process
-                .privateBytes()
-                .map(
-                    nodes ->
-                        nodes.entrySet().stream()
-                            .map(
-                                node ->
-                                    new JsonObject()
-                                        .put("node", node.getKey().index())
-                                        .put("bytes", node.getValue()))
-                            .toList()));
+        .put("threads", process.threads(), ObservationsCodec::write)
+        .put("privateMemory", process.privateBytes().map(ObservationsCodec::writeMemory));
+  }
+
+  private static JsonObject write(Use use) {
+    return new JsonObject().put("pid", use.pid()).put("pci", use.gpu()).put("bytes", use.bytes());
+  }
+
+  private static JsonObject write(Load load) {
+    return new JsonObject()
+        .put("pci", load.gpu())
+        .put("percent", load.percent())
+        .put("pcieGeneration", load.generation())
+        .put("maxPcieGeneration", load.highestGeneration());
+  }
+
+  private static JsonObject write(ObservedThreads threads) {
+    return new JsonObject()
+        .put("name", threads.name())
+        .put("cpus", threads.cpus())
+        .put("count", threads.count())
+        .put("busy", threads.busy());
+  }
+
+  private static List<JsonObject> writeMemory(Map<NumaId, Long> bytes) {
+    return bytes.keySet().stream()
+        .map(node -> new JsonObject().put("node", node.index()).put("bytes", bytes.get(node)))
+        .toList();
   }
 
   public static Observations read(Source source) throws InputException {
@@ -97,45 +85,40 @@ public final class ObservationsCodec {
         json.get("hostName").optional(JsonValue::string).filter(name -> !name.isEmpty()),
         json.get("virtual").optional(JsonValue::bool),
         processes,
-        json.get("driverProcesses")
-            .optional(
-                uses ->
-                    uses.list(
-                        use ->
-                            new Use(
-                                use.get("pid").wholeNumber(),
-                                use.get("pci").pci(),
-                                use.get("bytes").wholeNumber()))),
-        json.get("loads")
-            .list(
-                load ->
-                    new Load(
-                        load.get("pci").pci(),
-                        load.get("percent").index(),
-                        load.get("pcieGeneration").index(),
-                        load.get("maxPcieGeneration").index())),
+        json.get("driverProcesses").optional(uses -> uses.list(ObservationsCodec::use)),
+        json.get("loads").list(ObservationsCodec::load),
         json.get("lspci").list(JsonValue::string),
         json.get("notes").list(JsonValue::string));
+  }
+
+  private static Use use(JsonValue json) throws InputException {
+    return new Use(
+        json.get("pid").wholeNumber(), json.get("pci").pci(), json.get("bytes").wholeNumber());
+  }
+
+  private static Load load(JsonValue json) throws InputException {
+    return new Load(
+        json.get("pci").pci(),
+        json.get("percent").index(),
+        json.get("pcieGeneration").index(),
+        json.get("maxPcieGeneration").index());
+  }
+
+  private static ObservedThreads threads(JsonValue json) throws InputException {
+    return new ObservedThreads(
+        json.get("name").string(),
+        json.get("cpus").cpus(),
+        json.get("count").index(),
+        json.get("busy").index());
   }
 
   private static ObservedProcess process(JsonValue json) throws InputException {
     Map<String, String> environment = new TreeMap<>();
     json.get("environment").list(JsonValue::string).stream()
-        .filter(entry -> entry.contains("="))
-        .forEach(
-            entry ->
-                environment.put(
-                    entry.substring(0, entry.indexOf('=')),
-                    entry.substring(entry.indexOf('=') + 1)));
-    List<ObservedThreads> threads =
-        json.get("threads")
-            .list(
-                each ->
-                    new ObservedThreads(
-                        each.get("name").string(),
-                        each.get("cpus").cpus(),
-                        each.get("count").index(),
-                        each.get("busy").index()));
+        .map(entry -> entry.split("=", 2))
+        .filter(parts -> parts.length == 2)
+        .forEach(parts -> environment.put(parts[0], parts[1]));
+    List<ObservedThreads> threads = json.get("threads").list(ObservationsCodec::threads);
     if (threads.isEmpty() || threads.stream().anyMatch(each -> each.cpus().isEmpty())) {
       throw json.error("needs threads, each with some CPUs");
     }

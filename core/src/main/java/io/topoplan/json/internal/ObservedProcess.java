@@ -9,7 +9,7 @@ import java.util.Optional;
 /**
  * One process of the {@link Observations}.
  *
- * @param job its Slurm job, or nothing
+ * @param job its Slurm job, or the empty string
  * @param devices the GPU device files that it has open
  * @param privateBytes its anonymous memory on each NUMA node, less what is interleaved
  */

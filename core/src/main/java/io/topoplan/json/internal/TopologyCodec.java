@@ -26,10 +26,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Writes and reads {@code topoplan/topology/1}, each part beside its inverse. An absent field
- * counts as null.
- */
+/** Writes and reads {@code topoplan/topology/1}. An absent field counts as null. */
 public final class TopologyCodec {
   private static final String SCHEMA = "topoplan/topology/1";
 
@@ -139,11 +136,8 @@ public final class TopologyCodec {
       return null;
     }
     return nodes.stream()
-        .map(
-            from ->
-                nodes.stream()
-                    .map(to -> Optional.ofNullable(from.distances().get(to.id())))
-                    .toList())
+        .map(NumaNode::distances)
+        .map(row -> nodes.stream().map(to -> Optional.ofNullable(row.get(to.id()))).toList())
         .toList();
   }
 
@@ -165,12 +159,9 @@ public final class TopologyCodec {
         rows.get(from).get(to).ifPresent(distance -> distances.put(other, distance));
       }
       JsonValue entry = entries.get(from);
-      nodes.add(
-          NumaNode.of(
-              ids.get(from),
-              entry.get("cpus").optional(JsonValue::cpus),
-              entry.get("memoryBytes").optional(JsonValue::wholeNumber),
-              distances));
+      Optional<CpuSet> cpus = entry.get("cpus").optional(JsonValue::cpus);
+      Optional<Long> memory = entry.get("memoryBytes").optional(JsonValue::wholeNumber);
+      nodes.add(NumaNode.of(ids.get(from), cpus, memory, distances));
     }
     return nodes;
   }
@@ -200,16 +191,14 @@ public final class TopologyCodec {
   }
 
   private static Gpu gpu(JsonValue json) throws InputException {
+    JsonValue vendor = json.get("vendor");
     return Gpu.builder(new GpuId(json.get("index").index()))
         .pci(json.get("pci").orNull(JsonValue::pci))
         .numaNode(json.get("numaNode").orNull(CommonCodec::numaId))
         .cpus(json.get("cpus").orNull(JsonValue::cpus))
         .cpusComplete(json.get("cpusComplete").bool(false))
         .minor(json.get("minor").orNull(minor -> new DeviceMinor(minor.index())))
-        .vendor(
-            json.get("vendor")
-                .optional(vendor -> vendor.constant(Vendor.class))
-                .orElse(Vendor.NVIDIA))
+        .vendor(vendor.isPresent() ? vendor.constant(Vendor.class) : Vendor.NVIDIA)
         .model(json.get("model").orNull(JsonValue::string))
         .uuid(json.get("uuid").orNull(JsonValue::string))
         .memoryNode(json.get("memoryNode").orNull(CommonCodec::numaId))
