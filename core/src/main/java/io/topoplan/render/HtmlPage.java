@@ -80,12 +80,8 @@ public final class HtmlPage implements Page {
 
   @Override
   public void verbatim(String label, List<String> lines) {
-    body.append(
-        "<h3>"
-            + label
-            + "</h3>\n<pre>"
-            + lines.stream().map(Svg::escape).collect(joining("\n"))
-            + "</pre>\n");
+    String text = lines.stream().map(Svg::escape).collect(joining("\n"));
+    body.append("<h3>" + label + "</h3>\n<pre>" + text + "</pre>\n");
   }
 
   private static String prose(String text) {

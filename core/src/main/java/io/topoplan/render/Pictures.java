@@ -14,8 +14,8 @@ import io.topoplan.render.text.AuditSummary;
 import io.topoplan.render.text.Headlines;
 import io.topoplan.render.text.PlanSummary;
 import io.topoplan.render.text.TopologySummary;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** A node, and a plan on it, as pictures. Each is one self-contained file. */
 public final class Pictures {
@@ -76,27 +76,21 @@ public final class Pictures {
   }
 
   private static List<Svg> figures(Cluster cluster, Plan plan) {
-    String first = plan.ranks().get(0).node().orElse("");
-    Svg caption = new Svg();
-    caption.text(0, 12, "Inside " + first, Svg.Font.NAME);
-    if (cluster.hosts().size() == 1) {
-      return figures(cluster.topology(first), plan.ranks());
+    String first = plan.ranks().get(0).node().orElseThrow();
+    List<Svg> figures = new ArrayList<>();
+    if (cluster.hosts().size() != 1) {
+      Svg caption = new Svg();
+      caption.text(0, 12, "Inside " + first, Svg.Font.NAME);
+      figures.addAll(List.of(new ClusterDrawing(cluster, plan).draw(), caption));
     }
-    return Stream.concat(
-            Stream.of(new ClusterDrawing(cluster, plan).draw(), caption),
-            figures(cluster.topology(first), plan.ranks()).stream())
-        .toList();
+    figures.addAll(figures(cluster.topology(first), plan.ranks()));
+    return figures;
   }
 
   private static List<Svg> figures(Topology topology, List<Rank> ranks) {
-    Svg node =
-        new NodeDrawing(
-                topology,
-                new RankColours(
-                    ranks.stream()
-                        .filter(rank -> rank.node().equals(ranks.get(0).node()))
-                        .toList()))
-            .draw();
+    List<Rank> onFirstHost =
+        ranks.stream().filter(rank -> rank.node().equals(ranks.get(0).node())).toList();
+    Svg node = new NodeDrawing(topology, new RankColours(onFirstHost)).draw();
     boolean hasPaths =
         !topology.gpus().isEmpty() && topology.gpus().size() + topology.nics().size() > 1;
     return hasPaths ? List.of(node, HeatMap.draw(topology)) : List.of(node);

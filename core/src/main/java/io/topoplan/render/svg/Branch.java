@@ -7,8 +7,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** A NUMA node, bridge or switch of the picture, with all that hangs from it. */
-public final class Branch {
+/** A NUMA node, bridge or switch of the picture, with everything below it. */
+final class Branch {
   String label;
 
   /** Whether no source showed it, and the path classes only imply it. */

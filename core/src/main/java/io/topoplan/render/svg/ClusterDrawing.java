@@ -1,17 +1,19 @@
 package io.topoplan.render.svg;
 
+import static com.google.common.math.IntMath.divide;
+import static java.math.RoundingMode.CEILING;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
 
-import com.google.common.math.IntMath;
+import com.google.common.base.Joiner;
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
-import java.math.RoundingMode;
+import io.topoplan.render.svg.Svg.Box;
+import io.topoplan.render.svg.Svg.Font;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +25,9 @@ public final class ClusterDrawing {
   private static final double WIDTH = 1_100;
   private static final double GAP = 8;
   private static final double ROW = 18;
+  private static final String LEGEND =
+      "Each tile is a GPU with its rank, shaded from the first rank to the last. Grey GPUs are not"
+          + " the job's.";
 
   private final Cluster cluster;
   private final int rankCount;
@@ -34,26 +39,18 @@ public final class ClusterDrawing {
   public ClusterDrawing(Cluster cluster, Plan plan) {
     this.cluster = cluster;
     this.rankCount = plan.ranks().size();
-    this.ranksByHost = plan.ranks().stream().collect(groupingBy(rank -> rank.node().orElse("")));
+    this.ranksByHost = plan.ranks().stream().collect(groupingBy(rank -> rank.node().orElseThrow()));
     this.tree = new NetworkTree(cluster.network(), cluster.hosts());
-    this.tile = Math.max(20, Svg.Font.PLAIN.width(String.valueOf(rankCount)) + 6);
+    this.tile = Math.max(20, Font.PLAIN.width(String.valueOf(rankCount)) + 6);
   }
 
   public Svg draw() {
     Svg picture = new Svg();
-    picture.text(
-        0,
-        10,
-        "Each tile is a GPU with its rank, shaded from the first rank to the last. Grey GPUs are"
-            + " not the job's.",
-        Svg.Font.FAINT);
+    picture.text(0, 10, LEGEND, Font.FAINT);
     flow(picture, groups(tree.roots(), WIDTH), 0, ROW + 4, WIDTH);
     if (drawn < ranksByHost.size()) {
-      picture.text(
-          0,
-          picture.bottom() + ROW,
-          "Only " + drawn + " of the job's " + ranksByHost.size() + " hosts are drawn.",
-          Svg.Font.FAINT);
+      String note = "Only " + drawn + " of the job's " + ranksByHost.size() + " hosts are drawn.";
+      picture.text(0, picture.bottom() + ROW, note, Font.FAINT);
     }
     return picture;
   }
@@ -80,26 +77,16 @@ public final class ClusterDrawing {
     List<String> hosts = group.allHosts().map(cluster.hosts()::get).toList();
     long used = hosts.stream().filter(ranksByHost::containsKey).count();
     Svg svg = new Svg();
+    boolean block = group.device().block();
+    String name = (block ? "Block " : "Switch ") + Font.NAME.fit(group.device().name(), 300);
     String title =
-        (group.device().block() ? "Block " : "Switch ")
-            + Svg.Font.NAME.fit(group.device().name(), 300)
-            + ": "
-            + used
-            + " of "
-            + Plurals.count(hosts.size(), "host");
-    svg.text(
-        GAP,
-        ROW,
         tree.branches().size() == 1 && group.level() == 1
             ? Plurals.count(used, "host") + " under one switch"
-            : title,
-        Svg.Font.NAME);
+            : name + ": " + used + " of " + Plurals.count(hosts.size(), "host");
+    svg.text(GAP, ROW, title, Font.NAME);
     flow(svg, parts, GAP, ROW + GAP, width - 2 * GAP);
-    svg.backdrop(
-        new Svg.Box(0, 0, svg.right() + GAP, svg.bottom() + GAP),
-        group.device().block()
-            ? Palette.GPU
-            : group.level() % 2 == 1 ? Palette.NUMA : Palette.PACKAGE);
+    String fill = block ? Palette.GPU : group.level() % 2 == 1 ? Palette.NUMA : Palette.PACKAGE;
+    svg.backdrop(new Box(0, 0, svg.right() + GAP, svg.bottom() + GAP), fill);
     return svg;
   }
 
@@ -109,34 +96,20 @@ public final class ClusterDrawing {
     RankColours ranks = new RankColours(requireNonNull(ranksByHost.get(host)));
     double width = Math.max(90, Math.min(gpus.size(), GPUS_IN_A_ROW) * (tile + 2) + 6);
     Svg svg = new Svg();
-    svg.box(
-        new Svg.Box(
-            0,
-            0,
-            width,
-            ROW + 2 + IntMath.divide(gpus.size(), GPUS_IN_A_ROW, RoundingMode.CEILING) * (ROW + 2)),
-        Palette.PAPER,
-        false,
-        host);
-    svg.text(4, 13, Svg.Font.PLAIN.fit(host, width - 8), Svg.Font.PLAIN);
+    double height = ROW + 2 + divide(gpus.size(), GPUS_IN_A_ROW, CEILING) * (ROW + 2);
+    svg.box(new Box(0, 0, width, height), Palette.PAPER, false, host);
+    svg.text(4, 13, Font.PLAIN.fit(host, width - 8), Font.PLAIN);
     for (int i = 0; i < gpus.size(); i++) {
       List<Integer> users = ranks.on(gpus.get(i).id());
       int row = i / GPUS_IN_A_ROW;
-      Svg.Box box =
-          new Svg.Box(4 + i % GPUS_IN_A_ROW * (tile + 2), ROW + row * (ROW + 2), tile, ROW);
-      String hover =
-          host
-              + " "
-              + gpus.get(i).id()
-              + (users.isEmpty()
-                  ? ""
-                  : ": rank " + users.stream().map(String::valueOf).collect(joining(", ")));
-      svg.tile(
-          box,
-          users.isEmpty() ? Palette.UNUSED : Palette.shade((double) users.get(0) / rankCount),
-          hover);
-      if (!users.isEmpty()) {
-        svg.centred(box.centre(), box.y() + 13, String.valueOf(users.get(0)), Svg.Font.PLAIN);
+      Box box = new Box(4 + i % GPUS_IN_A_ROW * (tile + 2), ROW + row * (ROW + 2), tile, ROW);
+      String name = host + " " + gpus.get(i).id();
+      if (users.isEmpty()) {
+        svg.tile(box, Palette.UNUSED, name);
+      } else {
+        String hover = name + ": rank " + Joiner.on(", ").join(users);
+        svg.tile(box, Palette.shade((double) users.get(0) / rankCount), hover);
+        svg.centred(box.centre(), box.y() + 13, String.valueOf(users.get(0)), Font.PLAIN);
       }
     }
     return svg;

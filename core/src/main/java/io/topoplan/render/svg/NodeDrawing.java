@@ -1,9 +1,10 @@
 package io.topoplan.render.svg;
 
+import static com.google.common.math.IntMath.divide;
+import static java.math.RoundingMode.CEILING;
 import static java.util.Comparator.comparingInt;
 
 import com.google.common.collect.Iterables;
-import com.google.common.math.IntMath;
 import io.topoplan.internal.Plurals;
 import io.topoplan.internal.RangeList;
 import io.topoplan.internal.Spelling;
@@ -14,8 +15,11 @@ import io.topoplan.model.Nic;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
 import io.topoplan.model.internal.Cpus;
+import io.topoplan.render.svg.Svg.Box;
+import io.topoplan.render.svg.Svg.Font;
+import io.topoplan.render.svg.Svg.Pen;
+import io.topoplan.render.svg.Svg.Point;
 import io.topoplan.render.text.Labels;
-import java.math.RoundingMode;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -40,8 +44,8 @@ public final class NodeDrawing {
   private final RankColours colours;
   private final List<NodeTree.Root> roots;
   private final Svg svg = new Svg();
-  private final Map<GpuId, Svg.Box> gpuBoxes = new TreeMap<>();
-  private final Map<Vertex, Svg.Box> nodeBoxes = new HashMap<>();
+  private final Map<GpuId, Box> gpuBoxes = new TreeMap<>();
+  private final Map<Vertex, Box> nodeBoxes = new HashMap<>();
 
   /** The top of each tier of bridges and switches, and last that of the GPUs. */
   private final List<Double> tierTops = new ArrayList<>();
@@ -60,28 +64,25 @@ public final class NodeDrawing {
     double packageStart = 0;
     for (int i = 0; i < roots.size(); i++) {
       NodeTree.Root root = roots.get(i);
-      drawNode(root, new Svg.Box(x, top, nodeWidth(root) - GAP, height));
+      drawNode(root, new Box(x, top, nodeWidth(root) - GAP, height));
       x += nodeWidth(root);
       int socket = packageOf(root);
       if (i + 1 == roots.size() || packageOf(roots.get(i + 1)) != socket) {
         if (socket < topology.cpus().packages().size()) {
           svg.backdrop(
-              new Svg.Box(packageStart, 0, x - packageStart, top + height + GAP), Palette.PACKAGE);
-          svg.text(packageStart + GAP, 15, "Package " + socket, Svg.Font.FAINT);
+              new Box(packageStart, 0, x - packageStart, top + height + GAP), Palette.PACKAGE);
+          svg.text(packageStart + GAP, 15, "Package " + socket, Font.FAINT);
         }
         packageStart = x + GAP;
         x += 2 * GAP;
       }
     }
-    new FabricDrawing(svg, gpuBoxes, nodeBoxes).draw(topology.links());
+    new FabricDrawing(svg, gpuBoxes, nodeBoxes, topology.links()).draw();
     drawFootnotes();
     return svg;
   }
 
-  /**
-   * Returns the position of a NUMA node's package. A NUMA node that is in no one package sorts
-   * after those that are.
-   */
+  /** Returns the index of a NUMA node's package, or the highest int if it is in no single one. */
   private int packageOf(NodeTree.Root root) {
     int socket =
         Iterables.indexOf(topology.cpus().packages(), cpus -> cpus.containsAll(root.cpus()));
@@ -120,47 +121,36 @@ public final class NodeDrawing {
   private int coresPerRow(NodeTree.Root root) {
     int fitting = (int) ((nodeWidth(root) - 3 * GAP) / CORE);
     int cores = Math.max(1, cores(root).size());
-    return IntMath.divide(
-        cores, IntMath.divide(cores, fitting, RoundingMode.CEILING), RoundingMode.CEILING);
+    return divide(cores, divide(cores, fitting, CEILING), CEILING);
   }
 
   private double nodeHeight(NodeTree.Root root) {
-    return 44 + CORE * IntMath.divide(cores(root).size(), coresPerRow(root), RoundingMode.CEILING);
+    return 44 + CORE * divide(cores(root).size(), coresPerRow(root), CEILING);
   }
 
-  private void drawNode(NodeTree.Root root, Svg.Box box) {
+  private void drawNode(NodeTree.Root root, Box box) {
     nodeBoxes.put(root.vertex(), box);
     String cpus = root.cpus().isEmpty() ? "CPUs unknown" : "CPUs " + Labels.brief(root.cpus());
     svg.box(box, Palette.NUMA, root.tree().inferred, "CPUs " + root.cpus());
-    svg.text(box.x() + GAP, box.y() + 17, root.tree().label, Svg.Font.NAME);
-    root.memoryBytes()
-        .map(Spelling::gibibytes)
-        .ifPresent(
-            size ->
-                svg.text(
-                    box.right() - GAP - Svg.Font.FAINT.width(size),
-                    box.y() + 17,
-                    size,
-                    Svg.Font.FAINT));
-    svg.text(
-        box.x() + GAP, box.y() + 31, Svg.Font.FAINT.fit(cpus, box.width() - GAP), Svg.Font.FAINT);
+    svg.text(box.x() + GAP, box.y() + 17, root.tree().label, Font.NAME);
+    if (root.memoryBytes().isPresent()) {
+      String size = Spelling.gibibytes(root.memoryBytes().get());
+      svg.text(box.right() - GAP - Font.FAINT.width(size), box.y() + 17, size, Font.FAINT);
+    }
+    svg.text(box.x() + GAP, box.y() + 31, Font.FAINT.fit(cpus, box.width() - GAP), Font.FAINT);
     List<CpuSet> cores = cores(root);
     int perRow = coresPerRow(root);
     for (int i = 0; i < cores.size(); i++) {
       int row = i / perRow;
-      svg.tile(
-          new Svg.Box(
-              box.x() + GAP + i % perRow * CORE, box.y() + 38 + row * CORE, CORE - 2, CORE - 2),
-          colours.ofCore(cores.get(i)),
-          "CPUs " + cores.get(i));
+      Box square =
+          new Box(box.x() + GAP + i % perRow * CORE, box.y() + 38 + row * CORE, CORE - 2, CORE - 2);
+      svg.tile(square, colours.ofCore(cores.get(i)), "CPUs " + cores.get(i));
     }
     drawBelow(root.tree(), box, 0);
   }
 
-  /**
-   * Draws the branches and GPUs that hang from a box, centred under it, in the order of their GPUs.
-   */
-  private void drawBelow(Branch branch, Svg.Box from, int tier) {
+  /** Draws the branches and GPUs below a box, centred under it and in GPU order. */
+  private void drawBelow(Branch branch, Box from, int tier) {
     double x = from.centre() - span(branch) / 2;
     double fork = tierTops.get(tier) - TIER_GAP / 2;
     Deque<Gpu> gpus = new ArrayDeque<>(branch.gpus);
@@ -171,19 +161,14 @@ public final class NodeDrawing {
           branches.isEmpty()
               || (!gpus.isEmpty() && gpus.getFirst().id().index() < branches.getFirst().firstGpu());
       double width = gpuNext ? SLOT : span(branches.getFirst());
-      Svg.Box to =
+      Box to =
           gpuNext ? drawGpu(gpus.removeFirst(), x) : drawBranch(branches.removeFirst(), x, tier);
       svg.line(
-          Palette.LINE,
-          1.2,
-          from.centre(),
-          from.bottom(),
-          from.centre(),
-          fork,
-          to.centre(),
-          fork,
-          to.centre(),
-          to.y());
+          new Pen(Palette.LINE, 1.2),
+          new Point(from.centre(), from.bottom()),
+          new Point(from.centre(), fork),
+          new Point(to.centre(), fork),
+          new Point(to.centre(), to.y()));
       x += width;
     }
   }
@@ -193,51 +178,35 @@ public final class NodeDrawing {
   }
 
   private static double boxHeight(Branch branch) {
-    int rows =
-        IntMath.divide(
-            Math.min(MAX_NICS_IN_A_BOX, branch.nics.size()),
-            nicColumns(branch),
-            RoundingMode.CEILING);
+    int rows = divide(Math.min(MAX_NICS_IN_A_BOX, branch.nics.size()), nicColumns(branch), CEILING);
     return LABEL_HEIGHT + rows * NIC_HEIGHT + (rows > 0 ? 2 : 0);
   }
 
-  private Svg.Box drawBranch(Branch branch, double x, int tier) {
+  private Box drawBranch(Branch branch, double x, int tier) {
     int columns = nicColumns(branch);
     double width = columns * SLOT - GAP;
-    Svg.Box box =
-        new Svg.Box(x + (span(branch) - width) / 2, tierTops.get(tier), width, boxHeight(branch));
+    Box box = new Box(x + (span(branch) - width) / 2, tierTops.get(tier), width, boxHeight(branch));
     svg.box(box, Palette.SWITCH, branch.inferred, "");
-    svg.centred(box.centre(), box.y() + 14, branch.label, Svg.Font.FAINT);
+    svg.centred(box.centre(), box.y() + 14, branch.label, Font.FAINT);
     double pitch = (width - 3) / columns;
     for (int i = 0; i < Math.min(MAX_NICS_IN_A_BOX, branch.nics.size()); i++) {
       Nic nic = branch.nics.get(i);
       int row = i / columns;
       int hidden = i == MAX_NICS_IN_A_BOX - 1 ? branch.nics.size() - MAX_NICS_IN_A_BOX : 0;
-      Svg.Box chip =
-          new Svg.Box(
-              box.x() + 3 + i % columns * pitch,
-              box.y() + LABEL_HEIGHT + row * NIC_HEIGHT,
-              pitch - 3,
-              NIC_HEIGHT - 2);
-      svg.tile(
-          chip,
-          colours.of(nic),
-          (nic.label() + " " + Labels.text(nic.pci()) + (nic.down() ? " down" : "")).strip());
-      svg.centred(
-          chip.centre(),
-          chip.y() + 11.5,
-          hidden > 0
-              ? "and " + (hidden + 1) + " more"
-              : Svg.Font.PLAIN.fit(nic.label(), chip.width()),
-          Svg.Font.PLAIN);
+      double top = box.y() + LABEL_HEIGHT + row * NIC_HEIGHT;
+      Box chip = new Box(box.x() + 3 + i % columns * pitch, top, pitch - 3, NIC_HEIGHT - 2);
+      String hover = nic.label() + " " + Labels.text(nic.pci()) + (nic.down() ? " down" : "");
+      String label =
+          hidden > 0 ? "and " + (hidden + 1) + " more" : Font.PLAIN.fit(nic.label(), chip.width());
+      svg.tile(chip, colours.of(nic), hover.strip());
+      svg.centred(chip.centre(), chip.y() + 11.5, label, Font.PLAIN);
     }
     drawBelow(branch, box, tier + 1);
     return box;
   }
 
-  private Svg.Box drawGpu(Gpu gpu, double x) {
-    Svg.Box box =
-        new Svg.Box(x + GAP / 2, tierTops.get(tierTops.size() - 1), SLOT - GAP, GPU_HEIGHT);
+  private Box drawGpu(Gpu gpu, double x) {
+    Box box = new Box(x + GAP / 2, tierTops.get(tierTops.size() - 1), SLOT - GAP, GPU_HEIGHT);
     gpuBoxes.put(gpu.id(), box);
     List<Integer> ranks = colours.on(gpu.id());
     List<String> details = new ArrayList<>();
@@ -251,10 +220,10 @@ public final class NodeDrawing {
     gpu.pci().ifPresent(address -> details.add(address.toString()));
     svg.box(box, colours.of(gpu), !gpu.usable(), gpu.model().orElse(gpu.id().toString()));
     double baseline = box.y() + 29 - 6 * details.size();
-    svg.centred(box.centre(), baseline, gpu.id().toString(), Svg.Font.NAME);
+    svg.centred(box.centre(), baseline, gpu.id().toString(), Font.NAME);
     for (String detail : details) {
       baseline += 12.5;
-      svg.centred(box.centre(), baseline, Svg.Font.PLAIN.fit(detail, box.width()), Svg.Font.PLAIN);
+      svg.centred(box.centre(), baseline, Font.PLAIN.fit(detail, box.width()), Font.PLAIN);
     }
     return box;
   }
@@ -276,6 +245,6 @@ public final class NodeDrawing {
     if (virtual > 0) {
       notes.add("Not drawn: " + Plurals.count(virtual, "virtual function") + ".");
     }
-    svg.text(GAP, svg.bottom() + 18, String.join(" ", notes), Svg.Font.FAINT);
+    svg.text(GAP, svg.bottom() + 18, String.join(" ", notes), Font.FAINT);
   }
 }

@@ -42,14 +42,14 @@ final class NodeTree {
         tree.root(node.id(), node.cpus());
       }
     }
-    topology.gpus().forEach(tree::hang);
-    topology.nics().stream().filter(nic -> !nic.virtualFunction()).forEach(tree::hang);
+    topology.gpus().forEach(tree::attach);
+    topology.nics().stream().filter(nic -> !nic.virtualFunction()).forEach(tree::attach);
     if (tree.roots.isEmpty()) {
       tree.root(
           new Junction(Junction.Kind.UNNUMBERED_NUMA, 0, /* inferred= */ false),
           Optional.of(topology.cpus().online()));
     }
-    tree.roots.values().forEach(root -> tree.tidy(root.tree()));
+    tree.roots.values().forEach(root -> tree.groupOtherNics(root.tree()));
     return List.copyOf(tree.roots.values());
   }
 
@@ -60,17 +60,12 @@ final class NodeTree {
             .findFirst()
             .flatMap(NumaNode::memoryBytes);
     String label = vertex instanceof NumaId ? "NUMA " + vertex.index() : "NUMA ?";
+    Branch tree = new Branch(label, !(vertex instanceof NumaId));
     return roots.computeIfAbsent(
-        vertex,
-        unused ->
-            new Root(
-                vertex,
-                cpus.orElse(CpuSet.empty()),
-                memory,
-                new Branch(label, !(vertex instanceof NumaId))));
+        vertex, unused -> new Root(vertex, cpus.orElse(CpuSet.empty()), memory, tree));
   }
 
-  private void hang(Device device) {
+  private void attach(Device device) {
     List<Vertex> way = routes.above(device.id());
     Branch branch = root(way.get(0), device.cpus()).tree();
     for (Vertex junction : way.subList(1, Math.min(way.size(), MAX_DEPTH))) {
@@ -86,17 +81,14 @@ final class NodeTree {
   }
 
   private static Branch addBranch(Branch above, Vertex junction) {
-    Branch branch =
-        new Branch(
-            Junction.is(Junction.Kind.HOST_BRIDGE, junction) ? "host bridge" : "PCIe switch",
-            Junction.isInferred(junction));
+    String label = Junction.is(Junction.Kind.HOST_BRIDGE, junction) ? "host bridge" : "PCIe switch";
+    Branch branch = new Branch(label, Junction.isInferred(junction));
     above.branches.add(branch);
     return branch;
   }
 
   /** Gathers the NICs that are near no GPU into one box. */
-  private void tidy(Branch root) {
-
+  private void groupOtherNics(Branch root) {
     Branch others = new Branch("other NICs", false);
     others.nics.addAll(root.nics);
     root.nics.clear();

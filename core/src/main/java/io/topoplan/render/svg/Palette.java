@@ -39,10 +39,7 @@ public final class Palette {
     return Math.min(9, 1.5 * Math.pow(links, links <= 2 ? 1.2 : 0.7) + (links > 2 ? 0.8 : 0));
   }
 
-  /**
-   * Returns a path's colour. Green for the fabric, and for PCIe from blue when near to nearly white
-   * when far.
-   */
+  /** Returns a path's colour: green for the fabric, and for PCIe from blue (near) to white. */
   static String path(PathClass pathClass, boolean widest) {
     return switch (pathClass) {
       case NVLINK, XGMI, SIO, HCCS -> widest ? "#4caf78" : "#a5dab9";

@@ -7,29 +7,26 @@ import io.topoplan.model.Nic;
 import io.topoplan.plan.Rank;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
-/**
- * Finds which ranks have a GPU, a core or a NIC. With no ranks, the picture is of the bare node.
- */
+/** Colours GPUs, cores and NICs by the ranks that use them. The list may be empty. */
 public record RankColours(List<Rank> ranks) {
   List<Integer> on(GpuId gpu) {
     return ranks.stream().filter(rank -> rank.gpus().contains(gpu)).map(Rank::rank).toList();
   }
 
   String of(Gpu gpu) {
-    Optional<Rank> user = ranks.stream().filter(rank -> rank.gpus().contains(gpu.id())).findFirst();
-    if (user.isPresent()) {
-      return Palette.rank(user.get().localRank());
-    }
-    return ranks.isEmpty() && gpu.usable() ? Palette.GPU : Palette.UNUSED;
+    return ofFirst(rank -> rank.gpus().contains(gpu.id()))
+        .orElse(ranks.isEmpty() && gpu.usable() ? Palette.GPU : Palette.UNUSED);
   }
 
   String ofCore(CpuSet core) {
-    return ranks.stream()
-        .filter(rank -> rank.cpus().filter(core::intersects).isPresent())
-        .map(rank -> Palette.rank(rank.localRank()))
-        .findFirst()
+    return ofFirst(rank -> rank.cpus().filter(core::intersects).isPresent())
         .orElse(ranks.isEmpty() ? Palette.IDLE_CORE : Palette.PAPER);
+  }
+
+  private Optional<String> ofFirst(Predicate<Rank> test) {
+    return ranks.stream().filter(test).findFirst().map(rank -> Palette.rank(rank.localRank()));
   }
 
   String of(Nic nic) {

@@ -1,8 +1,11 @@
 package io.topoplan.render.svg;
 
+import static io.topoplan.render.text.Labels.decimal;
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.base.Ascii;
 import com.google.common.xml.XmlEscapers;
-import io.topoplan.render.text.Labels;
+import java.util.Arrays;
 
 /** An SVG drawing that grows to hold what is drawn on it. */
 public final class Svg {
@@ -51,6 +54,14 @@ public final class Svg {
     }
   }
 
+  record Point(double x, double y) {
+    String text() {
+      return decimal(x) + " " + decimal(y);
+    }
+  }
+
+  record Pen(String colour, double width) {}
+
   private static final int MARGIN = 16;
 
   private final StringBuilder lines = new StringBuilder();
@@ -75,10 +86,6 @@ public final class Svg {
     bottom = Math.max(bottom, y);
   }
 
-  private static String number(double value) {
-    return Labels.decimal(value);
-  }
-
   /** Draws a box behind every line. */
   void backdrop(Box box, String fill) {
     lines.insert(0, rectangle(box, 8, "fill=\"" + fill + "\"", ""));
@@ -86,14 +93,9 @@ public final class Svg {
 
   /** Draws an outlined box, dashed if it is inferred, with text to show on hovering. */
   void box(Box box, String fill, boolean dashed, String hover) {
-    String paint =
-        "fill=\""
-            + fill
-            + "\" stroke=\""
-            + Palette.LINE
-            + "\""
-            + (dashed ? " stroke-dasharray=\"4 3\"" : "");
-    shapes.append(rectangle(box, 4, paint, hover));
+    String outline =
+        " stroke=\"" + Palette.LINE + "\"" + (dashed ? " stroke-dasharray=\"4 3\"" : "");
+    shapes.append(rectangle(box, 4, "fill=\"" + fill + "\"" + outline, hover));
   }
 
   void tile(Box box, String fill, String hover) {
@@ -102,53 +104,31 @@ public final class Svg {
 
   private String rectangle(Box box, double radius, String paint, String hover) {
     cover(box.right(), box.bottom());
-    return "<rect x=\""
-        + number(box.x())
-        + "\" y=\""
-        + number(box.y())
-        + "\" width=\""
-        + number(box.width())
-        + "\" height=\""
-        + number(box.height())
-        + "\" rx=\""
-        + number(radius)
-        + "\" "
-        + paint
-        + (hover.isEmpty() ? "/>\n" : "><title>" + escape(hover) + "</title></rect>\n");
+    String end = hover.isEmpty() ? "/>\n" : "><title>" + escape(hover) + "</title></rect>\n";
+    String position = "x=\"%s\" y=\"%s\"".formatted(decimal(box.x), decimal(box.y));
+    String size = "width=\"%s\" height=\"%s\"".formatted(decimal(box.width), decimal(box.height));
+    return "<rect %s %s rx=\"%s\" %s%s".formatted(position, size, decimal(radius), paint, end);
   }
 
-  /** Draws straight segments through the points, given as x, y, x, y. Lines lie behind boxes. */
-  void line(String colour, double width, double... points) {
-    stroke("L", colour, width, points);
+  /** Draws straight segments through the points. Lines lie behind boxes. */
+  void line(Pen pen, Point... points) {
+    Arrays.stream(points).forEach(point -> cover(point.x, point.y));
+    stroke("L", pen, points);
   }
 
-  /** Draws a cubic curve from its start, two control points and end. It claims no room. */
-  void curve(String colour, double width, double... points) {
-    stroke("C", colour, width, points);
+  /** Draws a cubic curve from its start, two control points and end. It does not grow the page. */
+  void curve(Pen pen, Point... points) {
+    stroke("C", pen, points);
   }
 
-  private void stroke(String command, String colour, double width, double... points) {
-    StringBuilder data = new StringBuilder("M");
-    for (int i = 0; i < points.length; i += 2) {
-      data.append(i == 2 ? command : "")
-          .append(number(points[i]))
-          .append(' ')
-          .append(number(points[i + 1]))
-          .append(' ');
-      if (command.equals("L")) {
-        cover(points[i], points[i + 1]);
-      }
-    }
+  private void stroke(String command, Pen pen, Point... points) {
+    String rest = Arrays.stream(points).skip(1).map(Point::text).collect(joining(" "));
     lines.append(
-        "<path d=\""
-            + data.toString().strip()
-            + "\" fill=\"none\" stroke=\""
-            + colour
-            + "\" stroke-width=\""
-            + number(width)
-            + "\"/>\n");
+        "<path d=\"M%s %s%s\" fill=\"none\" stroke=\"%s\" stroke-width=\"%s\"/>\n"
+            .formatted(points[0].text(), command, rest, pen.colour, decimal(pen.width)));
   }
 
+  /** Grows the drawing down to {@code y}. */
   void reach(double y) {
     cover(0, y);
   }
@@ -165,58 +145,33 @@ public final class Svg {
 
   /** Writes upwards from the given point. */
   void upright(double x, double y, String text, Font font) {
-    write(x, y, text, font, " transform=\"rotate(-90 " + number(x) + " " + number(y) + ")\"");
+    write(x, y, text, font, " transform=\"rotate(-90 " + decimal(x) + " " + decimal(y) + ")\"");
   }
 
   private void write(double x, double baseline, String text, Font font, String extra) {
+    String style = "font-size=\"" + font.size + "\" fill=\"" + font.colour + "\"" + font.extra;
     shapes.append(
-        "<text x=\""
-            + number(x)
-            + "\" y=\""
-            + number(baseline)
-            + "\" font-size=\""
-            + font.size
-            + "\" fill=\""
-            + font.colour
-            + "\""
-            + font.extra
-            + extra
-            + ">"
-            + escape(text)
-            + "</text>\n");
+        "<text x=\"%s\" y=\"%s\" %s%s>%s</text>\n"
+            .formatted(decimal(x), decimal(baseline), style, extra, escape(text)));
   }
 
   public void place(Svg part, double x, double y) {
     cover(x + part.right, y + part.bottom);
-    shapes
-        .append("<g transform=\"translate(" + number(x) + " " + number(y) + ")\">\n")
-        .append(part.lines)
-        .append(part.shapes)
-        .append("</g>\n");
+    shapes.append("<g transform=\"translate(" + new Point(x, y).text() + ")\">\n");
+    shapes.append(part.lines).append(part.shapes).append("</g>\n");
   }
 
   public String document(String description) {
     long width = (long) Math.ceil(right) + 2 * MARGIN;
     long height = (long) Math.ceil(bottom) + 2 * MARGIN;
-    return "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\""
-        + width
-        + "\" height=\""
-        + height
-        + "\" viewBox=\"0 0 "
-        + width
-        + " "
-        + height
-        + "\" role=\"img\" aria-label=\""
-        + escape(description)
-        + "\" font-family=\"Helvetica, Arial, sans-serif\">\n"
-        + ("<rect width=\"100%\" height=\"100%\" fill=\"" + Palette.PAPER + "\"/>\n")
-        + ("<g transform=\"translate("
-            + MARGIN
-            + " "
-            + MARGIN
-            + ")\">\n"
-            + lines
-            + shapes
-            + "</g>\n</svg>\n");
+    return """
+    <svg xmlns="http://www.w3.org/2000/svg" width="%1$s" height="%2$s" viewBox="0 0 %1$s %2$s" \
+    role="img" aria-label="%3$s" font-family="Helvetica, Arial, sans-serif">
+    <rect width="100%%" height="100%%" fill="%4$s"/>
+    <g transform="translate(%5$s %5$s)">
+    %6$s%7$s</g>
+    </svg>
+    """
+        .formatted(width, height, escape(description), Palette.PAPER, MARGIN, lines, shapes);
   }
 }

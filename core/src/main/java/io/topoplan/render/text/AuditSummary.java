@@ -1,13 +1,12 @@
 package io.topoplan.render.text;
 
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.Multimap;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.audit.Finding;
 import io.topoplan.audit.Level;
 import io.topoplan.internal.Spelling;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 
 /** The text of {@code topoplan audit}. */
 public final class AuditSummary {
@@ -36,15 +35,11 @@ public final class AuditSummary {
     }
     page.section("Seen", report.seen());
     page.section("Passed", listed(report.passed()));
-    Map<String, List<String>> rulesByNeed = new LinkedHashMap<>();
-    report
-        .notChecked()
-        .forEach(
-            (rule, missing) ->
-                rulesByNeed.computeIfAbsent(missing, unused -> new ArrayList<>()).add(rule));
+    Multimap<String, String> rulesByNeed = LinkedHashMultimap.create();
+    report.notChecked().forEach((rule, missing) -> rulesByNeed.put(missing, rule));
     page.section(
         "Not checked",
-        rulesByNeed.entrySet().stream()
+        rulesByNeed.asMap().entrySet().stream()
             .map(need -> String.join(", ", need.getValue()) + ": needs " + need.getKey())
             .toList());
     page.section("Silenced", listed(report.silenced()));

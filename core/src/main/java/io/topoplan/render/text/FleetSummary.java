@@ -42,9 +42,8 @@ public final class FleetSummary {
 
   public String write(Function<List<String>, String> hostList) {
     return groups.values().stream()
-        .map(
-            group ->
-                SafeText.printable(hostList.apply(group.hosts()) + ": " + group.headline()) + "\n")
+        .map(group -> hostList.apply(group.hosts()) + ": " + group.headline())
+        .map(line -> SafeText.printable(line) + "\n")
         .collect(joining());
   }
 }

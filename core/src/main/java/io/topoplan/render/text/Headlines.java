@@ -8,12 +8,14 @@ import io.topoplan.audit.Level;
 import io.topoplan.internal.Plurals;
 import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuLayout;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -24,15 +26,11 @@ public final class Headlines {
   public static String of(Topology topology) {
     CpuLayout cpus = topology.cpus();
     List<String> parts = new ArrayList<>();
-    Set<String> models =
-        topology.gpus().stream().map(gpu -> gpu.model().orElse("")).collect(toSet());
-    String model = models.size() == 1 ? models.iterator().next() : "";
-    parts.add(
-        topology.gpus().isEmpty()
-            ? "no GPUs"
-            : model.isEmpty()
-                ? Plurals.count(topology.gpus().size(), "GPU")
-                : topology.gpus().size() + " x " + model);
+    Set<Optional<String>> models = topology.gpus().stream().map(Gpu::model).collect(toSet());
+    Optional<String> model = models.size() == 1 ? models.iterator().next() : Optional.empty();
+    int gpus = topology.gpus().size();
+    String count = gpus == 0 ? "no GPUs" : Plurals.count(gpus, "GPU");
+    parts.add(model.filter(name -> !name.isEmpty()).map(name -> gpus + " x " + name).orElse(count));
     if (!topology.nics().isEmpty()) {
       parts.add(Plurals.count(topology.nics().size(), "NIC"));
     }
@@ -59,17 +57,12 @@ public final class Headlines {
             .flatMap(rank -> rank.gpus().stream().map(gpu -> List.of(rank.node(), gpu)))
             .distinct()
             .count();
-    String goal = Spelling.of(plan.goal());
-    return Plurals.count(plan.ranks().size(), "rank")
-        + " on "
-        + Plurals.count(gpus, "GPU")
-        + (hosts > 1 ? " of " + hosts + " hosts" : "")
-        + ", "
-        + (plan.optimal() ? "proved" : "not proved")
-        + " optimal for the "
-        + goal
-        + " goal"
-        + (plan.mapping().isPresent() ? " and its traffic" : "");
+    String size = Plurals.count(plan.ranks().size(), "rank") + " on " + Plurals.count(gpus, "GPU");
+    String spread = hosts > 1 ? " of " + hosts + " hosts" : "";
+    String proof = plan.optimal() ? "proved" : "not proved";
+    String goal =
+        Spelling.of(plan.goal()) + " goal" + (plan.mapping().isPresent() ? " and its traffic" : "");
+    return size + spread + ", " + proof + " optimal for the " + goal;
   }
 
   public static String of(AuditReport report) {
@@ -83,18 +76,11 @@ public final class Headlines {
             .filter(each -> !each.getValue().isEmpty())
             .map(each -> Plurals.count(each.getValue().size(), each.getKey()))
             .collect(joining(" and "));
+    String clean = skipped.isEmpty() ? "No findings" : "No findings in what was checked";
     String outcome =
-        report.checkedNothing()
-            ? "Nothing was checked"
-            : !found.isEmpty()
-                ? found
-                : skipped.isEmpty() ? "No findings" : "No findings in what was checked";
-    return outcome
-        + "; "
-        + Plurals.count(report.passed().size(), "rule")
-        + " passed, "
-        + report.notChecked().size()
-        + " not checked"
-        + (skipped.isEmpty() ? "" : "; " + skipped + " skipped");
+        report.checkedNothing() ? "Nothing was checked" : found.isEmpty() ? clean : found;
+    String passed = Plurals.count(report.passed().size(), "rule") + " passed";
+    String summary = outcome + "; " + passed + ", " + report.notChecked().size() + " not checked";
+    return skipped.isEmpty() ? summary : summary + "; " + skipped + " skipped";
   }
 }

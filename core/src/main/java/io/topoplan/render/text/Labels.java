@@ -1,5 +1,6 @@
 package io.topoplan.render.text;
 
+import com.google.common.base.Joiner;
 import com.google.common.collect.Iterables;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuSet;
@@ -35,13 +36,7 @@ public final class Labels {
     if (ranges.size() <= 6) {
       return cpus.toString();
     }
-    return ranges.get(0)
-        + ","
-        + ranges.get(1)
-        + ","
-        + ranges.get(2)
-        + ",...,"
-        + Iterables.getLast(ranges);
+    return Joiner.on(",").join(ranges.subList(0, 3)) + ",...," + Iterables.getLast(ranges);
   }
 
   public static String fabric(Link link) {
@@ -51,14 +46,11 @@ public final class Labels {
   }
 
   static String pcie(PcieLink link) {
-    return "gen"
-        + link.generation()
-        + " x"
-        + link.activeLanes()
-        + (link.activeLanes() < link.lanes() ? " of x" + link.lanes() : "");
+    String degraded = link.activeLanes() < link.lanes() ? " of x" + link.lanes() : "";
+    return "gen" + link.generation() + " x" + link.activeLanes() + degraded;
   }
 
-  /** Rounds down, so that 100% means all. */
+  /** Formats a fraction as a percentage. It rounds down, so that 100% means all. */
   static String percent(double share) {
     return decimal(Math.floor(share * 1000 + 1e-9) / 10) + "%";
   }

@@ -4,6 +4,7 @@ import com.google.common.base.Strings;
 import io.topoplan.internal.SafeText;
 import io.topoplan.model.Device;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.Nic;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
@@ -22,46 +23,32 @@ public final class MatrixText {
     List<Device> devices = new ArrayList<>(topology.gpus());
     devices.addAll(topology.nics());
     int cpusWidth =
-        Math.max(
-            AFFINITY_WIDTH,
-            2
-                + topology.gpus().stream()
-                    .mapToInt(gpu -> Labels.text(gpu.cpus()).length())
-                    .max()
-                    .orElse(0));
+        topology.gpus().stream()
+            .mapToInt(gpu -> Labels.text(gpu.cpus()).length() + 2)
+            .reduce(AFFINITY_WIDTH, Math::max);
     StringBuilder text = new StringBuilder(cell(""));
     devices.forEach(device -> text.append(cell(label(device))));
     text.append(affinities("CPU Affinity", cpusWidth, "NUMA Affinity", "GPU NUMA ID")).append('\n');
     for (Device from : devices) {
       StringBuilder row = new StringBuilder(cell(label(from)));
-      devices.forEach(
-          to ->
-              row.append(
-                  cell(
-                      from.id().equals(to.id())
-                          ? " X"
-                          : topology.path(from.id(), to.id()).label())));
-      if (from instanceof Gpu gpu) {
+      for (Device to : devices) {
         row.append(
-            affinities(
-                orUnknown(gpu.cpus()),
-                cpusWidth,
-                orUnknown(gpu.numaNode().map(NumaId::index)),
-                orUnknown(gpu.memoryNode().map(NumaId::index))));
+            cell(from.id().equals(to.id()) ? " X" : topology.path(from.id(), to.id()).label()));
+      }
+      if (from instanceof Gpu gpu) {
+        String node = orUnknown(gpu.numaNode().map(NumaId::index));
+        String memoryNode = orUnknown(gpu.memoryNode().map(NumaId::index));
+        row.append(affinities(orUnknown(gpu.cpus()), cpusWidth, node, memoryNode));
       }
       text.append(row.toString().stripTrailing()).append('\n');
     }
     if (topology.nics().stream().anyMatch(nic -> nic.name().isPresent())) {
       text.append("\nNIC Legend:\n\n");
-      topology
-          .nics()
-          .forEach(
-              nic ->
-                  nic.name()
-                      .ifPresent(
-                          name ->
-                              text.append(
-                                  "  " + nic.id() + ": " + SafeText.printable(name) + "\n")));
+      for (Nic nic : topology.nics()) {
+        nic.name()
+            .map(SafeText::printable)
+            .ifPresent(name -> text.append("  " + nic.id() + ": " + name + "\n"));
+      }
     }
     return text.toString();
   }

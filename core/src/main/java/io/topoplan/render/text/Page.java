@@ -2,7 +2,7 @@ package io.topoplan.render.text;
 
 import java.util.List;
 
-/** Somewhere to write a report. Its {@code toString} is all that was written. */
+/** A report being written, as text or HTML. {@code toString} returns the result. */
 public interface Page {
   void title(String title);
 

@@ -35,16 +35,10 @@ public final class PathLegend {
     List<String> lines = new ArrayList<>();
     bandwidths.forEach(
         (pathClass, figures) -> {
-          String name = meaning(pathClass);
-          lines.add(
-              figures.isEmpty()
-                  ? name
-                  : name
-                      + "; "
-                      + range(figures)
-                      + " GB/s"
-                      + (pathClass.isFabric() ? " for each link" : "")
-                      + (assumed.contains(pathClass) ? " (assumed)" : ""));
+          String unit = pathClass.isFabric() ? " GB/s for each link" : " GB/s";
+          String note = assumed.contains(pathClass) ? " (assumed)" : "";
+          String bandwidth = figures.isEmpty() ? "" : "; " + range(figures) + unit + note;
+          lines.add(meaning(pathClass) + bandwidth);
         });
     return lines;
   }

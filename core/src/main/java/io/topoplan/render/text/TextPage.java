@@ -5,7 +5,7 @@ import com.google.common.primitives.Ints;
 import io.topoplan.internal.SafeText;
 import java.util.List;
 import java.util.StringJoiner;
-import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Lays out headings, tables and wrapped lists of text, with or without colour. */
@@ -15,6 +15,9 @@ public final class TextPage implements Page {
   private static final String GREEN = "32";
   private static final String YELLOW = "33";
   private static final Pattern PATH_LABEL = Pattern.compile("\\b(?:(NV\\d+|XGMI|HCCS|SIO)|SYS)\\b");
+
+  /** A command in backticks counts as one word, so that it can be copied from one line. */
+  private static final Pattern WORD = Pattern.compile("(?:`[^`]*+`|[^ ])++");
 
   private final StringBuilder text = new StringBuilder();
   private final boolean colour;
@@ -52,9 +55,8 @@ public final class TextPage implements Page {
     StringJoiner row = new StringJoiner("  ");
     for (int column = 0; column < widths.length; column++) {
       if (widths[column] > 0) {
-        row.add(
-            Strings.padEnd(
-                cells.get(column).isEmpty() ? "-" : cells.get(column), widths[column], ' '));
+        String cell = cells.get(column);
+        row.add(Strings.padEnd(cell.isEmpty() ? "-" : cell, widths[column], ' '));
       }
     }
     return SafeText.printable(row.toString()).stripTrailing();
@@ -82,7 +84,8 @@ public final class TextPage implements Page {
 
   private void wrap(String item, String bullet) {
     StringBuilder line = new StringBuilder(bullet);
-    for (String word : words(SafeText.printable(item))) {
+    for (Matcher words = WORD.matcher(SafeText.printable(item)); words.find(); ) {
+      String word = words.group();
       if (line.length() > bullet.length() && line.length() + 1 + word.length() > WIDTH) {
         line(highlight(line.toString()));
         line = new StringBuilder(" ".repeat(bullet.length()));
@@ -90,18 +93,6 @@ public final class TextPage implements Page {
       line.append(' ').append(word);
     }
     line(highlight(line.toString()));
-  }
-
-  /**
-   * Splits a text for wrapping. A command in backticks counts as one word, so that it can be copied
-   * from one line.
-   */
-  private static List<String> words(String text) {
-    return Pattern.compile("(?:`[^`]*+`|[^ ])++")
-        .matcher(text)
-        .results()
-        .map(MatchResult::group)
-        .toList();
   }
 
   private String highlight(String line) {

@@ -31,6 +31,7 @@ import java.util.stream.Stream;
 /** The text of {@code topoplan show}. */
 public final class TopologySummary {
   private static final int MAX_NICS_NAMED = 3;
+  private static final int MAX_DISTANCES = 16;
 
   private final Topology topology;
   private final Page page;
@@ -44,7 +45,7 @@ public final class TopologySummary {
     page.title(Headlines.of(topology));
     page.table(
         List.of("GPU", "NUMA", "Near CPUs", "Nearest NICs", "Paths to the other GPUs"),
-        topology.gpus().stream().map(this::placeRow).toList());
+        topology.gpus().stream().map(this::localityRow).toList());
     if (topology.gpus().stream()
         .anyMatch(gpu -> gpu.pci().isPresent() || gpu.model().isPresent())) {
       page.table(
@@ -65,7 +66,7 @@ public final class TopologySummary {
     return page.toString();
   }
 
-  private List<String> placeRow(Gpu gpu) {
+  private List<String> localityRow(Gpu gpu) {
     return List.of(
         String.valueOf(gpu.id().index()),
         Labels.text(gpu.numaNode().map(NumaId::index)),
@@ -162,7 +163,7 @@ public final class TopologySummary {
             IntStream.range(0, packages.size()).filter(i -> packages.get(i).intersects(cpus))),
         Labels.brief(cpus),
         Labels.text(node.memoryBytes().map(Spelling::gibibytes)),
-        node.distances().size() > 16
+        node.distances().size() > MAX_DISTANCES
             ? ""
             : node.distances().values().stream().map(String::valueOf).collect(joining(" ")));
   }
