@@ -50,9 +50,7 @@ public final class Fleet {
     return new Fleet(new FleetNames(files));
   }
 
-  /**
-   * Returns the backups and older captures that are not read, since their hosts have other sources.
-   */
+  /** Returns the backups and older captures that are not read, as their hosts have others. */
   public List<Path> skipped() {
     return skipped;
   }
@@ -63,7 +61,7 @@ public final class Fleet {
   }
 
   /**
-   * Reads one host's sources. The topology bears that name, whatever name they hold.
+   * Reads one host's sources. The topology gets that name, even if they hold another.
    *
    * @throws InputException if they cannot be used
    */

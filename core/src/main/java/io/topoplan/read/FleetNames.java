@@ -2,6 +2,7 @@ package io.topoplan.read;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import com.google.common.collect.Collections2;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import io.topoplan.input.InputException;
@@ -41,8 +42,8 @@ final class FleetNames {
         backups.addAll(older);
       }
     }
-    Multiset<String> shortNames = HashMultiset.create();
-    byStem.keySet().forEach(stem -> shortNames.add(HostNames.shortName(stem)));
+    Multiset<String> shortNames =
+        HashMultiset.create(Collections2.transform(byStem.keySet(), HostNames::shortName));
     byStem.forEach(
         (stem, own) -> {
           String shortName = HostNames.shortName(stem);
@@ -51,14 +52,11 @@ final class FleetNames {
               ofShortName != null
                   // gpu01.anything belongs to gpu01, but two captures are two hosts.
                   ? !(hasArchive(own) && hasArchive(ofShortName))
-                  // Slurm knows a node without its domain, and an unknown ending is no part of a
-                  // name.
+                  // Slurm names a node without its domain. An unknown extension is dropped too.
                   : shortNames.count(shortName) == 1
                       && (hasArchive(own) || own.stream().allMatch(FleetNames::hasUnknownEnding));
-
-          byHost
-              .computeIfAbsent(shorten ? shortName : stem, unused -> new ArrayList<>())
-              .addAll(own);
+          String host = shorten ? shortName : stem;
+          byHost.computeIfAbsent(host, unused -> new ArrayList<>()).addAll(own);
         });
     for (List<Path> own : byHost.values()) {
       List<Path> copies = own.stream().filter(file -> BACKUP.matcher(name(file)).find()).toList();
@@ -86,6 +84,7 @@ final class FleetNames {
     return String.valueOf(file.getFileName());
   }
 
+  /** Returns the name without backup suffixes, extensions and the names of tools. */
   private static String stem(Path file) {
     return ENDINGS.matcher(BACKUP.matcher(name(file)).replaceFirst("")).replaceFirst("");
   }

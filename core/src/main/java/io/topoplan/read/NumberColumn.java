@@ -1,8 +1,8 @@
 package io.topoplan.read;
 
+import static com.google.common.base.Strings.nullToEmpty;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.base.Strings;
 import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
@@ -35,14 +35,9 @@ final class NumberColumn {
     private final Pattern form;
 
     Notation(char decimal, char thousands) {
-      form =
-          Pattern.compile(
-              "([+-]?(?:[1-9]\\d{0,2}(["
-                  + thousands
-                  + " '\u2019])\\d{3}(?:\\2\\d{3})*|\\d+))"
-                  + "(?:["
-                  + decimal
-                  + "](\\d*))?([eE][+-]?\\d{1,2})?");
+      String integer =
+          "[+-]?(?:[1-9]\\d{0,2}([" + thousands + " '\u2019])\\d{3}(?:\\2\\d{3})*|\\d+)";
+      form = Pattern.compile("(" + integer + ")(?:[" + decimal + "](\\d*))?([eE][+-]?\\d{1,2})?");
     }
 
     @Nullable BigDecimal parse(String cell) {
@@ -50,11 +45,9 @@ final class NumberColumn {
       if (cell.length() > MAX_LENGTH || !number.matches()) {
         return null;
       }
+      String integer = number.group(1).replace(nullToEmpty(number.group(2)), "");
       return new BigDecimal(
-          number.group(1).replace(Strings.nullToEmpty(number.group(2)), "")
-              + "."
-              + Strings.nullToEmpty(number.group(3))
-              + Strings.nullToEmpty(number.group(4)));
+          integer + "." + nullToEmpty(number.group(3)) + nullToEmpty(number.group(4)));
     }
   }
 
@@ -65,9 +58,10 @@ final class NumberColumn {
   private final boolean whole;
   private final Set<Notation> possible = EnumSet.allOf(Notation.class);
 
-  /** The cell that settled the notation, and the first whose value depends on it. */
+  /** The cell that settled the notation. */
   private @Nullable Cell deciding;
 
+  /** The first cell whose value depends on the notation. */
   private @Nullable Cell ambiguous;
 
   /** Starts a column. {@code whole} says that the column can hold no fractions. */
@@ -77,7 +71,7 @@ final class NumberColumn {
     this.whole = whole;
   }
 
-  /** Notes how a cell is written. */
+  /** Checks a cell, and rules out the notations that cannot have produced it. */
   void see(int line, String cell) throws InputException {
     if (cell.isEmpty()) {
       throw new InputException(source, line, "the column " + name + " is empty");
@@ -97,13 +91,8 @@ final class NumberColumn {
       throw error(line, cell, "is not a whole number");
     }
     if (deciding != null && Collections.disjoint(possible, readings.keySet())) {
-      throw error(
-          line,
-          cell,
-          "has another decimal mark than "
-              + SafeText.quote(deciding.text())
-              + " on line "
-              + deciding.line());
+      String other = SafeText.quote(deciding.text()) + " on line " + deciding.line();
+      throw error(line, cell, "has another decimal mark than " + other);
     }
     if (possible.retainAll(readings.keySet())) {
       deciding = new Cell(line, cell);

@@ -128,9 +128,9 @@ public final class TrafficCsv {
           break;
         }
         List<String> cells = Csv.cells(rows.next());
-        // A comment needs its blank, since a spreadsheet's errors, such as #N/A, start alike.
+        // A comment is "# ", since spreadsheet errors such as #N/A also start with #.
         if (!cells.stream().allMatch(String::isEmpty) && !cells.get(0).startsWith("# ")) {
-          visitor.visit(line, wanted(table, line, cells));
+          visitor.visit(line, usedCells(table, line, cells));
           empty = false;
         }
       }
@@ -142,18 +142,16 @@ public final class TrafficCsv {
     }
   }
 
-  private List<String> wanted(Table table, int line, List<String> cells) throws InputException {
+  /** Returns the cells of {@link #COLUMNS}. Refuses a number that a delimiter has split. */
+  private List<String> usedCells(Table table, int line, List<String> cells) throws InputException {
     int afterBytes = table.names().indexOf("bytes") + 1;
     boolean spills =
         afterBytes < Math.min(cells.size(), table.names().size())
             && table.names().get(afterBytes).isEmpty()
             && cells.get(afterBytes).matches("\\d+");
     if (spills || !cells.stream().skip(table.names().size()).allMatch(String::isEmpty)) {
-      throw error(
-          line,
-          "has more cells than the header; a number with '"
-              + table.delimiter()
-              + "' in it needs quotes");
+      String hint = "a number with '" + table.delimiter() + "' in it needs quotes";
+      throw error(line, "has more cells than the header; " + hint);
     }
     return COLUMNS.stream()
         .map(table.names()::indexOf)

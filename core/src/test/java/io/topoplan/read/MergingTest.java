@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.topoplan.Fixtures;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
@@ -64,6 +65,16 @@ class MergingTest {
       Collections.shuffle(sources, new Random(seed));
       assertThat(TopologyReader.read(sources)).isEqualTo(node);
     }
+  }
+
+  @Test
+  void aStoredTopologyKeepsItsGpusFieldsWhenMerged() throws Exception {
+    Topology node = Fixtures.read(H100);
+    Source stored = Source.of("stored", TopologyJson.write(node));
+
+    Topology merged = TopologyReader.read(List.of(stored, Source.read(H100.resolve("lscpu.txt"))));
+
+    assertThat(merged.gpus()).isEqualTo(node.gpus());
   }
 
   @Test

@@ -9,7 +9,9 @@ import org.jspecify.annotations.Nullable;
 public final class CpuFacts {
   public CpuSet online = CpuSet.empty();
 
-  /** Whether {@link #online} is all of them, which also makes the NUMA nodes' lists whole. */
+  /**
+   * Whether {@link #online} lists every online CPU. If so, the NUMA nodes' lists are complete too.
+   */
   public boolean complete;
 
   public CpuSet offline = CpuSet.empty();

@@ -1,14 +1,16 @@
 package io.topoplan.read.internal.facts;
 
 import io.topoplan.model.CpuSet;
-import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Port;
 import io.topoplan.model.Vendor;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What one source says about one GPU or NIC. Two are equal only if they are the same object. */
@@ -32,22 +34,16 @@ public final class DeviceFacts {
 
   // GPUs only.
   public @Nullable Vendor vendor;
-  public @Nullable String model;
-  public @Nullable String uuid;
-  public @Nullable DeviceMinor minor;
-  public @Nullable NumaId memoryNode;
-  public @Nullable Boolean migEnabled;
-  public @Nullable String vbios;
-  public @Nullable Boolean persistenceMode;
-  public @Nullable Integer activeNvlinks;
   public @Nullable Double fabricGigabytesPerLink;
   public boolean lost;
 
   /** Whether it has NVLinks and every one of them is inactive. */
   public boolean fabricDown;
 
-  /** Whether its source, which shows the fabric, could not see this GPU's part of it. */
+  /** Whether the source shows the fabric in general, but could not see this GPU's links. */
   public boolean fabricUnseen;
+
+  private final Map<GpuField<?>, @Nullable Object> fields = new HashMap<>();
 
   // NICs only. The first name is the one to show; any of them joins it to another source's NIC.
   public final List<String> names = new ArrayList<>();
@@ -59,5 +55,29 @@ public final class DeviceFacts {
   DeviceFacts(Facts origin, int line) {
     this.origin = origin;
     this.line = line;
+  }
+
+  /** Returns the field's value, or null if the source does not give it. */
+  @SuppressWarnings("unchecked") // set() takes only a value of the field's type.
+  public <T> @Nullable T get(GpuField<T> field) {
+    return (T) fields.get(field);
+  }
+
+  public <T> void set(GpuField<T> field, @Nullable T value) {
+    fields.put(field, value);
+  }
+
+  /** Takes every {@link GpuField} from a stored GPU. */
+  public void copyFrom(Gpu gpu) {
+    for (GpuField<?> field : GpuField.ALL) {
+      field.copy(gpu, this);
+    }
+  }
+
+  /** Sets each {@link GpuField} that this source gives. */
+  public void copyTo(Gpu.Builder gpu) {
+    for (GpuField<?> field : fields.keySet()) {
+      field.copy(this, gpu);
+    }
   }
 }

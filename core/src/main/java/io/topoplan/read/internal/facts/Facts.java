@@ -20,7 +20,9 @@ public final class Facts {
   /** The line where this part of the source starts, or 0 if it has no lines. */
   public final int line;
 
-  /** What notes call the source. Inside a capture it leaves out the archive's own name. */
+  /**
+   * The name that notes use for the source. Inside a capture it leaves out the archive's own name.
+   */
   public String label;
 
   public @Nullable String hostName;
@@ -86,7 +88,7 @@ public final class Facts {
     return new InputException(source, errorLine, problem);
   }
 
-  /** Returns the refusal of two sources that disagree on something no machine can have twice. */
+  /** Returns the error for two sources that cannot describe the same machine. */
   public InputException contradiction(int errorLine, String here, Facts other, String there) {
     String place = other.source + (other.line > 0 ? ":" + other.line : "");
     return error(

@@ -2,7 +2,7 @@ package io.topoplan.read.internal.facts;
 
 /** The kinds of source, most trusted first. Where two differ on a fact, the earlier one wins. */
 public enum Format {
-  /** Nothing outranks the driver's own path classes, but its CPU lists are only lower bounds. */
+  /** First, since its path classes are the driver's own. Its CPU lists may be incomplete. */
   MATRIX,
   SYSFS,
   NVML,

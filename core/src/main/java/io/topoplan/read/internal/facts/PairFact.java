@@ -20,8 +20,4 @@ public record PairFact(
   public static PairFact path(DeviceFacts a, DeviceFacts b, PathClass pathClass, int links) {
     return new PairFact(a, b, pathClass, links, null);
   }
-
-  public static PairFact peerAccess(DeviceFacts a, DeviceFacts b, boolean possible) {
-    return new PairFact(a, b, null, 0, possible);
-  }
 }

@@ -14,19 +14,19 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** What PCI's numbers mean, for the readers that see a bus. */
+/** Interprets PCI class codes, vendor ids and link speeds. */
 public final class PciIds {
   private static final Pattern TRANSFER_RATE = Pattern.compile("(\\d{1,3})(?:\\.\\d+)? GT/s.*");
   private static final List<Integer> GIGATRANSFERS = List.of(2, 5, 8, 16, 32, 64, 128);
 
   private PciIds() {}
 
-  /** Reads an id in hex, with or without 0x; anything else is 0, which means nothing here. */
+  /** Reads an id in hex, with or without 0x. Anything else gives 0: no class and no vendor. */
   public static int hex(@Nullable String id) {
     return id == null ? 0 : requireNonNullElse(Ints.tryParse(id.strip().replace("0x", ""), 16), 0);
   }
 
-  /** Takes the class and subclass, as in 0x0302. */
+  /** Returns whether a class and subclass, such as 0x0302, are those of a GPU or accelerator. */
   public static boolean isAccelerator(int deviceClass) {
     return deviceClass >> 8 == 0x03 || deviceClass == 0x1200;
   }
@@ -39,7 +39,9 @@ public final class PciIds {
     return deviceClass >> 8 == 0x02 || deviceClass == 0x0c06;
   }
 
-  /** Returns the maker of GPUs with this vendor id. Any other display is a BMC's or a VM's. */
+  /**
+   * Returns the GPU vendor with this id, or null: any other display device is a BMC's or a VM's.
+   */
   public static @Nullable Vendor gpuVendor(int vendorId) {
     return switch (vendorId) {
       case 0x10de -> Vendor.NVIDIA;

@@ -5,7 +5,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The way from the CPU down to a device. Names mean something only among routes of one source.
+ * The route from the CPU down to a device. Names can be compared only within one source.
  *
  * @param hostBridge the name of the root bus
  * @param switches the switches on the way, outermost first

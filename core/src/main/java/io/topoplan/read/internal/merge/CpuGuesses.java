@@ -16,7 +16,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Fills in cores and packages that no source listed, where the numbering gives them away. */
+/** Fills in cores and packages that no source listed, where the CPU numbering implies them. */
 final class CpuGuesses {
   private static final String SETTLED_BY = "lscpu -p";
 
@@ -48,12 +48,8 @@ final class CpuGuesses {
     List<CpuSet> cores = threads > 1 && read.complete() ? byNumbering(read, threads) : List.of();
     if (cores.isEmpty() && threads <= 2) {
       Stream<CpuSet> gpuLists = gpus.stream().map(gpu -> gpu.cpus).filter(Objects::nonNull);
-      cores =
-          byRanges(
-              Stream.concat(nodeCpus.stream(), gpuLists)
-                  .map(read.online()::intersection)
-                  .distinct()
-                  .toList());
+      Stream<CpuSet> lists = Stream.concat(nodeCpus.stream(), gpuLists);
+      cores = byRanges(lists.map(read.online()::intersection).distinct().toList());
     }
     if (!cores.isEmpty()) {
       notes.assume(
@@ -84,19 +80,17 @@ final class CpuGuesses {
       return List.of();
     }
     SortedMap<Integer, CpuSet> cores = new TreeMap<>();
-    read.online().stream()
-        .forEach(
-            cpu ->
-                cores.merge(
-                    adjacent ? cpu / threads : cpu % (total / threads),
-                    CpuSet.of(cpu),
-                    CpuSet::union));
+    for (int cpu : read.online().stream().toArray()) {
+      cores.merge(
+          adjacent ? cpu / threads : cpu % (total / threads), CpuSet.of(cpu), CpuSet::union);
+    }
     boolean fitsNodes =
         cores.values().stream()
             .allMatch(core -> nodeCpus.stream().filter(core::intersects).count() <= 1);
     return fitsNodes ? List.copyOf(cores.values()) : List.of();
   }
 
+  /** Guesses the cores from CPU lists that have two ranges, one for each thread of a core. */
   private static List<CpuSet> byRanges(List<CpuSet> lists) {
     List<CpuSet> cores = new ArrayList<>();
     for (CpuSet list : lists) {

@@ -18,10 +18,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Joins what was read about CPUs, cores, caches and packages. It guesses nothing. */
 final class CpuMerge {
-  private final List<Facts> sources;
+  /** The sources, with those that saw every CPU first. */
+  final List<Facts> sources;
+
+  final CpuLayout layout;
   private final Notes notes;
+
+  /** The most trusted source that saw every CPU. */
   private final @Nullable Facts authority;
-  private final CpuLayout layout;
 
   CpuMerge(List<Facts> all, Notes notes) throws InputException {
     // A source that saw every CPU outranks one that saw some, whatever its kind.
@@ -31,21 +35,9 @@ final class CpuMerge {
     this.layout = merge();
   }
 
-  CpuLayout layout() {
-    return layout;
-  }
-
-  /** Returns the sources, with those that saw every CPU first. */
-  List<Facts> sources() {
-    return sources;
-  }
-
   private CpuLayout merge() throws InputException {
-    CpuSet offline = CpuSet.unionOf(sources.stream().map(facts -> facts.cpus.offline).toList());
-    CpuSet online =
-        authority != null
-            ? authority.cpus.online
-            : CpuSet.unionOf(sources.stream().map(facts -> facts.cpus.online).toList());
+    CpuSet offline = union(cpus -> cpus.offline);
+    CpuSet online = authority != null ? authority.cpus.online : union(cpus -> cpus.online);
     if (authority != null) {
       for (Facts other : sources) {
         checkSameCpus(authority, other, offline);
@@ -53,35 +45,30 @@ final class CpuMerge {
     }
     List<CpuSet> cores = groups("core", cpus -> cpus.cores, online);
     List<CpuSet> packages = groups("package", cpus -> cpus.packages, online);
-    Integer threads = cores.isEmpty() ? null : mostThreads(cores);
+    Integer threads = cores.stream().map(CpuSet::size).max(Integer::compare).orElse(null);
+    Integer sockets = packages.isEmpty() ? null : packages.size();
     checkCount("threads per core", cpus -> cpus.threadsPerCore, threads, cpus -> cpus.cores);
-    checkCount(
-        "sockets",
-        cpus -> cpus.packageCount,
-        packages.isEmpty() ? null : packages.size(),
-        cpus -> cpus.packages);
+    checkCount("sockets", cpus -> cpus.packageCount, sockets, cpus -> cpus.packages);
+    if (authority == null || sockets == null) {
+      sockets = Trust.first(sources, facts -> facts.cpus.packageCount);
+    }
     return CpuLayout.builder()
         .online(online)
         .complete(authority != null)
         .offline(offline.minus(online))
-        .efficiency(
-            CpuSet.unionOf(sources.stream().map(facts -> facts.cpus.efficiency).toList())
-                .intersection(online))
+        .efficiency(union(cpus -> cpus.efficiency).intersection(online))
         .allowed(allowed(online))
         .cores(cores)
         .packages(packages)
-        .packageCount(
-            authority != null && !packages.isEmpty()
-                ? Integer.valueOf(packages.size())
-                : Trust.first(sources, facts -> facts.cpus.packageCount))
+        .packageCount(sockets)
         .l3Caches(l3Caches(online))
         .threadsPerCore(
             threads != null ? threads : Trust.first(sources, facts -> facts.cpus.threadsPerCore))
         .build();
   }
 
-  private static int mostThreads(List<CpuSet> cores) {
-    return cores.stream().mapToInt(CpuSet::size).max().orElseThrow();
+  private CpuSet union(Function<CpuFacts, CpuSet> fact) {
+    return CpuSet.unionOf(sources.stream().map(facts -> fact.apply(facts.cpus)).toList());
   }
 
   private static void checkSameCpus(Facts authority, Facts other, CpuSet offline)
@@ -102,6 +89,7 @@ final class CpuMerge {
     }
   }
 
+  /** Returns the cores or packages of the best source, and checks that the others agree. */
   private List<CpuSet> groups(String kind, Function<CpuFacts, Set<CpuSet>> fact, CpuSet online)
       throws InputException {
     List<Facts> knowing =
@@ -119,14 +107,17 @@ final class CpuMerge {
       for (CpuSet group : within(fact.apply(other.cpus), common)) {
         if (!expected.contains(group)) {
           throw other.contradiction(
-              other.line, "CPUs " + group + " are one " + kind, best, "groups them otherwise");
+              other.line, "CPUs " + group + " are one " + kind, best, "groups them differently");
         }
       }
     }
     return List.copyOf(within(fact.apply(best.cpus), online));
   }
 
-  /** Hypervisors and firmware get caches wrong, and little depends on them, so this is lenient. */
+  /**
+   * Returns the first consistent list of caches. Hypervisors and firmware get caches wrong, and
+   * little depends on them, so a conflict is no error.
+   */
   private List<CpuSet> l3Caches(CpuSet online) {
     return sources.stream()
         .map(facts -> facts.cpus.l3Caches)
@@ -155,14 +146,9 @@ final class CpuMerge {
       Function<CpuFacts, Set<CpuSet>> groups)
       throws InputException {
     Facts reference =
-        Trust.first(
-            sources,
-            facts ->
-                (fromGroups != null
-                        ? !groups.apply(facts.cpus).isEmpty()
-                        : count.apply(facts.cpus) != null)
-                    ? facts
-                    : null);
+        fromGroups != null
+            ? Trust.firstWhere(sources, facts -> !groups.apply(facts.cpus).isEmpty())
+            : Trust.firstWhere(sources, facts -> count.apply(facts.cpus) != null);
     if (reference == null || !reference.cpus.complete) {
       return;
     }
@@ -181,13 +167,10 @@ final class CpuMerge {
     for (Facts facts : sources) {
       if (facts.cpus.allowed != null && !facts.cpus.allowed.containsAll(online)) {
         CpuSet allowed = facts.cpus.allowed.intersection(online);
+        String cgroup = "a cgroup that allows only CPUs " + allowed + " of " + online;
         notes.report(
             Diagnostic.Kind.CONFINED,
-            "The node was read from inside a cgroup that allows only CPUs "
-                + allowed
-                + " of "
-                + online
-                + "; plans keep to those.");
+            "The node was read from inside " + cgroup + "; plans keep to those.");
         return allowed;
       }
     }

@@ -41,13 +41,8 @@ final class Devices {
         .filter(Objects::nonNull);
   }
 
-  /** Returns the device that a source means, unless its view could not be joined. */
+  /** Returns the device that a source's view was joined to, or null if there is none. */
   @Nullable JoinedDevice of(@Nullable DeviceFacts view) {
     return byView.get(view);
-  }
-
-  static @Nullable PciRoute route(JoinedDevice device, Facts tree) {
-    DeviceFacts view = device.viewFrom(tree);
-    return view == null ? null : view.route;
   }
 }

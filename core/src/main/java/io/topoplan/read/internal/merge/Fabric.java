@@ -10,6 +10,7 @@ import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PairFact;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -29,26 +30,17 @@ final class Fabric {
       Link.Kind kind,
       int count) {}
 
-  /** What joins two GPUs. */
-  record Connection(Link.Kind kind, int count) {
-    /**
-     * Compares two links field by field. Not {@code equals}, whose linking would add to the
-     * start-up of every command.
-     */
-    static boolean same(@Nullable Connection a, @Nullable Connection b) {
-      return (a == null || b == null)
-          ? (a == null && b == null)
-          : (a.kind == b.kind && a.count == b.count);
-    }
-  }
+  /** The parallel links between two GPUs. */
+  record Connection(Link.Kind kind, int count) {}
 
   /** The most NVLinks that any GPU up to Blackwell has. */
   private static final int MAX_LINKS = 18;
 
+  final List<Bundle> bundles = new ArrayList<>();
+
   private final Devices devices;
   private final StatedPairs stated;
   private final Notes notes;
-  private final List<Bundle> bundles = new ArrayList<>();
   private final Map<JoinedDevice, Map<JoinedDevice, Connection>> direct = new HashMap<>();
   private final Map<JoinedDevice, Integer> toSwitch = new LinkedHashMap<>();
   private final Map<JoinedDevice, Optional<Double>> nvlinkRates = new HashMap<>();
@@ -57,7 +49,7 @@ final class Fabric {
     this.devices = devices;
     this.stated = stated;
     this.notes = notes;
-    Facts physical = Trust.first(sources, facts -> facts.fabricLinks.isEmpty() ? null : facts);
+    Facts physical = Trust.firstWhere(sources, facts -> !facts.fabricLinks.isEmpty());
     if (physical != null) {
       physical.fabricLinks.forEach(this::addRead);
     }
@@ -66,11 +58,8 @@ final class Fabric {
       if (physical != null) {
         notes.report(
             Diagnostic.Kind.DISAGREEMENT,
-            "The links in "
-                + physical.label
-                + " do not give the matrix's path from "
-                + mismatch
-                + "; the matrix was used.");
+            "The links in %s do not give the matrix's path from %s; the matrix was used."
+                .formatted(physical.label, mismatch));
       }
       useStatedPaths();
     }
@@ -80,11 +69,7 @@ final class Fabric {
     noteUnknowns();
   }
 
-  List<Bundle> bundles() {
-    return bundles;
-  }
-
-  /** Behind a switch a pair has as many links as the poorer of the two. */
+  /** Returns the links between two GPUs. Through a switch, the GPU with fewer sets the count. */
   @Nullable Connection between(JoinedDevice a, JoinedDevice b) {
     Connection own = direct.getOrDefault(a, Map.of()).get(b);
     int switched = Math.min(toSwitch.getOrDefault(a, 0), toSwitch.getOrDefault(b, 0));
@@ -104,9 +89,13 @@ final class Fabric {
     return ofA == null || (ofB != null && ofB < ofA) ? ofB : ofA;
   }
 
+  @Nullable Double perLink(Bundle bundle) {
+    return perLink(bundle.kind, bundle.gpu, requireNonNullElse(bundle.peer, bundle.gpu));
+  }
+
   private static Optional<Double> nvlinkRate(JoinedDevice gpu) {
     return Optional.ofNullable(gpu.get(view -> view.fabricGigabytesPerLink))
-        .or(() -> Optional.ofNullable(gpu.get(view -> view.model)).map(LinkRates::nvlinkOfModel));
+        .or(() -> Optional.ofNullable(gpu.get(GpuField.MODEL)).map(LinkRates::nvlinkOfModel));
   }
 
   private void addRead(FabricLink link) {
@@ -135,7 +124,7 @@ final class Fabric {
   }
 
   private @Nullable Connection statedBetween(JoinedDevice a, JoinedDevice b) {
-    PairFact pair = isDown(a) || isDown(b) ? null : stated.of(a, b).fabric();
+    PairFact pair = isDown(a) || isDown(b) ? null : stated.of(a, b).fabric;
     return pair == null
         ? null
         : new Connection(Link.Kind.valueOf(requireNonNull(pair.pathClass()).name()), pair.links());
@@ -145,17 +134,23 @@ final class Fabric {
     return gpu.anyView(view -> view.fabricDown);
   }
 
+  /** Names the first pair of GPUs whose links differ from what a source states, or returns null. */
   private @Nullable String firstMismatch() {
     for (JoinedDevice a : devices.gpus) {
       for (JoinedDevice b : devices.gpus) {
         StatedPairs.Statement statement = stated.of(a, b);
-        if ((statement.fabric() != null || statement.deniesFabric())
-            && !Connection.same(statedBetween(a, b), between(a, b))) {
+        if ((statement.fabric != null || statement.deniesFabric())
+            && !same(statedBetween(a, b), between(a, b))) {
           return a.id() + " to " + b.id();
         }
       }
     }
     return null;
+  }
+
+  /** Compares field by field, since linking a record's {@code equals} would slow start-up. */
+  private static boolean same(@Nullable Connection a, @Nullable Connection b) {
+    return a == null ? b == null : b != null && a.kind == b.kind && a.count == b.count;
   }
 
   /** Replaces the links between GPUs by those that a matrix's cells stand for. */
@@ -207,7 +202,7 @@ final class Fabric {
   private void noteUnknowns() {
     for (JoinedDevice gpu : devices.gpus) {
       if (isDown(gpu)
-          && devices.gpus.stream().anyMatch(other -> stated.of(gpu, other).fabric() != null)) {
+          && devices.gpus.stream().anyMatch(other -> stated.of(gpu, other).fabric != null)) {
         notes.report(
             Diagnostic.Kind.NVLINKS_DOWN,
             "Every NVLink of " + gpu.id() + " is inactive, so its NV# cells are not counted.");
@@ -215,35 +210,28 @@ final class Fabric {
     }
     List<JoinedDevice> unseen =
         devices.gpus.stream()
-            .filter(
-                gpu ->
-                    !gpu.hidden
-                        && !gpu.anyView(view -> view.origin.showsFabric && !view.fabricUnseen))
+            .filter(gpu -> !gpu.hidden)
+            .filter(gpu -> !gpu.anyView(view -> view.origin.showsFabric && !view.fabricUnseen))
             .toList();
     boolean seenInPart =
         unseen.stream().anyMatch(gpu -> gpu.anyView(view -> view.origin.showsFabric));
     if (devices.gpus.size() > 1 && !unseen.isEmpty() && (bundles.isEmpty() || seenInPart)) {
       boolean amd = unseen.get(0).vendor() == Vendor.AMD;
+      String gpus = seenInPart ? Notes.names(unseen) : "the GPUs";
+      String question = "Whether " + (amd ? "XGMI" : "NVLink") + " joins " + gpus;
       notes.assume(
           Assumption.Fact.FABRIC,
-          "Whether "
-              + (amd ? "XGMI" : "NVLink")
-              + " joins "
-              + (seenInPart ? Notes.names(unseen) : "the GPUs")
-              + " is unknown; only PCIe is counted.",
+          question + " is unknown; only PCIe is counted.",
           amd ? "rocm-smi --showtopo" : "nvidia-smi topo -m");
     }
     for (Bundle bundle : bundles) {
-      if (perLink(bundle.kind(), bundle.gpu(), requireNonNullElse(bundle.peer(), bundle.gpu()))
-          == null) {
+      if (perLink(bundle) == null) {
         boolean nvlink = bundle.kind() == Link.Kind.NVLINK;
+        String link = nvlink ? "NVLink" : bundle.kind() + " link";
+        int rate = (int) LinkRates.assumedPerLink(bundle.kind());
         notes.assume(
             Assumption.Fact.FABRIC_BANDWIDTH,
-            "One "
-                + (nvlink ? "NVLink" : bundle.kind() + " link")
-                + " is taken to carry "
-                + (int) LinkRates.assumedPerLink(bundle.kind())
-                + " GB/s.",
+            "One " + link + " is taken to carry " + rate + " GB/s.",
             nvlink ? "nvidia-smi nvlink --status" : "");
       }
     }

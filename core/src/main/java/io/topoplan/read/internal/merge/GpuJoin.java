@@ -10,6 +10,7 @@ import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.GpuField;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -32,7 +33,7 @@ final class GpuJoin {
   private final SortedMap<PciAddress, JoinedDevice> addressed = new TreeMap<>();
 
   GpuJoin(List<Facts> sources, Localities localities, Notes notes) {
-    this.counting = Trust.first(sources, facts -> facts.gpuCount == null ? null : facts);
+    this.counting = Trust.firstWhere(sources, facts -> facts.gpuCount != null);
     this.sources =
         sources.stream().filter(facts -> facts.showsWholeBus || !facts.gpus.isEmpty()).toList();
     this.localities = localities;
@@ -63,23 +64,22 @@ final class GpuJoin {
       number(new IndexJoin(sources, localities, notes).join(unjoined, onBus), gpus);
     }
     for (JoinedDevice gpu : gpus) {
-      gpu.reportDisagreement("device minor", view -> view.minor, notes);
-      gpu.reportDisagreement("MIG mode", view -> view.migEnabled, notes);
+      gpu.reportDisagreement("device minor", view -> view.get(GpuField.MINOR), notes);
+      gpu.reportDisagreement("MIG mode", view -> view.get(GpuField.MIG_ENABLED), notes);
     }
     // With MIG, slurmd counts instances.
+    boolean mig =
+        gpus.stream()
+            .anyMatch(
+                gpu -> gpu.anyView(view -> Boolean.TRUE.equals(view.get(GpuField.MIG_ENABLED))));
     if (counting != null
+        && !mig
         && !gpus.isEmpty()
-        && requireNonNull(counting.gpuCount) > gpus.size()
-        && gpus.stream()
-            .noneMatch(gpu -> gpu.anyView(view -> Boolean.TRUE.equals(view.migEnabled)))) {
+        && requireNonNull(counting.gpuCount) > gpus.size()) {
       notes.report(
           Diagnostic.Kind.PARTIAL_VIEW,
-          counting.label
-              + " counts "
-              + counting.gpuCount
-              + " GPUs, but the other sources show "
-              + gpus.size()
-              + ".");
+          "%s counts %s GPUs, but the other sources show %s."
+              .formatted(counting.label, counting.gpuCount, gpus.size()));
     }
     reportHidden(gpus.stream().filter(gpu -> gpu.hidden).toList());
     return gpus;
@@ -98,16 +98,18 @@ final class GpuJoin {
     }
   }
 
-  /** Adds a view to a GPU, unless its UUID or its maker shows that it is another. */
+  /** Adds a view to a GPU, unless its UUID or vendor shows that it is a different GPU. */
   static void addIfSame(JoinedDevice gpu, DeviceFacts view, String subject) throws InputException {
+    String uuid = view.get(GpuField.UUID);
     for (DeviceFacts other : gpu.views) {
-      if (view.uuid != null && other.uuid != null && !view.uuid.equalsIgnoreCase(other.uuid)) {
+      String otherUuid = other.get(GpuField.UUID);
+      if (uuid != null && otherUuid != null && !uuid.equalsIgnoreCase(otherUuid)) {
         throw view.origin.contradiction(
-            view.line, subject + " is " + view.uuid, other.origin, "has " + other.uuid);
+            view.line, subject + " is " + uuid, other.origin, "has " + otherUuid);
       }
       if (view.vendor != other.vendor) {
         throw view.origin.contradiction(
-            view.line, subject + " is by " + view.vendor, other.origin, "has " + other.vendor);
+            view.line, subject + " is made by " + view.vendor, other.origin, "has " + other.vendor);
       }
     }
     gpu.add(view);
@@ -126,6 +128,7 @@ final class GpuJoin {
     }
   }
 
+  /** Marks the NVIDIA GPUs that are on the bus but that the driver does not list. */
   private void markHidden() {
     for (Facts driver : sources) {
       if (driver.showsDriverView && driver.gpus.stream().allMatch(gpu -> gpu.pci != null)) {
@@ -148,12 +151,13 @@ final class GpuJoin {
     }
   }
 
+  /** Joins a source's GPUs by UUID if all of them match, and returns whether it did. */
   private boolean joinByUuid(Facts facts) {
     List<JoinedDevice> matches = new ArrayList<>();
     for (DeviceFacts view : facts.gpus) {
+      String uuid = view.get(GpuField.UUID);
       addressed.values().stream()
-          .filter(
-              gpu -> view.uuid != null && view.uuid.equalsIgnoreCase(gpu.get(each -> each.uuid)))
+          .filter(gpu -> uuid != null && uuid.equalsIgnoreCase(gpu.get(GpuField.UUID)))
           .findFirst()
           .ifPresent(matches::add);
     }
@@ -167,9 +171,8 @@ final class GpuJoin {
   }
 
   /**
-   * Keeps the indexes that the sources state if every GPU has its own, and else counts in PCI
-   * order. A second vendor's GPUs follow the first's, so that NVIDIA's keep their nvidia-smi
-   * numbers.
+   * Numbers one vendor's GPUs: by their stated indexes if each has its own, else in PCI order. A
+   * second vendor's GPUs follow the first's, so that NVIDIA's keep their nvidia-smi numbers.
    */
   private static void number(List<JoinedDevice> ofVendor, List<JoinedDevice> numbered) {
     int base = numbered.isEmpty() ? 0 : numbered.get(numbered.size() - 1).id().index() + 1;

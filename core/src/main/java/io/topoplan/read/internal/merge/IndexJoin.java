@@ -62,7 +62,7 @@ final class IndexJoin {
             view.line, "this GPU has neither a PCI address nor a usable index of its own");
       }
     }
-    // People cut the long list of links short, but a table has every GPU.
+    // A pasted `nvlink --status` is often truncated; any other source must have every GPU.
     boolean fits =
         facts.format == Format.NVLINK_STATUS
             ? indexed.keySet().containsAll(own)
@@ -109,23 +109,21 @@ final class IndexJoin {
     Iterator<JoinedDevice> targets = onBus.iterator();
     for (JoinedDevice gpu : indexed.values()) {
       JoinedDevice target = targets.next();
+      String place =
+          " at " + target.pci() + " (`" + Notes.GPU_ADDRESSES + "` tells which GPU is where)";
       for (DeviceFacts view : gpu.views) {
-        addIfNear(
-            target,
-            view,
-            " at " + target.pci() + " (`" + Notes.GPU_ADDRESSES + "` tells which GPU is where)");
+        addIfNear(target, view, place);
       }
     }
   }
 
+  /** Adds a view to a GPU, unless another source puts that GPU on other CPUs. */
   private void addIfNear(JoinedDevice gpu, DeviceFacts view, String place) throws InputException {
     for (DeviceFacts other : gpu.views) {
       if (!localities.agree(view, other)) {
-        throw view.origin.contradiction(
-            view.line,
-            "GPU" + view.index + " is " + Localities.describe(view),
-            other.origin,
-            "has it " + Localities.describe(other) + place);
+        String here = "GPU" + view.index + " is " + Localities.describe(view);
+        String there = "has it " + Localities.describe(other) + place;
+        throw view.origin.contradiction(view.line, here, other.origin, there);
       }
     }
     GpuJoin.addIfSame(gpu, view, "GPU" + view.index);
@@ -141,19 +139,16 @@ final class IndexJoin {
     for (Facts bus : sources) {
       // Ascend's ids do not follow the bus, so no reader counts NPUs there.
       if (bus.showsWholeBus && first.gpus.get(0).vendor != Vendor.HUAWEI) {
-        throw first.contradiction(
-            first.line,
-            "there are " + indexed.size() + " GPUs",
-            bus,
-            "has " + onBus.size() + " of that make");
+        String there = "has " + onBus.size() + " of that vendor";
+        throw first.contradiction(first.line, "there are " + indexed.size() + " GPUs", bus, there);
       }
     }
+    boolean fromDriver =
+        onBus.stream().anyMatch(gpu -> gpu.anyView(view -> view.origin.showsDriverView));
     boolean sameNumbering =
         byDriverIndex.size() == onBus.size()
             && indexed.keySet().containsAll(byDriverIndex.keySet())
-            && (hasGaps(byDriverIndex.keySet())
-                || onBus.stream()
-                    .noneMatch(gpu -> gpu.anyView(view -> view.origin.showsDriverView)));
+            && (hasGaps(byDriverIndex.keySet()) || !fromDriver);
     if (!sameNumbering) {
       reportPartial(onBus.get(0).views.get(0).origin.label, onBus.size(), indexed.size());
       return List.copyOf(indexed.values());
@@ -169,12 +164,9 @@ final class IndexJoin {
     }
     boolean fault =
         onBus.stream()
-            .anyMatch(
-                gpu ->
-                    gpu.anyView(
-                        view ->
-                            view.origin.diagnostics.stream()
-                                .anyMatch(each -> each.kind().isFault())));
+            .flatMap(gpu -> gpu.views.stream())
+            .flatMap(view -> view.origin.diagnostics.stream())
+            .anyMatch(each -> each.kind().isFault());
     indexed.forEach((index, gpu) -> gpu.hidden = fault && !byDriverIndex.containsKey(index));
     return List.copyOf(indexed.values());
   }
@@ -190,14 +182,8 @@ final class IndexJoin {
   private void reportPartial(String source, int shown, int total) {
     notes.report(
         Diagnostic.Kind.PARTIAL_VIEW,
-        source
-            + " shows "
-            + shown
-            + " of the "
-            + total
-            + " GPUs, as from inside a container, and nothing says which. What it says of them was"
-            + " not used. Add the output of `"
-            + Notes.GPU_ADDRESSES
-            + "` from the same place.");
+        ("%s shows %s of the %s GPUs, as from inside a container, and nothing says which. What it"
+                + " says of them was not used. Add the output of `%s` from the same place.")
+            .formatted(source, shown, total, Notes.GPU_ADDRESSES));
   }
 }

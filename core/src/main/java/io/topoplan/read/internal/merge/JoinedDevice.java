@@ -4,6 +4,7 @@ import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.Lists;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.Gpu;
@@ -16,6 +17,8 @@ import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.GpuField;
+import io.topoplan.read.internal.facts.PciRoute;
 import io.topoplan.read.internal.facts.Throughput;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,7 +26,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One real device, with every source's view of it and what the merge has settled so far. */
+/** One real device: each source's facts about it, called views, and what the merge has decided. */
 final class JoinedDevice {
   /** Most trusted first. */
   final List<DeviceFacts> views = new ArrayList<>();
@@ -56,18 +59,23 @@ final class JoinedDevice {
     return Trust.first(views, fact);
   }
 
-  /** Returns the most trusted view that has the fact. */
-  <T> @Nullable DeviceFacts viewWith(Function<DeviceFacts, @Nullable T> fact) {
-    return get(view -> fact.apply(view) == null ? null : view);
+  <T> @Nullable T get(GpuField<T> field) {
+    return Trust.first(views, view -> view.get(field));
   }
 
   @Nullable DeviceFacts viewFrom(Facts source) {
-    return get(view -> view.origin == source ? view : null);
+    return Trust.firstWhere(views, view -> view.origin == source);
+  }
+
+  /** Returns its PCI route in that source, or null. */
+  @Nullable PciRoute route(Facts tree) {
+    DeviceFacts view = viewFrom(tree);
+    return view == null ? null : view.route;
   }
 
   /** Reports each source whose value differs from the one that is used. */
   <T> void reportDisagreement(String name, Function<DeviceFacts, @Nullable T> fact, Notes notes) {
-    DeviceFacts best = viewWith(fact);
+    DeviceFacts best = Trust.firstWhere(views, view -> fact.apply(view) != null);
     if (best == null) {
       return;
     }
@@ -88,11 +96,10 @@ final class JoinedDevice {
     return get(view -> view.pcieLink);
   }
 
-  /**
-   * A GPU whose memory is a NUMA node reaches the CPU over C2C or NVLink, and not its narrow slot.
-   */
+  /** Returns what its PCIe link carries, or null if that is unknown or the link is not used. */
   @Nullable Throughput pcieThroughput() {
-    if (anyView(view -> view.memoryNode != null)) {
+    // A GPU whose memory is a NUMA node reaches the CPU over C2C or NVLink, not its narrow slot.
+    if (get(GpuField.MEMORY_NODE) != null) {
       return null;
     }
     PcieLink link = pcieLink();
@@ -104,30 +111,19 @@ final class JoinedDevice {
   }
 
   boolean anyView(Predicate<DeviceFacts> test) {
-    for (DeviceFacts view : views) {
-      if (test.test(view)) {
-        return true;
-      }
-    }
-    return false;
+    return Trust.firstWhere(views, test) != null;
   }
 
   Gpu toGpu() {
-    return Gpu.builder((GpuId) id())
-        .vendor(vendor())
-        .model(get(view -> view.model))
-        .uuid(get(view -> view.uuid))
+    Gpu.Builder gpu = Gpu.builder((GpuId) id());
+    // The most trusted view writes last.
+    Lists.reverse(views).forEach(view -> view.copyTo(gpu));
+    return gpu.vendor(vendor())
         .pci(pci())
         .pcieLink(pcieLink())
-        .minor(get(view -> view.minor))
         .numaNode(numaNode)
         .cpus(cpus)
         .cpusComplete(cpusComplete)
-        .memoryNode(get(view -> view.memoryNode))
-        .migEnabled(get(view -> view.migEnabled))
-        .vbios(get(view -> view.vbios))
-        .persistenceMode(get(view -> view.persistenceMode))
-        .activeNvlinks(get(view -> view.activeNvlinks))
         .usable(!hidden && !anyView(view -> view.lost))
         .build();
   }

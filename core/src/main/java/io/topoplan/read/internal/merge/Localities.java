@@ -3,6 +3,7 @@ package io.topoplan.read.internal.merge;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.Maps;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
@@ -18,16 +19,15 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Settles each device's NUMA node and near CPUs. */
+/** Decides each device's NUMA node and near CPUs. */
 final class Localities {
   private final CpuLayout layout;
   private final Map<NumaId, CpuSet> nodeCpus = new TreeMap<>();
   private final Notes notes;
+  private final boolean nodesComplete;
 
-  private final boolean nodesAreWhole;
-
-  Localities(CpuLayout layout, List<NumaNode> nodes, boolean nodesAreWhole, Notes notes) {
-    this.nodesAreWhole = nodesAreWhole;
+  Localities(CpuLayout layout, List<NumaNode> nodes, boolean nodesComplete, Notes notes) {
+    this.nodesComplete = nodesComplete;
     this.layout = layout;
     this.notes = notes;
     for (NumaNode node : nodes) {
@@ -56,6 +56,7 @@ final class Localities {
         : "near CPUs " + view.cpus;
   }
 
+  /** Returns all CPUs of the NUMA nodes that a view places its device on. */
   private CpuSet widest(DeviceFacts view) {
     if (view.numaNode != null && nodeCpus.containsKey(view.numaNode)) {
       return requireNonNull(nodeCpus.get(view.numaNode));
@@ -70,12 +71,12 @@ final class Localities {
     List<JoinedDevice> inferred = new ArrayList<>();
     for (JoinedDevice nic : devices.nics) {
       if (nic.numaNode == null
-          && !isTelling(nic.cpus)
+          && !isSpecific(nic.cpus)
           && locateByNearestGpus(nic, devices.gpus, stated)) {
         inferred.add(nic);
       }
     }
-    assume(
+    notes.assume(
         inferred,
         Assumption.Fact.NIC_NUMA_NODE,
         "Each of %s is taken to be on the NUMA node of its nearest GPUs.",
@@ -86,35 +87,31 @@ final class Localities {
   private void locateFromViews(JoinedDevice device) {
     device.reportDisagreement("NUMA node", view -> view.numaNode, notes);
     NumaId node = device.get(view -> view.numaNode);
-    CpuSet whole = device.get(view -> view.cpusComplete && isTelling(view.cpus) ? view.cpus : null);
-    CpuSet some = device.get(view -> isTelling(view.cpus) ? view.cpus : null);
-    CpuSet listed = whole != null ? whole : some;
-    List<NumaId> touched =
-        nodeCpus.keySet().stream()
-            .filter(
-                id ->
-                    isOneNode()
-                        || (listed != null && listed.intersects(requireNonNull(nodeCpus.get(id)))))
-            .toList();
+    CpuSet complete =
+        device.get(view -> view.cpusComplete && isSpecific(view.cpus) ? view.cpus : null);
+    CpuSet some = device.get(view -> isSpecific(view.cpus) ? view.cpus : null);
+    CpuSet listed = complete != null ? complete : some;
+    CpuSet near = isOneNode() ? layout.online() : requireNonNullElse(listed, CpuSet.empty());
+    List<NumaId> touched = List.copyOf(Maps.filterValues(nodeCpus, near::intersects).keySet());
     // From a matrix alone, N/A stays unknown even if another row names a node for these CPUs.
-    if (node == null && touched.size() == 1 && (whole != null || nodesAreWhole)) {
+    if (node == null && touched.size() == 1 && (complete != null || nodesComplete)) {
       node = touched.get(0);
     }
     device.numaNode = node;
     CpuSet ofNode = node == null ? null : nodeCpus.get(node);
-    if (whole != null && (ofNode == null || whole.intersects(ofNode))) {
-      settle(device, whole.intersection(layout.online()), true);
-    } else if (nodesAreWhole && ofNode != null) {
-      settle(device, ofNode, true);
-    } else if (nodesAreWhole && !touched.isEmpty()) {
-      settle(device, CpuSet.unionOf(touched.stream().map(nodeCpus::get).toList()), true);
+    if (complete != null && (ofNode == null || complete.intersects(ofNode))) {
+      setCpus(device, complete.intersection(layout.online()), true);
+    } else if (nodesComplete && ofNode != null) {
+      setCpus(device, ofNode, true);
+    } else if (nodesComplete && !touched.isEmpty()) {
+      setCpus(device, CpuSet.unionOf(touched.stream().map(nodeCpus::get).toList()), true);
     } else {
       CpuSet printed = device.get(view -> view.cpus);
-      settle(device, printed, layout.complete() && layout.online().equals(printed));
+      setCpus(device, printed, layout.complete() && layout.online().equals(printed));
     }
   }
 
-  private static void settle(JoinedDevice device, @Nullable CpuSet cpus, boolean complete) {
+  private static void setCpus(JoinedDevice device, @Nullable CpuSet cpus, boolean complete) {
     device.cpus = cpus == null || cpus.isEmpty() ? null : cpus;
     device.cpusComplete = complete && device.cpus != null;
   }
@@ -123,12 +120,13 @@ final class Localities {
    * Returns whether a list of CPUs says where a device is. The kernel lists every CPU for a device
    * whose node it does not know.
    */
-  private boolean isTelling(@Nullable CpuSet cpus) {
+  private boolean isSpecific(@Nullable CpuSet cpus) {
     return cpus != null
         && cpus.intersects(layout.online())
         && !(layout.complete() && cpus.containsAll(layout.online()));
   }
 
+  /** Gives a NIC the location of its nearest GPUs if they agree, and returns whether it did. */
   private static boolean locateByNearestGpus(
       JoinedDevice nic, List<JoinedDevice> gpus, StatedPairs stated) {
     SortedMap<PathClass, List<JoinedDevice>> byClass = new TreeMap<>();
@@ -138,8 +136,7 @@ final class Localities {
         byClass.computeIfAbsent(pathClass, unused -> new ArrayList<>()).add(gpu);
       }
     }
-    List<JoinedDevice> nearest =
-        byClass.isEmpty() ? List.of() : requireNonNull(byClass.get(byClass.firstKey()));
+    List<JoinedDevice> nearest = byClass.values().stream().findFirst().orElse(List.of());
     if (nearest.isEmpty() || !nearest.stream().allMatch(gpu -> samePlace(gpu, nearest.get(0)))) {
       return false;
     }
@@ -154,29 +151,22 @@ final class Localities {
   }
 
   private void noteUnknowns(List<JoinedDevice> gpus) {
-    String settledBy = nodesAreWhole ? "nvidia-smi topo -m" : "lscpu -p";
-    assume(
+    String settledBy = nodesComplete ? "nvidia-smi topo -m" : "lscpu -p";
+    notes.assume(
         gpus.stream().filter(gpu -> gpu.cpus == null).toList(),
         Assumption.Fact.GPU_CPUS,
         "Which CPUs are near %s is unknown.",
         Notes.CAPTURE);
-    assume(
+    notes.assume(
         gpus.stream().filter(gpu -> gpu.cpus != null && !gpu.cpusComplete).toList(),
         Assumption.Fact.GPU_CPUS,
         "More CPUs may be near %s than are listed: a source can cut the list short, with no"
             + " marker.",
         "lscpu -p");
-    assume(
+    notes.assume(
         gpus.stream().filter(gpu -> gpu.numaNode == null).toList(),
         Assumption.Fact.GPU_NUMA_NODE,
         "The NUMA node of %s is unknown.",
         settledBy);
-  }
-
-  private void assume(
-      List<JoinedDevice> devices, Assumption.Fact fact, String text, String settledBy) {
-    if (!devices.isEmpty()) {
-      notes.assume(fact, text.replace("%s", Notes.names(devices)), settledBy);
-    }
   }
 }

@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
  * CpuGuesses}).
  */
 public final class Merger {
-
   private Merger() {}
 
   /**
@@ -34,8 +33,8 @@ public final class Merger {
     List<Facts> sources = given.stream().sorted(Trust.ORDER).toList();
     Notes notes = new Notes(sources);
     CpuMerge cpuMerge = new CpuMerge(sources, notes);
-    List<NumaNode> nodes = NumaMerge.merge(sources, cpuMerge);
-    Localities localities = new Localities(cpuMerge.layout(), nodes, nodesAreWhole(sources), notes);
+    List<NumaNode> nodes = NumaMerge.merge(cpuMerge);
+    Localities localities = new Localities(cpuMerge.layout, nodes, nodesComplete(sources), notes);
 
     List<JoinedDevice> gpus = new GpuJoin(sources, localities, notes).join();
     List<JoinedDevice> nics = NicJoin.join(sources, notes);
@@ -47,7 +46,7 @@ public final class Merger {
     List<Link> links = new ReadLinks(devices).links(fabric);
     List<DevicePath> paths =
         new PathTable(devices, stated, fabric, Routes.of(links), localities, notes).paths();
-    CpuLayout cpus = new CpuGuesses(sources, nodes, notes).complete(cpuMerge.layout(), gpus);
+    CpuLayout cpus = new CpuGuesses(sources, nodes, notes).complete(cpuMerge.layout, gpus);
     return Topology.builder()
         .hostName(Trust.first(sources, facts -> facts.hostName))
         .memoryBytes(memoryBytes(sources, nodes))
@@ -66,14 +65,14 @@ public final class Merger {
    * Returns whether some source lists all CPUs with their NUMA nodes. A count of CPUs, as from
    * {@code slurmd -C}, does not complete a matrix's NUMA nodes.
    */
-  private static boolean nodesAreWhole(List<Facts> sources) {
+  private static boolean nodesComplete(List<Facts> sources) {
     return sources.stream().anyMatch(facts -> facts.cpus.complete && !facts.numaNodes.isEmpty());
   }
 
   private static @Nullable Long memoryBytes(List<Facts> sources, List<NumaNode> nodes) {
     Long stated = Trust.first(sources, facts -> facts.memoryBytes);
     boolean summable =
-        nodesAreWhole(sources) && nodes.stream().allMatch(node -> node.memoryBytes().isPresent());
+        nodesComplete(sources) && nodes.stream().allMatch(node -> node.memoryBytes().isPresent());
     if (stated != null || !summable) {
       return stated;
     }

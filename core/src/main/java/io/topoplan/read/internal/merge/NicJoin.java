@@ -58,10 +58,9 @@ final class NicJoin {
     if (view.names.isEmpty() && !addressed.isEmpty()) {
       notes.report(
           Diagnostic.Kind.NOTE,
-          "The NICs of "
-              + view.origin.label
-              + " have no names without its NIC Legend, so they could"
-              + " not be matched with the others and were not used.");
+          ("The NICs of %s have no names without its NIC Legend, so they could not be matched"
+                  + " with the others and were not used.")
+              .formatted(view.origin.label));
       return;
     }
     for (JoinedDevice nic : Iterables.concat(ordered, addressed)) {
@@ -85,25 +84,17 @@ final class NicJoin {
 
   private static void noteUnknowns(List<JoinedDevice> nics, Notes notes) {
     List<JoinedDevice> rdma = nics.stream().filter(nic -> nic.anyView(view -> view.rdma)).toList();
-    List<JoinedDevice> nameless =
-        rdma.stream().filter(nic -> nic.toNic().name().isEmpty()).toList();
-    if (!nameless.isEmpty()) {
-      notes.assume(
-          Assumption.Fact.NIC_NAMES,
-          "The names of " + Notes.names(nameless) + " are unknown: the NIC Legend is missing.",
-          "nvidia-smi topo -m");
-    }
-    List<JoinedDevice> unread =
+    notes.assume(
+        rdma.stream().filter(nic -> nic.toNic().name().isEmpty()).toList(),
+        Assumption.Fact.NIC_NAMES,
+        "The names of %s are unknown: the NIC Legend is missing.",
+        "nvidia-smi topo -m");
+    notes.assume(
         rdma.stream()
             .filter(nic -> nic.toNic().ports().stream().allMatch(port -> port.active().isEmpty()))
-            .toList();
-    if (!unread.isEmpty()) {
-      notes.assume(
-          Assumption.Fact.NIC_STATE,
-          "Whether the ports of "
-              + Notes.names(unread)
-              + " are up is unknown; they are taken to be.",
-          Notes.CAPTURE);
-    }
+            .toList(),
+        Assumption.Fact.NIC_STATE,
+        "Whether the ports of %s are up is unknown; they are taken to be.",
+        Notes.CAPTURE);
   }
 }

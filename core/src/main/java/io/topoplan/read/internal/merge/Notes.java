@@ -32,6 +32,13 @@ final class Notes {
     assumptions.putIfAbsent(text, Assumption.of(fact, text, settledBy));
   }
 
+  /** Records an assumption about some devices, if there are any. Their names replace the %s. */
+  void assume(List<JoinedDevice> devices, Assumption.Fact fact, String text, String settledBy) {
+    if (!devices.isEmpty()) {
+      assume(fact, text.replace("%s", names(devices)), settledBy);
+    }
+  }
+
   void report(Diagnostic.Kind kind, String text) {
     diagnostics.add(Diagnostic.of(kind, text));
   }
@@ -39,16 +46,8 @@ final class Notes {
   void disagreement(String subject, Object kept, Facts winner, Object dropped, Facts loser) {
     report(
         Diagnostic.Kind.DISAGREEMENT,
-        subject
-            + " is "
-            + kept
-            + " in "
-            + winner.label
-            + " and "
-            + dropped
-            + " in "
-            + loser.label
-            + "; the first was used.");
+        "%s is %s in %s and %s in %s; the first was used."
+            .formatted(subject, kept, winner.label, dropped, loser.label));
   }
 
   List<Assumption> assumptions() {

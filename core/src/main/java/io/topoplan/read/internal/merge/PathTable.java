@@ -14,24 +14,24 @@ import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.Routes;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PairFact;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Works out the path between each two devices: its class, bandwidth and health. */
 final class PathTable {
-  /** With more NICs, mostly virtual functions, paths among them are many and of use to nobody. */
+  /** With more NICs, mostly virtual functions, paths between NICs are many and of no use. */
   private static final int MAX_NICS_PAIRED = 64;
 
   private final Devices devices;
   private final StatedPairs stated;
   private final Fabric fabric;
   private final Routes routes;
-  private final Map<JoinedDevice, Device> finished;
+  private final Map<JoinedDevice, Device> built;
   private final Localities localities;
   private final Notes notes;
   private boolean treeDisagreed;
@@ -44,7 +44,7 @@ final class PathTable {
       Localities localities,
       Notes notes) {
     this.routes = routes;
-    this.finished =
+    this.built =
         Maps.toMap(devices.all, each -> each.id() instanceof GpuId ? each.toGpu() : each.toNic());
     this.devices = devices;
     this.stated = stated;
@@ -60,13 +60,12 @@ final class PathTable {
       for (JoinedDevice b : devices.all.subList(i + 1, devices.all.size())) {
         if (a.id() instanceof GpuId
             || devices.nics.size() <= MAX_NICS_PAIRED
-            || stated.of(a, b).pcie() != null) {
+            || stated.of(a, b).pcie != null) {
           paths.add(path(a, b));
         }
       }
     }
-    if (!devices.gpus.isEmpty()
-        && devices.gpus.stream().anyMatch(gpu -> gpu.pcieThroughput() == null)) {
+    if (devices.gpus.stream().anyMatch(gpu -> gpu.pcieThroughput() == null)) {
       notes.assume(
           Assumption.Fact.PCIE_BANDWIDTH,
           "PCIe links that were not read are taken to be generation 3 x16, 15.75 GB/s.",
@@ -77,10 +76,7 @@ final class PathTable {
 
   private DevicePath path(JoinedDevice a, JoinedDevice b) {
     Facts tree =
-        Trust.first(
-            devices.trees,
-            facts ->
-                Devices.route(a, facts) != null && Devices.route(b, facts) != null ? facts : null);
+        Trust.firstWhere(devices.trees, facts -> a.route(facts) != null && b.route(facts) != null);
     PathClass pcieClass = pcieClass(a, b, tree);
     Fabric.Connection connection = fabric.between(a, b);
     DevicePath.Builder path =
@@ -88,23 +84,23 @@ final class PathTable {
             ? overFabric(a, b, connection)
             : overPcie(a, b, pcieClass != null ? pcieClass : byLocality(a, b));
     // A GPU in MIG mode has no peers, whatever the wiring.
-    boolean split =
-        b.id() instanceof GpuId
-            && Stream.of(a, b)
-                .anyMatch(gpu -> Boolean.TRUE.equals(gpu.get(view -> view.migEnabled)));
+    boolean mig = b.id() instanceof GpuId && (isMig(a) || isMig(b));
     return path.pcieClass(pcieClass)
-        .peerAccess(split ? Boolean.FALSE : stated.of(a, b).peerAccess())
+        .peerAccess(mig ? Boolean.FALSE : stated.of(a, b).peerAccess)
         .build();
+  }
+
+  private static boolean isMig(JoinedDevice gpu) {
+    return Boolean.TRUE.equals(gpu.get(GpuField.MIG_ENABLED));
   }
 
   private DevicePath.Builder overFabric(
       JoinedDevice a, JoinedDevice b, Fabric.Connection connection) {
     Double perLink = fabric.perLink(connection.kind(), a, b);
+    double rate = requireNonNullElse(perLink, LinkRates.assumedPerLink(connection.kind()));
     return DevicePath.builder(a.id(), b.id(), PathClass.valueOf(connection.kind().name()))
         .links(connection.count())
-        .gigabytesPerSecond(
-            connection.count()
-                * requireNonNullElse(perLink, LinkRates.assumedPerLink(connection.kind())))
+        .gigabytesPerSecond(connection.count() * rate)
         .bandwidthAssumed(perLink == null);
   }
 
@@ -114,40 +110,32 @@ final class PathTable {
       return path;
     }
     List<Link> hops = routes.between(a.id(), b.id());
-    double now = hops.stream().mapToDouble(Link::gigabytesPerSecond).min().orElseThrow();
+    double slowest = hops.stream().mapToDouble(Link::gigabytesPerSecond).min().orElseThrow();
     int health = hops.stream().mapToInt(Link::healthPercent).min().orElseThrow();
-    boolean capped = pathClass == PathClass.SYS && now > LinkRates.BETWEEN_NUMA_NODES;
-    return path.gigabytesPerSecond(capped ? LinkRates.BETWEEN_NUMA_NODES : now)
+    boolean capped = pathClass == PathClass.SYS && slowest > LinkRates.BETWEEN_NUMA_NODES;
+    return path.gigabytesPerSecond(capped ? LinkRates.BETWEEN_NUMA_NODES : slowest)
         .bandwidthAssumed(capped || a.pcieThroughput() == null || b.pcieThroughput() == null)
         .healthPercent(health);
   }
 
   private @Nullable PathClass pcieClass(JoinedDevice a, JoinedDevice b, @Nullable Facts tree) {
-    PairFact pair = stated.of(a, b).pcie();
+    PairFact pair = stated.of(a, b).pcie;
     PathClass derived = tree == null ? null : byGraph(a, b);
     if (pair == null) {
       return derived;
     }
-    // One line says it all: a tree that misleads does so for many pairs.
-    if (tree != null
-        && derived != null
-        && derived != pair.pathClass()
-        && !treeDisagreed
-        && tree.format != Format.NCCL_XML) {
+    PathClass used = requireNonNull(pair.pathClass());
+    // Report only the first difference: a wrong tree is wrong for many pairs.
+    if (tree != null && derived != used && !treeDisagreed && tree.format != Format.NCCL_XML) {
       treeDisagreed = true;
-      notes.disagreement(
-          "The path from " + a.id() + " to " + b.id(),
-          requireNonNull(pair.pathClass()),
-          pair.a().origin,
-          derived,
-          tree);
+      String subject = "The path from " + a.id() + " to " + b.id();
+      notes.disagreement(subject, used, pair.a().origin, requireNonNull(derived), tree);
     }
-    return pair.pathClass();
+    return used;
   }
 
   private PathClass byGraph(JoinedDevice a, JoinedDevice b) {
-    PathClass derived =
-        routes.classOf(requireNonNull(finished.get(a)), requireNonNull(finished.get(b)));
+    PathClass derived = routes.classOf(requireNonNull(built.get(a)), requireNonNull(built.get(b)));
     if (derived.isAtLeast(PathClass.PHB) || (a.numaNode != null && b.numaNode != null)) {
       return derived;
     }
@@ -164,10 +152,7 @@ final class PathTable {
     return PathClass.SYS;
   }
 
-  /**
-   * Estimates a path from the devices' NUMA nodes. With no tree, the NUMA nodes still give the
-   * worst that the path can be.
-   */
+  /** Returns the worst class that the devices' NUMA nodes allow, for use without a PCI tree. */
   private PathClass byLocality(JoinedDevice a, JoinedDevice b) {
     boolean located = a.numaNode != null && b.numaNode != null;
     if (a.id() instanceof GpuId) {

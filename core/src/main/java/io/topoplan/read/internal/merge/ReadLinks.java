@@ -21,11 +21,8 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Lists the links that the sources show: the GPU fabric, and the PCI tree as far as it was read.
- */
+/** Lists the links that the sources show: the GPU fabric and the known parts of the PCI tree. */
 final class ReadLinks {
-
   private final Devices devices;
   private final List<Link> links = new ArrayList<>();
   private final Map<List<Object>, Junction> junctions = new HashMap<>();
@@ -37,8 +34,8 @@ final class ReadLinks {
   }
 
   List<Link> links(Fabric fabric) {
-    fabric.bundles().forEach(bundle -> addFabric(fabric, bundle));
-    devices.all.forEach(this::addWayToCpu);
+    fabric.bundles.forEach(bundle -> addFabric(fabric, bundle));
+    devices.all.forEach(this::addUplinks);
     links.addAll(uplinks.values());
     return links;
   }
@@ -50,23 +47,20 @@ final class ReadLinks {
           case SWITCH -> junction(Junction.Kind.FABRIC_SWITCH);
           case CPU -> host(bundle.gpu());
         };
-    Double perLink =
-        fabric.perLink(
-            bundle.kind(), bundle.gpu(), requireNonNullElse(bundle.peer(), bundle.gpu()));
+    Double perLink = fabric.perLink(bundle);
     double bandwidth =
         bundle.count() * requireNonNullElse(perLink, LinkRates.assumedPerLink(bundle.kind()));
     links.add(
         Link.of(bundle.gpu().id(), end, bundle.kind(), bundle.count(), bandwidth, perLink == null));
   }
 
-  private void addWayToCpu(JoinedDevice device) {
+  private void addUplinks(JoinedDevice device) {
     Vertex above = host(device);
     Throughput own = device.pcieThroughput();
     double ownRate = own == null ? LinkRates.ASSUMED_PCIE : own.gigabytesPerSecond();
-    Facts tree =
-        Trust.first(devices.trees, facts -> Devices.route(device, facts) != null ? facts : null);
+    Facts tree = Trust.firstWhere(devices.trees, facts -> device.route(facts) != null);
     if (tree != null) {
-      PciRoute route = requireNonNull(Devices.route(device, tree));
+      PciRoute route = requireNonNull(device.route(tree));
       above = device.numaNode != null ? above : nodeOfNeighbours(tree, route).orElse(above);
       // A VM can put devices of several NUMA nodes on one root bus.
       Junction bridge = junction(Junction.Kind.HOST_BRIDGE, tree, route.hostBridge(), above);
@@ -81,29 +75,21 @@ final class ReadLinks {
     attach(pcie(device.id(), above, own, ownRate));
   }
 
-  /**
-   * Adds a vertex's uplink. One that was not read is taken to be as fast as the fastest device
-   * below.
-   */
+  /** Adds a vertex's uplink. If its speed is unknown, the fastest device below sets it. */
   private void attach(Link uplink) {
-    uplinks.merge(
-        uplink.a(),
-        uplink,
-        (first, next) ->
-            next.b().equals(first.b())
-                    && first.bandwidthAssumed()
-                    && next.gigabytesPerSecond() > first.gigabytesPerSecond()
-                ? next
-                : first);
+    Link first = uplinks.get(uplink.a());
+    if (first == null
+        || (uplink.b().equals(first.b())
+            && first.bandwidthAssumed()
+            && uplink.gigabytesPerSecond() > first.gigabytesPerSecond())) {
+      uplinks.put(uplink.a(), uplink);
+    }
   }
 
-  /**
-   * Returns the NUMA node of another device under the same host bridge, for one whose own is
-   * unknown.
-   */
+  /** Returns the NUMA node of any device under the same host bridge. */
   private Optional<Vertex> nodeOfNeighbours(Facts tree, PciRoute route) {
     for (JoinedDevice other : devices.all) {
-      PciRoute its = other.numaNode == null ? null : Devices.route(other, tree);
+      PciRoute its = other.numaNode == null ? null : other.route(tree);
       if (its != null && its.hostBridge().equals(route.hostBridge())) {
         return Optional.ofNullable(other.numaNode);
       }
@@ -119,9 +105,7 @@ final class ReadLinks {
             .withHealth(read.healthPercent());
   }
 
-  /**
-   * Returns a device's NUMA node. Devices on no known node share one if they list the same CPUs.
-   */
+  /** Returns a device's NUMA node. Devices on no known node share one if their CPUs are equal. */
   private Vertex host(JoinedDevice device) {
     return device.numaNode != null
         ? device.numaNode

@@ -14,29 +14,17 @@ import org.jspecify.annotations.Nullable;
 final class StatedPairs {
   /** All that was stated about one pair. */
   static final class Statement {
-    private @Nullable PairFact fabric;
-    private @Nullable PairFact pcie;
-    private @Nullable Boolean peerAccess;
-
-    @Nullable PairFact fabric() {
-      return fabric;
-    }
-
-    @Nullable PairFact pcie() {
-      return pcie;
-    }
+    @Nullable PairFact fabric;
+    @Nullable PairFact pcie;
+    @Nullable Boolean peerAccess;
 
     @Nullable PathClass pcieClass() {
       return pcie == null ? null : pcie.pathClass();
     }
 
-    @Nullable Boolean peerAccess() {
-      return peerAccess;
-    }
-
     /** Returns whether a source that shows the fabric gave this pair a PCIe class. */
     boolean deniesFabric() {
-      return fabric == null && pcie != null && isWholeMatrix(pcie);
+      return fabric == null && pcie != null && isFromFabricMatrix(pcie);
     }
   }
 
@@ -77,28 +65,30 @@ final class StatedPairs {
       return;
     }
     boolean fabric = pair.pathClass().isFabric();
-    PairFact rival = fabric ? statement.fabric : statement.pcie;
+    PairFact earlier = fabric ? statement.fabric : statement.pcie;
     PairFact otherKind = fabric ? statement.pcie : statement.fabric;
     // NV# hides the PCIe class, so the two clash only if both tables would have shown NVLink.
-    if (rival == null && otherKind != null && isWholeMatrix(fabric ? otherKind : pair)) {
-      rival = otherKind;
+    if (earlier == null && otherKind != null && isFromFabricMatrix(fabric ? otherKind : pair)) {
+      earlier = otherKind;
     }
-    if (rival == null) {
+    if (earlier == null) {
       statement.fabric = fabric ? pair : statement.fabric;
       statement.pcie = fabric ? statement.pcie : pair;
-    } else if (!label(rival).equals(label(pair))) {
-      String subject = "the path from " + a.id() + " to " + b.id();
+    } else if (!label(earlier).equals(label(pair))) {
+      String subject = "path from " + a.id() + " to " + b.id();
       Facts source = pair.a().origin;
       if (source.format == Format.MATRIX) {
         throw source.contradiction(
-            pair.b().line, subject + " is " + label(pair), rival.a().origin, "has " + label(rival));
+            pair.b().line,
+            "the " + subject + " is " + label(pair),
+            earlier.a().origin,
+            "has " + label(earlier));
       }
-      notes.disagreement(
-          "T" + subject.substring(1), label(rival), rival.a().origin, label(pair), source);
+      notes.disagreement("The " + subject, label(earlier), earlier.a().origin, label(pair), source);
     }
   }
 
-  private static boolean isWholeMatrix(PairFact pair) {
+  private static boolean isFromFabricMatrix(PairFact pair) {
     return pair.a().origin.format == Format.MATRIX && pair.a().origin.showsFabric;
   }
 

@@ -6,9 +6,10 @@ import io.topoplan.read.internal.facts.Facts;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Which source is believed where several give a fact. */
+/** Orders sources by trust, and picks a fact from the most trusted one that has it. */
 final class Trust {
   /** Most trusted first, and the same whatever order the sources were given in. */
   static final Comparator<Facts> ORDER =
@@ -28,5 +29,10 @@ final class Trust {
       }
     }
     return null;
+  }
+
+  /** Returns the first of the items that passes the test, or null. */
+  static <S> @Nullable S firstWhere(List<S> items, Predicate<S> test) {
+    return first(items, item -> test.test(item) ? item : null);
   }
 }

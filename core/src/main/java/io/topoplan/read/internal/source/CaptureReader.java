@@ -2,7 +2,6 @@ package io.topoplan.read.internal.source;
 
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.internal.Text;
@@ -24,7 +23,7 @@ public final class CaptureReader {
 
   static List<Facts> read(String source, FileTree tree) throws InputException {
     List<Diagnostic> whileCapturing =
-        CaptureFormat.readManifest(source, Strings.nullToEmpty(tree.text(CaptureFormat.MANIFEST)));
+        CaptureFormat.readManifest(source, tree.textOrEmpty(CaptureFormat.MANIFEST));
     List<Facts> found = readSources(source, tree);
     found.get(0).diagnostics.addAll(whileCapturing);
     return found;
@@ -40,17 +39,15 @@ public final class CaptureReader {
         found.add(facts);
       }
     }
-    // These are one machine for certain, so a GPU that sysfs lacks means that sysfs is a sandbox's.
+    // A capture is of one machine, so a GPU missing from sysfs means that sysfs is sandboxed.
     Facts sysfs = found.get(0);
     Set<PciAddress> onBus =
         sysfs.gpus.stream().map(gpu -> gpu.pci).filter(Objects::nonNull).collect(toSet());
     for (Facts other : found) {
       boolean unseen =
           other.gpus.stream()
-              .anyMatch(
-                  gpu ->
-                      gpu.vendor != Vendor.HUAWEI
-                          && (gpu.pci == null ? onBus.isEmpty() : !onBus.contains(gpu.pci)));
+              .filter(gpu -> gpu.vendor != Vendor.HUAWEI)
+              .anyMatch(gpu -> gpu.pci == null ? onBus.isEmpty() : !onBus.contains(gpu.pci));
       if (unseen && sysfs.showsWholeBus) {
         sysfs.showsWholeBus = false;
         sysfs.report(

@@ -18,11 +18,8 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads a folder or an archive: a capture, a snapshot of sysfs, or just some sources side by side.
- */
+/** Reads a folder or an archive: a capture, a snapshot of sysfs, or a set of source files. */
 public final class FolderReader {
-
   private static final int MAX_LOOSE_FILES = 100;
   private static final Set<String> SYSTEM_FOLDERS =
       Set.of("sys", "proc", "dev", "run", "var", "cgroup");
@@ -41,7 +38,7 @@ public final class FolderReader {
     }
     List<Facts> found =
         new ArrayList<>(SysfsReader.recognises(tree) ? SysfsReader.read(source, tree) : List.of());
-    // The root of a live machine is no folder of sources.
+    // Do not look for source files in a live machine's root folder.
     if (found.isEmpty() || !tree.exists("etc")) {
       addLooseFiles(found, source, tree, mayNest);
     }
@@ -77,15 +74,9 @@ public final class FolderReader {
       }
     }
     if (!found.isEmpty() && !skipped.isEmpty()) {
-      found
-          .get(0)
-          .report(
-              Diagnostic.Kind.SKIPPED,
-              SafeText.printable(
-                  source
-                      + ": skipped "
-                      + String.join(", ", skipped)
-                      + ", in which no topology was found."));
+      String note =
+          source + ": skipped " + String.join(", ", skipped) + ", in which no topology was found.";
+      found.get(0).report(Diagnostic.Kind.SKIPPED, SafeText.printable(note));
     }
   }
 
@@ -106,15 +97,14 @@ public final class FolderReader {
     return bytes == null ? null : Source.read(source + "/" + path, new ByteArrayInputStream(bytes));
   }
 
-  /** Returns the observations of processes that a source is, or that it holds as a capture. */
+  /** Returns the source if it is a document of observations, or else the one inside a capture. */
   public static Optional<Source> observations(Source source) throws InputException {
     FileTree tree = Recogniser.tree(source);
     if (tree != null) {
       return Optional.ofNullable(
           file(source.name(), withoutTopFolder(tree), CaptureFormat.OBSERVATIONS));
     }
-    return Recogniser.hasSchema(Text.of(source), "observations")
-        ? Optional.of(source)
-        : Optional.empty();
+    boolean observed = Recogniser.hasSchema(Text.of(source), "observations");
+    return observed ? Optional.of(source) : Optional.empty();
   }
 }

@@ -21,6 +21,7 @@ import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PairFact;
 import io.topoplan.read.internal.facts.PciIds;
 import java.util.LinkedHashMap;
@@ -29,13 +30,13 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a {@link NvmlReport} into facts. */
 final class NvmlReportReader {
   private static final int REMOTE_GPU = 0;
   private static final int REMOTE_POWER_CPU = 1;
+  private static final int REMOTE_UNKNOWN = 0xff;
   private static final int P2P_OK = 0;
   private static final int P2P_UNKNOWN = 6;
   private static final int NO_PERMISSION = 4;
@@ -67,6 +68,10 @@ final class NvmlReportReader {
     return number == null ? ifAbsent : Ints.saturatedCast(number);
   }
 
+  private static @Nullable Boolean isOn(@Nullable Long mode) {
+    return mode == null ? null : mode == 1;
+  }
+
   private void readGpu(NvmlReport.Device device) throws InputException {
     NvmlReport.Failure error = device.error();
     if (error != null && error.status() != NO_PERMISSION) {
@@ -78,42 +83,37 @@ final class NvmlReportReader {
       return;
     }
     NvmlReport.Details details = device.details();
-    Function<Figure, Optional<Integer>> figure =
-        name -> Optional.ofNullable(details.figures().get(name)).map(Ints::saturatedCast);
     DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, 0);
     gpus.put(device.index(), gpu);
     gpu.index = device.index();
     gpu.lost = error != null;
     gpu.pci = PciAddress.parse(device.pci());
-    gpu.uuid = device.uuid();
-    gpu.model = details.name();
-    gpu.vbios = details.vbios();
-    gpu.minor =
-        figure
-            .apply(Figure.MINOR)
-            .filter(minor -> minor < CpuSet.LIMIT)
-            .map(DeviceMinor::new)
-            .orElse(null);
-    gpu.migEnabled = figure.apply(Figure.MIG_MODE).map(mode -> mode == 1).orElse(null);
-    gpu.persistenceMode = figure.apply(Figure.PERSISTENCE_MODE).map(mode -> mode == 1).orElse(null);
+    gpu.set(GpuField.UUID, device.uuid());
+    gpu.set(GpuField.MODEL, details.name());
+    gpu.set(GpuField.VBIOS, details.vbios());
+    Map<Figure, Long> figures = details.figures();
+    Long minor = figures.get(Figure.MINOR);
+    gpu.set(
+        GpuField.MINOR,
+        minor != null && minor < CpuSet.LIMIT ? new DeviceMinor(Ints.saturatedCast(minor)) : null);
+    gpu.set(GpuField.MIG_ENABLED, isOn(figures.get(Figure.MIG_MODE)));
+    gpu.set(GpuField.PERSISTENCE_MODE, isOn(figures.get(Figure.PERSISTENCE_MODE)));
     gpu.pcieLink =
         PciIds.link(
-            figure.apply(Figure.MAX_PCIE_GENERATION).orElse(0),
-            figure.apply(Figure.MAX_PCIE_WIDTH).orElse(0),
-            figure.apply(Figure.PCIE_WIDTH).orElse(0));
+            orElse(figures.get(Figure.MAX_PCIE_GENERATION), 0),
+            orElse(figures.get(Figure.MAX_PCIE_WIDTH), 0),
+            orElse(figures.get(Figure.PCIE_WIDTH), 0));
     gpu.fabricGigabytesPerLink =
-        LinkRates.nvlinkOfCapability(figure.apply(Figure.COMPUTE_CAPABILITY).orElse(0));
+        LinkRates.nvlinkOfCapability(orElse(figures.get(Figure.COMPUTE_CAPABILITY), 0));
     // NVML narrows the mask to the caller's CPUs, so it is a lower bound like the matrix's.
     gpu.cpus = CpuSet.empty().equals(details.cpuAffinity()) ? null : details.cpuAffinity();
     facts.cpus.online = facts.cpus.online.union(requireNonNullElse(gpu.cpus, CpuSet.empty()));
     CpuSet nodes = details.memoryAffinity();
     gpu.numaNode = nodes != null && nodes.size() == 1 ? new NumaId(nodes.first()) : null;
-    gpu.memoryNode =
-        figure
-            .apply(Figure.NUMA_NODE_ID)
-            .filter(id -> id < Limits.NUMA_NODES)
-            .map(NumaId::new)
-            .orElse(null);
+    Long node = figures.get(Figure.NUMA_NODE_ID);
+    gpu.set(
+        GpuField.MEMORY_NODE,
+        node != null && node < Limits.NUMA_NODES ? new NumaId(Ints.saturatedCast(node)) : null);
   }
 
   private void readLinks(NvmlReport.Device device) {
@@ -135,7 +135,7 @@ final class NvmlReportReader {
       }
       farEnd(gpu, link).ifPresent(single -> counts.merge(single, 1, Integer::sum));
     }
-    gpu.activeNvlinks = links.isEmpty() ? null : links.size() - inactive;
+    gpu.set(GpuField.ACTIVE_NVLINKS, links.isEmpty() ? null : links.size() - inactive);
     counts.forEach(
         (link, count) ->
             facts.fabricLinks.add(
@@ -148,8 +148,8 @@ final class NvmlReportReader {
   }
 
   /**
-   * Returns a link by where it ends. Like NCCL, this takes a far end of unknown type that is no GPU
-   * of ours for a switch.
+   * Classifies a link by its far end. As in NCCL, an end of unknown type that is none of this
+   * node's GPUs counts as a switch.
    */
   private Optional<FabricLink> farEnd(DeviceFacts gpu, NvmlReport.Nvlink link) {
     PciAddress remote = PciIds.addressOrNull(link.remotePci());
@@ -158,7 +158,7 @@ final class NvmlReportReader {
         return Optional.of(FabricLink.toGpu(gpu, peer, Link.Kind.NVLINK, 1));
       }
     }
-    return switch (orElse(link.remoteType(), -1)) {
+    return switch (orElse(link.remoteType(), REMOTE_UNKNOWN)) {
       case REMOTE_GPU -> Optional.empty();
       case REMOTE_POWER_CPU -> Optional.of(FabricLink.nvlinkTo(gpu, FabricLink.End.CPU, 1));
       default -> Optional.of(FabricLink.nvlinkTo(gpu, FabricLink.End.SWITCH, 1));
@@ -171,16 +171,21 @@ final class NvmlReportReader {
     if (a == null || b == null) {
       return;
     }
-    PathClass pathClass =
-        switch (orElse(pair.commonAncestor(), -1)) {
-          case 0, 10 -> PathClass.PIX;
-          case 20 -> PathClass.PXB;
-          case 30 -> PathClass.PHB;
-          case 40 -> PathClass.NODE;
-          case 50 -> PathClass.SYS;
-          default -> null;
-        };
+    Long ancestor = pair.commonAncestor();
+    PathClass pathClass = ancestor == null ? null : pathClass(ancestor);
     int p2p = orElse(pair.p2pRead(), P2P_UNKNOWN);
     facts.pairs.add(new PairFact(a, b, pathClass, 0, p2p >= P2P_UNKNOWN ? null : p2p == P2P_OK));
+  }
+
+  /** Returns the class for a value of nvmlGpuTopologyLevel_t, or null if it is not known. */
+  private static @Nullable PathClass pathClass(long level) {
+    return switch (Ints.saturatedCast(level)) {
+      case 0, 10 -> PathClass.PIX;
+      case 20 -> PathClass.PXB;
+      case 30 -> PathClass.PHB;
+      case 40 -> PathClass.NODE;
+      case 50 -> PathClass.SYS;
+      default -> null;
+    };
   }
 }

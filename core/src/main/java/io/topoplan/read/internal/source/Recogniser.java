@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Tells by its content what kind of source something is, and hands it to that kind's reader. */
+/** Detects a source's format from its content, and passes it to that format's reader. */
 final class Recogniser {
   private static final Pattern JSON_START = Pattern.compile("\\s*+\\{");
 
@@ -68,6 +68,7 @@ final class Recogniser {
     return LscpuJsonReader.read(text.source(), text.content(), json.node());
   }
 
+  /** Returns whether a text is a {@code topoplan/NAME/...} document, without parsing it. */
   static boolean hasSchema(Text text, String name) {
     return JSON_START.matcher(text.content()).lookingAt()
         && Pattern.compile("\"schema\"\\s*:\\s*\"topoplan/" + name + "/")

@@ -23,9 +23,8 @@ public final class Sources {
     for (Source source : sources) {
       FileTree tree = Recogniser.tree(source);
       if (tree != null) {
-        facts.addAll(
-            recognised(
-                source, FolderReader.read(source.name(), tree, source.folder().isPresent())));
+        boolean mayNest = source.folder().isPresent();
+        facts.addAll(recognised(source, FolderReader.read(source.name(), tree, mayNest)));
         continue;
       }
       Text text = Text.of(source);
@@ -40,7 +39,7 @@ public final class Sources {
       }
     }
     for (Source source : empty) {
-      // Beside a source of GPUs, nothing at all is what `nvlink --status` prints for a PCIe card.
+      // `nvlink --status` prints nothing for a PCIe card, so allow that beside a source of GPUs.
       if (facts.stream().allMatch(each -> each.gpus.isEmpty())) {
         throw new InputException(source.name(), 1, "is empty");
       }
@@ -62,7 +61,8 @@ public final class Sources {
           source.folder().isPresent() ? 0 : 1,
           "holds no topology: expected the output of nvidia-smi, lscpu (in English), numactl,"
               + " lstopo or `topoplan capture`, or another source that docs/sources.md lists. An"
-              + " NCCL log and Slurm's files are none; `topoplan audit` has options for them");
+              + " NCCL log and Slurm's files are not sources; `topoplan audit` has options for"
+              + " them");
     }
     return found;
   }

@@ -31,14 +31,11 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Turns a stored topology back into facts, less all that it assumed, to merge with other sources.
- */
+/** Turns a stored topology back into facts, without its assumptions, to merge with others. */
 final class StoredTopology {
   private final Topology topology;
   private final Facts facts;
   private final Map<Vertex, DeviceFacts> devices = new HashMap<>();
-
   private final Routes routes;
 
   private StoredTopology(String source, Topology topology) {
@@ -94,21 +91,14 @@ final class StoredTopology {
   }
 
   private void copy(Gpu gpu) throws InputException {
-    DeviceFacts copy = place(gpu, facts.addGpu(gpu.vendor(), 0));
+    DeviceFacts copy = copyCommon(gpu, facts.addGpu(gpu.vendor(), 0));
     copy.cpusComplete = gpu.cpusComplete();
-    copy.model = gpu.model().orElse(null);
-    copy.uuid = gpu.uuid().orElse(null);
-    copy.minor = gpu.minor().orElse(null);
-    copy.memoryNode = gpu.memoryNode().orElse(null);
-    copy.migEnabled = gpu.migEnabled().orElse(null);
-    copy.vbios = gpu.vbios().orElse(null);
-    copy.persistenceMode = gpu.persistenceMode().orElse(null);
-    copy.activeNvlinks = gpu.activeNvlinks().orElse(null);
+    copy.copyFrom(gpu);
     copy.lost = !gpu.usable();
   }
 
   private void copy(Nic nic) throws InputException {
-    DeviceFacts copy = place(nic, facts.addNic(0));
+    DeviceFacts copy = copyCommon(nic, facts.addNic(0));
     if (nic.pci().isEmpty()) {
       copy.numaNode = null;
       copy.cpus = null;
@@ -121,7 +111,7 @@ final class StoredTopology {
     copy.virtualFunction = nic.virtualFunction();
   }
 
-  private DeviceFacts place(Device device, DeviceFacts copy) {
+  private DeviceFacts copyCommon(Device device, DeviceFacts copy) {
     devices.put(device.id(), copy);
     copy.index = device.id().index();
     copy.pci = device.pci().orElse(null);
@@ -129,19 +119,14 @@ final class StoredTopology {
     copy.numaNode = device.numaNode().orElse(null);
     copy.cpus = device.cpus().orElse(null);
     copy.pcieThroughput = throughput(device.id());
-    List<Vertex> read =
+    List<PciRoute.Switch> hops =
         routes.above(device.id()).stream()
             .skip(1)
             .filter(vertex -> !Junction.isInferred(vertex))
+            .map(vertex -> new PciRoute.Switch(vertex.toString(), throughput(vertex)))
             .toList();
-    if (!read.isEmpty()) {
-      copy.route =
-          new PciRoute(
-              read.get(0).toString(),
-              read.stream()
-                  .skip(1)
-                  .map(each -> new PciRoute.Switch(each.toString(), throughput(each)))
-                  .toList());
+    if (!hops.isEmpty()) {
+      copy.route = new PciRoute(hops.get(0).name(), hops.subList(1, hops.size()));
     }
     return copy;
   }
@@ -168,13 +153,8 @@ final class StoredTopology {
         !path.pathClass().isFabric()
             && path.pathClass() != PathClass.UNKNOWN
             && !assumes(Assumption.Fact.PCIE_TREE);
-    facts.pairs.add(
-        new PairFact(
-            a,
-            b,
-            path.pcieClass().orElse(classWasRead ? path.pathClass() : null),
-            0,
-            path.peerAccess().orElse(null)));
+    PathClass pcieClass = path.pcieClass().orElse(classWasRead ? path.pathClass() : null);
+    facts.pairs.add(new PairFact(a, b, pcieClass, 0, path.peerAccess().orElse(null)));
   }
 
   private void copy(Link link) {
@@ -182,8 +162,7 @@ final class StoredTopology {
     if (gpu == null || !link.kind().isFabric()) {
       return;
     }
-    boolean toSwitch =
-        link.b() instanceof Junction junction && junction.kind() == Junction.Kind.FABRIC_SWITCH;
+    boolean toSwitch = Junction.is(Junction.Kind.FABRIC_SWITCH, link.b());
     FabricLink.End end =
         link.b() instanceof GpuId
             ? FabricLink.End.GPU

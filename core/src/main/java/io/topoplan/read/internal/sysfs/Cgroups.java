@@ -1,7 +1,6 @@
 package io.topoplan.read.internal.sysfs;
 
 import com.google.common.base.Splitter;
-import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.read.internal.tree.FileTree;
@@ -19,9 +18,7 @@ public final class Cgroups {
 
   private Cgroups() {}
 
-  /**
-   * Returns whether a line of the mount table is about cgroups. No other is needed, or captured.
-   */
+  /** Returns whether a line of the mount table is a cgroup mount. Only those are captured. */
   public static boolean isCgroupMount(String line) {
     List<String> fields = FIELDS.splitToList(line);
     return fields.size() >= 4 && Set.of("cgroup", "cgroup2", "cpuset").contains(fields.get(2));
@@ -31,7 +28,7 @@ public final class Cgroups {
     return allowedCpus(sysfs, "self");
   }
 
-  /** Returns the same for any process, or null if that cannot be told. */
+  /** Returns the CPUs that a process's cgroup allows, or null if they cannot be read. */
   public static @Nullable CpuSet allowedCpus(FileTree root, long pid) {
     try {
       return allowedCpus(new Sysfs("this machine", root), String.valueOf(pid));
@@ -43,22 +40,15 @@ public final class Cgroups {
   private static @Nullable CpuSet allowedCpus(Sysfs sysfs, String process) throws InputException {
     String cpuset = sysfs.tree().text("proc/" + process + "/cpuset");
     String unified = sysfs.find("proc/" + process + "/cgroup", UNIFIED_PATH);
-    for (String line :
-        Strings.nullToEmpty(sysfs.tree().text(MOUNTS))
-            .lines()
-            .filter(Cgroups::isCgroupMount)
-            .toList()) {
+    String mounts = sysfs.tree().textOrEmpty(MOUNTS);
+    for (String line : mounts.lines().filter(Cgroups::isCgroupMount).toList()) {
       List<String> fields = FIELDS.splitToList(line);
       boolean version2 = fields.get(2).equals("cgroup2");
       String group = version2 && unified != null ? unified : cpuset;
       if (group != null
           && (version2 || fields.get(3).contains("cpuset") || fields.get(2).equals("cpuset"))) {
-        CpuSet cpus =
-            nearest(
-                sysfs,
-                fields.get(1),
-                group,
-                version2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus");
+        String file = version2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus";
+        CpuSet cpus = nearest(sysfs, fields.get(1), group, file);
         if (cpus != null) {
           return cpus;
         }

@@ -1,6 +1,5 @@
 package io.topoplan.read.internal.sysfs;
 
-import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
@@ -41,12 +40,12 @@ record Sysfs(String source, FileTree tree) {
   }
 
   @Nullable Integer number(String path) {
-    return Ints.tryParse(Strings.nullToEmpty(tree.text(path)));
+    return Ints.tryParse(tree.textOrEmpty(path));
   }
 
   /** Returns the first group of the pattern's first match in a file. */
   @Nullable String find(String path, Pattern pattern) {
-    Matcher match = pattern.matcher(Strings.nullToEmpty(tree.text(path)));
+    Matcher match = pattern.matcher(tree.textOrEmpty(path));
     return match.find() ? match.group(1) : null;
   }
 

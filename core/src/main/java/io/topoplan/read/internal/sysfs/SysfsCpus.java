@@ -3,7 +3,6 @@ package io.topoplan.read.internal.sysfs;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Splitter;
-import com.google.common.base.Strings;
 import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
@@ -17,6 +16,7 @@ import io.topoplan.read.internal.text.Line;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +25,14 @@ final class SysfsCpus {
   private static final String CPUS = "sys/devices/system/cpu";
   private static final String NODES = "sys/devices/system/node";
   private static final Pattern MEMORY = Pattern.compile("MemTotal:\\s+(\\d{1,15}) kB");
+
+  // Each file under its current name, then under those of older kernels.
+  private static final String[] CORE_FILES = {
+    "core_cpus_list", "thread_siblings_list", "thread_siblings"
+  };
+  private static final String[] PACKAGE_FILES = {
+    "package_cpus_list", "core_siblings_list", "core_siblings"
+  };
 
   private interface Group {
     @Nullable CpuSet of(String cpuFolder) throws InputException;
@@ -37,39 +45,27 @@ final class SysfsCpus {
     CpuSet present = sysfs.list(CPUS + "/present");
     CpuSet online = sysfs.list(CPUS + "/online");
     if (online == null) {
-      int[] folders =
-          Arrays.stream(sysfs.numbered(CPUS, "cpu", CpuSet.LIMIT))
-              .filter(cpu -> sysfs.tree().exists(CPUS + "/cpu" + cpu))
-              .toArray();
-      present = CpuSet.of(folders);
-      online =
+      present =
           CpuSet.of(
-              Arrays.stream(folders)
-                  .filter(cpu -> !"0".equals(sysfs.tree().text(CPUS + "/cpu" + cpu + "/online")))
+              Arrays.stream(sysfs.numbered(CPUS, "cpu", CpuSet.LIMIT))
+                  .filter(cpu -> sysfs.tree().exists(CPUS + "/cpu" + cpu))
                   .toArray());
+      IntPredicate isOnline =
+          cpu -> !"0".equals(sysfs.tree().text(CPUS + "/cpu" + cpu + "/online"));
+      online = CpuSet.of(present.stream().filter(isOnline).toArray());
     }
     cpus.online = online;
     cpus.offline = present == null ? CpuSet.empty() : present.minus(online);
     cpus.complete = !online.isEmpty();
     cpus.efficiency = requireNonNullElse(sysfs.list("sys/devices/cpu_atom/cpus"), CpuSet.empty());
-    collect(
-        online,
-        cpus.cores,
-        cpu ->
-            sysfs.cpus(
-                cpu + "/topology", "core_cpus_list", "thread_siblings_list", "thread_siblings"));
-    collect(
-        online,
-        cpus.packages,
-        cpu ->
-            sysfs.cpus(
-                cpu + "/topology", "package_cpus_list", "core_siblings_list", "core_siblings"));
+    collect(online, cpus.cores, cpu -> sysfs.cpus(cpu + "/topology", CORE_FILES));
+    collect(online, cpus.packages, cpu -> sysfs.cpus(cpu + "/topology", PACKAGE_FILES));
     collect(online, cpus.l3Caches, cpu -> l3(sysfs, cpu + "/cache"));
     facts.memoryBytes = memory(sysfs, "proc/meminfo");
     readNodes(sysfs, facts);
   }
 
-  /** Asks only the first CPU of each group, which keeps a capture small. */
+  /** Adds the groups of CPUs. It reads only the first CPU of each, to keep a capture small. */
   private static void collect(CpuSet online, Set<CpuSet> groups, Group group)
       throws InputException {
     CpuSet left = online;
@@ -112,12 +108,10 @@ final class SysfsCpus {
       List<String> distances =
           Splitter.on(' ')
               .omitEmptyStrings()
-              .splitToList(Strings.nullToEmpty(sysfs.tree().text(folder + "/distance")));
+              .splitToList(sysfs.tree().textOrEmpty(folder + "/distance"));
+      Line line = new Line(sysfs.source() + "/" + folder + "/distance", 1, "");
       for (int i = 0; distances.size() == ids.length && i < ids.length; i++) {
-        node.distances.put(
-            new NumaId(ids[i]),
-            new Line(sysfs.source() + "/" + folder + "/distance", 1, "")
-                .wholeNumber("distance", distances.get(i)));
+        node.distances.put(new NumaId(ids[i]), line.wholeNumber("distance", distances.get(i)));
       }
     }
     // A kernel built without NUMA has no such folder, and treats the machine as node 0.

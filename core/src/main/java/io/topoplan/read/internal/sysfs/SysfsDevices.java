@@ -11,12 +11,14 @@ import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PciIds;
 import io.topoplan.read.internal.facts.PciRoute;
 import io.topoplan.read.internal.facts.Throughput;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.ToIntFunction;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -72,10 +74,10 @@ final class SysfsDevices {
         hasDriver ? Vendor.NVIDIA : PciIds.gpuVendor(PciIds.hex(tree.text(folder + "/vendor")));
     DeviceFacts gpu = vendor == null ? null : facts.addGpu(vendor, 0);
     if (gpu != null && vendor == Vendor.AMD) {
-      gpu.model = Strings.emptyToNull(tree.text(folder + "/product_name"));
+      gpu.set(GpuField.MODEL, Strings.emptyToNull(tree.text(folder + "/product_name")));
       for (int minor : sysfs.numbered(folder + "/drm", "renderD", CpuSet.LIMIT)) {
-        if (gpu.minor == null && tree.exists(folder + "/drm/renderD" + minor)) {
-          gpu.minor = new DeviceMinor(minor);
+        if (gpu.get(GpuField.MINOR) == null && tree.exists(folder + "/drm/renderD" + minor)) {
+          gpu.set(GpuField.MINOR, new DeviceMinor(minor));
         }
       }
     }
@@ -108,22 +110,19 @@ final class SysfsDevices {
   }
 
   /**
-   * Reads a device's PCIe link. The current speed is no guide, since it falls when idle; the lower
-   * of the two ends' best is.
+   * Reads a device's PCIe link as the lower of its two ends' maximums. The current speed is not
+   * used, since it falls when the device is idle.
    */
   private @Nullable PcieLink link(String folder) {
-    String port = FileTree.parent(folder);
     return PciIds.link(
-        lower(
-            PciIds.generation(tree.text(folder + "/max_link_speed")),
-            PciIds.generation(tree.text(port + "/max_link_speed"))),
-        lower(
-            PciIds.number(tree.text(folder + "/max_link_width")),
-            PciIds.number(tree.text(port + "/max_link_width"))),
+        lowerEnd(folder, "/max_link_speed", PciIds::generation),
+        lowerEnd(folder, "/max_link_width", PciIds::number),
         PciIds.number(tree.text(folder + "/current_link_width")));
   }
 
-  private static int lower(int own, int ofPort) {
+  private int lowerEnd(String folder, String file, ToIntFunction<String> parser) {
+    int own = parser.applyAsInt(tree.textOrEmpty(folder + file));
+    int ofPort = parser.applyAsInt(tree.textOrEmpty(FileTree.parent(folder) + file));
     return ofPort == 0 ? own : Math.min(own, ofPort);
   }
 }

@@ -2,6 +2,7 @@ package io.topoplan.read.internal.sysfs;
 
 import io.topoplan.input.InputException;
 import io.topoplan.model.Port;
+import io.topoplan.model.Port.LinkLayer;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.ArrayList;
@@ -56,14 +57,13 @@ final class SysfsPorts {
     tree.list(folder).stream()
         .filter(name -> name.startsWith("virtio"))
         .forEach(name -> holders.add(folder + "/" + name + "/net"));
-    return holders.stream()
-        .flatMap(
-            holder ->
-                tree.list(holder).stream()
-                    .filter(NAMED_BY_ADDRESS.asMatchPredicate().negate())
-                    .map(name -> holder + "/" + name))
-        .filter(tree::exists)
-        .toList();
+    List<String> interfaces = new ArrayList<>();
+    for (String holder : holders) {
+      tree.list(holder).stream()
+          .filter(NAMED_BY_ADDRESS.asMatchPredicate().negate())
+          .forEach(name -> interfaces.add(holder + "/" + name));
+    }
+    return interfaces.stream().filter(tree::exists).toList();
   }
 
   private static Port rdmaPort(Sysfs sysfs, String folder, String device, int number) {
@@ -72,9 +72,7 @@ final class SysfsPorts {
         number,
         Optional.ofNullable(sysfs.tree().text(folder + "/link_layer"))
             .filter(layer -> !layer.equals("Unknown"))
-            .map(
-                layer ->
-                    layer.equals("Ethernet") ? Port.LinkLayer.ETHERNET : Port.LinkLayer.INFINIBAND),
+            .map(layer -> layer.equals("Ethernet") ? LinkLayer.ETHERNET : LinkLayer.INFINIBAND),
         Optional.ofNullable(sysfs.tree().text(folder + "/state"))
             .map(state -> state.contains("ACTIVE")),
         Optional.ofNullable(sysfs.find(folder + "/rate", RATE)).map(Double::valueOf));
@@ -85,11 +83,7 @@ final class SysfsPorts {
         FileTree.name(folder),
         1,
         Optional.ofNullable(sysfs.number(folder + "/type"))
-            .map(
-                type ->
-                    type == ARPHRD_INFINIBAND
-                        ? Port.LinkLayer.INFINIBAND
-                        : Port.LinkLayer.ETHERNET),
+            .map(type -> type == ARPHRD_INFINIBAND ? LinkLayer.INFINIBAND : LinkLayer.ETHERNET),
         Optional.ofNullable(sysfs.tree().text(folder + "/operstate"))
             .filter(state -> !state.equals("unknown"))
             .map("up"::equals),

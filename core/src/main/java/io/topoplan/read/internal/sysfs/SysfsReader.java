@@ -10,6 +10,7 @@ import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PciIds;
 import io.topoplan.read.internal.text.GpuInformationReader;
 import io.topoplan.read.internal.text.PastedText;
@@ -58,16 +59,14 @@ public final class SysfsReader {
       DeviceFacts gpu = driver.addGpu(Vendor.NVIDIA, 0);
       gpu.pci = address;
       String node = sysfs.find(folder + "/numa_status", MEMORY_NODE);
-      gpu.memoryNode = node == null ? null : new NumaId(Integer.parseInt(node));
+      gpu.set(GpuField.MEMORY_NODE, node == null ? null : new NumaId(Integer.parseInt(node)));
       String file = folder + "/information";
-      String text = Strings.nullToEmpty(sysfs.tree().text(file));
-      for (Facts information :
-          GpuInformationReader.read(
-              PastedText.of(Text.of(Source.of(sysfs.source() + "/" + file, text))))) {
+      Source text = Source.of(sysfs.source() + "/" + file, sysfs.tree().textOrEmpty(file));
+      for (Facts information : GpuInformationReader.read(PastedText.of(Text.of(text)))) {
         DeviceFacts read = information.gpus.get(0);
-        gpu.model = read.model;
-        gpu.uuid = read.uuid;
-        gpu.minor = read.minor;
+        gpu.set(GpuField.MODEL, read.get(GpuField.MODEL));
+        gpu.set(GpuField.UUID, read.get(GpuField.UUID));
+        gpu.set(GpuField.MINOR, read.get(GpuField.MINOR));
         gpu.lost = read.lost;
       }
     }

@@ -6,6 +6,7 @@ import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.GpuField;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -40,16 +41,14 @@ final class AffinityCells {
         switch (column) {
           case CPU_AFFINITY -> gpu.cpus = list;
           case NUMA_AFFINITY -> gpu.numaNode = cpuNode(row, value);
-          case GPU_NUMA_ID -> gpu.memoryNode = row.line().numaId(Integer.toString(list.first()));
+          case GPU_NUMA_ID ->
+              gpu.set(GpuField.MEMORY_NODE, row.line().numaId(Integer.toString(list.first())));
         }
       }
     }
   }
 
-  /**
-   * Returns the NUMA node in a cell, if it names one. A cell such as {@code 0-1}, from a VM that
-   * hides its topology, names no one node.
-   */
+  /** Returns the NUMA node in a cell, or null for a range, which a VM without a topology shows. */
   private static @Nullable NumaId cpuNode(Grid.Row row, String cell) throws InputException {
     String first = Splitter.on(',').split(cell).iterator().next();
     return first.contains("-") ? null : row.line().numaId(first);
@@ -60,21 +59,16 @@ final class AffinityCells {
     List<String> values = new ArrayList<>(row.values());
     int missing = grid.columns().size() - values.size();
     if (missing < 0) {
-      throw row.line()
-          .error(
-              row.label()
-                  + " has "
-                  + values.size()
-                  + " values after its cells, but the header has "
-                  + grid.columns().size()
-                  + " columns for them");
+      throw row.error(
+          "%s has %s values after its cells, but the header has %s columns for them"
+              .formatted(row.label(), values.size(), grid.columns().size()));
     }
     // The CPU list is blank when the caller may use none of the GPU's CPUs.
     boolean cpusBlank = values.isEmpty() || NODE_CELL.matcher(values.get(0)).matches();
     if (missing > 0
         && !cpusBlank
         && gpuRows.stream().anyMatch(other -> other.values().size() > values.size())) {
-      throw row.line().error(row.label() + " lacks values that other rows have; it is cut short");
+      throw row.error(row.label() + " lacks values that other rows have; it is cut short");
     }
     values.addAll(cpusBlank ? 0 : values.size(), Collections.nCopies(missing, UNKNOWN));
     return values;
@@ -88,14 +82,13 @@ final class AffinityCells {
     String own = String.join(" ", row.values());
     String other = String.join(" ", above);
     if (row.values().size() < above.size() || (other.startsWith(own) && !other.equals(own))) {
-      throw row.line()
-          .error("the text ends inside the row of " + row.label() + "; it is cut short");
+      throw row.error("the text ends inside the row of " + row.label() + "; it is cut short");
     }
   }
 
   /**
-   * Parses a list of CPUs up to where it stops ascending. The driver sorts its lists, so {@code
-   * 0-23,4} is the stump of {@code 0-23,48-71}.
+   * Parses a list, and refuses one that repeats a number. The driver sorts its lists, so {@code
+   * 0-23,4} is a truncated {@code 0-23,48-71}.
    */
   private static CpuSet ascendingList(Grid.Row row, Grid.Column column, String cell)
       throws InputException {
@@ -105,8 +98,7 @@ final class AffinityCells {
     for (String item : Splitter.on(',').split(cell)) {
       CpuSet part = CpuSet.parse(item);
       if (part.intersects(seen)) {
-        throw row.line()
-            .error(heading + ": " + SafeText.quote(cell) + " repeats itself; it is cut short");
+        throw row.error(heading + ": " + SafeText.quote(cell) + " repeats itself; it is cut short");
       }
       seen = seen.union(part);
     }

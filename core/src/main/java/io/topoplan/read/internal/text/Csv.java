@@ -13,7 +13,7 @@ import org.apache.commons.csv.CSVRecord;
 
 /** CSV as spreadsheets save it, through Commons CSV. */
 public final class Csv {
-  /** A reader takes the first with which it finds its header. */
+  /** Readers try these in order, and use the first that splits their header. */
   public static final ImmutableList<Character> DELIMITERS = ImmutableList.of(',', ';', '\t', '|');
 
   private static final CharMatcher BLANK = CharMatcher.whitespace();

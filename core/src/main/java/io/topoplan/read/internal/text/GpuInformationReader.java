@@ -8,6 +8,7 @@ import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -44,34 +45,26 @@ public final class GpuInformationReader {
         text.notice(
             block.get("device minor"), "skipped a GPU's information, which lacks its Bus Location");
       } else if (address != null) {
-        if (found.isEmpty() || !isNew(found.get(found.size() - 1), address)) {
-          found.add(new Facts(Format.DRIVER_QUERY, text.source(), address.number()));
+        PciAddress pci = address.pciAddress(address.text());
+        // An address that repeats starts another listing, such as a second host's.
+        if (found.isEmpty()
+            || found.get(found.size() - 1).gpus.stream().anyMatch(gpu -> pci.equals(gpu.pci))) {
+          found.add(address.startFacts(Format.DRIVER_QUERY));
         }
         DeviceFacts gpu = found.get(found.size() - 1).addGpu(Vendor.NVIDIA, address.number());
-        gpu.pci = address.pciAddress(address.text());
-        gpu.model = known(block.get("model"));
-        gpu.uuid = known(block.get("gpu uuid"));
+        gpu.pci = pci;
+        gpu.set(GpuField.MODEL, known(block.get("model")));
+        gpu.set(GpuField.UUID, known(block.get("gpu uuid")));
         gpu.lost = "Yes".equalsIgnoreCase(known(block.get("gpu excluded")));
         Line minor = block.get("device minor");
-        gpu.minor = minor == null ? null : new DeviceMinor(minor.gpuIndex(minor.text()));
+        gpu.set(
+            GpuField.MINOR, minor == null ? null : new DeviceMinor(minor.gpuIndex(minor.text())));
       }
     }
     return found;
   }
 
-  /**
-   * Returns whether an address has not been seen yet. An address that comes again starts another
-   * listing, as that of a second host does.
-   */
-  private static boolean isNew(Facts listing, Line address) throws InputException {
-    PciAddress pci = address.pciAddress(address.text());
-    return listing.gpus.stream().noneMatch(gpu -> pci.equals(gpu.pci));
-  }
-
-  /**
-   * Returns a value unless it is a placeholder. Until a GPU has been initialised once, the driver
-   * prints question marks.
-   */
+  /** Returns a value, or null for the placeholders of a GPU that was never initialised. */
   private static @Nullable String known(@Nullable Line value) {
     return value == null || value.text().contains("??") || value.text().equals("Unknown")
         ? null

@@ -10,6 +10,7 @@ import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PciIds;
 import io.topoplan.read.internal.text.QueryColumns.Column;
 import java.util.ArrayList;
@@ -19,14 +20,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads {@code nvidia-smi --query-gpu=... --format=csv}, with any columns in any order. */
 final class GpuQueryReader {
-
   private static final String OUTPUT = "the table of GPUs";
   private static final Pattern ADDRESS =
       Pattern.compile("\\p{XDigit}{4,8}:\\p{XDigit}{2}:\\p{XDigit}{2}\\.\\d");
 
-  /**
-   * The list of compute processes also starts with a number and has an address, but never with 0.
-   */
+  /** A first row without a header. Rows of compute processes look alike, but no pid is 0. */
   private static final Pattern FIRST_ROW = Pattern.compile("0, (.*, )?" + ADDRESS + "(, .*)?");
 
   /** Every header has one of these words, so other lines need not be parsed as CSV. */
@@ -40,7 +38,7 @@ final class GpuQueryReader {
 
   private GpuQueryReader(PastedText text, Line first, QueryColumns columns, char delimiter) {
     this.text = text;
-    this.facts = new Facts(Format.DRIVER_QUERY, first.source(), first.number());
+    this.facts = first.startFacts(Format.DRIVER_QUERY);
     this.columns = columns;
     this.delimiter = delimiter;
     this.strays = new StrayLines(text, OUTPUT);
@@ -54,7 +52,7 @@ final class GpuQueryReader {
       Line line = text.lines().get(i);
       String original = text.original(i);
       GpuQueryReader started = startedBy(text, line, original);
-      if (started != null && table != null && table.goesOnBelow(started, i)) {
+      if (started != null && table != null && table.isRepeatedHeader(started, i)) {
         continue;
       }
       if (started != null) {
@@ -98,7 +96,7 @@ final class GpuQueryReader {
                 + columns.unknown().stream().map(SafeText::quote).collect(joining(" and "))
                 + ", which nvidia-smi does not print; keep its own headings");
       }
-      if (columns.identifyGpus() || columns.areOfAQuery()) {
+      if (columns.identifyGpus() || columns.isAnyQuery()) {
         return new GpuQueryReader(text, line, columns, delimiter);
       }
     }
@@ -106,7 +104,7 @@ final class GpuQueryReader {
   }
 
   /** Returns whether a header only repeats this table's, above a GPU that has no row yet. */
-  private boolean goesOnBelow(GpuQueryReader header, int place) {
+  private boolean isRepeatedHeader(GpuQueryReader header, int place) {
     if (!header.columns.headings().equals(columns.headings()) || place + 1 == text.lines().size()) {
       return false;
     }
@@ -170,11 +168,11 @@ final class GpuQueryReader {
       facts.report(
           Diagnostic.Kind.GPU_LOST, "nvidia-smi has lost a GPU: " + SafeText.quote(line.text()));
     }
-    gpu.uuid = known(cells, Column.UUID);
-    gpu.model = known(cells, Column.NAME);
-    gpu.migEnabled = isEnabled(cells, Column.MIG);
-    gpu.vbios = known(cells, Column.VBIOS);
-    gpu.persistenceMode = isEnabled(cells, Column.PERSISTENCE);
+    gpu.set(GpuField.UUID, known(cells, Column.UUID));
+    gpu.set(GpuField.MODEL, known(cells, Column.NAME));
+    gpu.set(GpuField.MIG_ENABLED, isEnabled(cells, Column.MIG));
+    gpu.set(GpuField.VBIOS, known(cells, Column.VBIOS));
+    gpu.set(GpuField.PERSISTENCE_MODE, isEnabled(cells, Column.PERSISTENCE));
     gpu.pcieLink =
         PciIds.link(
             PciIds.number(known(cells, Column.MAX_GENERATION)),
@@ -187,9 +185,7 @@ final class GpuQueryReader {
     return cell == null ? null : cell.equalsIgnoreCase("Enabled");
   }
 
-  /**
-   * Returns a cell unless it is a placeholder. nvidia-smi puts what it does not know in brackets.
-   */
+  /** Returns a cell, or null for a placeholder, which nvidia-smi puts in brackets. */
   private @Nullable String known(List<String> cells, Column column) {
     String cell = columns.cell(cells, column);
     return cell.isEmpty() || cell.startsWith("[") || cell.equalsIgnoreCase("N/A") ? null : cell;

@@ -1,5 +1,6 @@
 package io.topoplan.read.internal.text;
 
+import io.topoplan.input.InputException;
 import java.util.List;
 
 /**
@@ -29,5 +30,9 @@ record Grid(Line header, List<Column> columns, List<Row> rows, List<Line> after)
    * @param cells one for each device, in upper case
    * @param values what follows them; a blank cell leaves no value
    */
-  record Row(Line line, String label, List<String> cells, List<String> values) {}
+  record Row(Line line, String label, List<String> cells, List<String> values) {
+    InputException error(String problem) {
+      return line.error(problem);
+    }
+  }
 }

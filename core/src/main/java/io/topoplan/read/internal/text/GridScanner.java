@@ -49,7 +49,7 @@ final class GridScanner {
       Pattern.compile(
           "[^\\w .-]|\\b(?!(?i:cpu|numa|gpu) )[A-Za-z]{2,} (?!(?i:cpu|numa|gpu)\\b)[a-z]{2,}\\b");
 
-  private static final CharMatcher LIST_JOINT = CharMatcher.anyOf(",-");
+  private static final CharMatcher LIST_SEPARATOR = CharMatcher.anyOf(",-");
 
   /** How far above the first row a header may start, with wrapping and blank lines. */
   private static final int HEADER_REACH = 40;
@@ -69,7 +69,8 @@ final class GridScanner {
     GridScanner scanner = new GridScanner(text);
     List<Grid> grids = new ArrayList<>();
     int floor = 0;
-    for (int row = scanner.firstRowFrom(0); row >= 0; row = scanner.firstRowFrom(floor)) {
+    int end = scanner.lines.size();
+    for (int row = scanner.firstRowFrom(0); row < end; row = scanner.firstRowFrom(floor)) {
       grids.add(scanner.readGrid(floor, row));
       floor = scanner.next;
     }
@@ -79,6 +80,7 @@ final class GridScanner {
     return grids;
   }
 
+  /** Returns the position of the next table's first row, or the end of the text. */
   private int firstRowFrom(int start) {
     for (int i = start; i < lines.size(); i++) {
       Matcher row = FIRST_ROW.matcher(lines.get(i).text());
@@ -86,12 +88,12 @@ final class GridScanner {
         // Prose can say "GPU0 x 2"; a row goes on with cells, or stands under a header.
         boolean tabular = isTableContent(lines.get(i).text().substring(row.end(1)));
         boolean alone = lines.get(i).text().length() > row.end() && row.start() == 0;
-        if (headerStart(start, i, row.group(1)) >= 0 ? tabular || alone : tabular && alone) {
+        if (headerStart(start, i, row.group(1)) != null ? tabular || alone : tabular && alone) {
           return i;
         }
       }
     }
-    return -1;
+    return lines.size();
   }
 
   private void refuseHeaderWithoutRows() throws InputException {
@@ -104,18 +106,18 @@ final class GridScanner {
     }
   }
 
-  /**
-   * Returns the nearest line above that has the label; one that is prose only if no other has it.
-   */
-  private int headerStart(int floor, int firstRow, String firstLabel) {
-    int prose = -1;
+  /** Returns the nearest line above with the label, preferring one that is not prose. */
+  private @Nullable Integer headerStart(int floor, int firstRow, String firstLabel) {
+    Integer prose = null;
     for (int i = firstRow - 1; i >= Math.max(floor, firstRow - HEADER_REACH); i--) {
       int label = labelPosition(lines.get(i), firstLabel);
       String rest = label < 0 ? "" : lines.get(i).text().substring(label + firstLabel.length());
       if (label >= 0 && !PROSE.matcher(rest).find() && !rest.matches("\\d.*")) {
         return i;
       }
-      prose = prose < 0 && label >= 0 ? i : prose;
+      if (prose == null && label >= 0) {
+        prose = i;
+      }
     }
     return prose;
   }
@@ -127,8 +129,8 @@ final class GridScanner {
   private Grid readGrid(int floor, int firstRow) throws InputException {
     Matcher first = FIRST_ROW.matcher(lines.get(firstRow).text());
     checkState(first.find());
-    int start = headerStart(floor, firstRow, first.group(1));
-    if (start < 0) {
+    Integer start = headerStart(floor, firstRow, first.group(1));
+    if (start == null) {
       throw lines.get(firstRow).error("the matrix has no header line above its first row");
     }
     Line header = lines.get(start);
@@ -152,10 +154,13 @@ final class GridScanner {
     List<Grid.Column> columns = columns(header, headings);
     refuseExtraRow(rows.size());
     for (Grid.Row row : rows) {
-      checkLength(row, rows);
+      if (row.cells().size() != rows.size()) {
+        throw row.error(
+            "%s has %s cells, but the header names %s devices"
+                .formatted(row.label(), row.cells().size(), rows.size()));
+      }
     }
-    int end = firstRowFrom(next);
-    return new Grid(header, columns, rows, lines.subList(next, end < 0 ? lines.size() : end));
+    return new Grid(header, columns, rows, lines.subList(next, firstRowFrom(next)));
   }
 
   /** Finds GPU1 in a header that also has GPU10, and may have a prompt in front. */
@@ -171,7 +176,6 @@ final class GridScanner {
     if (next == lines.size()) {
       throw above
           .get(above.size() - 1)
-          .line()
           .error("the text ends here, but the header goes on to " + name + "; it is cut short");
     }
     Line first = lines.get(next);
@@ -194,20 +198,19 @@ final class GridScanner {
       strays.hold(line);
     }
     throw first.error(
-        "the header has "
-            + name
-            + " next, but this is not its row: "
-            + SafeText.quote(first.text()));
+        "the header has %s next, but this is not its row: %s"
+            .formatted(name, SafeText.quote(first.text())));
   }
 
+  /** Appends the lines onto which a row was wrapped. */
   private String withContinuations(String start) {
     StringBuilder content = new StringBuilder(start);
     while (next < lines.size() && isTableContent(lines.get(next).text())) {
       String more = lines.get(next++).text();
       // A hard wrap can fall inside a CPU list.
       boolean inList =
-          LIST_JOINT.matches(content.charAt(content.length() - 1))
-              || LIST_JOINT.matches(more.charAt(0));
+          LIST_SEPARATOR.matches(content.charAt(content.length() - 1))
+              || LIST_SEPARATOR.matches(more.charAt(0));
       content.append(inList ? "" : " ").append(more);
     }
     return content.toString();
@@ -240,28 +243,11 @@ final class GridScanner {
     for (String value : values) {
       if (!value.equalsIgnoreCase("N/A") && Character.isLetter(value.charAt(0))) {
         throw line.error(
-            label
-                + " has the unknown cell "
-                + SafeText.quote(value)
-                + " after "
-                + cells.size()
-                + " good ones");
+            "%s has the unknown cell %s after %s valid cells"
+                .formatted(label, SafeText.quote(value), cells.size()));
       }
     }
     return new Grid.Row(line, label, cells, values);
-  }
-
-  private static void checkLength(Grid.Row row, List<Grid.Row> rows) throws InputException {
-    if (row.cells().size() != rows.size()) {
-      throw row.line()
-          .error(
-              row.label()
-                  + " has "
-                  + row.cells().size()
-                  + " cells, but the header names "
-                  + rows.size()
-                  + " devices");
-    }
   }
 
   private static Grid.@Nullable Column columnAt(String headings) {

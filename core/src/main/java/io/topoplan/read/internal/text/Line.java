@@ -8,31 +8,35 @@ import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
+import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
 
 /**
  * One line of a source.
  *
  * @param number its place in the source, from 1
- * @param text its content, less what pasting added
+ * @param text its content, without what pasting added
  */
 public record Line(String source, int number, String text) {
   public Line withText(String newText) {
     return new Line(source, number, newText);
   }
 
-  /**
-   * Returns whether this is what nvidia-smi prints, in any of its tables, for a GPU that it has
-   * lost.
-   */
+  /** Returns whether this is nvidia-smi's message, in any of its tables, about a lost GPU. */
   boolean reportsLostGpu() {
     return text.startsWith("Unable to determine the device handle");
+  }
+
+  /** Starts the facts of a tool's output that begins on this line. */
+  public Facts startFacts(Format format) {
+    return new Facts(format, source, number);
   }
 
   public InputException error(String problem) {
     return new InputException(source, number, problem);
   }
 
-  /** Reads a CPU list that stands on this line under the given heading. */
+  /** Reads a CPU list from this line. {@code heading} names it in an error. */
   public CpuSet cpuList(String heading, String list) throws InputException {
     try {
       return CpuSet.parse(list);
@@ -41,12 +45,12 @@ public record Line(String source, int number, String text) {
     }
   }
 
-  /** Reads a number from 0 up that stands on this line under the given heading. */
+  /** Reads a non-negative number from this line. {@code heading} names it in an error. */
   public int wholeNumber(String heading, String digits) throws InputException {
     Integer value = Ints.tryParse(digits.strip());
     if (value == null || value < 0) {
       throw error(
-          heading + ": " + SafeText.quote(digits) + " is not a whole number that makes sense here");
+          heading + ": " + SafeText.quote(digits) + " is not a whole number in the valid range");
     }
     return value;
   }

@@ -12,9 +12,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/**
- * Reads {@code lscpu -J} and {@code lscpu -J -e}, whose fields and rows mean what the text's do.
- */
+/** Reads {@code lscpu -J} and {@code lscpu -J -e} with the readers of their text forms. */
 public final class LscpuJsonReader {
   private LscpuJsonReader() {}
 
@@ -57,14 +55,11 @@ public final class LscpuJsonReader {
     if (!LscpuTableReader.isHeader(String.join(",", headings))) {
       return List.of();
     }
-    return List.of(
-        LscpuTableReader.readRows(
-            text,
-            place,
-            headings,
-            rows.valueStream()
-                .map(row -> row.valueStream().flatMap(LscpuJsonReader::cells).toList())
-                .toList()));
+    List<List<String>> cells =
+        rows.valueStream()
+            .map(row -> row.valueStream().flatMap(LscpuJsonReader::cells).toList())
+            .toList();
+    return List.of(LscpuTableReader.readRows(text, place, headings, cells));
   }
 
   /** Returns a value's cells. The caches share one value, with colons between them. */

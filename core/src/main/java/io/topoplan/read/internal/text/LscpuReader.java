@@ -1,11 +1,11 @@
 package io.topoplan.read.internal.text;
 
+import static io.topoplan.internal.SafeText.quote;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import io.topoplan.input.InputException;
-import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.read.internal.facts.CpuFacts;
@@ -87,14 +87,13 @@ final class LscpuReader {
    * values, so they can be recognised but not read.
    */
   private static void noticeOtherLanguage(PastedText text) {
-    text.lines().stream()
-        .filter(line -> line.text().contains("NUMA") || line.text().contains("-bit"))
-        .filter(line -> TRANSLATED.matcher(line.text()).matches())
-        .findFirst()
-        .ifPresent(
-            line ->
-                text.notice(
-                    line, "skipped lscpu's output, which is not in English; run `LC_ALL=C lscpu`"));
+    for (Line line : text.lines()) {
+      if ((line.text().contains("NUMA") || line.text().contains("-bit"))
+          && TRANSLATED.matcher(line.text()).matches()) {
+        text.notice(line, "skipped lscpu's output, which is not in English; run `LC_ALL=C lscpu`");
+        return;
+      }
+    }
   }
 
   private void collect(PastedText text) throws InputException {
@@ -147,14 +146,8 @@ final class LscpuReader {
     if (earlier != null && isAboutCpus(key) && !earlier.text().equals(value.text())) {
       if (!COUNTS.contains(key)) {
         throw value.error(
-            "lscpu has "
-                + SafeText.quote(value.text())
-                + " for '"
-                + key
-                + "' here, but "
-                + SafeText.quote(earlier.text())
-                + " on line "
-                + earlier.number());
+            "lscpu has %s for '%s' here, but %s on line %s"
+                .formatted(quote(value.text()), key, quote(earlier.text()), earlier.number()));
       }
       hybrid = true;
     }
@@ -162,7 +155,7 @@ final class LscpuReader {
 
   private Facts facts(PastedText text) throws InputException {
     Line first = fields.values().iterator().next();
-    Facts facts = new Facts(Format.LSCPU, first.source(), first.number());
+    Facts facts = first.startFacts(Format.LSCPU);
     CpuSet onNodes = readNodes(facts);
     CpuFacts cpus = facts.cpus;
     Integer total = count(TOTAL);
@@ -178,12 +171,8 @@ final class LscpuReader {
         && total != cpus.online.union(cpus.offline).size()) {
       throw requireNonNull(fields.get(TOTAL))
           .error(
-              "lscpu counts "
-                  + total
-                  + " CPUs, but lists "
-                  + cpus.online.size()
-                  + ": "
-                  + cpus.online);
+              "lscpu counts %s CPUs, but lists %s: %s"
+                  .formatted(total, cpus.online.size(), cpus.online));
     }
     checkNodes(text, facts, onNodes);
     readCounts(facts);
@@ -219,20 +208,17 @@ final class LscpuReader {
     if (nodes != null && nodes > facts.numaNodes.size()) {
       throw facts.error(
           last,
-          "lscpu counts "
-              + nodes
-              + " NUMA nodes, but lists "
-              + facts.numaNodes.size()
-              + "; it is cut short");
+          "lscpu counts %s NUMA nodes, but lists %s; it is cut short"
+              .formatted(nodes, facts.numaNodes.size()));
     }
-    CpuSet homeless = facts.cpus.online.minus(onNodes);
-    if (!homeless.isEmpty() && last == text.lines().get(text.lines().size() - 1).number()) {
-      throw facts.error(last, "CPUs " + homeless + " are on no NUMA node; the text is cut short");
+    CpuSet unlisted = facts.cpus.online.minus(onNodes);
+    if (!unlisted.isEmpty() && last == text.lines().get(text.lines().size() - 1).number()) {
+      throw facts.error(last, "CPUs " + unlisted + " are on no NUMA node; the text is cut short");
     }
-    if (!homeless.isEmpty()) {
+    if (!unlisted.isEmpty()) {
       text.notice(
           new Line(facts.source, last, ""),
-          "CPUs " + homeless + " are in none of lscpu's lists of NUMA nodes");
+          "CPUs " + unlisted + " are in none of lscpu's lists of NUMA nodes");
     }
   }
 
@@ -254,13 +240,9 @@ final class LscpuReader {
     } else {
       facts.report(
           Diagnostic.Kind.NOTE,
-          "In "
-              + facts.source
-              + ", sockets x cores x threads is "
-              + product
-              + ", not "
-              + present
-              + ", as on a CPU with two kinds of core. Its thread count was not used.");
+          ("In %s, sockets x cores x threads is %s, not %s, as on a CPU with two kinds of core."
+                  + " Its thread count was not used.")
+              .formatted(facts.source, product, present));
     }
   }
 
@@ -269,10 +251,7 @@ final class LscpuReader {
     return field == null ? CpuSet.empty() : field.cpuList(key, field.text());
   }
 
-  /**
-   * Returns a count, if it is known. On Arm, lscpu prints a dash for a count that the firmware does
-   * not give.
-   */
+  /** Returns a count, or null. On Arm, lscpu prints a dash where the firmware gives none. */
   private @Nullable Integer count(String key) throws InputException {
     Line field = fields.get(key);
     return field == null || field.text().equals("-") ? null : field.wholeNumber(key, field.text());

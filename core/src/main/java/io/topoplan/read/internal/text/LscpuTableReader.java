@@ -3,6 +3,7 @@ package io.topoplan.read.internal.text;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
+import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
@@ -16,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads {@code lscpu -p} and {@code lscpu -e}, which have one row for each CPU. */
 final class LscpuTableReader {
@@ -37,17 +39,16 @@ final class LscpuTableReader {
   private final Map<String, CpuSet> cores = new LinkedHashMap<>();
   private final Map<String, CpuSet> packages = new LinkedHashMap<>();
   private final Map<String, CpuSet> l3Caches = new LinkedHashMap<>();
-
   private final StrayLines strays;
 
   private LscpuTableReader(PastedText text, Line first, String header) {
     strays = new StrayLines(text, "lscpu's table");
-    facts = new Facts(Format.LSCPU_TABLE, first.source(), first.number());
+    facts = first.startFacts(Format.LSCPU_TABLE);
     cells = splitterFor(header);
     headings = cells.splitToList(header);
   }
 
-  /** Colons join the caches into one column. */
+  /** Returns the splitter of cells. It also splits at colons, which join the caches' columns. */
   private static Splitter splitterFor(String header) {
     return Splitter.on(CharMatcher.anyOf(header.contains(",") ? ",:" : " :"));
   }
@@ -101,16 +102,15 @@ final class LscpuTableReader {
   }
 
   /**
-   * Returns whether a line belongs to this table. Once other text has come, it may be another
-   * tool's numbers, so it must then have cells like this table's, and be of a CPU that has no row
-   * yet.
+   * Returns whether a line belongs to this table. After other text it might be another tool's
+   * numbers, so it must then have this table's shape and a CPU that has no row yet.
    */
   private boolean isRow(Line line) {
     if (line.text().isEmpty() || !Character.isDigit(line.text().charAt(0))) {
       return false;
     }
     List<String> values = cells.splitToList(line.text());
-    Integer cpu = Ints.tryParse(value(values, "CPU"));
+    Integer cpu = Ints.tryParse(Strings.nullToEmpty(value(values, "CPU")));
     if (!strays.any()) {
       return ROW.matcher(line.text()).matches()
           || (cpu != null && values.size() == headings.size() && line.text().contains(","));
@@ -122,9 +122,7 @@ final class LscpuTableReader {
         && !facts.cpus.offline.contains(cpu);
   }
 
-  /**
-   * Skips a line, unless it is a row whose first cell is damaged, as by another program's output.
-   */
+  /** Skips a line, but refuses a row whose first cell was overwritten, as by other output. */
   private void skip(Line line) throws InputException {
     List<String> values = cells.splitToList(line.text().replace(": ", " "));
     if (!strays.any()
@@ -132,20 +130,22 @@ final class LscpuTableReader {
         && values.size() > 2
         && ROW.matcher("0," + String.join(",", values.subList(1, values.size()))).matches()) {
       throw line.error(
-          "the row starts with " + SafeText.quote(values.get(0)) + ", which is no number");
+          "the row starts with " + SafeText.quote(values.get(0)) + ", which is not a number");
     }
     strays.hold(line);
   }
 
   private void readRow(Line line, List<String> values, boolean mayBeCut) throws InputException {
-    String number = value(values, "CPU");
+    String number = Strings.nullToEmpty(value(values, "CPU"));
     CpuSet cpu = line.cpuList("CPU", Integer.toString(line.wholeNumber("CPU", number)));
     if (facts.cpus.online.intersects(cpu) || facts.cpus.offline.intersects(cpu)) {
       throw line.error("CPU " + number + " has two rows");
     }
     boolean blank =
         values.size() > 3
-            && (value(values, "CORE") + value(values, "SOCKET") + value(values, "NODE")).isEmpty();
+            && value(values, "CORE") == null
+            && value(values, "SOCKET") == null
+            && value(values, "NODE") == null;
     if (blank || values.contains("no") || values.contains("N")) {
       facts.cpus.offline = facts.cpus.offline.union(cpu);
       return;
@@ -162,32 +162,37 @@ final class LscpuTableReader {
           "the row has " + values.size() + " values, but the header has " + headings.size());
     }
     facts.cpus.online = facts.cpus.online.union(cpu);
-    String socket = id(line, values, "SOCKET");
-    add(packages, "", socket, cpu);
+    Integer socket = id(line, values, "SOCKET");
+    add(packages, "machine", socket, cpu);
     // Core ids start again on each socket with --physical, and on Arm for each kind of core. Only
     // the L2, which a core's threads always share, then tells two cores apart.
     add(cores, socket + "/" + value(values, "L2"), id(line, values, "CORE"), cpu);
-    add(l3Caches, socket, id(line, values, "L3"), cpu);
-    if (!value(values, "NODE").isEmpty()) {
-      NumaFacts node = facts.numaNode(line.numaId(value(values, "NODE")));
+    add(l3Caches, String.valueOf(socket), id(line, values, "L3"), cpu);
+    String nodeId = value(values, "NODE");
+    if (nodeId != null) {
+      NumaFacts node = facts.numaNode(line.numaId(nodeId));
       node.cpus = node.cpus == null ? cpu : node.cpus.union(cpu);
     }
   }
 
-  private String id(Line line, List<String> values, String heading) throws InputException {
+  private @Nullable Integer id(Line line, List<String> values, String heading)
+      throws InputException {
     String value = value(values, heading);
-    return value.isEmpty() ? "" : Integer.toString(line.wholeNumber(heading, value));
+    return value == null ? null : line.wholeNumber(heading, value);
   }
 
-  private String value(List<String> values, String heading) {
+  /** Returns a cell, or null if it is absent, blank or a dash. */
+  private @Nullable String value(List<String> values, String heading) {
     int column = headings.indexOf(heading);
     return column < 0 || column >= values.size() || values.get(column).equals("-")
-        ? ""
-        : values.get(column);
+        ? null
+        : Strings.emptyToNull(values.get(column));
   }
 
-  private static void add(Map<String, CpuSet> groups, String parent, String id, CpuSet cpu) {
-    if (!id.isEmpty()) {
+  /** Adds a CPU to the group with this id, which is unique only within its parent. */
+  private static void add(
+      Map<String, CpuSet> groups, String parent, @Nullable Integer id, CpuSet cpu) {
+    if (id != null) {
       groups.merge(parent + "/" + id, cpu, CpuSet::union);
     }
   }

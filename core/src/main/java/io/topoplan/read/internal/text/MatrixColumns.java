@@ -8,9 +8,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Says what the columns of a matrix that are no GPUs stand for, from their labels and the legend.
- */
+/** Identifies a matrix's columns other than GPUs, from their labels and the legend. */
 final class MatrixColumns {
   private static final Pattern NUMBERED_NIC = Pattern.compile("(?i)NIC\\d+");
 

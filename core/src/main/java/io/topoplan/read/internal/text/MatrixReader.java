@@ -38,13 +38,13 @@ final class MatrixReader {
 
   private MatrixReader(Grid grid, Format format) {
     this.grid = grid;
-    this.facts = new Facts(format, grid.header().source(), grid.header().number());
+    this.facts = grid.header().startFacts(format);
   }
 
   static List<Facts> read(PastedText text) throws InputException {
     List<Facts> found = new ArrayList<>();
     for (Grid grid : GridScanner.scan(text)) {
-      boolean p2p = PeerAccessCells.fill(grid);
+      boolean p2p = PeerAccessCells.matches(grid);
       MatrixReader reader = new MatrixReader(grid, p2p ? Format.P2P_MATRIX : Format.MATRIX);
       reader.readDevices(text);
       reader.checkDiagonal();
@@ -69,11 +69,9 @@ final class MatrixReader {
       int missing = Integer.parseInt(counts.group(1)) - Integer.parseInt(counts.group(2));
       text.notice(
           line,
-          "the node has "
-              + counts.group(1)
-              + " NICs, and nvidia-smi left "
-              + missing
-              + " of them out of the matrix; `topoplan capture` reads them all");
+          ("the node has %s NICs, and nvidia-smi left %s of them out of the matrix; `topoplan"
+                  + " capture` reads them all")
+              .formatted(counts.group(1), missing));
     }
   }
 
@@ -85,7 +83,7 @@ final class MatrixReader {
     Map<String, Integer> placeOfLabel = new HashMap<>();
     for (Grid.Row row : grid.rows()) {
       if (placeOfLabel.put(Ascii.toUpperCase(row.label()), placeOfLabel.size()) != null) {
-        throw row.line().error(row.label() + " has two rows");
+        throw row.error(row.label() + " has two rows");
       }
     }
     List<String> others = new ArrayList<>();
@@ -113,11 +111,9 @@ final class MatrixReader {
     }
     others.removeIf(label -> places.contains(placeOfLabel.get(Ascii.toUpperCase(label))));
     if (!others.isEmpty()) {
+      String labels = SafeText.quote(String.join(" ", others));
       text.notice(
-          grid.header(),
-          "skipped "
-              + SafeText.quote(String.join(" ", others))
-              + ": only the columns of GPUs and NICs are read");
+          grid.header(), "skipped " + labels + ": only the columns of GPUs and NICs are read");
     }
   }
 
@@ -125,7 +121,7 @@ final class MatrixReader {
     for (int i = 0; i < grid.rows().size(); i++) {
       Grid.Row row = grid.rows().get(i);
       if (row.cells().indexOf(DIAGONAL) != i || row.cells().lastIndexOf(DIAGONAL) != i) {
-        throw row.line().error(row.label() + " must have an X in its own column and in no other");
+        throw row.error(row.label() + " must have an X in its own column and in no other");
       }
     }
   }
@@ -138,22 +134,11 @@ final class MatrixReader {
         String cell = row.cells().get(places.get(j));
         String back = mirror.cells().get(places.get(i));
         if (!cell.equals(back)) {
-          throw row.line()
-              .error(
-                  "the matrix is asymmetric: "
-                      + row.label()
-                      + " to "
-                      + mirror.label()
-                      + " is "
-                      + cell
-                      + ", but "
-                      + mirror.label()
-                      + " to "
-                      + row.label()
-                      + " is "
-                      + back
-                      + " on line "
-                      + mirror.line().number());
+          String here = row.label() + " to " + mirror.label() + " is " + cell;
+          String there = mirror.label() + " to " + row.label() + " is " + back;
+          throw row.error(
+              "the matrix is asymmetric: %s, but %s on line %s"
+                  .formatted(here, there, mirror.line().number()));
         }
         readPath(row, cell, devices.get(j), devices.get(i));
       }
@@ -176,7 +161,7 @@ final class MatrixReader {
       links = cell.startsWith("NV") ? Integer.parseInt(cell.substring(2)) : 0;
     }
     if (pathClass.isFabric() && (links == 0 || a.vendor == null || b.vendor == null)) {
-      throw row.line().error(row.label() + " has the cell " + cell + ", which cannot stand there");
+      throw row.error(row.label() + " has the cell " + cell + ", which is not valid there");
     }
     if (pathClass != PathClass.UNKNOWN) {
       facts.pairs.add(PairFact.path(a, b, pathClass, links));
@@ -195,16 +180,9 @@ final class MatrixReader {
       for (Map.Entry<NumaId, NumaFacts> entry : facts.numaNodes.entrySet()) {
         NumaFacts other = entry.getValue();
         if (other != own && other.cpus != null && other.cpus.intersects(cpus)) {
-          throw facts.error(
-              gpu.line,
-              "CPUs "
-                  + cpus.intersection(other.cpus)
-                  + " are on NUMA node "
-                  + gpu.numaNode.index()
-                  + " here, but on node "
-                  + entry.getKey().index()
-                  + " on line "
-                  + other.line);
+          String here = cpus.intersection(other.cpus) + " are on NUMA node " + gpu.numaNode.index();
+          String there = "node " + entry.getKey().index() + " on line " + other.line;
+          throw facts.error(gpu.line, "CPUs " + here + " here, but on " + there);
         }
       }
       if (gpu.cpus != null) {

@@ -29,17 +29,16 @@ final class NumactlReader {
   private static final Splitter WORDS = Splitter.on(' ').omitEmptyStrings();
 
   private final Facts facts;
+  private final StrayLines strays;
   private @Nullable Integer available;
   private List<String> distanceColumns = List.of();
   private int distanceRows;
   private @Nullable Line distanceHeader;
   private Line last;
 
-  private final StrayLines strays;
-
   private NumactlReader(PastedText text, Line first) {
     strays = new StrayLines(text, OUTPUT);
-    facts = new Facts(Format.NUMACTL, first.source(), first.number());
+    facts = first.startFacts(Format.NUMACTL);
     last = first;
   }
 
@@ -61,10 +60,7 @@ final class NumactlReader {
     return found;
   }
 
-  /**
-   * Joins wrapped lines. A long list of CPUs goes on over lines of bare numbers when a terminal or
-   * a mail wraps it.
-   */
+  /** Joins the lists of CPUs that a terminal or a mail wrapped onto lines of bare numbers. */
   private static List<Line> unwrapped(PastedText pasted) {
     List<Line> lines = pasted.lines();
     List<Line> joined = new ArrayList<>();
@@ -93,8 +89,8 @@ final class NumactlReader {
   }
 
   /**
-   * Returns whether a line goes on with a list of CPUs. A number alone on a line may be anything,
-   * so it must keep the step of the list.
+   * Returns whether a line continues a list of CPUs. A number alone on a line may be anything, so
+   * it must keep the step of the list.
    */
   private static boolean mayContinue(String list, String more) {
     List<String> words = Lists.reverse(WORDS.splitToList(list));
@@ -163,11 +159,8 @@ final class NumactlReader {
     if (distanceHeader != null && distanceRows < distanceColumns.size()) {
       text.notice(
           distanceHeader,
-          "the table of distances has only "
-              + distanceRows
-              + " of its "
-              + distanceColumns.size()
-              + " rows");
+          "the table of distances has only %s of its %s rows"
+              .formatted(distanceRows, distanceColumns.size()));
     }
     facts.cpus.complete = !facts.cpus.online.isEmpty();
     return facts;

@@ -9,6 +9,7 @@ import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,9 +17,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Reads {@code nvidia-smi nvlink --status}, and {@code nvidia-smi -L}, which is its headings alone.
- */
+/** Reads {@code nvidia-smi nvlink --status} and {@code nvidia-smi -L}, which has no links. */
 final class NvlinkStatusReader {
   private static final Pattern GPU =
       Pattern.compile("(?i)GPU (\\d+): (.{1,100}) \\(UUID: ([^)]*)\\)");
@@ -43,19 +42,23 @@ final class NvlinkStatusReader {
       if (match.matches()) {
         int index = line.gpuIndex(match.group(1));
         if (gpu == null || index <= requireNonNull(gpu.index)) {
-          found.add(new Facts(Format.NVLINK_STATUS, line.source(), line.number()));
+          found.add(line.startFacts(Format.NVLINK_STATUS));
           strays = new StrayLines(text, OUTPUT);
         }
         gpu = found.get(found.size() - 1).addGpu(Vendor.NVIDIA, line.number());
         gpu.index = index;
-        gpu.model = match.group(2);
+        gpu.set(GpuField.MODEL, match.group(2));
         // People blank the UUID before they post it.
-        gpu.uuid = match.group(3).matches("(?i)GPU-[\\p{XDigit}-]{36}") ? match.group(3) : null;
+        gpu.set(
+            GpuField.UUID,
+            match.group(3).matches("(?i)GPU-[\\p{XDigit}-]{36}") ? match.group(3) : null);
       } else if (gpu != null && match.usePattern(MIG_DEVICE).matches()) {
-        gpu.migEnabled = true;
+        gpu.set(GpuField.MIG_ENABLED, true);
       } else if (gpu != null && match.usePattern(LINK).matches()) {
         double rate = match.group(1) == null ? 0 : Double.parseDouble(match.group(1));
-        gpu.activeNvlinks = requireNonNullElse(gpu.activeNvlinks, 0) + (rate > 0 ? 1 : 0);
+        gpu.set(
+            GpuField.ACTIVE_NVLINKS,
+            requireNonNullElse(gpu.get(GpuField.ACTIVE_NVLINKS), 0) + (rate > 0 ? 1 : 0));
         if (rate > 0) {
           gpu.fabricGigabytesPerLink =
               Math.min(rate, requireNonNullElse(gpu.fabricGigabytesPerLink, rate));
@@ -72,13 +75,13 @@ final class NvlinkStatusReader {
       }
       strays.tableGoesOn();
     }
-    inactive.keySet().forEach(device -> device.fabricDown = device.fabricGigabytesPerLink == null);
-    // Not a fault in itself: a bridged card has links that nothing is plugged into.
     inactive.forEach(
-        (device, links) ->
-            device.origin.report(
-                Diagnostic.Kind.NOTE,
-                "NVLinks inactive on GPU" + device.index + ": " + links + "."));
+        (device, links) -> {
+          device.fabricDown = device.fabricGigabytesPerLink == null;
+          // Not a fault in itself: a bridged card has links that nothing is plugged into.
+          String note = "NVLinks inactive on GPU" + device.index + ": " + links + ".";
+          device.origin.report(Diagnostic.Kind.NOTE, note);
+        });
     return found;
   }
 }

@@ -17,9 +17,8 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /**
- * A source's lines as the text readers want them, and what those readers could not use. Tabs and
- * columns do not survive pasting, so every run of white space is one blank, and none is at the
- * ends.
+ * A source's lines, prepared for the text readers, and the notices about lines they skipped. Tabs
+ * and columns do not survive pasting, so white space is trimmed and collapsed to one blank.
  */
 public final class PastedText {
   private static final int MAX_NOTICES = 10;
@@ -55,10 +54,6 @@ public final class PastedText {
     return pasted;
   }
 
-  String source() {
-    return source;
-  }
-
   List<Line> lines() {
     return lines;
   }
@@ -78,12 +73,12 @@ public final class PastedText {
     notices.putIfAbsent(line.number(), message);
   }
 
-  /** Tells the user of a line that stands inside a tool's output, and is no part of it. */
+  /** Tells the user of a line inside a tool's output that does not belong to it. */
   void noticeStray(Line line, String output) {
     notice(line, "skipped " + SafeText.quote(line.text()) + ", which is no part of " + output);
   }
 
-  /** Hands the notices to what was found. If that is nothing, the first of them is the cause. */
+  /** Adds the notices to the first facts found. If nothing was found, throws the first notice. */
   void reportTo(List<Facts> found) throws InputException {
     if (notices.isEmpty()) {
       return;
@@ -98,13 +93,8 @@ public final class PastedText {
         .map(notice -> source + ":" + notice.getKey() + ": " + notice.getValue() + ".")
         .forEach(notice -> facts.report(Diagnostic.Kind.SKIPPED, SafeText.printable(notice)));
     if (notices.size() > MAX_NOTICES) {
-      facts.report(
-          Diagnostic.Kind.SKIPPED,
-          SafeText.printable(
-              source
-                  + ": skipped "
-                  + Plurals.count(notices.size() - MAX_NOTICES, "more line")
-                  + "."));
+      String more = Plurals.count(notices.size() - MAX_NOTICES, "more line");
+      facts.report(Diagnostic.Kind.SKIPPED, SafeText.printable(source + ": skipped " + more + "."));
     }
   }
 }

@@ -18,8 +18,8 @@ final class PeerAccessCells {
 
   private PeerAccessCells() {}
 
-  /** Returns whether such cells, and no others, fill the table. */
-  static boolean fill(Grid grid) {
+  /** Returns whether the table has only peer-access cells. */
+  static boolean matches(Grid grid) {
     return grid.columns().isEmpty()
         && grid.rows().stream()
             .flatMap(row -> row.cells().stream())
@@ -34,11 +34,8 @@ final class PeerAccessCells {
         .anyMatch(line -> OTHER_CAPABILITY.matcher(line.text()).find())) {
       facts.report(
           Diagnostic.Kind.SKIPPED,
-          "The table at "
-              + facts.source
-              + ":"
-              + header
-              + " was not used: only `nvidia-smi topo -p2p r` and `w` tell peer access.");
+          "The table at %s:%s was not used: only `nvidia-smi topo -p2p r` and `w` show peer access."
+              .formatted(facts.source, header));
       return;
     }
     for (int i = 0; i < gpus.size(); i++) {
@@ -47,7 +44,8 @@ final class PeerAccessCells {
         String back = grid.rows().get(places.get(j)).cells().get(places.get(i));
         boolean refused = REFUSALS.contains(there) || REFUSALS.contains(back);
         if (refused || (there.equals("OK") && back.equals("OK"))) {
-          facts.pairs.add(PairFact.peerAccess(gpus.get(j), gpus.get(i), !refused));
+          facts.pairs.add(
+              new PairFact(gpus.get(j), gpus.get(i), null, 0, /* peerAccess= */ !refused));
         }
       }
     }

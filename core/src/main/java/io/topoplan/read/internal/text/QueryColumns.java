@@ -11,9 +11,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
-/**
- * The columns of {@code nvidia-smi --query-gpu}, under nvidia-smi's names or as people retype them.
- */
+/** The columns of {@code nvidia-smi --query-gpu}, by nvidia-smi's names or common variants. */
 final class QueryColumns {
   /** A column that topoplan uses. */
   enum Column {
@@ -42,7 +40,7 @@ final class QueryColumns {
               + " \\[[^]]*])?");
 
   private static final Pattern HEADING = Pattern.compile("[\\p{L}\\w .#%/()\\[\\]-]{0,60}");
-  private static final CharMatcher JOINT = CharMatcher.anyOf(" ._-");
+  private static final CharMatcher SEPARATOR = CharMatcher.anyOf(" ._-");
 
   private final List<String> headings;
   private final Map<Column, Integer> places = new EnumMap<>(Column.class);
@@ -50,7 +48,7 @@ final class QueryColumns {
   QueryColumns(List<String> headings) {
     this.headings = headings;
     for (int place = 0; place < headings.size(); place++) {
-      String spelling = JOINT.removeFrom(Ascii.toLowerCase(headings.get(place)));
+      String spelling = SEPARATOR.removeFrom(Ascii.toLowerCase(headings.get(place)));
       for (Column column : Column.values()) {
         if (column.spellings.contains(spelling)) {
           places.putIfAbsent(column, place);
@@ -66,10 +64,8 @@ final class QueryColumns {
   static QueryColumns ofFirstRow(List<String> cells) {
     List<String> headings = Lists.newArrayList("index");
     for (String cell : cells.subList(1, cells.size())) {
-      headings.add(
-          PciIds.addressOrNull(cell) != null
-              ? "pci.bus_id"
-              : cell.startsWith("GPU-") ? "uuid" : "");
+      boolean address = PciIds.addressOrNull(cell) != null;
+      headings.add(address ? "pci.bus_id" : cell.startsWith("GPU-") ? "uuid" : "");
     }
     return new QueryColumns(headings);
   }
@@ -82,7 +78,7 @@ final class QueryColumns {
   }
 
   /** Returns whether these are the headings of any query at all. */
-  boolean areOfAQuery() {
+  boolean isAnyQuery() {
     return headings.size() > 1
         && unknown().isEmpty()
         && headings.stream().anyMatch(each -> !each.isEmpty());

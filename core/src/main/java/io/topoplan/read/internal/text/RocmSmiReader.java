@@ -44,10 +44,8 @@ final class RocmSmiReader {
       Matcher section = SECTION.matcher(lines.get(i).text());
       if (section.matches()) {
         first = first == null ? lines.get(i) : first;
-        readTable(
-            text,
-            lines.subList(i, lines.size()),
-            section.group(1).equalsIgnoreCase("Hops") ? reader.hops : reader.linkTypes);
+        boolean hops = section.group(1).equalsIgnoreCase("Hops");
+        readTable(text, lines.subList(i, lines.size()), hops ? reader.hops : reader.linkTypes);
       }
     }
     if (first == null) {
@@ -62,7 +60,7 @@ final class RocmSmiReader {
   private static void readTable(PastedText text, List<Line> section, SortedMap<Integer, Line> rows)
       throws InputException {
     if (!rows.isEmpty()) {
-      throw section.get(0).error("rocm-smi's table stands here a second time");
+      throw section.get(0).error("rocm-smi's table appears a second time");
     }
     List<Line> lines = withoutStrays(text, section);
     List<String> labels =
@@ -108,7 +106,7 @@ final class RocmSmiReader {
   }
 
   private Facts facts(Line first, List<Line> lines) throws InputException {
-    Facts facts = new Facts(Format.MATRIX, first.source(), first.number());
+    Facts facts = first.startFacts(Format.MATRIX);
     facts.showsFabric = true;
     Map<Integer, DeviceFacts> gpus = new TreeMap<>();
     for (Map.Entry<Integer, Line> row : linkTypes.entrySet()) {
@@ -144,15 +142,12 @@ final class RocmSmiReader {
     for (int i = 0; i < rows.size(); i++) {
       for (int j = 0; j < i; j++) {
         String type = types.get(i).get(j);
-        if (!type.equals(types.get(j).get(i))) {
-          throw rows.get(i)
-              .error(
-                  "the table is asymmetric: "
-                      + SafeText.quote(type)
-                      + " here, but "
-                      + SafeText.quote(types.get(j).get(i))
-                      + " on line "
-                      + rows.get(j).number());
+        String back = types.get(j).get(i);
+        Line row = rows.get(i);
+        if (!type.equals(back)) {
+          throw row.error(
+              "the table is asymmetric: %s here, but %s on line %s"
+                  .formatted(SafeText.quote(type), SafeText.quote(back), rows.get(j).number()));
         }
         if (type.equals("XGMI")) {
           facts.pairs.add(PairFact.path(facts.gpus.get(j), facts.gpus.get(i), PathClass.XGMI, 1));
@@ -162,7 +157,7 @@ final class RocmSmiReader {
                 "Some XGMI paths take several hops; they count as direct links.");
           }
         } else if (!Set.of("PCIE", "N/A", "XXXX").contains(type)) {
-          throw rows.get(i).error("unknown link type " + SafeText.quote(type));
+          throw row.error("unknown link type " + SafeText.quote(type));
         }
       }
     }

@@ -1,10 +1,9 @@
 package io.topoplan.read.internal.text;
 
-import static java.util.Objects.requireNonNull;
+import static com.google.common.math.IntMath.saturatedMultiply;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Strings;
-import com.google.common.math.IntMath;
 import io.topoplan.input.InputException;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -13,16 +12,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.ToIntFunction;
 import java.util.regex.Pattern;
 
-/**
- * Reads {@code slurmd -C}: the node's name, its counts of sockets, cores and threads, and its
- * memory.
- */
+/** Reads {@code slurmd -C}: the node's name, memory, and counts of sockets, cores and threads. */
 final class SlurmdReader {
   private static final Pattern FIELD = Pattern.compile("(\\w++)=(\\S*+)");
-
+  private static final List<String> COUNTS =
+      List.of("cpus", "boards", "socketsperboard", "corespersocket", "threadspercore");
   private static final Pattern GPUS = Pattern.compile("gpu(?::[^:,]++)?:(\\d{1,4})(?=,|$)");
 
   private SlurmdReader() {}
@@ -36,11 +32,8 @@ final class SlurmdReader {
             .matcher(line.text())
             .results()
             .forEach(field -> fields.put(Ascii.toLowerCase(field.group(1)), field.group(2)));
-        // A line of slurm.conf is a claim, and may be the very mistake; slurmd prints all of these.
-        if (fields
-            .keySet()
-            .containsAll(
-                List.of("cpus", "boards", "socketsperboard", "corespersocket", "threadspercore"))) {
+        // slurmd prints every count. A line without them is from slurm.conf, which may be wrong.
+        if (fields.keySet().containsAll(COUNTS)) {
           Facts facts = facts(line, fields);
           if (!found.isEmpty() && !Objects.equals(facts.hostName, found.get(0).hostName)) {
             throw line.error(
@@ -56,33 +49,24 @@ final class SlurmdReader {
     return found;
   }
 
+  private static int count(Line line, Map<String, String> fields, String key)
+      throws InputException {
+    return line.wholeNumber(key, fields.getOrDefault(key, "0"));
+  }
+
   private static Facts facts(Line line, Map<String, String> fields) throws InputException {
-    Map<String, Integer> counts = new HashMap<>();
-    for (String key :
-        List.of(
-            "cpus",
-            "boards",
-            "socketsperboard",
-            "corespersocket",
-            "threadspercore",
-            "realmemory")) {
-      counts.put(key, line.wholeNumber(key, fields.getOrDefault(key, "0")));
-    }
-    ToIntFunction<String> count = key -> requireNonNull(counts.get(key));
-    int cpus = count.applyAsInt("cpus");
+    int cpus = count(line, fields, "cpus");
     int sockets =
-        IntMath.saturatedMultiply(count.applyAsInt("boards"), count.applyAsInt("socketsperboard"));
-    int threads = count.applyAsInt("threadspercore");
-    if (cpus == 0
-        || cpus
-            != IntMath.saturatedMultiply(
-                sockets, IntMath.saturatedMultiply(count.applyAsInt("corespersocket"), threads))) {
+        saturatedMultiply(count(line, fields, "boards"), count(line, fields, "socketsperboard"));
+    int cores = saturatedMultiply(sockets, count(line, fields, "corespersocket"));
+    int threads = count(line, fields, "threadspercore");
+    long mebibytes = count(line, fields, "realmemory");
+    if (cpus == 0 || cpus != saturatedMultiply(cores, threads)) {
       throw line.error(
-          "CPUs="
-              + cpus
-              + " is not sockets x cores x threads; are some CPUs offline, or of another kind?");
+          "CPUs=%s is not sockets x cores x threads; are some CPUs offline, or of another kind?"
+              .formatted(cpus));
     }
-    Facts facts = new Facts(Format.SLURMD, line.source(), line.number());
+    Facts facts = line.startFacts(Format.SLURMD);
     facts.hostName = Strings.emptyToNull(fields.get("nodename"));
     facts.cpus.online = line.cpuList("CPUs", "0-" + (cpus - 1));
     facts.cpus.complete = true;
@@ -90,7 +74,6 @@ final class SlurmdReader {
     facts.cpus.packageCount =
         fields.getOrDefault("parameters", "").contains("_as_socket") ? null : sockets;
     facts.cpus.threadsPerCore = threads;
-    long mebibytes = count.applyAsInt("realmemory");
     facts.memoryBytes = mebibytes == 0 ? null : mebibytes << 20;
     int gpus =
         GPUS.matcher(fields.getOrDefault("gres", ""))

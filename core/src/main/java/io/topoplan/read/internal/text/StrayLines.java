@@ -4,9 +4,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Holds the lines that a reader did not understand, until it is known where they stand. If the
- * table goes on, they were inside it and are reported. If not, they are whatever follows it in the
- * text.
+ * Holds the lines that a reader did not understand. If the table then continues, they were inside
+ * it and are reported. If not, they are just the text that follows it.
  */
 final class StrayLines {
   /** How far a reader looks for a line that must come next. */

@@ -13,6 +13,12 @@ import java.util.Set;
 
 /** Offers a text to every reader. */
 public final class TextReaders {
+  /** Finds one tool's output in a text, which may hold other things too, as a bug report does. */
+  private interface TextReader {
+    /** Returns the facts of each occurrence, if any. Throws if the output is there but damaged. */
+    List<Facts> read(PastedText text) throws InputException;
+  }
+
   private static final List<TextReader> READERS =
       List.of(
           MatrixReader::read,
@@ -38,12 +44,12 @@ public final class TextReaders {
     text.checkOneHost(line -> starts.contains(line.number()));
     pasted.reportTo(found);
     if (!found.isEmpty()) {
+      Facts first = found.get(0);
       pasted.lines().stream()
           .filter(Line::reportsLostGpu)
           .limit(Limits.GPUS)
           .forEach(
-              line ->
-                  found.get(0).report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text()));
+              line -> first.report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text()));
     }
     return found;
   }

@@ -31,7 +31,7 @@ public final class Archives {
 
   private Archives() {}
 
-  /** Looks at the start of a stream that supports {@code mark}, and leaves it where it was. */
+  /** Returns whether a stream starts as a tar archive, and resets it. It must support marks. */
   public static boolean isTar(InputStream stream) throws IOException {
     stream.mark(RECORD_BYTES);
     byte[] start = stream.readNBytes(RECORD_BYTES);
@@ -49,16 +49,12 @@ public final class Archives {
     try (TarArchiveInputStream tar = new TarArchiveInputStream(metered, UTF_8.name())) {
       for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
         kept += entry.getRealSize() + entry.getName().length() + entry.getLinkName().length();
+        int longest = Math.max(entry.getName().length(), entry.getLinkName().length());
+        boolean tooLarge = kept < 0 || kept > MAX_KEPT || metered.total > MAX_UNPACKED;
         checkLimit(
-            source, ++entries > MAX_ENTRIES || tree.size() > MAX_ENTRIES, MAX_ENTRIES + " entries");
-        checkLimit(
-            source,
-            Math.max(entry.getName().length(), entry.getLinkName().length()) > MAX_PATH_LENGTH,
-            MAX_PATH_LENGTH + " characters in a path");
-        checkLimit(
-            source,
-            kept < 0 || kept > MAX_KEPT || metered.total > MAX_UNPACKED,
-            (MAX_KEPT >> 20) + " MiB of unpacked files");
+            source, Math.max(++entries, tree.size()) > MAX_ENTRIES, MAX_ENTRIES + " entries");
+        checkLimit(source, longest > MAX_PATH_LENGTH, MAX_PATH_LENGTH + " characters in a path");
+        checkLimit(source, tooLarge, (MAX_KEPT >> 20) + " MiB of unpacked files");
         metered.allowance = entry.getSize() + MAX_HEADER_BYTES;
         add(tree, entry, tar);
         endOfEntries =
@@ -71,14 +67,14 @@ public final class Archives {
     }
     // An archive that is cut between two entries is well formed but for its closing record.
     if (metered.total < endOfEntries + RECORD_BYTES) {
-      throw new IOException("the archive lacks its end, so it is cut short");
+      throw new IOException("the archive has no end marker, so it is cut short");
     }
     return tree;
   }
 
-  private static void checkLimit(String source, boolean passed, String limit)
+  private static void checkLimit(String source, boolean exceeded, String limit)
       throws InputException {
-    if (passed) {
+    if (exceeded) {
       throw new InputException(source, "the archive is past the limit of " + limit);
     }
   }
@@ -97,6 +93,7 @@ public final class Archives {
     }
   }
 
+  /** Returns an entry's path without the parts that could lead outside the archive. */
   private static String inside(String name) {
     return Splitter.on('/')
         .omitEmptyStrings()
@@ -130,7 +127,7 @@ public final class Archives {
     out.flush();
   }
 
-  /** Stops a header from being any length: the tar reader holds a long name in memory. */
+  /** Counts bytes and limits the size of headers: the tar reader holds a long name in memory. */
   private static final class Metered extends FilterInputStream {
     long total;
     long allowance = MAX_HEADER_BYTES;

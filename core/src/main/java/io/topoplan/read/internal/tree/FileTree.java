@@ -1,6 +1,7 @@
 package io.topoplan.read.internal.tree;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
@@ -31,7 +32,7 @@ public abstract class FileTree {
     NOTHING
   }
 
-  // The paths given to these four have no link in them but, for the first two, at the end.
+  // Paths given to these four contain no links, but type and linkTarget allow one at the end.
 
   protected abstract Type type(String path);
 
@@ -76,12 +77,16 @@ public abstract class FileTree {
     return file == null || type(file) != Type.FILE ? null : content(file);
   }
 
-  /** Returns a file's text without the white space round it, or null. */
+  /** Returns a file's text without the white space around it, or null. */
   public final @Nullable String text(String path) {
     byte[] bytes = bytes(path);
     return bytes == null
         ? null
         : CharMatcher.whitespace().or(CharMatcher.is('\0')).trimFrom(new String(bytes, UTF_8));
+  }
+
+  public final String textOrEmpty(String path) {
+    return requireNonNullElse(text(path), "");
   }
 
   /** Returns the names in a folder, sorted; none if there is no such folder. */

@@ -13,10 +13,7 @@ public final class RecordingTree extends FileTree {
   private final MemoryTree copy;
   private final BiFunction<String, byte[], byte[]> filter;
 
-  /**
-   * Wraps a tree. {@code filter} takes a file's path and bytes, and returns what is to be seen of
-   * them.
-   */
+  /** Wraps a tree. {@code filter} maps a file's path and bytes to the bytes to read and copy. */
   public RecordingTree(
       FileTree original, MemoryTree copy, BiFunction<String, byte[], byte[]> filter) {
     this.original = original;

@@ -2,6 +2,7 @@ package io.topoplan.read.internal.xml;
 
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
 import io.topoplan.model.internal.CpuMasks;
 import io.topoplan.read.internal.text.Line;
 import java.util.ArrayList;
@@ -10,23 +11,21 @@ import org.jspecify.annotations.Nullable;
 
 /** An XML element that knows its line. */
 final class Element {
-  final String source;
-  final int line;
+  /** Where it starts. The line reads values and reports errors; its text is empty. */
+  final Line line;
+
   final String name;
 
-  /**
-   * Names and values by turns. There are few, and a map for each element costs more than it saves.
-   */
+  /** Names and values alternate. There are too few for a map to pay. */
   private final String[] attributes;
 
   final List<Element> children = new ArrayList<>();
   String text = "";
 
-  Element(String source, int line, String name, String[] attributes) {
-    this.attributes = attributes;
-    this.source = source;
+  Element(Line line, String name, String[] attributes) {
     this.line = line;
     this.name = name;
+    this.attributes = attributes;
   }
 
   /** Returns the attribute, or the empty string. */
@@ -40,9 +39,7 @@ final class Element {
   }
 
   List<Element> children(String childName) {
-    List<Element> named = new ArrayList<>(children);
-    named.removeIf(child -> !child.name.equals(childName));
-    return named;
+    return children.stream().filter(child -> child.name.equals(childName)).toList();
   }
 
   /** Returns the text of the first element of that name at any depth below, or null. */
@@ -56,16 +53,19 @@ final class Element {
     return null;
   }
 
-  /** Returns this element's place, for its errors and the readers of values that it offers. */
-  Line place() {
-    return new Line(source, line, "");
+  InputException error(String problem) {
+    return line.error(problem);
+  }
+
+  NumaId numaId(String attribute) throws InputException {
+    return line.numaId(get(attribute));
   }
 
   CpuSet mask(String attribute) throws InputException {
     try {
       return CpuMasks.parse(get(attribute));
     } catch (IllegalArgumentException e) {
-      throw place().error(attribute + ": " + e.getMessage());
+      throw error(attribute + ": " + e.getMessage());
     }
   }
 }

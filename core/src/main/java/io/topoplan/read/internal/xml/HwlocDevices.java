@@ -14,6 +14,7 @@ import io.topoplan.model.Port;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PciIds;
 import io.topoplan.read.internal.facts.PciRoute;
 import io.topoplan.read.internal.facts.Throughput;
@@ -31,13 +32,16 @@ final class HwlocDevices {
   private static final Pattern PCI_TYPE =
       Pattern.compile("(\\p{XDigit}{4}) \\[(\\p{XDigit}{4}):.*");
   private static final Pattern PORT_STATE = Pattern.compile("Port(\\d{1,3})State");
+  private static final Pattern RENDER_NODE = Pattern.compile("renderD(\\d{1,4})");
   private static final String PORT_ACTIVE = "4";
 
   /** The vendor of Slingshot NICs, which do RDMA but are not verbs devices. */
   private static final int CRAY = 0x17db;
 
-  /** hwloc records the speed of the moment, and an idle GPU's link drops to this or less. */
-  private static final double IDLE_GIGABYTES_PER_SECOND = 4;
+  /**
+   * hwloc records the speed of the moment, and an idle GPU's link drops to this many GB/s or less.
+   */
+  private static final double IDLE_SPEED = 4;
 
   private final Facts facts;
   private final boolean typesAreMasks;
@@ -53,9 +57,7 @@ final class HwlocDevices {
     return gpusByObject.get(objectIndex);
   }
 
-  /**
-   * Reads a host bridge, or a device that an export without bridges put straight under the CPUs.
-   */
+  /** Reads a host bridge, or a device of an export that has no bridges. */
   void read(Element top, CpuSet near) throws InputException {
     facts.showsWholeBus = true;
     if (top.get("bridge_type").startsWith("0-")) {
@@ -73,8 +75,7 @@ final class HwlocDevices {
       throws InputException {
     if (object.get("type").equals("Bridge")) {
       List<PciRoute.Switch> deeper = new ArrayList<>(bridges);
-      deeper.add(
-          new PciRoute.Switch(object.get("pci_busid"), speed(object, IDLE_GIGABYTES_PER_SECOND)));
+      deeper.add(new PciRoute.Switch(object.get("pci_busid"), speed(object, IDLE_SPEED)));
       for (Element child : object.children("object")) {
         visit(child, near, hostBridge, deeper);
       }
@@ -95,11 +96,12 @@ final class HwlocDevices {
     } else {
       return;
     }
-    device.pci = object.place().pciAddress(object.get("pci_busid"));
+    device.pci = object.line.pciAddress(object.get("pci_busid"));
     device.cpus = near;
     device.route = hostBridge == null ? null : PciRoute.throughBridges(hostBridge, bridges);
   }
 
+  /** Returns a link's speed if it is plausible and more than {@code above} GB/s. */
   private static @Nullable Throughput speed(Element object, double above) {
     Double speed = Doubles.tryParse(object.get("pci_link_speed"));
     return speed == null || !(speed > above + 0.01 && speed < 1000)
@@ -108,8 +110,8 @@ final class HwlocDevices {
   }
 
   private DeviceFacts readGpu(Element object, Vendor vendor) throws InputException {
-    DeviceFacts gpu = facts.addGpu(vendor, object.line);
-    gpu.pcieThroughput = speed(object, IDLE_GIGABYTES_PER_SECOND);
+    DeviceFacts gpu = facts.addGpu(vendor, object.line.number());
+    gpu.pcieThroughput = speed(object, IDLE_SPEED);
     gpusByObject.put(object.get("gp_index"), gpu);
     // The PCI tree has every GPU, but the table of NVLinks only those that a cgroup let NVML see.
     gpu.fabricUnseen =
@@ -118,25 +120,27 @@ final class HwlocDevices {
                 .noneMatch(device -> device.get("name").startsWith("nvml"));
     for (Element device : object.children("object")) {
       gpusByObject.put(device.get("gp_index"), gpu);
-      if (vendor == Vendor.AMD
-          && gpu.minor == null
-          && device.get("name").matches("renderD\\d{1,4}")) {
-        gpu.minor =
-            new DeviceMinor(Integer.parseInt(device.get("name").substring("renderD".length())));
+      Matcher renderNode = RENDER_NODE.matcher(device.get("name"));
+      if (vendor == Vendor.AMD && gpu.get(GpuField.MINOR) == null && renderNode.matches()) {
+        gpu.set(GpuField.MINOR, new DeviceMinor(Integer.parseInt(renderNode.group(1))));
       }
-      gpu.model = gpu.model != null ? gpu.model : HwlocReader.info(device, "GPUModel");
-      gpu.uuid = gpu.uuid != null ? gpu.uuid : HwlocReader.info(device, "NVIDIAUUID");
+      if (gpu.get(GpuField.MODEL) == null) {
+        gpu.set(GpuField.MODEL, HwlocReader.info(device, "GPUModel"));
+      }
+      if (gpu.get(GpuField.UUID) == null) {
+        gpu.set(GpuField.UUID, HwlocReader.info(device, "NVIDIAUUID"));
+      }
     }
     return gpu;
   }
 
   private DeviceFacts readNic(Element object) throws InputException {
-    DeviceFacts nic = facts.addNic(object.line);
+    DeviceFacts nic = facts.addNic(object.line.number());
     nic.pcieThroughput = speed(object, 0);
     List<String> interfaces = new ArrayList<>();
     for (Element device : object.children("object")) {
       int type = requireNonNullElse(Ints.tryParse(device.get("osdev_type")), 0);
-
+      // An OpenFabrics device, or else a network interface. hwloc 3 made the types bit masks.
       if (typesAreMasks ? (type & 32) != 0 : type == 3) {
         nic.rdma = true;
         nic.names.add(device.get("name"));
@@ -153,18 +157,14 @@ final class HwlocDevices {
     for (Element info : device.children("info")) {
       Matcher port = PORT_STATE.matcher(info.get("name"));
       if (port.matches()) {
-        nic.ports.add(
-            Port.of(
-                device.get("name"),
-                Integer.parseInt(port.group(1)),
-                Optional.empty(),
-                Optional.of(info.get("value").equals(PORT_ACTIVE)),
-                Optional.empty()));
+        int number = Integer.parseInt(port.group(1));
+        Optional<Boolean> up = Optional.of(info.get("value").equals(PORT_ACTIVE));
+        nic.ports.add(Port.of(device.get("name"), number, Optional.empty(), up, Optional.empty()));
       }
     }
   }
 
-  /** Finishes the devices once the CPUs and NUMA nodes are read. */
+  /** Sets each device's CPUs and NUMA node, once the CPUs and NUMA nodes are read. */
   void locate() {
     for (DeviceFacts device : Iterables.concat(facts.gpus, facts.nics)) {
       CpuSet near = requireNonNull(device.cpus).intersection(facts.cpus.online);
@@ -178,8 +178,9 @@ final class HwlocDevices {
           });
     }
     // Files are published with their UUIDs blanked, and then they are all equal.
-    if (facts.gpus.stream().map(gpu -> gpu.uuid).distinct().count() < facts.gpus.size()) {
-      facts.gpus.forEach(gpu -> gpu.uuid = null);
+    if (facts.gpus.stream().map(gpu -> gpu.get(GpuField.UUID)).distinct().count()
+        < facts.gpus.size()) {
+      facts.gpus.forEach(gpu -> gpu.set(GpuField.UUID, null));
     }
     if (!facts.showsWholeBus) {
       facts.report(

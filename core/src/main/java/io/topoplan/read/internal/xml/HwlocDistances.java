@@ -13,6 +13,7 @@ import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.NumaFacts;
 import java.util.List;
 
@@ -29,9 +30,8 @@ final class HwlocDistances {
     this.objects = words(table, "indexes");
     this.values = words(table, "u64values");
     if (values.size() != (long) objects.size() * objects.size()) {
-      throw table
-          .place()
-          .error("the table has " + values.size() + " values for " + objects.size() + " objects");
+      throw table.error(
+          "the table has " + values.size() + " values for " + objects.size() + " objects");
     }
   }
 
@@ -49,9 +49,8 @@ final class HwlocDistances {
         Iterables.concat(root.children("distances2"), root.children("distances2hetero"))) {
       String name = table.get("name");
       if (name.equals("NVLinkBandwidth") || name.equals("XGMIBandwidth")) {
-        new HwlocDistances(table)
-            .readFabric(
-                name.startsWith("XGMI") ? Link.Kind.XGMI : Link.Kind.NVLINK, devices, facts);
+        Link.Kind kind = name.startsWith("XGMI") ? Link.Kind.XGMI : Link.Kind.NVLINK;
+        new HwlocDistances(table).readFabric(kind, devices, facts);
       } else if (table.get("type").equals("NUMANode")
           && name.matches("|NUMALatency")
           && table.get("indexing").equals("os")) {
@@ -60,10 +59,7 @@ final class HwlocDistances {
     }
   }
 
-  /**
-   * Reads the distances of hwloc 1. Version 1 lists the nodes in the order of the file, relative to
-   * a base.
-   */
+  /** Reads hwloc 1's distances, which are in the file's order of nodes and relative to a base. */
   private static void readVersionOne(Element table, List<Element> nodes, Facts facts)
       throws InputException {
     List<Element> cells = table.children("latency");
@@ -76,23 +72,21 @@ final class HwlocDistances {
       Element to = nodes.get(i % nodes.size());
       double distance = base * requireNonNullElse(Doubles.tryParse(cells.get(i).get("value")), 0.0);
       if (distance >= 1 && distance < CpuSet.LIMIT - 1) {
-        facts
-            .numaNode(from.place().numaId(from.get("os_index")))
-            .distances
-            .put(to.place().numaId(to.get("os_index")), (int) Math.round(distance));
+        NumaFacts node = facts.numaNode(from.numaId("os_index"));
+        node.distances.put(to.numaId("os_index"), (int) Math.round(distance));
       }
     }
   }
 
   private int value(int row, int column) throws InputException {
-    return table.place().wholeNumber("distance", values.get(row * objects.size() + column));
+    return table.line.wholeNumber("distance", values.get(row * objects.size() + column));
   }
 
   private void readLatencies(Facts facts) throws InputException {
     for (int row = 0; row < objects.size(); row++) {
-      NumaFacts node = facts.numaNodes.get(table.place().numaId(objects.get(row)));
+      NumaFacts node = facts.numaNodes.get(table.line.numaId(objects.get(row)));
       for (int column = 0; node != null && column < objects.size(); column++) {
-        node.distances.put(table.place().numaId(objects.get(column)), value(row, column));
+        node.distances.put(table.line.numaId(objects.get(column)), value(row, column));
       }
     }
   }
@@ -130,11 +124,12 @@ final class HwlocDistances {
    * each link, by its generation.
    */
   private int nvlinks(DeviceFacts gpu, int megabytes) throws InputException {
-    Double byModel = gpu.model == null ? null : LinkRates.nvlinkOfModel(gpu.model);
+    String model = gpu.get(GpuField.MODEL);
+    Double byModel = model == null ? null : LinkRates.nvlinkOfModel(model);
     int perLink =
         byModel != null && byModel == 50 ? 50_000 : megabytes % 25_000 == 0 ? 25_000 : 20_000;
     if (megabytes / perLink > 72) {
-      throw table.place().error("no GPU has NVLinks for " + megabytes + " MB/s");
+      throw table.error("no GPU has NVLinks for " + megabytes + " MB/s");
     }
     gpu.fabricGigabytesPerLink = byModel != null ? byModel : perLink / 1000.0;
     return Math.max(1, megabytes / perLink);

@@ -20,10 +20,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads hwloc's XML, versions 1 to 3: its CPUs and memory here, its devices in {@link
- * HwlocDevices}.
- */
+/** Reads hwloc's XML, versions 1 to 3. {@link HwlocDevices} reads the devices. */
 final class HwlocReader {
   private final Facts facts;
   private final HwlocDevices devices;
@@ -32,25 +29,22 @@ final class HwlocReader {
   private final IntStream.Builder cpus = IntStream.builder();
 
   private HwlocReader(Element root) {
-    facts = new Facts(Format.HWLOC, root.source, root.line);
+    facts = root.line.startFacts(Format.HWLOC);
     devices = new HwlocDevices(facts, root.get("version").startsWith("3."));
   }
 
   static Facts read(Element root) throws InputException {
     if (!root.get("version").matches("|[123]\\.\\d+")) {
-      throw root.place()
-          .error(
-              "hwloc XML version "
-                  + SafeText.quote(root.get("version"))
-                  + " is not known; 1, 2 and 3 are");
+      String version = SafeText.quote(root.get("version"));
+      throw root.error("hwloc XML version " + version + " is not known; 1, 2 and 3 are");
     }
     if (root.children("object").isEmpty()) {
-      throw root.place().error("hwloc's topology has no objects");
+      throw root.error("hwloc's topology has no objects");
     }
     Element machine = root.children("object").get(0);
     HwlocReader reader = new HwlocReader(root);
     reader.visit(machine, machine);
-    reader.settleCpus(machine);
+    reader.readCpus(machine);
     for (Element kind : root.children("cpukind")) {
       if ("IntelAtom".equals(info(kind, "CoreType"))) {
         reader.facts.cpus.efficiency = reader.facts.cpus.efficiency.union(kind.mask("cpuset"));
@@ -64,6 +58,7 @@ final class HwlocReader {
     return reader.facts;
   }
 
+  /** Returns the value of an object's {@code info} child of that name, or null. */
   static @Nullable String info(Element object, String name) {
     for (Element info : object.children("info")) {
       if (info.get("name").equals(name) && !info.get("value").isBlank()) {
@@ -76,8 +71,8 @@ final class HwlocReader {
   private void visit(Element object, Element parent) throws InputException {
     switch (object.get("type")) {
       case "PU" -> {
-        int cpu = object.place().wholeNumber("os_index", object.get("os_index"));
-        cpus.add(object.place().cpuList("os_index", String.valueOf(cpu)).first());
+        int cpu = object.line.wholeNumber("os_index", object.get("os_index"));
+        cpus.add(object.line.cpuList("os_index", String.valueOf(cpu)).first());
       }
       case "Core" -> facts.cpus.cores.add(object.mask("cpuset"));
       case "Package", "Socket" -> facts.cpus.packages.add(object.mask("cpuset"));
@@ -99,7 +94,7 @@ final class HwlocReader {
     }
   }
 
-  private void settleCpus(Element machine) throws InputException {
+  private void readCpus(Element machine) throws InputException {
     CpuFacts layout = facts.cpus;
     CpuSet listed = CpuSet.of(cpus.build().toArray());
     CpuSet existing = machine.mask("complete_cpuset");
@@ -108,7 +103,7 @@ final class HwlocReader {
     }
     layout.online = listed.minus(layout.offline);
     if (layout.online.isEmpty()) {
-      throw machine.place().error("hwloc's topology has no CPUs");
+      throw machine.error("hwloc's topology has no CPUs");
     }
     CpuSet missing = existing.minus(layout.online).minus(layout.offline);
     layout.complete = missing.isEmpty();
@@ -131,8 +126,8 @@ final class HwlocReader {
     List<NumaFacts> read = new ArrayList<>();
     for (Element element :
         nodes.stream().sorted(comparing(node -> !node.get("subtype").matches("|DRAM"))).toList()) {
-      NumaFacts node = facts.numaNode(element.place().numaId(element.get("os_index")));
-      node.line = element.line;
+      NumaFacts node = facts.numaNode(element.numaId("os_index"));
+      node.line = element.line.number();
       node.cpus = element.mask("cpuset").intersection(facts.cpus.online);
       node.memoryBytes =
           Math.max(0, requireNonNullElse(Longs.tryParse(element.get("local_memory")), 0L));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.collect.Comparators;
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
@@ -44,13 +45,13 @@ final class NcclXmlReader {
   private final Map<DeviceFacts, Element> gpuElements = new LinkedHashMap<>();
 
   private NcclXmlReader(Element root) {
-    facts = new Facts(Format.NCCL_XML, root.source, root.line);
+    facts = root.line.startFacts(Format.NCCL_XML);
   }
 
   static Facts read(Element root) throws InputException {
     NcclXmlReader reader = new NcclXmlReader(root);
     if (root.children("cpu").isEmpty()) {
-      throw root.place().error("NCCL's topology has no cpu element");
+      throw root.error("NCCL's topology has no cpu element");
     }
     // A job that NVLink joins across hosts, as on NVL72, dumps all of them as one topology.
     String host = root.children("cpu").get(0).get("host_hash");
@@ -76,12 +77,12 @@ final class NcclXmlReader {
 
   private void readNode(Element cpu) throws InputException {
     String number = cpu.get("numaid");
-    NumaId node = number.isEmpty() || number.startsWith("-") ? null : cpu.place().numaId(number);
+    NumaId node = number.isEmpty() || number.startsWith("-") ? null : cpu.line.numaId(number);
     CpuSet mask = cpu.mask("affinity");
     CpuSet cpus = mask.isEmpty() ? null : mask;
     facts.cpus.online = facts.cpus.online.union(mask);
     if (node != null) {
-      facts.numaNode(node).line = cpu.line;
+      facts.numaNode(node).line = cpu.line.number();
       facts.numaNode(node).cpus = cpus;
     }
     List<DeviceFacts> devices = new ArrayList<>();
@@ -89,10 +90,8 @@ final class NcclXmlReader {
       // The format has no host bridges, but devices on one bus are certainly under one.
       String bus = pci.get("busid").replaceFirst(":[^:]*$", "");
       boolean invented = bus.startsWith("ffff");
-      readDevice(
-          pci,
-          new PciRoute(number + "/" + (invented ? pci.get("busid") : bus), List.of()),
-          devices);
+      String hostBridge = number + "/" + (invented ? pci.get("busid") : bus);
+      readDevice(pci, new PciRoute(hostBridge, List.of()), devices);
     }
     for (DeviceFacts device : devices) {
       device.numaNode = node;
@@ -107,17 +106,15 @@ final class NcclXmlReader {
     PcieLink link = PciIds.link(PciIds.generation(pci.get("link_speed")), lanes, lanes);
     DeviceFacts device = newDevice(pci);
     if (device != null) {
-      device.pci = pci.place().pciAddress(pci.get("busid"));
+      device.pci = pci.line.pciAddress(pci.get("busid"));
       // Over C2C, as on Grace, the GPU's PCIe link carries no data.
       device.pcieLink = pci.find("c2c") == null ? link : null;
       device.route = route;
       devices.add(device);
     }
     List<PciRoute.Switch> deeper = new ArrayList<>(route.switches());
-    deeper.add(
-        new PciRoute.Switch(
-            route.hostBridge() + "/" + pci.get("busid"),
-            link == null ? null : Throughput.of(link)));
+    String name = route.hostBridge() + "/" + pci.get("busid");
+    deeper.add(new PciRoute.Switch(name, link == null ? null : Throughput.of(link)));
     for (Element child : pci.children("pci")) {
       readDevice(child, new PciRoute(route.hostBridge(), deeper), devices);
     }
@@ -129,7 +126,7 @@ final class NcclXmlReader {
     Vendor vendor = PciIds.gpuVendor(PciIds.hex(pci.get("vendor")));
     if (!gpus.isEmpty()
         || (PciIds.isAccelerator(deviceClass) && (vendor != null || pci.get("vendor").isEmpty()))) {
-      DeviceFacts gpu = facts.addGpu(requireNonNullElse(vendor, Vendor.NVIDIA), pci.line);
+      DeviceFacts gpu = facts.addGpu(requireNonNullElse(vendor, Vendor.NVIDIA), pci.line.number());
       if (!gpus.isEmpty()) {
         Element element = gpus.get(0);
         gpu.index =
@@ -143,16 +140,14 @@ final class NcclXmlReader {
     if (pci.children("nic").isEmpty() && !PciIds.isNic(deviceClass)) {
       return null;
     }
-    DeviceFacts nic = facts.addNic(pci.line);
+    DeviceFacts nic = facts.addNic(pci.line.number());
     pci.children("nic").stream()
         .flatMap(element -> element.children("net").stream())
         .forEach(net -> readPort(nic, net));
     return nic;
   }
 
-  /**
-   * Reads a NIC's port. NCCL lists only ports that are up, and gives a socket the port number 0.
-   */
+  /** Reads a NIC's port. NCCL lists only ports that are up, and numbers a TCP interface's 0. */
   private static void readPort(DeviceFacts nic, Element net) {
     String name = NcclNames.device(net.get("name"));
     if (!name.isEmpty()) {
@@ -176,26 +171,19 @@ final class NcclXmlReader {
       }
       PciAddress target = PciIds.addressOrNull(link.get("target"));
       int targetClass = PciIds.hex(link.get("tclass"));
-      DeviceFacts peer =
-          facts.gpus.stream()
-              .filter(other -> Objects.equals(other.pci, target))
-              .findFirst()
-              .orElse(null);
+      DeviceFacts peer = Iterables.find(facts.gpus, each -> Objects.equals(each.pci, target), null);
       if (peer == gpu) {
         facts.showsFabric = false;
         facts.report(
             Diagnostic.Kind.NOTE,
-            "The NCCL topology has NVLinks from a GPU to itself, which say nothing.");
+            "The NCCL topology has NVLinks from a GPU to itself, which were ignored.");
       } else if (peer != null) {
-        facts.fabricLinks.add(
-            FabricLink.toGpu(
-                gpu, peer, link.name.equals("xgmi") ? Link.Kind.XGMI : Link.Kind.NVLINK, count));
-      } else if (targetClass == NVSWITCH_CLASS || targetClass == POWER_CPU_CLASS) {
-        facts.fabricLinks.add(
-            FabricLink.nvlinkTo(
-                gpu,
-                targetClass == NVSWITCH_CLASS ? FabricLink.End.SWITCH : FabricLink.End.CPU,
-                count));
+        Link.Kind kind = link.name.equals("xgmi") ? Link.Kind.XGMI : Link.Kind.NVLINK;
+        facts.fabricLinks.add(FabricLink.toGpu(gpu, peer, kind, count));
+      } else if (targetClass == NVSWITCH_CLASS) {
+        facts.fabricLinks.add(FabricLink.nvlinkTo(gpu, FabricLink.End.SWITCH, count));
+      } else if (targetClass == POWER_CPU_CLASS) {
+        facts.fabricLinks.add(FabricLink.nvlinkTo(gpu, FabricLink.End.CPU, count));
       }
     }
   }

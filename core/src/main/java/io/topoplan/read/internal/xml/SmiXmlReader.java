@@ -6,36 +6,38 @@ import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PciIds;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads {@code nvidia-smi -q -x}. Elements are found by name, since drivers nest them differently.
- */
+/** Reads {@code nvidia-smi -q -x}. It finds elements at any depth, since drivers differ. */
 final class SmiXmlReader {
+  private static final Set<String> PLACEHOLDERS = Set.of("", "N/A", "Unknown Error", "GPU is lost");
+
   private SmiXmlReader() {}
 
   static Facts read(Element root) throws InputException {
-    Facts facts = new Facts(Format.DRIVER_QUERY, root.source, root.line);
+    Facts facts = root.line.startFacts(Format.DRIVER_QUERY);
     facts.showsDriverView = true;
     List<Element> gpus = root.children("gpu");
     // With -i the list has one GPU, whose place in it is not its index.
     boolean all = String.valueOf(gpus.size()).equals(root.find("attached_gpus"));
     for (Element element : gpus) {
-      DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, element.line);
+      DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, element.line.number());
       gpu.index = all ? facts.gpus.size() - 1 : null;
-      gpu.pci = element.place().pciAddress(element.get("id"));
-      gpu.model = known(element, "product_name");
-      gpu.uuid = known(element, "uuid");
+      gpu.pci = element.line.pciAddress(element.get("id"));
+      gpu.set(GpuField.MODEL, known(element, "product_name"));
+      gpu.set(GpuField.UUID, known(element, "uuid"));
       String minor = known(element, "minor_number");
-      gpu.minor = minor == null ? null : new DeviceMinor(element.place().gpuIndex(minor));
+      gpu.set(GpuField.MINOR, minor == null ? null : new DeviceMinor(element.line.gpuIndex(minor)));
       String mig = known(element, "current_mig");
-      gpu.migEnabled = mig == null ? null : mig.equals("Enabled");
-      gpu.vbios = known(element, "vbios_version");
+      gpu.set(GpuField.MIG_ENABLED, mig == null ? null : mig.equals("Enabled"));
+      gpu.set(GpuField.VBIOS, known(element, "vbios_version"));
       String persistence = known(element, "persistence_mode");
-      gpu.persistenceMode = persistence == null ? null : persistence.equals("Enabled");
+      gpu.set(
+          GpuField.PERSISTENCE_MODE, persistence == null ? null : persistence.equals("Enabled"));
       gpu.pcieLink =
           PciIds.link(
               PciIds.number(element.find("max_link_gen")),
@@ -47,8 +49,6 @@ final class SmiXmlReader {
 
   private static @Nullable String known(Element gpu, String name) {
     String text = gpu.find(name);
-    return text == null || Set.of("", "N/A", "Unknown Error", "GPU is lost").contains(text)
-        ? null
-        : text;
+    return text == null || PLACEHOLDERS.contains(text) ? null : text;
   }
 }

@@ -2,6 +2,7 @@ package io.topoplan.read.internal.xml;
 
 import com.google.common.base.CharMatcher;
 import io.topoplan.input.InputException;
+import io.topoplan.read.internal.text.Line;
 import java.io.StringReader;
 import javax.xml.stream.Location;
 import javax.xml.stream.XMLInputFactory;
@@ -54,16 +55,12 @@ final class XmlParser {
       attributes[2 * i] = xml.getAttributeLocalName(i);
       attributes[2 * i + 1] = xml.getAttributeValue(i);
     }
-    Element element =
-        new Element(
-            source, linesAbove + xml.getLocation().getLineNumber(), xml.getLocalName(), attributes);
+    Line line = new Line(source, linesAbove + xml.getLocation().getLineNumber(), "");
     if (depth > MAX_DEPTH || ++elements > MAX_ELEMENTS) {
-      throw element
-          .place()
-          .error(
-              "is past the limit of "
-                  + (depth > MAX_DEPTH ? MAX_DEPTH + " levels" : MAX_ELEMENTS + " elements"));
+      String limit = depth > MAX_DEPTH ? MAX_DEPTH + " levels" : MAX_ELEMENTS + " elements";
+      throw line.error("is past the limit of " + limit);
     }
+    Element element = new Element(line, xml.getLocalName(), attributes);
 
     StringBuilder text = new StringBuilder();
     for (int event = xml.next(); event != XMLStreamConstants.END_ELEMENT; event = xml.next()) {
@@ -72,9 +69,7 @@ final class XmlParser {
       } else if (event == XMLStreamConstants.CHARACTERS && element.children.isEmpty()) {
         text.append(xml.getTextCharacters(), xml.getTextStart(), xml.getTextLength());
       } else if (event == XMLStreamConstants.ENTITY_REFERENCE) {
-        throw element
-            .place()
-            .error("uses the entity '" + xml.getLocalName() + "'; entities are not loaded");
+        throw line.error("uses the entity '" + xml.getLocalName() + "'; entities are not loaded");
       }
     }
     element.text = text.toString().strip();
