@@ -13,6 +13,7 @@ import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Junction;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
@@ -75,6 +76,18 @@ class MergingTest {
     Topology merged = TopologyReader.read(List.of(stored, Source.read(H100.resolve("lscpu.txt"))));
 
     assertThat(merged.gpus()).isEqualTo(node.gpus());
+  }
+
+  @Test
+  void anNvSwitchThatOnlyAMatrixImpliesIsMarkedAsInferred() throws Exception {
+    Topology node = Fixtures.matrix("dgx-a100");
+    Source stored = Source.of("stored", TopologyJson.write(node));
+    Source lscpu = Source.read(Fixtures.TESTDATA.resolve("machines/dgx-a100.lscpu.txt"));
+    Junction nvSwitch = new Junction(Junction.Kind.FABRIC_SWITCH, 0, /* inferred= */ true);
+
+    assertThat(node.graph().degreeOf(nvSwitch)).isEqualTo(8);
+    assertThat(TopologyJson.read(stored)).isEqualTo(node);
+    assertThat(TopologyReader.read(List.of(stored, lscpu)).graph().degreeOf(nvSwitch)).isEqualTo(8);
   }
 
   @Test

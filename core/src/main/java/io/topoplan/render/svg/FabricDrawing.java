@@ -105,7 +105,7 @@ final class FabricDrawing {
     double left = toSwitch.stream().mapToDouble(link -> gpu(link.a()).x()).min().orElseThrow();
     double right = toSwitch.stream().mapToDouble(link -> gpu(link.a()).right()).max().orElseThrow();
     Box bar = new Box(left, top, right - left, 22);
-    svg.box(bar, Palette.path(PathClass.NVLINK, false), false, "");
+    svg.box(bar, Palette.path(PathClass.NVLINK, false), toSwitch.get(0).inferred(), "");
     svg.centred(bar.centre(), top + 15, "NVSwitch", Font.NAME);
   }
 

@@ -233,7 +233,8 @@ public final class NodeDrawing {
     if (roots.stream().anyMatch(root -> !root.cpus().isEmpty())) {
       notes.add(topology.cpus().cores().isEmpty() ? "A square is a CPU." : "A square is a core.");
     }
-    if (roots.stream().flatMap(root -> root.tree().all()).anyMatch(branch -> branch.inferred)) {
+    if (roots.stream().flatMap(root -> root.tree().all()).anyMatch(branch -> branch.inferred)
+        || topology.links().stream().anyMatch(link -> link.kind().isFabric() && link.inferred())) {
       notes.add("Dashed boxes are inferred, not read.");
     }
     long memoryOnly =

@@ -38,6 +38,9 @@ final class Fabric {
 
   final List<Bundle> bundles = new ArrayList<>();
 
+  /** Whether no source shows the switch, and only a matrix's cells imply it. */
+  boolean switchInferred;
+
   private final Devices devices;
   private final StatedPairs stated;
   private final Notes notes;
@@ -158,7 +161,8 @@ final class Fabric {
     bundles.removeIf(bundle -> bundle.end() == FabricLink.End.GPU);
     direct.clear();
     toSwitch.clear();
-    if (inferSwitch()) {
+    switchInferred = inferSwitch();
+    if (switchInferred) {
       notes.assume(
           Assumption.Fact.FABRIC_SWITCH,
           "The GPUs are taken to meet at an NVSwitch: their NV# cells add up to more links than a"

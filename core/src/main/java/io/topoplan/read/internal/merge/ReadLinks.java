@@ -44,7 +44,7 @@ final class ReadLinks {
     Vertex end =
         switch (bundle.end()) {
           case GPU -> requireNonNull(bundle.peer()).id();
-          case SWITCH -> junction(Junction.Kind.FABRIC_SWITCH);
+          case SWITCH -> new Junction(Junction.Kind.FABRIC_SWITCH, 0, fabric.switchInferred);
           case CPU -> host(bundle.gpu());
         };
     Double perLink = fabric.perLink(bundle);
