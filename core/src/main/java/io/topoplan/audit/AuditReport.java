@@ -69,7 +69,7 @@ public abstract class AuditReport {
 
   /** Returns whether some finding is as bad as this level, or worse. */
   public final boolean has(Level level) {
-    return findings().stream().anyMatch(finding -> finding.level().isAtLeast(level));
+    return findings().stream().anyMatch(finding -> finding.level().compareTo(level) <= 0);
   }
 
   /** Returns the report in the schema {@code topoplan/audit/1}. */

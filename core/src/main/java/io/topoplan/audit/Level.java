@@ -7,10 +7,5 @@ public enum Level {
   /** Something is likely to cost time. */
   WARNING,
   /** Worth knowing. */
-  NOTE;
-
-  /** Returns whether this is as bad as the other, or worse. */
-  boolean isAtLeast(Level other) {
-    return compareTo(other) <= 0;
-  }
+  NOTE
 }

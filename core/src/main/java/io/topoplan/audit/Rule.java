@@ -1,5 +1,12 @@
 package io.topoplan.audit;
 
+import static io.topoplan.audit.Level.ERROR;
+import static io.topoplan.audit.Level.NOTE;
+import static io.topoplan.audit.Level.WARNING;
+import static io.topoplan.audit.Scope.CONFIG;
+import static io.topoplan.audit.Scope.JOB;
+import static io.topoplan.audit.Scope.NODE;
+
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.audit.internal.rules.config.GresCoresRules;
@@ -26,127 +33,110 @@ import java.util.function.BiConsumer;
  */
 enum Rule {
   GPU_LOST(
-      Level.ERROR,
-      Scope.NODE,
+      ERROR,
+      NODE,
       DriverRules::gpuLost,
       "the driver's view of the GPUs: a capture, or `nvidia-smi --query-gpu=index,uuid,pci.bus_id"
           + " --format=csv`"),
-  DUPLICATE_GPU(Level.ERROR, Scope.JOB, GpuChoiceRules::duplicateGpu, Needs.JOB),
-  CUDA_STUB_LIBRARY(Level.ERROR, Scope.JOB, TransportRules::cudaStubLibrary, "an NCCL log"),
-  GRES_KEY_UNKNOWN(Level.ERROR, Scope.CONFIG, GresLineRules::gresKeyUnknown, "gres.conf"),
+  DUPLICATE_GPU(ERROR, JOB, GpuChoiceRules::duplicateGpu, Needs.JOB),
+  CUDA_STUB_LIBRARY(ERROR, JOB, TransportRules::cudaStubLibrary, "an NCCL log"),
+  GRES_KEY_UNKNOWN(ERROR, CONFIG, GresLineRules::gresKeyUnknown, "gres.conf"),
   GRES_COUNT_MISMATCH(
-      Level.ERROR,
-      Scope.CONFIG,
+      ERROR,
+      CONFIG,
       GresCountRules::gresCountMismatch,
       "two of gres.conf, slurm.conf and the node"),
-  GRES_CORES_OUT_OF_RANGE(
-      Level.ERROR, Scope.CONFIG, GresCoresRules::gresCoresOutOfRange, Needs.GRES),
-  GRES_CORES_NOT_SOCKET(Level.ERROR, Scope.CONFIG, GresCoresRules::gresCoresNotSocket, Needs.GRES),
+  GRES_CORES_OUT_OF_RANGE(ERROR, CONFIG, GresCoresRules::gresCoresOutOfRange, Needs.GRES),
+  GRES_CORES_NOT_SOCKET(ERROR, CONFIG, GresCoresRules::gresCoresNotSocket, Needs.GRES),
   NODE_LAYOUT_MISMATCH(
-      Level.ERROR,
-      Scope.CONFIG,
+      ERROR,
+      CONFIG,
       SlurmConfRules::nodeLayoutMismatch,
       "slurm.conf, and that node's `slurmd -C` or `lscpu -p`"),
-  RANK_CPU_STARVED(Level.ERROR, Scope.JOB, CpuSharingRules::rankCpuStarved, Needs.AFFINITY),
-  RANK_CPU_OVERLAP(Level.WARNING, Scope.JOB, CpuSharingRules::rankCpuOverlap, Needs.AFFINITY),
+  RANK_CPU_STARVED(ERROR, JOB, CpuSharingRules::rankCpuStarved, Needs.AFFINITY),
+  RANK_CPU_OVERLAP(WARNING, JOB, CpuSharingRules::rankCpuOverlap, Needs.AFFINITY),
   NET_SOCKET_FALLBACK(
-      Level.ERROR, Scope.JOB, RdmaRules::netSocketFallback, "an NCCL log that names its network"),
+      ERROR, JOB, RdmaRules::netSocketFallback, "an NCCL log that names its network"),
   PEERS_HIDDEN(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       TransportRules::peersHidden,
       "a running job, scontrol's output, or an NCCL log with channel lines"),
   NVLINK_UNUSED(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       TransportRules::nvlinkUnused,
       "an NCCL log with channel lines, and the node's `nvidia-smi topo -m`"),
   GDR_UNUSED(
-      Level.WARNING,
-      Scope.JOB,
-      RdmaRules::gdrUnused,
-      "an NCCL log with receive channels over the network"),
+      WARNING, JOB, RdmaRules::gdrUnused, "an NCCL log with receive channels over the network"),
   NIC_FAR(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       NicRules::nicFar,
       "the NICs that the job uses, from an NCCL log or its environment, and the node's matrix"),
   NIC_MIXED_LINK(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       NicRules::nicMixedLink,
       "NCCL's list of NICs, from its log or from a running job and sysfs"),
   HCA_PREFIX_MATCH(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       NicRules::hcaPrefixMatch,
       "a running job or an NCCL log, and the names of the node's NICs"),
   GPU_SET_SUBOPTIMAL(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       GpuChoiceRules::gpuSetSuboptimal,
       "a job's GPUs, and the node's `nvidia-smi topo -m`"),
-  ACS_REDIRECT(Level.WARNING, Scope.NODE, PcieRules::acsRedirect, "`lspci -vvv`, run as root"),
+  ACS_REDIRECT(WARNING, NODE, PcieRules::acsRedirect, "`lspci -vvv`, run as root"),
   NVLINK_DEGRADED(
-      Level.WARNING,
-      Scope.NODE,
+      WARNING,
+      NODE,
       NvlinkRules::nvlinkDegraded,
       "`nvidia-smi topo -m` or `nvidia-smi nvlink --status`"),
   PCIE_LINK_DEGRADED(
-      Level.WARNING, Scope.NODE, PcieRules::pcieLinkDegraded, "PCIe link widths, as in a capture"),
+      WARNING, NODE, PcieRules::pcieLinkDegraded, "PCIe link widths, as in a capture"),
   GPU_HELD_BY_UNLISTED_PROCESS(
-      Level.WARNING,
-      Scope.NODE,
+      WARNING,
+      NODE,
       DriverRules::gpuHeldByUnlistedProcess,
       "the running machine with NVML, outside a container"),
   NODE_DIFFERS_FROM_FLEET(
-      Level.WARNING,
-      Scope.NODE,
-      FleetRules::nodeDiffersFromFleet,
-      "a fleet of three or more nodes"),
-  VBIOS_MISMATCH(Level.WARNING, Scope.NODE, DriverRules::vbiosMismatch, Needs.DRIVER),
+      WARNING, NODE, FleetRules::nodeDiffersFromFleet, "a fleet of three or more nodes"),
+  VBIOS_MISMATCH(WARNING, NODE, DriverRules::vbiosMismatch, Needs.DRIVER),
   GPU_ORDER_AMBIGUOUS(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       GpuChoiceRules::gpuOrderAmbiguous,
       "a running job, and the models of the node's GPUs"),
   PLAN_NOT_FOLLOWED(
-      Level.WARNING,
-      Scope.JOB,
-      PlanRules::planNotFollowed,
-      "a plan, and its running job or NCCL log"),
+      WARNING, JOB, PlanRules::planNotFollowed, "a plan, and its running job or NCCL log"),
   GRES_CORES_WRONG_SOCKET(
-      Level.ERROR,
-      Scope.CONFIG,
+      ERROR,
+      CONFIG,
       GresCoresRules::gresCoresWrongSocket,
       "gres.conf with Cores=, and the node's cores and device minors, from a capture or `nvidia-smi"
           + " -q -x`"),
-  GRES_LINKS_INVALID(Level.WARNING, Scope.CONFIG, GresLineRules::gresLinksInvalid, "gres.conf"),
+  GRES_LINKS_INVALID(WARNING, CONFIG, GresLineRules::gresLinksInvalid, "gres.conf"),
   CGROUP_NOT_ENFORCED(
-      Level.WARNING,
-      Scope.CONFIG,
-      SlurmConfRules::cgroupNotEnforced,
-      "the whole slurm.conf, and cgroup.conf"),
+      WARNING, CONFIG, SlurmConfRules::cgroupNotEnforced, "the whole slurm.conf, and cgroup.conf"),
   CPUSET_MISSES_GPU(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       LocalityRules::cpusetMissesGpu,
       "a running job or scontrol's output, and which CPUs are near each GPU"),
-  RANK_CPU_REMOTE(Level.WARNING, Scope.JOB, LocalityRules::rankCpuRemote, Needs.LOCALITY),
+  RANK_CPU_REMOTE(WARNING, JOB, LocalityRules::rankCpuRemote, Needs.LOCALITY),
   RANK_MEMORY_REMOTE(
-      Level.WARNING,
-      Scope.JOB,
+      WARNING,
+      JOB,
       LocalityRules::rankMemoryRemote,
       "a running job of this user's, and the node's NUMA nodes"),
-  TRANSPORT_DISABLED_BY_ENV(
-      Level.NOTE, Scope.JOB, TransportRules::transportDisabledByEnv, Needs.JOB),
+  TRANSPORT_DISABLED_BY_ENV(NOTE, JOB, TransportRules::transportDisabledByEnv, Needs.JOB),
   RANK_UNBOUND(
-      Level.NOTE,
-      Scope.JOB,
-      LocalityRules::rankUnbound,
-      "a running job, and which CPUs are near each GPU"),
-  TOPOLOGY_HIDDEN(Level.NOTE, Scope.NODE, PcieRules::topologyHidden, "a node with GPUs"),
-  PERSISTENCE_MODE_OFF(Level.NOTE, Scope.NODE, DriverRules::persistenceModeOff, Needs.DRIVER);
+      NOTE, JOB, LocalityRules::rankUnbound, "a running job, and which CPUs are near each GPU"),
+  TOPOLOGY_HIDDEN(NOTE, NODE, PcieRules::topologyHidden, "a node with GPUs"),
+  PERSISTENCE_MODE_OFF(NOTE, NODE, DriverRules::persistenceModeOff, Needs.DRIVER);
 
   /** Descriptions that several rules share. */
   private static final class Needs {

@@ -18,13 +18,11 @@ public final class ConfigValues {
   /** Returns the line with the keys that match a pattern replaced by other text. */
   public static String rewritten(ConfigLine line, String keys, String replacement) {
     Matcher old = Pattern.compile("(?i)\\s+(?:" + keys + ")\\s*=\\s*\\S*").matcher(line.text());
-    return (old.find()
-            ? line.text().substring(0, old.start())
-                + " "
-                + replacement
-                + old.pattern().matcher(line.text().substring(old.end())).replaceAll("")
-            : line.text() + " " + replacement)
-        .strip();
+    if (!old.find()) {
+      return (line.text() + " " + replacement).strip();
+    }
+    String rest = old.pattern().matcher(line.text().substring(old.end())).replaceAll("");
+    return (line.text().substring(0, old.start()) + " " + replacement + rest).strip();
   }
 
   public static boolean isOn(ConfigFile file, String key) {

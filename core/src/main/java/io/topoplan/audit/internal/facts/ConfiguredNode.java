@@ -12,13 +12,14 @@ import io.topoplan.slurm.internal.GresOrder;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
  * What slurm.conf and gres.conf say about a group of identical hosts, with their hardware if known.
  *
  * @param hosts empty if the files name no host, so that this applies to every host
- * @param declaredGpus the counts in {@code Gres=} by type, with the empty string for untyped GPUs
+ * @param declaredGpus the counts in {@code Gres=} by type, which GPUs need not have
  * @param autoDetect the AutoDetect plugin, unless it is off
  * @param hasOtherGresConf whether the given gres.conf was written for another kind of node
  */
@@ -26,7 +27,7 @@ public record ConfiguredNode(
     List<String> hosts,
     Optional<ConfigLine> line,
     Optional<SocketLayout> layout,
-    Map<String, Integer> declaredGpus,
+    Map<Optional<String>, Integer> declaredGpus,
     Optional<String> autoDetect,
     List<GresLine> gpuLines,
     boolean hasOtherGresConf,
@@ -71,9 +72,13 @@ public record ConfiguredNode(
     return !declaredGpus.isEmpty() || !gpuLines.isEmpty();
   }
 
-  /** Returns the layout by which Slurm reads {@code Cores=}. */
+  /** Returns the layout that numbers the cores in {@code Cores=}: the declared, else the real. */
   public Optional<SocketLayout> layoutOfCores() {
-    return layout.or(() -> hardware.flatMap(SlurmdView::layoutOf));
+    return layout.or(this::realLayout);
+  }
+
+  public Optional<SocketLayout> realLayout() {
+    return hardware.flatMap(SlurmdView::layoutOf);
   }
 
   /** Returns the GPUs by GRES index, which without AutoDetect is the order of the lines. */
@@ -84,8 +89,7 @@ public record ConfiguredNode(
     List<String> files = gpuLines.stream().flatMap(each -> each.files().stream()).toList();
     List<GpuId> found =
         files.stream()
-            .flatMap(file -> SlurmdView.gpuBehind(file, node).stream())
-            .map(Gpu::id)
+            .flatMap(file -> SlurmdView.gpuBehind(file, node).map(Gpu::id).stream())
             .toList();
     return autoDetects() || files.isEmpty() || found.size() < files.size()
         ? Optional.empty()
@@ -121,10 +125,7 @@ public record ConfiguredNode(
 
   /** Returns the sockets that have any of these cores. Cores beyond the layout are ignored. */
   public static CpuSet socketsOf(CpuSet cores, SocketLayout layout) {
-    return CpuSet.of(
-        cores.stream()
-            .filter(core -> core < layout.cores())
-            .map(core -> core / layout.coresPerSocket())
-            .toArray());
+    IntStream existing = cores.stream().filter(core -> core < layout.cores());
+    return CpuSet.of(existing.map(core -> core / layout.coresPerSocket()).toArray());
   }
 }

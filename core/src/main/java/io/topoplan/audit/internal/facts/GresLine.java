@@ -7,10 +7,9 @@ import io.topoplan.slurm.SocketLayout;
 import java.util.List;
 import java.util.Optional;
 
-/** A GPU line of gres.conf. Its {@code type} is empty if it has no {@code Type=}. */
+/** A GPU line of gres.conf. Its {@code type} is in lower case. */
 public record GresLine(
-    ConfigLine line, String type, List<String> files, int count, Optional<CpuSet> cores) {
-
+    ConfigLine line, Optional<String> type, List<String> files, int count, Optional<CpuSet> cores) {
   public SourceLine quote() {
     return ConfigValues.quote(line);
   }

@@ -1,21 +1,25 @@
 package io.topoplan.audit.internal.facts;
 
+import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
-import com.google.common.collect.MultimapBuilder;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.PciAddress;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.model.internal.HostKind;
 import io.topoplan.model.internal.HostNames;
+import io.topoplan.plan.Plan;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 
 /** The nodes that were given, and the lookup from a host name to one of them. */
@@ -30,9 +34,7 @@ public final class Hardware {
   private final Optional<Topology> node;
   private final List<Kind> kinds;
   private final Map<String, Topology> byName = new HashMap<>();
-
-  private final ListMultimap<String, String> namesByShortName =
-      MultimapBuilder.hashKeys().arrayListValues().build();
+  private final ListMultimap<String, String> namesByShortName = ArrayListMultimap.create();
 
   public Hardware(Optional<Topology> node, Optional<Cluster> fleet) {
     List<Kind> all = new ArrayList<>();
@@ -81,11 +83,13 @@ public final class Hardware {
     return host.flatMap(this::named).or(() -> node).map(GpuUuids::of).orElse(Map.of());
   }
 
-  /**
-   * Returns a lookup for these hosts: by name if any is known, and else the single node for all.
-   */
+  /** Returns a lookup for these hosts: by name if any is known, else the single node for all. */
   public Function<Optional<String>, Optional<Topology>> among(Collection<String> hosts) {
     return hosts.stream().anyMatch(this::knows) ? host -> host.flatMap(this::named) : host -> node;
+  }
+
+  public Function<Optional<String>, Optional<Topology>> among(Plan plan) {
+    return among(plan.ranks().stream().flatMap(rank -> rank.node().stream()).toList());
   }
 
   public List<Kind> withGpus() {
@@ -94,11 +98,16 @@ public final class Hardware {
 
   /** Returns whether the sources show every GPU that the machine has. */
   public static boolean showsAllGpus(Topology node) {
-    return node.diagnostics().stream()
-        .noneMatch(
-            each ->
-                each.kind() == Diagnostic.Kind.PARTIAL_VIEW
-                    || each.kind() == Diagnostic.Kind.CONFINED);
+    Set<Diagnostic.Kind> partial = Set.of(Diagnostic.Kind.PARTIAL_VIEW, Diagnostic.Kind.CONFINED);
+    return node.diagnostics().stream().map(Diagnostic::kind).noneMatch(partial::contains);
+  }
+
+  /** Returns the node's GPUs that have one of these PCI addresses. */
+  public static List<GpuId> gpusAt(Topology node, Collection<PciAddress> addresses) {
+    return node.gpus().stream()
+        .filter(gpu -> gpu.pci().filter(addresses::contains).isPresent())
+        .map(Gpu::id)
+        .toList();
   }
 
   /** Describes a path for the evidence of a finding. */

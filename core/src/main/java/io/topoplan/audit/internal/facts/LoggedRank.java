@@ -29,9 +29,7 @@ public record LoggedRank(
     Map<NetUse, SourceLine> network,
     Map<NetPlugin, SourceLine> chosenPlugins,
     Map<Integer, SourceLine> networkPeers) {
-  /**
-   * A rank in a communicator, which is {@code accepted} once NCCL has found no shared GPU in it.
-   */
+  /** A rank in a communicator. {@code accepted} says that NCCL found no shared GPU in it. */
   public record Membership(
       int rank,
       int size,

@@ -2,6 +2,7 @@ package io.topoplan.audit.internal.facts;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import io.topoplan.audit.internal.facts.LoggedRank.Membership;
 import io.topoplan.input.internal.SourceLine;
 import java.util.List;
 import java.util.Map;
@@ -53,23 +54,20 @@ public record NcclLog(
     return hosts.stream().flatMap(host -> host.ranks().stream());
   }
 
-  private Stream<LoggedRank.Membership> memberships() {
+  private Stream<Membership> memberships() {
     return ranks().flatMap(rank -> rank.membership().stream());
   }
 
   /** Returns the size of the largest communicator. */
   public Optional<Integer> statedRanks() {
-    return memberships().map(LoggedRank.Membership::size).max(Integer::compare);
+    return memberships().map(Membership::size).max(Integer::compare);
   }
 
   /** Returns how many ranks of the largest communicator appear in the log. */
   public long ranksSeen() {
     int stated = statedRanks().orElse(0);
-    return memberships()
-        .filter(each -> each.size() == stated)
-        .map(LoggedRank.Membership::rank)
-        .distinct()
-        .count();
+    Stream<Membership> largest = memberships().filter(each -> each.size() == stated);
+    return largest.map(Membership::rank).distinct().count();
   }
 
   public boolean showsAllRanks() {

@@ -9,7 +9,6 @@ import io.topoplan.model.internal.Cpus;
 import io.topoplan.model.internal.Locality;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** How near some CPUs are to some GPUs. */
 public enum Nearness {
@@ -29,11 +28,9 @@ public enum Nearness {
     }
     // A matrix may truncate its CPU lists, so a CPU is far only if it is listed elsewhere.
     CpuSet listed =
-        CpuSet.unionOf(
-            Stream.concat(
-                    Cpus.ofEach(node.numaNodes()).stream(),
-                    node.gpus().stream().flatMap(gpu -> gpu.cpus().stream()))
-                .toList());
+        node.gpus().stream()
+            .flatMap(gpu -> gpu.cpus().stream())
+            .reduce(CpuSet.unionOf(Cpus.ofEach(node.numaNodes())), CpuSet::union);
     if (!listed.containsAll(cpus) && !gpus.stream().allMatch(gpu -> node.gpu(gpu).cpusComplete())) {
       return UNKNOWN;
     }
@@ -47,8 +44,8 @@ public enum Nearness {
     return each.contains(CpuSet.empty()) ? CpuSet.empty() : CpuSet.unionOf(each);
   }
 
-  public static CpuSet cpusOf(Topology node, Optional<NumaId> id) {
-    return Locality.numaNode(node, id).flatMap(NumaNode::cpus).orElse(CpuSet.empty());
+  public static CpuSet cpusOf(Topology node, NumaId id) {
+    return Locality.numaNode(node, Optional.of(id)).flatMap(NumaNode::cpus).orElse(CpuSet.empty());
   }
 
   /** Returns the CPUs widened to their packages, as far as those are known. */

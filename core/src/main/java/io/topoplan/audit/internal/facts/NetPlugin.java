@@ -1,6 +1,6 @@
 package io.topoplan.audit.internal.facts;
 
-/** A network backend of NCCL. This is no enum, because third-party plugins name themselves. */
+/** A network backend of NCCL. It is not an enum, because third-party plugins name themselves. */
 public record NetPlugin(String name) {
   /** NCCL's built-in TCP backend. */
   public static final NetPlugin SOCKET = new NetPlugin("Socket");

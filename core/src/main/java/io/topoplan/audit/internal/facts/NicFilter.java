@@ -34,23 +34,22 @@ public final class NicFilter {
         Splitter.on(',')
             .omitEmptyStrings()
             .splitToStream(CharMatcher.anyOf("^=").trimLeadingFrom(value))
-            .map(entry -> Splitter.on(':').splitToList(entry + ":"))
-            .map(
-                parts ->
-                    new Entry(
-                        parts.get(0),
-                        Optional.ofNullable(Ints.tryParse(parts.get(1))).filter(port -> port >= 0)))
+            .map(NicFilter::entry)
             .toList();
   }
 
+  private static Entry entry(String text) {
+    List<String> parts = Splitter.on(':').splitToList(text + ":");
+    Optional<Integer> port = Optional.ofNullable(Ints.tryParse(parts.get(1)));
+    return new Entry(parts.get(0), port.filter(number -> number >= 0));
+  }
+
   public boolean takes(String name, int port) {
-    return entries.isEmpty()
-        || excludes
-            != entries.stream()
-                .anyMatch(
-                    entry ->
-                        entry.port().orElse(port) == port
-                            && (exact ? name.equals(entry.name()) : name.startsWith(entry.name())));
+    boolean listed =
+        entries.stream()
+            .filter(entry -> entry.port().orElse(port) == port)
+            .anyMatch(entry -> exact ? name.equals(entry.name()) : name.startsWith(entry.name()));
+    return entries.isEmpty() || listed != excludes;
   }
 
   public boolean takes(Nic nic) {

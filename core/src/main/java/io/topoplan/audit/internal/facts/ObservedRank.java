@@ -1,8 +1,7 @@
 package io.topoplan.audit.internal.facts;
 
-import com.google.auto.value.AutoValue;
+import com.google.auto.value.AutoBuilder;
 import com.google.common.base.Ascii;
-import com.google.common.collect.ImmutableList;
 import io.topoplan.json.internal.ObservedProcess;
 import io.topoplan.json.internal.ObservedThreads;
 import io.topoplan.model.CpuSet;
@@ -15,9 +14,34 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** One rank, from a running process, a log or a plan. What its source does not show is empty. */
-@AutoValue
-public abstract class ObservedRank {
+/**
+ * One rank, from a running process, a log or a plan. What its source does not show is empty.
+ *
+ * @param machine the host, unless several host names are known to be one machine, as with pods
+ * @param job a key that tells the jobs on a machine apart
+ * @param inferred whether its GPUs, or the kind of node that it runs on, were assumed
+ * @param cpus the CPUs that its work runs on
+ * @param cpuset the CPUs that it is allowed to use
+ * @param gpuCpus the CPUs near its GPU, if a log names them
+ * @param processes the process of a running rank, followed by its workers
+ * @param quote the log line or the sentence that shows the rank in a finding
+ */
+public record ObservedRank(
+    Origin origin,
+    Optional<String> host,
+    Optional<Topology> node,
+    Optional<String> machine,
+    Optional<String> job,
+    Optional<String> pid,
+    Optional<Integer> rank,
+    Optional<Integer> localRank,
+    List<GpuId> gpus,
+    boolean inferred,
+    Optional<CpuSet> cpus,
+    Optional<CpuSet> cpuset,
+    Optional<CpuSet> gpuCpus,
+    List<ObservedProcess> processes,
+    String quote) {
   /** Where a rank was seen. */
   public enum Origin {
     PROCESS,
@@ -25,56 +49,13 @@ public abstract class ObservedRank {
     PLAN
   }
 
-  public abstract Origin origin();
-
-  public abstract Optional<String> host();
-
-  public abstract Optional<Topology> node();
-
-  /** Returns the host, unless several host names are known to be one machine, as with pods. */
-  public abstract Optional<String> machine();
-
-  /** Returns a key that tells the jobs on a machine apart. */
-  public abstract Optional<String> job();
-
-  public abstract Optional<String> pid();
-
-  public abstract Optional<Integer> rank();
-
-  public abstract Optional<Integer> localRank();
-
-  public abstract ImmutableList<GpuId> gpus();
-
-  /** Returns whether its GPUs, or the kind of node that it runs on, were assumed. */
-  public abstract boolean inferred();
-
-  /** Returns the CPUs that its work runs on. */
-  public abstract Optional<CpuSet> cpus();
-
-  /** Returns the CPUs that it is allowed to use. */
-  public abstract Optional<CpuSet> cpuset();
-
-  /** Returns the CPUs near its GPU, if a log names them. */
-  public abstract Optional<CpuSet> gpuCpus();
-
-  /** Returns the process of a running rank, followed by its workers. */
-  public abstract ImmutableList<ObservedProcess> processes();
-
-  /** Returns the log line or the sentence that shows the rank in a finding. */
-  public abstract String quote();
-
   public static Builder builder(Origin origin, Optional<String> host, Optional<Topology> node) {
-    return new AutoValue_ObservedRank.Builder()
-        .origin(origin)
-        .host(host)
-        .machine(host)
-        .node(node)
-        .inferred(false)
-        .processes(List.of());
+    Builder rank = new AutoBuilder_ObservedRank_Builder().origin(origin).host(host).machine(host);
+    return rank.node(node).inferred(false).processes(List.of());
   }
 
   /** Collects what a source knows about a rank. */
-  @AutoValue.Builder
+  @AutoBuilder
   public abstract static class Builder {
     abstract Builder origin(Origin origin);
 
@@ -133,9 +114,7 @@ public abstract class ObservedRank {
 
   public Optional<Setting> setting(String name) {
     return Optional.ofNullable(environment().get(name))
-        .map(
-            value ->
-                new Setting(name, value, "pid " + runningPid() + " has " + name + "=" + value));
+        .map(set -> new Setting(name, set, "pid " + runningPid() + " has " + name + "=" + set));
   }
 
   /** Returns how near some CPUs are to its GPUs. */

@@ -70,10 +70,8 @@ final class ConfigMatcher {
     Map<String, ConfigLine> byHost = new LinkedHashMap<>();
     for (ConfigLine line : files.stream().flatMap(file -> file.lines().stream()).toList()) {
       if (line.get("Name").isPresent()) {
-        throw new InputException(
-            line.source(),
-            line.number(),
-            "was given as slurm.conf, but Name= is a key of gres.conf");
+        String problem = "was given as slurm.conf, but Name= is a key of gres.conf";
+        throw new InputException(line.source(), line.number(), problem);
       }
       hosts(line).forEach(host -> byHost.put(host, line));
     }
@@ -101,17 +99,19 @@ final class ConfigMatcher {
             .filter(node -> anyHardware ? node.hardware().isPresent() : agreesWithGresConf(node))
             .map(ConfigMatcher::kind)
             .collect(toSet());
-    nodes.replaceAll(
-        node ->
-            owners.isEmpty() || node.gpuLines().isEmpty() || owners.contains(kind(node))
-                ? node
-                : node.withOtherGresConf());
+    if (!owners.isEmpty()) {
+      nodes.replaceAll(
+          node ->
+              node.gpuLines().isEmpty() || owners.contains(kind(node))
+                  ? node
+                  : node.withOtherGresConf());
+    }
   }
 
   private static boolean agreesWithGresConf(ConfiguredNode node) {
-    Set<String> types = node.declaredGpus().keySet();
+    Set<Optional<String>> types = node.declaredGpus().keySet();
     return node.listedCount() == node.declaredCount()
-        && (types.contains("")
+        && (types.contains(Optional.empty())
             || node.gpuLines().stream().map(GresLine::type).allMatch(types::contains));
   }
 

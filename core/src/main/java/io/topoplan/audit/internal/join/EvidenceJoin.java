@@ -11,6 +11,7 @@ import io.topoplan.audit.internal.facts.NcclLog;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.SlurmSite;
 import io.topoplan.audit.internal.facts.SlurmState;
+import io.topoplan.audit.internal.facts.SlurmState.Job;
 import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.source.processes.RunningRanks;
 import io.topoplan.input.InputException;
@@ -21,6 +22,7 @@ import io.topoplan.model.Topology;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
+import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.internal.parse.Scontrol;
 import java.util.ArrayList;
 import java.util.List;
@@ -76,6 +78,7 @@ public final class EvidenceJoin {
     if (!hardware.kinds().isEmpty()) {
       skipUnknownHosts(log, logHosts, ranks, nodes);
     }
+    List<ConfigFile> slurmConf = List.copyOf(inputs.slurmConf);
     return new Evidence(
         hardware,
         inputs.baseline,
@@ -83,12 +86,7 @@ public final class EvidenceJoin {
         inputs.pci,
         log,
         logHosts,
-        new SlurmSite(
-            nodes,
-            List.copyOf(inputs.slurmConf),
-            inputs.gresConf,
-            inputs.cgroupConf,
-            inputs.version),
+        new SlurmSite(nodes, slurmConf, inputs.gresConf, inputs.cgroupConf, inputs.version),
         slurmState(),
         inputs.plan,
         !inputs.pids.isEmpty(),
@@ -112,19 +110,17 @@ public final class EvidenceJoin {
     if (inputs.job.isPresent()
         && inputs.scontrol.jobs == 0
         && seen.processes().values().stream().noneMatch(running::isChosen)) {
+      String host = seen.host().isEmpty() ? "the observed host" : seen.host();
+      String advice = "run this on one of its nodes, or give --scontrol";
       throw new InputException(
-          "job " + inputs.job.get(),
-          "has no process on "
-              + seen.host()
-              + "; run this on one of its nodes, or give --scontrol");
+          "job " + inputs.job.get(), "has no process on " + host + "; " + advice);
     }
     return running.find();
   }
 
   /** Returns a plan's ranks as if they were running. A node that lacks their GPUs is not used. */
   private List<ObservedRank> plannedRanks(Plan plan) {
-    Function<Optional<String>, Optional<Topology>> nodes =
-        hardware.among(plan.ranks().stream().flatMap(rank -> rank.node().stream()).toList());
+    Function<Optional<String>, Optional<Topology>> nodes = hardware.among(plan);
     List<ObservedRank> ranks = new ArrayList<>();
     for (List<Rank> local : Groups.by(plan.ranks().stream(), Rank::node)) {
       Optional<String> host = local.get(0).node();
@@ -132,10 +128,8 @@ public final class EvidenceJoin {
       Optional<Topology> node = nodes.apply(host).filter(known -> known.gpuIds().containsAll(gpus));
       CpuSet all = CpuSet.unionOf(local.stream().flatMap(rank -> rank.cpus().stream()).toList());
       for (Rank rank : local) {
-        String devices =
-            DeviceNumbers.gpus(rank.gpus())
-                + " and "
-                + rank.cpus().map(cpus -> "CPUs " + cpus).orElse("no CPUs");
+        String cores = rank.cpus().map(cpus -> "CPUs " + cpus).orElse("no CPUs");
+        String devices = DeviceNumbers.gpus(rank.gpus()) + " and " + cores;
         ranks.add(
             ObservedRank.builder(ObservedRank.Origin.PLAN, host, node)
                 .rank(Optional.of(rank.rank()))
@@ -152,12 +146,10 @@ public final class EvidenceJoin {
 
   private SlurmState slurmState() {
     Scontrol scontrol = inputs.scontrol;
-    List<SlurmState.Job> jobs =
+    List<Job> jobs =
         scontrol.allocations.stream()
             .filter(job -> inputs.includesJob(job.job()))
-            .map(
-                job ->
-                    new SlurmState.Job(job.job(), job.gpus().size(), job.gpuPerTask(), job.line()))
+            .map(job -> new Job(job.job(), job.gpus().size(), job.gpuPerTask(), job.line()))
             .toList();
     long withGpus =
         scontrol.allocations.stream()
@@ -189,9 +181,8 @@ public final class EvidenceJoin {
       if (given.apply(name).isEmpty()) {
         name.ifPresent(unknown::add);
       } else if (host.node().isEmpty()) {
-        skipped.put(
-            "the log shows GPUs that the node which was given lacks",
-            Subject.host(name.orElse("?")));
+        String reason = "the log shows GPUs that the node which was given lacks";
+        skipped.put(reason, Subject.host(name.orElse("?")));
       }
     }
     ranks.stream()

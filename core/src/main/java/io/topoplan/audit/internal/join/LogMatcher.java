@@ -1,6 +1,5 @@
 package io.topoplan.audit.internal.join;
 
-import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.primitives.Longs;
@@ -50,14 +49,12 @@ final class LogMatcher {
     List<MatchedHost> hosts = new ArrayList<>();
     for (LoggedHost host : log.hosts()) {
       boolean assumed = host.name().filter(hardware::knows).isEmpty();
+      Optional<LogMatcher> matcher =
+          nodes.apply(host.name()).map(node -> new LogMatcher(host, node));
       hosts.add(
-          nodes
-              .apply(host.name())
-              .map(node -> new LogMatcher(host, node))
-              .filter(LogMatcher::fits)
-              .map(matcher -> matcher.match(assumed, log.version()))
-              .orElse(
-                  new MatchedHost(host, Optional.empty(), assumed, Map.of(), Map.of(), Map.of())));
+          matcher.isPresent() && matcher.get().fits()
+              ? matcher.get().match(assumed, log.version())
+              : new MatchedHost(host, Optional.empty(), assumed, Map.of(), Map.of(), Map.of()));
     }
     return List.copyOf(hosts);
   }
@@ -81,13 +78,9 @@ final class LogMatcher {
     Map<Integer, List<Nic>> nics =
         Maps.toMap(
             host.networkUses().map(LoggedRank.NetUse::nic).toList(), nic -> nics(nic, version));
+    boolean inferred = assumed || !hasAddresses;
     return new MatchedHost(
-        host,
-        Optional.of(node),
-        assumed || !hasAddresses,
-        ImmutableMap.copyOf(byRank),
-        ImmutableMap.copyOf(byLabel),
-        nics);
+        host, Optional.of(node), inferred, Map.copyOf(byRank), Map.copyOf(byLabel), nics);
   }
 
   private Optional<GpuId> byAddress(String busId) {

@@ -1,22 +1,20 @@
 package io.topoplan.audit.internal.join;
 
-import static java.util.stream.Collectors.toSet;
-
 import com.google.common.collect.Sets;
 import io.topoplan.audit.internal.facts.Allocation;
+import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.NcclLog;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.json.internal.Observations;
-import io.topoplan.model.Gpu;
+import io.topoplan.json.internal.Observations.Use;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.PciAddress;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.DeviceNumbers;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Deduces which GPUs each job owns from the GPUs that its ranks use. */
 final class RankAllocations {
@@ -42,18 +40,17 @@ final class RankAllocations {
           && together
           && ranks.stream().noneMatch(rank -> rank.gpus().isEmpty())
           && (first.origin() != ObservedRank.Origin.LOG || showsOneWholeJob)) {
+        String host = first.host().map(name -> " on " + name).orElse("");
         allocations.add(
             new Allocation(
-                false,
+                /* bySlurm= */ false,
                 ranks.stream().flatMap(rank -> rank.subject().stream()).toList(),
                 first.node().get(),
                 Optional.empty(),
                 gpus,
                 Sets.difference(busy, Set.copyOf(gpus)).immutableCopy(),
-                ranks.stream().anyMatch(rank -> rank.inferred()),
-                "the job has "
-                    + DeviceNumbers.gpus(gpus)
-                    + first.host().map(host -> " on " + host).orElse("")));
+                ranks.stream().anyMatch(ObservedRank::inferred),
+                "the job has " + DeviceNumbers.gpus(gpus) + host));
       }
     }
     return allocations;
@@ -62,17 +59,11 @@ final class RankAllocations {
   /** Returns the GPUs that the driver, or a running rank, shows to be in use. */
   private static Set<GpuId> busyNow(
       Topology node, Optional<Observations> observations, List<ObservedRank> ranks) {
-    Set<PciAddress> used =
-        observations.flatMap(Observations::uses).orElse(List.of()).stream()
-            .map(Observations.Use::gpu)
-            .collect(toSet());
-    return Stream.concat(
-            node.gpus().stream()
-                .filter(gpu -> gpu.pci().filter(used::contains).isPresent())
-                .map(Gpu::id),
-            ranks.stream()
-                .filter(rank -> rank.origin() == ObservedRank.Origin.PROCESS)
-                .flatMap(rank -> rank.gpus().stream()))
-        .collect(toSet());
+    List<Use> uses = observations.flatMap(Observations::uses).orElse(List.of());
+    Set<GpuId> busy = new HashSet<>(Hardware.gpusAt(node, uses.stream().map(Use::gpu).toList()));
+    ranks.stream()
+        .filter(rank -> rank.origin() == ObservedRank.Origin.PROCESS)
+        .forEach(rank -> busy.addAll(rank.gpus()));
+    return busy;
   }
 }

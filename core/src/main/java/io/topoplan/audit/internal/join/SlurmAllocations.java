@@ -1,7 +1,5 @@
 package io.topoplan.audit.internal.join;
 
-import static java.util.stream.Collectors.toSet;
-
 import com.google.common.collect.ImmutableSetMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.MultimapBuilder;
@@ -21,10 +19,12 @@ import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmCores;
 import io.topoplan.slurm.SlurmNumbering;
 import io.topoplan.slurm.SlurmThreads;
+import io.topoplan.slurm.SocketLayout;
 import io.topoplan.slurm.internal.GpuTypes;
-import io.topoplan.slurm.internal.parse.Scontrol;
+import io.topoplan.slurm.internal.parse.Scontrol.JobResources;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,9 +61,9 @@ final class SlurmAllocations {
         && inputs.scontrol.allocations.stream().noneMatch(each -> inputs.includesJob(each.job()))) {
       throw new InputException("job " + inputs.job.get(), "has no allocation in scontrol's output");
     }
-    ListMultimap<String, Scontrol.JobResources> byHost =
+    ListMultimap<String, JobResources> byHost =
         MultimapBuilder.linkedHashKeys().arrayListValues().build();
-    for (Scontrol.JobResources each : inputs.scontrol.allocations) {
+    for (JobResources each : inputs.scontrol.allocations) {
       if (each.type().filter(GpuTypes::isMigProfile).isPresent()) {
         skip(each, "MIG instances are not judged");
       } else if (!each.gpus().isEmpty()) {
@@ -71,11 +71,10 @@ final class SlurmAllocations {
       }
     }
     Function<Optional<String>, Optional<Topology>> nodes = hardware.among(byHost.keySet());
-    boolean oneType =
-        byHost.values().stream().map(Scontrol.JobResources::type).distinct().count() == 1;
+    boolean oneType = byHost.values().stream().map(JobResources::type).distinct().count() == 1;
     List<Allocation> allocations = new ArrayList<>();
     for (String host : byHost.keySet()) {
-      List<Scontrol.JobResources> jobs = byHost.get(host);
+      List<JobResources> jobs = byHost.get(host);
       Optional<String> type = oneType ? Optional.empty() : jobs.get(0).type();
       Optional<Topology> node =
           nodes
@@ -102,7 +101,7 @@ final class SlurmAllocations {
   }
 
   /** Reports a job as skipped, if it is audited at all. */
-  private void skip(Scontrol.JobResources job, String reason) {
+  private void skip(JobResources job, String reason) {
     if (inputs.includesJob(job.job())) {
       skipped.put(reason, Subject.job(job.job()));
     }
@@ -111,11 +110,10 @@ final class SlurmAllocations {
   /** Returns whether a node can stand for a host: its cores and GPU type must match Slurm's. */
   private static boolean mayStandFor(
       Topology node, Optional<ConfiguredNode> configured, Optional<String> type) {
-    return configured
-            .flatMap(ConfiguredNode::layout)
-            .flatMap(
-                declared -> SlurmdView.layoutOf(node).map(real -> real.cores() == declared.cores()))
-            .orElse(true)
+    Optional<Integer> declared =
+        configured.flatMap(ConfiguredNode::layout).map(SocketLayout::cores);
+    Optional<Integer> real = SlurmdView.layoutOf(node).map(SocketLayout::cores);
+    return (declared.isEmpty() || real.isEmpty() || declared.equals(real))
         && (type.isEmpty()
             || node.gpus().stream()
                 .flatMap(gpu -> gpu.model().stream())
@@ -125,42 +123,39 @@ final class SlurmAllocations {
   /** Translates Slurm's threads into CPUs, or returns nothing if the node lacks some of them. */
   private Optional<CpuSet> cpus(String host, SlurmNumbering numbering, SlurmThreads threads) {
     // scontrol counts threads as the node line does, and a site may declare one for each core.
+    int cores = numbering.layout().cores();
     boolean countsCores =
         configured(host)
             .flatMap(ConfiguredNode::layout)
             .or(() -> inputs.scontrol.layoutOf(host))
-            .filter(
-                declared ->
-                    declared.threadsPerCore() == 1
-                        && declared.cores() == numbering.layout().cores())
+            .filter(declared -> declared.threadsPerCore() == 1 && declared.cores() == cores)
             .isPresent();
-    int count = countsCores ? numbering.layout().cores() : numbering.layout().cpus();
+    int count = countsCores ? cores : numbering.layout().cpus();
     if (threads.indexes().stream().anyMatch(index -> index >= count)) {
       return Optional.empty();
     }
-    return Optional.of(
-            countsCores
-                ? numbering.cpus(new SlurmCores(threads.indexes()))
-                : numbering.cpus(threads))
-        .filter(cpus -> !cpus.isEmpty());
+    CpuSet cpus =
+        countsCores ? numbering.cpus(new SlurmCores(threads.indexes())) : numbering.cpus(threads);
+    return cpus.isEmpty() ? Optional.empty() : Optional.of(cpus);
   }
 
-  private List<Allocation> onHost(String host, Topology node, List<Scontrol.JobResources> all) {
+  private List<Allocation> onHost(String host, Topology node, List<JobResources> all) {
     List<GpuId> order =
         configured(host).flatMap(known -> known.gpusInOrder(node)).orElse(node.gpuIds());
     Optional<SlurmNumbering> numbering =
         numberings.computeIfAbsent(HostKind.of(node), kind -> SlurmdView.numbering(kind.node()));
-    List<Scontrol.JobResources> fitting =
-        all.stream()
-            .filter(each -> each.gpus().stream().allMatch(index -> index < order.size()))
-            .toList();
-    all.stream()
-        .filter(each -> !fitting.contains(each))
-        .forEach(each -> skip(each, "Slurm gave out GPUs that the host's source lacks"));
-    Set<GpuId> taken =
-        fitting.stream().flatMap(each -> each.gpus().stream().map(order::get)).collect(toSet());
+    List<JobResources> fitting = new ArrayList<>();
+    Set<GpuId> taken = new HashSet<>();
+    for (JobResources each : all) {
+      if (each.gpus().stream().allMatch(index -> index < order.size())) {
+        fitting.add(each);
+        each.gpus().stream().map(order::get).forEach(taken::add);
+      } else {
+        skip(each, "Slurm gave out GPUs that the host's source lacks");
+      }
+    }
     List<Allocation> allocations = new ArrayList<>();
-    for (Scontrol.JobResources each : fitting) {
+    for (JobResources each : fitting) {
       List<GpuId> gpus = each.gpus().stream().map(order::get).distinct().sorted().toList();
       Optional<CpuSet> cpus = numbering.flatMap(known -> cpus(host, known, each.threads()));
       if (cpus.isEmpty() && numbering.isPresent()) {
@@ -169,7 +164,7 @@ final class SlurmAllocations {
       if (inputs.includesJob(each.job())) {
         allocations.add(
             new Allocation(
-                true,
+                /* bySlurm= */ true,
                 List.of(Subject.job(each.job())),
                 node,
                 cpus,

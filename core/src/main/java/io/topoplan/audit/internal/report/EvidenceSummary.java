@@ -4,14 +4,17 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Multimap;
 import com.google.common.collect.Sets;
+import com.google.common.collect.TreeMultimap;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.LoggedHost;
-import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.LoggedRank.NetUse;
 import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.NcclLog;
+import io.topoplan.audit.internal.facts.NcclLog.ChannelKind;
 import io.topoplan.audit.internal.facts.NetPlugin;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.SlurmState;
@@ -22,15 +25,14 @@ import io.topoplan.internal.SafeText;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.internal.Connectivity;
+import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.SortedSet;
-import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** Describes what the evidence shows and how much of the job it covers, faults or not. */
@@ -38,6 +40,9 @@ public final class EvidenceSummary {
   private static final int MAX_HOST_LINES = 8;
   private static final int MAX_LISTED = 16;
   private static final int MAX_WARNINGS = 5;
+  private static final String ONLY_GRES_CONF =
+      " No node with GPUs was given, so they can only be judged by gres.conf, which may itself be"
+          + " wrong.";
 
   private final Evidence evidence;
   private final List<String> lines = new ArrayList<>();
@@ -47,51 +52,44 @@ public final class EvidenceSummary {
   }
 
   public static List<String> of(Evidence evidence) {
-    EvidenceSummary all = new EvidenceSummary(evidence);
-    evidence.observations().ifPresent(all::processes);
+    return new EvidenceSummary(evidence).describe();
+  }
+
+  private List<String> describe() {
+    evidence.observations().ifPresent(this::processes);
     if (!evidence.log().isEmpty()) {
-      all.coverage(evidence.log());
-      all.transports(evidence.log());
+      coverage(evidence.log());
+      transports(evidence.log());
     }
     SlurmState slurm = evidence.slurm();
     if (slurm.jobCount() > 0) {
       String jobs = Plurals.count(slurm.jobCount(), "job") + ", " + slurm.jobsWithGpus();
-      all.lines.add(
-          "scontrol shows "
-              + jobs
-              + " with GPUs."
-              + (evidence.hardware().withGpus().isEmpty()
-                  ? " No node with GPUs was given, so they can only be judged by gres.conf, which"
-                      + " may itself be wrong."
-                  : ""));
+      String caveat = evidence.hardware().withGpus().isEmpty() ? ONLY_GRES_CONF : "";
+      lines.add("scontrol shows " + jobs + " with GPUs." + caveat);
     }
     if (evidence.site().nodes().stream().anyMatch(ConfiguredNode::lacksDeviceFiles)) {
-      all.lines.add(
+      lines.add(
           "Cores= may name the wrong sockets unnoticed: the node's sources do not say which GPU is"
               + " behind each File=. Add the output of `nvidia-smi -q -x`, or use a capture.");
     }
     if (!evidence.ranks(ObservedRank.Origin.PLAN).isEmpty()) {
-      all.lines.add("No running rank was seen, so the plan itself was judged.");
+      lines.add("No running rank was seen, so the plan itself was judged.");
     }
-    if (evidence.plan().stream()
-        .flatMap(plan -> plan.ranks().stream())
-        .anyMatch(
-            rank ->
-                !rank.gpuUuids().isEmpty() && evidence.hardware().uuids(rank.node()).isEmpty())) {
-      all.lines.add(
+    if (evidence.plan().map(Plan::ranks).orElse(List.of()).stream()
+        .filter(rank -> !rank.gpuUuids().isEmpty())
+        .anyMatch(rank -> evidence.hardware().uuids(rank.node()).isEmpty())) {
+      lines.add(
           "No source has the GPUs' UUIDs, so the plan's were not compared; add `nvidia-smi -L`.");
     }
     evidence.hardware().node().stream()
         .flatMap(node -> node.diagnostics().stream())
         .filter(each -> each.kind().isWarning())
-        .forEach(each -> all.lines.add(each.text()));
-    evidence
-        .skipped()
-        .asMap()
-        .forEach(
-            (reason, who) ->
-                all.lines.add("Skipped " + Subject.list(who) + ", because " + reason + "."));
-    return all.lines.stream().map(SafeText::printable).toList();
+        .forEach(each -> lines.add(each.text()));
+    for (String reason : evidence.skipped().keySet()) {
+      String who = Subject.list(evidence.skipped().get(reason));
+      lines.add("Skipped " + who + ", because " + reason + ".");
+    }
+    return lines.stream().map(SafeText::printable).toList();
   }
 
   /** Returns the names of the jobs, or of the hosts, that could not be checked in full. */
@@ -107,8 +105,8 @@ public final class EvidenceSummary {
   public static List<Rank> ranksOnNode(Evidence evidence) {
     List<ObservedRank> placed =
         evidence.ranks().stream()
-            .filter(
-                rank -> rank.node().equals(evidence.hardware().node()) && !rank.gpus().isEmpty())
+            .filter(rank -> rank.node().equals(evidence.hardware().node()))
+            .filter(rank -> !rank.gpus().isEmpty())
             .toList();
     List<Rank> ranks = new ArrayList<>();
     for (ObservedRank rank : placed) {
@@ -142,32 +140,26 @@ public final class EvidenceSummary {
 
   private void coverage(NcclLog log) {
     int hosts = log.hostNames().size();
-    lines.add(
-        "The log"
-            + log.version().map(version -> ", of NCCL " + version + ",").orElse("")
-            + log.statedRanks()
-                .map(stated -> " shows " + log.ranksSeen() + " of " + Plurals.count(stated, "rank"))
-                .orElse(" does not say how many ranks the job has")
-            + (hosts == 0 ? "." : "; it has lines from " + Plurals.count(hosts, "host") + "."));
+    String version = log.version().map(release -> ", of NCCL " + release + ",").orElse("");
+    String ranks =
+        log.statedRanks()
+            .map(stated -> " shows " + log.ranksSeen() + " of " + Plurals.count(stated, "rank"))
+            .orElse(" does not say how many ranks the job has");
+    String from = hosts == 0 ? "" : "; it has lines from " + Plurals.count(hosts, "host");
+    lines.add("The log" + version + ranks + from + ".");
     if (log.hasUntrackedRanks()) {
       lines.add(
           "The job is too large to follow every rank; the later ones count only in the totals.");
     }
     if (!log.filesWithoutNccl().isEmpty()) {
-      lines.add(
-          Plurals.count(log.filesWithoutNccl().size(), "file")
-              + " had no NCCL output, such as "
-              + log.filesWithoutNccl().get(0)
-              + (evidence.hardware().kinds().isEmpty()
-                  ? "; a node's source goes before the logs."
-                  : "."));
+      String files = Plurals.count(log.filesWithoutNccl().size(), "file");
+      String end =
+          evidence.hardware().kinds().isEmpty() ? "; a node's source goes before the logs." : ".";
+      lines.add(files + " had no NCCL output, such as " + log.filesWithoutNccl().get(0) + end);
     }
-
     log.truncatedFiles()
         .forEach(file -> lines.add(file + " is cut short, and was read as far as it goes."));
-    log.warnings().stream()
-        .limit(MAX_WARNINGS)
-        .forEach(quote -> lines.add("NCCL warned: " + quote));
+    log.warnings().stream().limit(MAX_WARNINGS).forEach(line -> lines.add("NCCL warned: " + line));
   }
 
   private void transports(NcclLog log) {
@@ -195,11 +187,8 @@ public final class EvidenceSummary {
     hostsByUse.entrySet().stream()
         .limit(MAX_HOST_LINES)
         .forEach(use -> lines.add("On " + hosts(use.getValue()) + ", " + use.getKey() + "."));
-    if (log.channels()
-            .containsKey(
-                new NcclLog.ChannelKind(Transport.NET, Optional.of(NetPlugin.SOCKET), false))
-        && log.hosts().size() > 1
-        && !log.uses(Transport.P2P)) {
+    ChannelKind sockets = new ChannelKind(Transport.NET, Optional.of(NetPlugin.SOCKET), false);
+    if (log.channels().containsKey(sockets) && log.hosts().size() > 1 && !log.uses(Transport.P2P)) {
       lines.add(
           "Containers with different host names count as separate hosts for NCCL, even on one"
               + " machine.");
@@ -212,25 +201,24 @@ public final class EvidenceSummary {
 
   /** Describes which pairs of a host's GPUs use which transport. */
   private static List<String> insideHost(MatchedHost host) {
-    Map<String, SortedSet<String>> pairsByRoute = new TreeMap<>();
+    Multimap<String, String> pairsByRoute = TreeMultimap.create();
     for (LoggedHost.Pair pair : host.logged().pairs().keySet()) {
       Optional<DevicePath> path =
           host.node().filter(Connectivity::showsLinks).flatMap(node -> host.path(pair));
       String ends =
           path.map(known -> known.a().index() + "-" + known.b().index())
               .orElseGet(() -> numbered(host.logged(), pair));
-      pairsByRoute
-          .computeIfAbsent(route(pair.transport(), path), unused -> new TreeSet<>())
-          .add(ends);
+      pairsByRoute.put(route(pair.transport(), path), ends);
     }
-    List<String> uses = new ArrayList<>();
-    pairsByRoute.forEach(
-        (route, pairs) ->
-            uses.add(
-                pairs.size() > MAX_LISTED
-                    ? pairs.size() + " pairs of GPUs " + route
-                    : "GPUs " + String.join(", ", pairs) + " " + route));
-    return uses;
+    return pairsByRoute.keySet().stream()
+        .map(route -> listPairs(pairsByRoute.get(route)) + " " + route)
+        .toList();
+  }
+
+  private static String listPairs(Collection<String> all) {
+    return all.size() > MAX_LISTED
+        ? all.size() + " pairs of GPUs"
+        : "GPUs " + String.join(", ", all);
   }
 
   private static String route(Transport transport, Optional<DevicePath> path) {
@@ -257,17 +245,11 @@ public final class EvidenceSummary {
   /** Describes which NICs a host uses with each network plugin. */
   private static List<String> betweenHosts(LoggedHost host) {
     List<String> lines = new ArrayList<>();
-    Stream<LoggedRank.NetUse> sorted =
-        host.networkUses().sorted(comparing(use -> use.plugin().name()));
-    for (List<LoggedRank.NetUse> uses : Groups.by(sorted, LoggedRank.NetUse::plugin)) {
+    Stream<NetUse> sorted = host.networkUses().sorted(comparing(use -> use.plugin().name()));
+    for (List<NetUse> uses : Groups.by(sorted, NetUse::plugin)) {
       NetPlugin plugin = uses.get(0).plugin();
-      String nics =
-          uses.stream()
-              .map(LoggedRank.NetUse::nic)
-              .distinct()
-              .sorted()
-              .map(nic -> nicName(host, plugin, nic))
-              .collect(joining(", "));
+      Stream<Integer> numbers = uses.stream().map(NetUse::nic).distinct().sorted();
+      String nics = numbers.map(nic -> nicName(host, plugin, nic)).collect(joining(", "));
       lines.add("the network is " + plugin.name() + ", through " + nics);
     }
     return lines;

@@ -50,6 +50,11 @@ public final class Fault {
     return this;
   }
 
+  /** Adds a rank as a subject, and its quote as evidence. */
+  public void shownBy(ObservedRank rank) {
+    of(rank.subject()).quoting(rank.quote());
+  }
+
   /** Says whether this occurrence rests on an inference. */
   public Fault likelyIf(boolean inferred) {
     anyLikely |= inferred;

@@ -19,7 +19,7 @@ public final class Verdict {
     this.usualLevel = usualLevel;
   }
 
-  /** Records that the rule had enough evidence to pass, if it had, and returns its argument. */
+  /** Marks the rule as checked if the argument is true, and returns the argument. */
   public boolean checks(boolean hasEvidence) {
     checked |= hasEvidence;
     return hasEvidence;
@@ -39,6 +39,7 @@ public final class Verdict {
     return fire(usualLevel, text, fix);
   }
 
+  /** Reports a fault at another level than the rule's default. */
   public Fault fire(Level level, String text, String fix) {
     return faults.computeIfAbsent(
         new Kind(level, text, fix), unused -> new Fault(level, text, fix));

@@ -5,7 +5,6 @@ import io.topoplan.audit.internal.facts.ConfigValues;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.GresLine;
-import io.topoplan.audit.internal.facts.SlurmdView;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
@@ -28,6 +27,11 @@ public final class GresCoresRules {
   private static final String WRONG_SOCKET =
       "Cores= names another socket than the one that the GPU is on, so Slurm gives its jobs far"
           + " cores.";
+  private static final String PART_REFUSED =
+      " Slurm refuses the node from 24.11, and before that takes each socket that the list touches"
+          + " as a whole.";
+  private static final String SEVERAL =
+      "Cores= has several sockets but not all. Slurm refuses the node from 25.11.";
   private static final String AUTODETECT_FIX =
       Fix.of(
           "Turn AutoDetect off for the node, and list its GPUs with whole sockets. On the node:",
@@ -91,34 +95,17 @@ public final class GresCoresRules {
           several.add(line);
         }
       }
-      report(
-          verdict,
-          refusesParts ? Level.ERROR : Level.WARNING,
-          "Cores= has only part of a socket of "
-              + layout.coresPerSocket()
-              + " cores. Slurm refuses the node from 24.11, and before that takes each socket that"
-              + " the list touches as a whole.",
-          node,
-          layout,
-          parts);
-      report(
-          verdict,
-          wantsOne ? Level.ERROR : Level.WARNING,
-          "Cores= has several sockets but not all. Slurm refuses the node from 25.11.",
-          node,
-          layout,
-          several);
+      String isPart = "Cores= has only part of a socket of " + layout.coresPerSocket() + " cores.";
+      Level ofPart = refusesParts ? Level.ERROR : Level.WARNING;
+      report(verdict, ofPart, isPart + PART_REFUSED, node, layout, parts);
+      report(verdict, wantsOne ? Level.ERROR : Level.WARNING, SEVERAL, node, layout, several);
     }
   }
 
   /** Fires if the node line declares NUMA nodes as sockets, but slurmd is not told to. */
   private static void checkNumaAsSockets(
       ConfiguredNode node, SocketLayout layout, Verdict verdict) {
-    int packages =
-        node.hardware()
-            .flatMap(SlurmdView::layoutOf)
-            .map(SocketLayout::sockets)
-            .orElse(layout.sockets());
+    int packages = node.realLayout().orElse(layout).sockets();
     if (packages < layout.sockets()
         && hasNumaSockets(node)
         && node.gpuLines().stream()
@@ -167,10 +154,8 @@ public final class GresCoresRules {
       GresLine line, ConfiguredNode node, SocketLayout layout, Verdict verdict) {
     return line.files().stream()
         .flatMap(file -> node.socketOf(file, layout).stream())
-        .anyMatch(
-            socket ->
-                verdict.checks(line.cores().isPresent())
-                    && !line.cores().orElseThrow().intersects(layout.coresOf(socket).indexes()));
+        .filter(socket -> verdict.checks(line.cores().isPresent()))
+        .anyMatch(socket -> !line.cores().get().intersects(layout.coresOf(socket).indexes()));
   }
 
   /** Checks the cores that AutoDetect will find: a NUMA node's, which need not be a socket's. */
@@ -243,24 +228,15 @@ public final class GresCoresRules {
         files.stream().flatMap(file -> node.socketOf(file, layout).stream()).toList();
     if (sockets.size() == files.size() && Set.copyOf(sockets).size() > 1) {
       return IntStream.range(0, files.size())
-          .mapToObj(
-              i ->
-                  ConfigValues.rewritten(
-                      line.line(),
-                      "Cores|CPUs|Files?|Count",
-                      "File=" + files.get(i) + " Cores=" + layout.coresOf(sockets.get(i))))
+          .mapToObj(i -> "File=" + files.get(i) + " Cores=" + layout.coresOf(sockets.get(i)))
+          .map(keys -> ConfigValues.rewritten(line.line(), "Cores|CPUs|Files?|Count", keys))
           .toList();
     }
     CpuSet meant = ConfiguredNode.socketsOf(line.cores().orElse(CpuSet.empty()), layout);
-    Optional<Integer> socket =
-        sockets.stream()
-            .findFirst()
-            .or(() -> meant.size() == 1 ? Optional.of(meant.first()) : Optional.empty());
-    return List.of(
-        ConfigValues.rewritten(
-                line.line(),
-                "Cores|CPUs",
-                socket.map(found -> "Cores=" + layout.coresOf(found)).orElse(""))
-            .replace("  ", " "));
+    String cores =
+        !sockets.isEmpty() || meant.size() == 1
+            ? "Cores=" + layout.coresOf(sockets.isEmpty() ? meant.first() : sockets.get(0))
+            : "";
+    return List.of(ConfigValues.rewritten(line.line(), "Cores|CPUs", cores).replace("  ", " "));
   }
 }

@@ -1,8 +1,8 @@
 package io.topoplan.audit.internal.rules.config;
 
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
 import io.topoplan.audit.Level;
@@ -20,9 +20,12 @@ import io.topoplan.slurm.internal.GpuTypes;
 import io.topoplan.slurm.internal.GresOrder;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -31,6 +34,9 @@ import java.util.stream.Collectors;
 public final class GresCountRules {
   private static final Pattern MODEL =
       Pattern.compile("(?<![a-z0-9])(?:[abhklptv]\\d{2,3}|mi\\d{2,3})(?!\\d)");
+
+  private static final String REGENERATE =
+      Fix.of("On the node, write the matching Gres= and lines:", "topoplan slurm --out conf/");
 
   private final ConfiguredNode node;
   private final Verdict verdict;
@@ -60,12 +66,9 @@ public final class GresCountRules {
   private void repeatedFiles() {
     Set<String> seen = new HashSet<>();
     for (GresLine line : node.gpuLines()) {
-      line.line()
-          .get("Count")
-          .map(Ints::tryParse)
-          .filter(count -> count != line.count())
-          .ifPresent(
-              count -> fire(Level.ERROR, "Count= is not the number of files.", line.quote()));
+      if (line.line().get("Count").map(Ints::tryParse).orElse(line.count()) != line.count()) {
+        fire(Level.ERROR, "Count= is not the number of files.", line.quote());
+      }
       line.files().stream()
           .filter(file -> !seen.add(file))
           .findFirst()
@@ -74,7 +77,7 @@ public final class GresCountRules {
   }
 
   private void missingKeys() {
-    boolean someTyped = node.gpuLines().stream().anyMatch(line -> !line.type().isEmpty());
+    boolean someTyped = node.gpuLines().stream().anyMatch(line -> line.type().isPresent());
     for (GresLine line : node.gpuLines()) {
       if (someTyped && line.type().isEmpty()) {
         fire(Level.ERROR, "Only some lines have Type=, so slurmd will not start.", line.quote());
@@ -82,51 +85,41 @@ public final class GresCountRules {
       if (!node.autoDetects()
           && line.files().isEmpty()
           && line.line().get("MultipleFiles").isEmpty()) {
-        fire(
-            Level.ERROR,
-            "A GPU without File= is ignored by Slurm, or keeps slurmd from starting.",
-            line.quote());
+        String text = "A GPU without File= is ignored by Slurm, or keeps slurmd from starting.";
+        fire(Level.ERROR, text, line.quote());
       }
     }
   }
 
-  private Map<String, Integer> listed() {
+  private Map<Optional<String>, Integer> listed() {
     return node.gpuLines().stream()
         .collect(
             groupingBy(GresLine::type, LinkedHashMap::new, Collectors.summingInt(GresLine::count)));
   }
 
   private void againstNodeLine() {
-    Map<String, Integer> listed = listed();
+    Map<Optional<String>, Integer> listed = listed();
     if (!agreesWithNodeLine(listed)) {
+      String text =
+          "The node line has %s, but gres.conf has %s."
+              .formatted(gres(node.declaredGpus()), gres(listed));
+      String advice =
+          "If gres.conf is right, give the node line this; `topoplan slurm` on the node writes"
+              + " both.";
       verdict
-          .fire(
-              "The node line has "
-                  + gres(node.declaredGpus())
-                  + ", but gres.conf has "
-                  + gres(listed)
-                  + ".",
-              listed.isEmpty()
-                  ? regenerate()
-                  : Fix.of(
-                      "If gres.conf is right, give the node line this; `topoplan slurm` on the node"
-                          + " writes both.",
-                      "Gres=" + gres(listed)))
+          .fire(text, listed.isEmpty() ? REGENERATE : Fix.of(advice, "Gres=" + gres(listed)))
           .of(node.subjects())
           .quoting(node.quotes(node.gpuLines()));
     }
   }
 
   /** Compares counts and types. AutoDetect may add GPUs, and matches types by substring. */
-  private boolean agreesWithNodeLine(Map<String, Integer> listed) {
-    Map<String, Integer> declared = node.declaredGpus();
+  private boolean agreesWithNodeLine(Map<Optional<String>, Integer> listed) {
+    Map<Optional<String>, Integer> declared = node.declaredGpus();
     if (node.autoDetects()) {
       return node.listedCount() <= node.declaredCount()
           && listed.keySet().stream()
-              .allMatch(
-                  type ->
-                      declared.keySet().stream()
-                          .anyMatch(other -> other.contains(type) || type.contains(other)));
+              .allMatch(type -> declared.keySet().stream().anyMatch(other -> overlap(type, other)));
     }
     return node.listedCount() == node.declaredCount()
         && declared.keySet().stream()
@@ -134,18 +127,23 @@ public final class GresCountRules {
                 type -> type.isEmpty() || Objects.equals(declared.get(type), listed.get(type)));
   }
 
-  private static String gres(Map<String, Integer> counts) {
-    return counts.isEmpty()
-        ? "no GPU"
-        : counts.entrySet().stream()
-            .map(
-                type ->
-                    "gpu:" + (type.getKey().isEmpty() ? "" : type.getKey() + ":") + type.getValue())
-            .collect(joining(","));
+  /** Returns whether one type is part of the other. No type at all matches any. */
+  private static boolean overlap(Optional<String> a, Optional<String> b) {
+    return a.isEmpty() || b.isEmpty() || a.get().contains(b.get()) || b.get().contains(a.get());
+  }
+
+  private static String gres(Map<Optional<String>, Integer> counts) {
+    StringJoiner gres = new StringJoiner(",").setEmptyValue("no GPU");
+    counts.forEach(
+        (type, count) -> gres.add("gpu:" + type.map(name -> name + ":").orElse("") + count));
+    return gres.toString();
   }
 
   private void againstHardware(Topology hardware) {
-    Set<String> types = Sets.union(node.declaredGpus().keySet(), listed().keySet());
+    List<String> types =
+        Sets.union(node.declaredGpus().keySet(), listed().keySet()).stream()
+            .flatMap(Optional::stream)
+            .toList();
     SourceLine quote = node.quotes(node.gpuLines()).get(0);
     boolean sliced = types.stream().anyMatch(GpuTypes::isMigProfile);
     boolean migOn = hardware.gpus().stream().anyMatch(gpu -> gpu.migEnabled().orElse(false));
@@ -167,32 +165,24 @@ public final class GresCountRules {
         || (configured < present
             && !allForJobs
             && (node.line().isPresent() || !node.autoDetects()))) {
-      fire(
-          configured > present ? Level.ERROR : Level.WARNING,
-          "Slurm is told of "
-              + Plurals.count(configured, "GPU")
-              + ", but the node has "
-              + present
-              + ".",
-          quote);
+      String text =
+          "Slurm is told of %s, but the node has %s."
+              .formatted(Plurals.count(configured, "GPU"), present);
+      fire(configured > present ? Level.ERROR : Level.WARNING, text, quote);
     } else if (hardware.gpus().stream().allMatch(gpu -> gpu.minor().isPresent())) {
       for (GresLine line : node.gpuLines()) {
         if (line.files().stream()
             .filter(file -> file.matches("/dev/(nvidia|dri/renderD)\\d+"))
             .anyMatch(file -> SlurmdView.gpuBehind(file, hardware).isEmpty())) {
-          fire(
-              Level.ERROR,
-              "File= names a device that the node lacks, so slurmd will not start.",
-              line.quote());
+          String text = "File= names a device that the node lacks, so slurmd will not start.";
+          fire(Level.ERROR, text, line.quote());
         }
       }
     }
-    for (String type : Sets.filter(types, type -> isAnotherModel(type, hardware))) {
+    for (String type : Iterables.filter(types, type -> isAnotherModel(type, hardware))) {
       String model = hardware.gpus().get(0).model().orElseThrow();
-      fire(
-          node.autoDetects() ? Level.ERROR : Level.WARNING,
-          "The type " + type + " is not the node's " + model + ".",
-          quote);
+      String text = "The type " + type + " is not the node's " + model + ".";
+      fire(node.autoDetects() ? Level.ERROR : Level.WARNING, text, quote);
     }
   }
 
@@ -202,18 +192,16 @@ public final class GresCountRules {
    */
   private boolean isAnotherModel(String type, Topology hardware) {
     Matcher model = MODEL.matcher(type);
-    String wanted = node.autoDetects() ? type : model.find() ? model.group() : "";
+    if (!node.autoDetects() && !model.find()) {
+      return false;
+    }
+    String wanted = node.autoDetects() ? type : model.group();
     return hardware.gpus().stream()
-        .allMatch(
-            gpu ->
-                gpu.model().filter(name -> !GpuTypes.detected(name).contains(wanted)).isPresent());
-  }
-
-  private static String regenerate() {
-    return Fix.of("On the node, write the matching Gres= and lines:", "topoplan slurm --out conf/");
+        .map(gpu -> gpu.model().map(GpuTypes::detected))
+        .allMatch(name -> name.isPresent() && !name.get().contains(wanted));
   }
 
   private void fire(Level level, String text, SourceLine quote) {
-    verdict.fire(level, text, regenerate()).of(node.subjects()).quoting(quote);
+    verdict.fire(level, text, REGENERATE).of(node.subjects()).quoting(quote);
   }
 }

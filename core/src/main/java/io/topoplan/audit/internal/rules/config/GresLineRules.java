@@ -42,13 +42,11 @@ public final class GresLineRules {
               .filter(key -> KEYS.stream().noneMatch(known -> Ascii.equalsIgnoreCase(known, key)))
               .findFirst();
       if (unknown.isPresent()) {
-        verdict
-            .fire(
-                "gres.conf has no key "
-                    + SafeText.quote(unknown.get())
-                    + ", so slurmd will not start.",
-                Fix.of("Correct it to one of " + String.join(", ", KEYS) + "."))
-            .quoting(ConfigValues.quote(line));
+        String text =
+            "gres.conf has no key %s, so slurmd will not start."
+                .formatted(SafeText.quote(unknown.get()));
+        String fix = Fix.of("Correct it to one of " + String.join(", ", KEYS) + ".");
+        verdict.fire(text, fix).quoting(ConfigValues.quote(line));
       }
     }
   }

@@ -1,6 +1,5 @@
 package io.topoplan.audit.internal.rules.config;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.topoplan.audit.internal.facts.ConfigValues;
@@ -23,6 +22,7 @@ import io.topoplan.slurm.SocketLayout;
 import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Rules on slurm.conf and cgroup.conf. */
@@ -44,7 +44,7 @@ public final class SlurmConfRules {
   public static void nodeLayoutMismatch(Evidence evidence, Verdict verdict) {
     for (ConfiguredNode node : evidence.site().nodes()) {
       SocketLayout declared = node.layout().orElse(null);
-      SocketLayout real = node.hardware().flatMap(SlurmdView::layoutOf).orElse(null);
+      SocketLayout real = node.realLayout().orElse(null);
       if (declared != null
           && real != null
           && verdict.checks(true)
@@ -83,24 +83,17 @@ public final class SlurmConfRules {
   }
 
   private static String layoutKeys(SocketLayout layout) {
-    return "Sockets="
-        + layout.sockets()
-        + " CoresPerSocket="
-        + layout.coresPerSocket()
-        + " ThreadsPerCore="
-        + layout.threadsPerCore();
+    return "Sockets=%s CoresPerSocket=%s ThreadsPerCore=%s"
+        .formatted(layout.sockets(), layout.coresPerSocket(), layout.threadsPerCore());
   }
 
   private static Fault fireLayout(
       Verdict verdict, SocketLayout declared, SocketLayout real, String line) {
+    String text =
+        "Slurm is told of %s (sockets x cores x threads), but the node has %s"
+            .formatted(declared, real);
     return verdict.fire(
-        "Slurm is told of "
-            + declared
-            + " (sockets x cores x threads), but the node has "
-            + real
-            + ", so it cannot keep jobs beside their GPUs.",
-        "In slurm.conf:",
-        line);
+        text + ", so it cannot keep jobs beside their GPUs.", "In slurm.conf:", line);
   }
 
   /** Finds shared GPU nodes on which jobs can use each other's cores and GPUs. */
@@ -116,19 +109,14 @@ public final class SlurmConfRules {
     if (whole && !site.setting("TaskPlugin").orElse("").contains("cgroup")) {
       lacking.add("slurm.conf has TaskPlugin=" + site.setting("TaskPlugin").orElse("(unset)"));
     }
-    for (String key :
-        cgroup == null ? List.<String>of() : List.of("ConstrainCores", "ConstrainDevices")) {
-      if (!ConfigValues.isOn(requireNonNull(cgroup), key)) {
+    for (String key : List.of("ConstrainCores", "ConstrainDevices")) {
+      if (cgroup != null && !ConfigValues.isOn(cgroup, key)) {
         lacking.add("cgroup.conf has " + key + "=" + cgroup.setting(key).orElse("(unset)"));
       }
     }
     if (!lacking.isEmpty()) {
-      verdict
-          .fire(
-              "Jobs share GPU nodes, but nothing confines each to its own cores and GPUs.",
-              CGROUP_FIX)
-          .likelyIf(!whole)
-          .quoting(lacking);
+      String text = "Jobs share GPU nodes, but nothing confines each to its own cores and GPUs.";
+      verdict.fire(text, CGROUP_FIX).likelyIf(!whole).quoting(lacking);
     }
   }
 
@@ -163,11 +151,8 @@ public final class SlurmConfRules {
   }
 
   private static boolean isExclusive(ConfigLine partition) {
-    return partition
-            .get("OverSubscribe")
-            .or(() -> partition.get("Shared"))
-            .orElse("")
-            .equalsIgnoreCase("EXCLUSIVE")
+    Optional<String> sharing = partition.get("OverSubscribe").or(() -> partition.get("Shared"));
+    return sharing.orElse("").equalsIgnoreCase("EXCLUSIVE")
         || partition.get("Exclusive").orElse("").matches("(?i)node|topo");
   }
 

@@ -33,8 +33,8 @@ public final class CpuSharingRules {
         starvedProcess(evidence, rank, verdict);
       } else if (rank.origin() == ObservedRank.Origin.PLAN) {
         if (rank.isOneCore(cpus)) {
-          fire(evidence, rank, "All threads would take turns on one core.", verdict)
-              .quoting(rank.quote());
+          String text = "All threads would take turns on one core.";
+          fire(evidence, rank, text, verdict).quoting(rank.quote());
         }
       } else if (cpus.size() <= 2 && mayBeOneCore && !mayBeWholeMachine(evidence, rank, cpus)) {
         String text = "NCCL's threads, and most likely the whole process, have at most two CPUs.";

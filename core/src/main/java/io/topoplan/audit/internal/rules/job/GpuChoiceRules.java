@@ -10,6 +10,7 @@ import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.Setting;
 import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.DevicePath;
@@ -50,12 +51,7 @@ public final class GpuChoiceRules {
         .log()
         .duplicates()
         .forEach(
-            (rank, quote) ->
-                verdict
-                    .fire(DUPLICATE, DUPLICATE_FIX)
-                    .of(rank.map(Subject::rank))
-                    .likelyIf(false)
-                    .quoting(quote));
+            (rank, quote) -> duplicate(verdict, false).of(rank.map(Subject::rank)).quoting(quote));
     if (!evidence.isOn("NCCL_MULTI_RANK_GPU_ENABLE")) {
       evidence.logHosts().forEach(host -> loggedDuplicates(host, verdict));
       ObservedRank.localJobs(evidence.ranks(ObservedRank.Origin.PROCESS))
@@ -77,11 +73,7 @@ public final class GpuChoiceRules {
         Groups.by(candidates, rank -> List.of(rank.communicator(), rank.busId()))) {
       if (sharing.stream().map(LoggedRank::rank).distinct().count() > 1) {
         for (LoggedRank rank : sharing) {
-          verdict
-              .fire(DUPLICATE, DUPLICATE_FIX)
-              .of(rank.subject())
-              .likelyIf(false)
-              .quoting(rank.membership().orElseThrow().line());
+          duplicate(verdict, false).of(rank.subject()).quoting(rank.membership().get().line());
         }
       }
     }
@@ -95,15 +87,13 @@ public final class GpuChoiceRules {
             .filter(rank -> rank.gpus().size() == 1 && !hasMig(rank.node(), rank.gpus().get(0)));
     for (List<ObservedRank> sharing : Groups.by(candidates, ObservedRank::gpus)) {
       if (sharing.stream().flatMap(rank -> rank.localRank().stream()).distinct().count() > 1) {
-        for (ObservedRank rank : sharing) {
-          verdict
-              .fire(DUPLICATE, DUPLICATE_FIX)
-              .of(rank.subject())
-              .likelyIf(true)
-              .quoting(rank.quote());
-        }
+        sharing.forEach(rank -> duplicate(verdict, true).shownBy(rank));
       }
     }
+  }
+
+  private static Fault duplicate(Verdict verdict, boolean inferred) {
+    return verdict.fire(DUPLICATE, DUPLICATE_FIX).likelyIf(inferred);
   }
 
   private static boolean hasMig(Optional<Topology> node, GpuId gpu) {
@@ -116,12 +106,9 @@ public final class GpuChoiceRules {
     for (Allocation allocation : evidence.allocations()) {
       if (verdict.checks(Connectivity.showsLinks(allocation.node()))
           && allocation.gpus().size() > 1) {
-        checkRing(
-            allocation,
-            planners.computeIfAbsent(
-                HostKind.of(allocation.node()), kind -> Planner.of(kind.node())),
-            evidence.site().version(),
-            verdict);
+        HostKind kind = HostKind.of(allocation.node());
+        Planner planner = planners.computeIfAbsent(kind, unused -> Planner.of(kind.node()));
+        checkRing(allocation, planner, evidence.site().version(), verdict);
       }
     }
   }
@@ -130,32 +117,23 @@ public final class GpuChoiceRules {
       Allocation allocation, Planner planner, Optional<SlurmVersion> version, Verdict verdict) {
     int count = allocation.gpus().size();
     List<GpuId> usable = allocation.node().jobGpus();
-    DevicePath weakest =
-        planner
-            .chooseGpus(GpuRequest.builder(count).freeGpus(allocation.gpus()).build())
-            .choiceOrThrow()
-            .weakestLink()
-            .orElseThrow();
+    GpuRequest given = GpuRequest.builder(count).freeGpus(allocation.gpus()).build();
+    DevicePath weakest = planner.chooseGpus(given).choiceOrThrow().weakestLink().orElseThrow();
     Optional<GpuChoice> onIdleNode = linked(planner, count, usable, weakest);
     if (onIdleNode.isEmpty()) {
       return;
     }
-    Optional<GpuChoice> free =
-        linked(
-            planner,
-            count,
-            usable.stream().filter(gpu -> !allocation.busyGpus().contains(gpu)).toList(),
-            weakest);
+    List<GpuId> idle = usable.stream().filter(gpu -> !allocation.busyGpus().contains(gpu)).toList();
+    Optional<GpuChoice> free = linked(planner, count, idle, weakest);
     List<GpuId> better = free.orElse(onIdleNode.get()).gpus();
-
+    String text =
+        "The job's best ring crosses PCIe, while that of %s would not%s."
+            .formatted(
+                DeviceNumbers.gpus(better),
+                free.isPresent() ? "" : ", though other jobs are there");
+    Level level = free.isPresent() ? Level.WARNING : Level.NOTE;
     verdict
-        .fire(
-            free.isPresent() ? Level.WARNING : Level.NOTE,
-            "The job's best ring crosses PCIe, while that of "
-                + DeviceNumbers.gpus(better)
-                + " would not"
-                + (free.isPresent() ? "." : ", though other jobs are there."),
-            ringFix(allocation, better, version))
+        .fire(level, text, ringFix(allocation, better, version))
         .of(allocation.subjects())
         .likelyIf(allocation.inferred())
         .quoting(allocation.quote() + "; " + Hardware.quote(weakest));
@@ -178,10 +156,7 @@ public final class GpuChoiceRules {
             "#SBATCH --gpus=" + better.size());
   }
 
-  /**
-   * Returns the best choice among the free GPUs, if its ring stays on NVLink where the used one
-   * does not.
-   */
+  /** Returns the best free GPUs, if their ring stays on NVLink where the used one does not. */
   private static Optional<GpuChoice> linked(
       Planner planner, int count, List<GpuId> free, DevicePath used) {
     return planner.chooseGpus(GpuRequest.builder(count).freeGpus(free).build())

@@ -73,12 +73,12 @@ public final class LocalityRules {
   }
 
   private static Fault cpusetAway(Nearness nearness, Verdict verdict) {
-    return verdict.fire(
-        nearness == Nearness.FAR ? Level.WARNING : Level.NOTE,
-        nearness == Nearness.FAR
-            ? "The job has no core on the socket of a GPU that it uses."
-            : "The job has cores on its GPU's socket, but none on its NUMA node.",
-        CPUSET_FIX);
+    return nearness == Nearness.FAR
+        ? verdict.fire("The job has no core on the socket of a GPU that it uses.", CPUSET_FIX)
+        : verdict.fire(
+            Level.NOTE,
+            "The job has cores on its GPU's socket, but none on its NUMA node.",
+            CPUSET_FIX);
   }
 
   /** Finds ranks that run far from their GPU, although their job owns CPUs near it. */
@@ -110,14 +110,9 @@ public final class LocalityRules {
   }
 
   private static Fault cpusAway(ObservedRank rank, Nearness nearness, String fix, Verdict verdict) {
-    return verdict
-        .fire(
-            nearness == Nearness.FAR ? Level.WARNING : Level.NOTE,
-            nearness == Nearness.FAR
-                ? CPUS_FAR
-                : "The CPUs are on the GPU's socket, but on another NUMA node.",
-            fix)
-        .of(rank.subject());
+    boolean far = nearness == Nearness.FAR;
+    String text = far ? CPUS_FAR : "The CPUs are on the GPU's socket, but on another NUMA node.";
+    return verdict.fire(far ? Level.WARNING : Level.NOTE, text, fix).of(rank.subject());
   }
 
   /** Finds ranks with most of their memory on another socket than their GPU. */
@@ -136,15 +131,13 @@ public final class LocalityRules {
     CpuSet wanted = near.isEmpty() ? rank.cpus().orElseThrow() : near;
     CpuSet home = Nearness.socketsOf(node, wanted);
     Map<NumaId, Long> onCpuNodes =
-        Maps.filterKeys(bytes, id -> !Nearness.cpusOf(node, Optional.of(id)).isEmpty());
+        Maps.filterKeys(bytes, id -> !Nearness.cpusOf(node, id).isEmpty());
     Map<NumaId, Long> remote =
-        Maps.filterKeys(onCpuNodes, id -> !Nearness.cpusOf(node, Optional.of(id)).intersects(home));
+        Maps.filterKeys(onCpuNodes, id -> !Nearness.cpusOf(node, id).intersects(home));
     Optional<NumaNode> target =
         node.numaNodes().stream()
-            .filter(
-                numa ->
-                    numa.cpus().filter(wanted::intersects).isPresent()
-                        && numa.memoryBytes().orElse(1L) > 0)
+            .filter(numa -> numa.cpus().filter(wanted::intersects).isPresent())
+            .filter(numa -> numa.memoryBytes().orElse(1L) > 0)
             .findFirst();
     if (verdict.checks(target.isPresent())
         && sum(remote) > MIN_REMOTE_BYTES
@@ -154,23 +147,16 @@ public final class LocalityRules {
       String share =
           (sum(remote) >> 20) + " of " + (sum(onCpuNodes) >> 20) + " MiB on NUMA node " + from;
       int to = target.orElseThrow().id().index();
+      long pid = rank.runningPid();
+      String text = "Most of the process's own memory is on another socket than its ";
+      String advice =
+          "This moves the pages, if that node has room. Next time bind before the program starts:"
+              + " numactl --preferred=";
+      String fix = Fix.of(advice + to + " COMMAND", "migratepages " + pid + " " + from + " " + to);
       verdict
-          .fire(
-              "Most of the process's own memory is on another socket than its "
-                  + (near.isEmpty() ? "CPUs." : "GPU."),
-              "This moves the pages, if that node has room. Next time bind before the program"
-                  + " starts: numactl --preferred="
-                  + to
-                  + " COMMAND",
-              "migratepages " + rank.runningPid() + " " + from + " " + to)
+          .fire(text + (near.isEmpty() ? "CPUs." : "GPU."), fix)
           .ofPlacement(rank)
-          .quoting(
-              "/proc/"
-                  + rank.runningPid()
-                  + "/numa_maps has "
-                  + share
-                  + "; "
-                  + rank.quoteWithLocality());
+          .quoting("/proc/" + pid + "/numa_maps has " + share + "; " + rank.quoteWithLocality());
     }
   }
 
@@ -189,17 +175,13 @@ public final class LocalityRules {
         continue;
       }
       CpuSet cpus = rank.cpus().orElse(node.cpus().online());
+      CpuSet elsewhere = cpus.minus(Nearness.socketsOf(node, Nearness.cpusNear(node, rank.gpus())));
       boolean wanders =
-          rank.nearness(cpus) == Nearness.NEAR
-              && rank.nearness(
-                      cpus.minus(Nearness.socketsOf(node, Nearness.cpusNear(node, rank.gpus()))))
-                  == Nearness.FAR;
+          rank.nearness(cpus) == Nearness.NEAR && rank.nearness(elsewhere) == Nearness.FAR;
       // A plan that binds across sockets does so because it lacks cores, and says so itself.
       if (wanders && (rank.origin() == ObservedRank.Origin.PROCESS || rank.cpus().isEmpty())) {
-        verdict
-            .fire(UNBOUND, Rebinding.fix(evidence, rank))
-            .ofPlacement(rank)
-            .quoting(rank.quoteWithLocality());
+        String fix = Rebinding.fix(evidence, rank);
+        verdict.fire(UNBOUND, fix).ofPlacement(rank).quoting(rank.quoteWithLocality());
       }
     }
   }

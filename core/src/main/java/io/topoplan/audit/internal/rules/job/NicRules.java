@@ -6,8 +6,10 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.LoggedHost;
 import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.LoggedRank.NetUse;
 import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.NicFilter;
 import io.topoplan.audit.internal.facts.ObservedRank;
@@ -60,10 +62,8 @@ public final class NicRules {
     }
 
     String describe() {
-      return name
-          + (infiniband ? " (IB, " : " (RoCE, ")
-          + Math.round(gigabits.orElse(0.0))
-          + " Gb/s)";
+      return "%s (%s, %s Gb/s)"
+          .formatted(name, infiniband ? "IB" : "RoCE", Math.round(gigabits.orElse(0.0)));
     }
   }
 
@@ -113,16 +113,16 @@ public final class NicRules {
 
   /** Checks the NICs that a logged rank's own RDMA channels use. */
   private static void farInLog(MatchedHost host, LoggedRank rank, Verdict verdict) {
-    Map<LoggedRank.NetUse, SourceLine> own =
+    Map<NetUse, SourceLine> own =
         Maps.filterKeys(rank.network(), use -> !use.plugin().isTcp() && !use.relayed());
-    boolean direct = verdict.checks(own.keySet().stream().anyMatch(LoggedRank.NetUse::direct));
+    boolean direct = verdict.checks(own.keySet().stream().anyMatch(NetUse::direct));
     List<Nic> used = own.keySet().stream().flatMap(use -> host.nics(use).stream()).toList();
     Optional<GpuId> gpu = host.gpu(rank).filter(known -> !used.isEmpty());
     verdict.checks(gpu.isPresent());
     Optional<String> nearer = gpu.flatMap(known -> nearer(host.node().orElseThrow(), known, used));
     // NCCL logs the distance of every pair that it considers, so only a NIC in use counts.
     Map<Integer, SourceLine> tooFar = host.logged().tooFar();
-    Optional<LoggedRank.NetUse> refused =
+    Optional<NetUse> refused =
         own.keySet().stream()
             .filter(use -> use.receives() && tooFar.containsKey(use.nic()))
             .findFirst();
@@ -161,15 +161,8 @@ public final class NicRules {
     Function<Nic, String> path = nic -> node.path(gpu, nic.id()).label();
     return Locality.nearestNics(node, gpu, better, LinkRates::weight).stream()
         .findFirst()
-        .map(
-            nic ->
-                "%s to %s is %s, but to %s %s"
-                    .formatted(
-                        gpu,
-                        used.get(0).label(),
-                        path.apply(used.get(0)),
-                        nic.label(),
-                        path.apply(nic)));
+        .map(nic -> ", but to " + nic.label() + " " + path.apply(nic))
+        .map(but -> gpu + " to " + used.get(0).label() + " is " + path.apply(used.get(0)) + but);
   }
 
   private static String nearestNicsFix(Topology node) {
@@ -189,13 +182,10 @@ public final class NicRules {
     for (MatchedHost host : evidence.logHosts()) {
       List<LoggedHost.Hca> hcas = host.logged().hcas();
       if (verdict.checks(!hcas.isEmpty()) && spansHosts.orElse(true)) {
-        fireIfMixed(hcas.stream().map(hca -> UsedPort.of(hca, host.node())).toList(), verdict)
-            .ifPresent(
-                fault ->
-                    fault
-                        .of(host.logged().subject())
-                        .likelyIf(spansHosts.isEmpty())
-                        .quoting(hcas.get(0).line()));
+        List<UsedPort> used = hcas.stream().map(hca -> UsedPort.of(hca, host.node())).toList();
+        fireIfMixed(used, verdict)
+            .map(fault -> fault.of(host.logged().subject()).likelyIf(spansHosts.isEmpty()))
+            .ifPresent(fault -> fault.quoting(hcas.get(0).line()));
       }
     }
     for (ObservedRank rank : evidence.ranks()) {
@@ -203,9 +193,8 @@ public final class NicRules {
       List<UsedPort> used =
           rank.node().stream()
               .flatMap(Connectivity::activePorts)
-              .filter(
-                  port ->
-                      port.linkLayer().isPresent() && choice.takes(port.device(), port.number()))
+              .filter(port -> port.linkLayer().isPresent())
+              .filter(port -> choice.takes(port.device(), port.number()))
               .map(UsedPort::of)
               .toList();
       if (verdict.checks(rank.runsNccl() && !used.isEmpty())
@@ -222,34 +211,32 @@ public final class NicRules {
   /** Fires unless all ports are fast enough and on the same link layer as most fast ones. */
   private static Optional<Fault> fireIfMixed(List<UsedPort> used, Verdict verdict) {
     double fastest = used.stream().mapToDouble(port -> port.gigabits().orElse(0.0)).max().orElse(0);
+    double least = fastest / MAX_RATE_RATIO;
     List<UsedPort> fast =
         used.stream()
-            .filter(
-                port ->
-                    port.gigabits().filter(rate -> rate > 0).orElse(fastest) * MAX_RATE_RATIO
-                        >= fastest)
+            .filter(port -> port.gigabits().filter(rate -> rate > 0).orElse(fastest) >= least)
             .toList();
     boolean infiniband = 2 * fast.stream().filter(UsedPort::infiniband).count() >= fast.size();
     List<UsedPort> fabric = fast.stream().filter(port -> port.infiniband() == infiniband).toList();
-    return fabric.size() == used.size()
-        ? Optional.empty()
-        : Optional.of(
-            verdict.fire(
-                fast.size() < used.size()
-                    ? "NCCL's NICs differ widely in rate, and the slowest can set the pace."
-                    : "NCCL's NICs mix InfiniBand and RoCE.",
-                "Name only the ports of the job's fabric, which seem to be:",
-                NicFilter.exactList(fabric.stream().map(UsedPort::name))));
+    if (fabric.size() == used.size()) {
+      return Optional.empty();
+    }
+    String text =
+        fast.size() < used.size()
+            ? "NCCL's NICs differ widely in rate, and the slowest can set the pace."
+            : "NCCL's NICs mix InfiniBand and RoCE.";
+    String advice = "Name only the ports of the job's fabric, which seem to be:";
+    return Optional.of(
+        verdict.fire(text, advice, NicFilter.exactList(fabric.stream().map(UsedPort::name))));
   }
 
   /** Finds an {@code NCCL_IB_HCA} that matches more than it names, as mlx5_1 does mlx5_10. */
   public static void hcaPrefixMatch(Evidence evidence, Verdict verdict) {
     Set<String> names = new TreeSet<>();
     evidence.log().hosts().forEach(host -> host.hcas().forEach(hca -> names.add(hca.name())));
-    evidence
-        .hardware()
-        .kinds()
-        .forEach(kind -> kind.node().nics().forEach(nic -> nic.name().ifPresent(names::add)));
+    for (Hardware.Kind kind : evidence.hardware().kinds()) {
+      kind.node().nics().forEach(nic -> nic.name().ifPresent(names::add));
+    }
     List<Setting> settings = evidence.settings("NCCL_IB_HCA").toList();
     verdict.checks(evidence.showsEnvironment() && (settings.isEmpty() || !names.isEmpty()));
     for (Setting setting : settings) {
@@ -257,23 +244,19 @@ public final class NicRules {
       List<String> listed = Lists.transform(choice.entries, NicFilter.Entry::name);
       List<String> strays =
           names.stream()
-              .filter(
-                  name ->
-                      !listed.contains(name)
-                          && listed.stream()
-                              .anyMatch(entry -> names.contains(entry) && name.startsWith(entry)))
+              .filter(name -> !listed.contains(name))
+              .filter(name -> listed.stream().filter(names::contains).anyMatch(name::startsWith))
               .toList();
       if (!choice.exact && !strays.isEmpty()) {
         String exact =
             (choice.excludes ? "^=" : "=") + setting.value().substring(choice.excludes ? 1 : 0);
-        verdict
-            .fire(
-                "NCCL_IB_HCA matches by prefix, so it also "
-                    + (choice.excludes ? "excludes " : "selects ")
-                    + String.join(", ", strays)
-                    + ".",
+        String effect = (choice.excludes ? "excludes " : "selects ") + String.join(", ", strays);
+        String fix =
+            Fix.of(
                 "A leading = makes the names exact:",
-                "export NCCL_IB_HCA=" + ShellWords.quote(exact))
+                "export NCCL_IB_HCA=" + ShellWords.quote(exact));
+        verdict
+            .fire("NCCL_IB_HCA matches by prefix, so it also " + effect + ".", fix)
             .quoting(setting.quote());
       }
     }

@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Compares a job with the plan that was made for it. */
 public final class PlanRules {
@@ -45,15 +46,12 @@ public final class PlanRules {
     Map<Optional<String>, List<Rank>> byHost =
         plan.ranks().stream().collect(groupingBy(rank -> rank.node().map(HostNames::shortName)));
     int stated = evidence.log().statedRanks().orElse(0);
-    if (stated > 0 && stated < plan.ranks().size() && evidence.log().communicators().size() < 2) {
+    int size = plan.ranks().size();
+    if (stated > 0 && stated < size && evidence.log().communicators().size() < 2) {
       verdict
           .fire("The job has fewer ranks than were planned.", FIX)
           .likelyIf(true)
-          .quoting(
-              "the log's largest communicator has "
-                  + stated
-                  + " ranks, and the plan "
-                  + plan.ranks().size());
+          .quoting("the log's largest communicator has " + stated + " ranks, and the plan " + size);
     }
     Set<Rank> matched = new HashSet<>();
     List<Rank> local = List.of();
@@ -92,21 +90,17 @@ public final class PlanRules {
   }
 
   private static void checkGpusUnchanged(Plan plan, Hardware hardware, Verdict verdict) {
-    Function<Optional<String>, Optional<Topology>> nodes =
-        hardware.among(plan.ranks().stream().flatMap(rank -> rank.node().stream()).toList());
+    Function<Optional<String>, Optional<Topology>> nodes = hardware.among(plan);
     for (Rank rank : plan.ranks()) {
       Optional<String> change =
           nodes.apply(rank.node()).flatMap(node -> PlanValidity.change(rank, node));
       if (change.isPresent()) {
-        verdict
-            .fire(
-                Level.ERROR,
-                "The node has changed since the plan was made, so it must not be launched.",
-                Fix.of(
-                    "Find out why it changed, and plan again:",
-                    "topoplan plan --format json > plan.json"))
-            .of(Subject.rank(rank.rank()))
-            .quoting(change.get());
+        String text = "The node has changed since the plan was made, so it must not be launched.";
+        String fix =
+            Fix.of(
+                "Find out why it changed, and plan again:",
+                "topoplan plan --format json > plan.json");
+        verdict.fire(Level.ERROR, text, fix).of(Subject.rank(rank.rank())).quoting(change.get());
       }
     }
   }
@@ -117,13 +111,11 @@ public final class PlanRules {
     if (seen.rank().isPresent() && (severalHosts || seen.localRank().isEmpty())) {
       return seen.rank().filter(number -> number < plan.ranks().size()).map(plan.ranks()::get);
     }
-    return local.stream()
-        .filter(
-            rank ->
-                seen.localRank()
-                    .map(number -> number == rank.localRank())
-                    .orElse(local.size() == 1 || !Collections.disjoint(rank.gpus(), seen.gpus())))
-        .findFirst();
+    Predicate<Rank> matches =
+        seen.localRank().isPresent()
+            ? rank -> rank.localRank() == seen.localRank().get()
+            : rank -> local.size() == 1 || !Collections.disjoint(rank.gpus(), seen.gpus());
+    return local.stream().filter(matches).findFirst();
   }
 
   private static List<String> differences(ObservedRank seen, Rank planned, boolean severalHosts) {

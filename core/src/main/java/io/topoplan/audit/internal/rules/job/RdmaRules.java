@@ -6,6 +6,7 @@ import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.LoggedHost;
 import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.LoggedRank.NetUse;
 import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.NetPlugin;
 import io.topoplan.audit.internal.facts.NicFilter;
@@ -41,11 +42,8 @@ public final class RdmaRules {
                     + " its providers, and pass /dev/infiniband into the container.",
                 "ibv_devinfo");
     for (MatchedHost host : evidence.logHosts()) {
-      Optional<String> hardware =
-          host.logged()
-              .rdmaHardware()
-              .map(SourceLine::toString)
-              .or(() -> host.node().flatMap(RdmaRules::activePort));
+      Optional<String> logged = host.logged().rdmaHardware().map(SourceLine::toString);
+      Optional<String> hardware = logged.or(() -> host.node().flatMap(RdmaRules::activePort));
       for (List<LoggedRank> process :
           Groups.by(host.logged().ranks().stream(), rank -> List.of(rank.pid(), rank.start()))) {
         Map<NetPlugin, SourceLine> plugins = new HashMap<>();
@@ -104,16 +102,14 @@ public final class RdmaRules {
             .settings("NCCL_NET_GDR_LEVEL")
             .anyMatch(setting -> setting.value().matches("(?i)LOC|NVL|NVB|PIX|[01]"));
     for (MatchedHost host : evidence.logHosts()) {
-      for (LoggedRank rank : host.logged().ranks()) {
-        checkChannels(host, rank, narrowed, verdict);
-      }
+      host.logged().ranks().forEach(rank -> checkChannels(host, rank, narrowed, verdict));
     }
   }
 
   private static void checkChannels(
       MatchedHost host, LoggedRank rank, boolean narrowed, Verdict verdict) {
-    for (Map.Entry<LoggedRank.NetUse, SourceLine> channel : rank.network().entrySet()) {
-      LoggedRank.NetUse use = channel.getKey();
+    for (Map.Entry<NetUse, SourceLine> channel : rank.network().entrySet()) {
+      NetUse use = channel.getKey();
       if (!verdict.checks(use.receives())
           || use.plugin().isTcp()
           || worksOnHost(host.logged(), rank)
@@ -122,13 +118,11 @@ public final class RdmaRules {
         continue;
       }
       List<Nic> used = host.nics(use);
-      Optional<Integer> tier =
-          host.gpu(rank).flatMap(gpu -> tier(host.node().orElseThrow(), gpu, used));
+      Optional<Integer> tier = host.gpu(rank).flatMap(gpu -> tier(host.node().get(), gpu, used));
       if (tier.orElse(0) == 0) {
+        String text = "RDMA channels receive into host memory: GPUDirect RDMA is off.";
         verdict
-            .fire(
-                "RDMA channels receive into host memory: GPUDirect RDMA is off.",
-                gdrFix(narrowed, host.logged()))
+            .fire(text, gdrFix(narrowed, host.logged()))
             .of(rank.subject())
             .likelyIf(tier.isEmpty() || used.isEmpty())
             .quoting(channel.getValue());
@@ -155,7 +149,7 @@ public final class RdmaRules {
         || host.ranks().stream()
             .filter(other -> other.communicator().equals(rank.communicator()))
             .flatMap(other -> other.network().keySet().stream())
-            .anyMatch(LoggedRank.NetUse::direct);
+            .anyMatch(NetUse::direct);
   }
 
   private static Optional<Integer> tier(Topology node, GpuId gpu, List<Nic> used) {

@@ -48,21 +48,18 @@ final class Rebinding {
         evidence.ranks().stream().filter(other -> other.cpuset().equals(rank.cpuset())).toList();
     List<CpuSet> shares = neighbours.size() > MAX_RANKS ? List.of() : shares(rank, neighbours);
     if (shares.isEmpty() || shares.stream().anyMatch(rank::isOneCore)) {
+      String owned = "The job's CPUs" + rank.cpuset().map(cpus -> ", " + cpus + ",").orElse("");
+      int threads = 4 * rank.node().flatMap(node -> node.cpus().threadsPerCore()).orElse(2);
       return Fix.of(
-          "The job's CPUs"
-              + rank.cpuset().map(cpus -> ", " + cpus + ",").orElse("")
+          owned
               + " are too few for pinning to help. Start it with two or more cores for each rank,"
               + " for example:",
-          "srun --cpus-per-task="
-              + 4 * rank.node().flatMap(node -> node.cpus().threadsPerCore()).orElse(2)
-              + " --cpu-bind=none "
-              + RELAUNCH);
+          "srun --cpus-per-task=" + threads + " --cpu-bind=none " + RELAUNCH);
     }
     List<String> lines = new ArrayList<>();
     for (int i = 0; i < neighbours.size(); i++) {
-      CpuSet cpus = shares.get(i);
       if (neighbours.get(i).job().equals(rank.job())) {
-        lines.add(command(neighbours.get(i), cpus));
+        lines.add(command(neighbours.get(i), shares.get(i)));
       }
     }
     return Fix.of(
@@ -106,10 +103,8 @@ final class Rebinding {
     if (node == null || first.cpuset().isEmpty()) {
       return List.of();
     }
-    CpuSet free =
-        node.cpus().complete()
-            ? first.cpuset().get().intersection(node.cpus().online())
-            : first.cpuset().get();
+    CpuSet cpuset = first.cpuset().get();
+    CpuSet free = node.cpus().complete() ? cpuset.intersection(node.cpus().online()) : cpuset;
     if (ranks.stream().anyMatch(rank -> rank.gpus().isEmpty())) {
       return evenShares(node, free, ranks.size());
     }

@@ -15,12 +15,14 @@ import io.topoplan.audit.internal.facts.Setting;
 import io.topoplan.audit.internal.facts.SlurmState;
 import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.facts.Transport;
+import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.internal.Connectivity;
+import io.topoplan.slurm.ConfigFile;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -59,18 +61,14 @@ public final class TransportRules {
     if (log.uses(Transport.P2P)) {
       return;
     }
-    log.hiddenPeer()
-        .ifPresent(line -> verdict.fire(HIDDEN, HIDDEN_FIX).likelyIf(false).quoting(line));
+    log.hiddenPeer().ifPresent(line -> hidden(verdict, false).quoting(line));
     for (LoggedHost host : log.hosts()) {
       if (!log.channels().isEmpty()
           && host.ranks().stream().allMatch(rank -> rank.nvmlDevice().equals(Optional.of(0)))
           && host.busIds().size() > 1) {
         for (LoggedRank rank : host.ranks()) {
-          verdict
-              .fire(HIDDEN, HIDDEN_FIX)
-              .of(rank.subject())
-              .likelyIf(true)
-              .quoting(rank.membership().map(LoggedRank.Membership::line).stream().toList());
+          Fault fault = hidden(verdict, true).of(rank.subject());
+          rank.membership().ifPresent(member -> fault.quoting(member.line()));
         }
       }
     }
@@ -78,52 +76,41 @@ public final class TransportRules {
         ObservedRank.localJobs(evidence.ranks(ObservedRank.Origin.PROCESS))) {
       if (verdict.checks(true) && isConfined(job)) {
         for (ObservedRank rank : job) {
-          verdict
-              .fire(HIDDEN, HIDDEN_FIX)
-              .of(rank.subject())
-              .likelyIf(!rank.runsNccl())
-              .quoting(rank.quote() + ", and calls that GPU 0");
+          String quote = rank.quote() + ", and calls that GPU 0";
+          hidden(verdict, !rank.runsNccl()).of(rank.subject()).quoting(quote);
         }
       }
     }
-    boolean isolates =
-        evidence
-            .site()
-            .cgroupConf()
-            .map(file -> ConfigValues.isOn(file, "ConstrainDevices"))
-            .orElse(true);
+    Optional<ConfigFile> cgroup = evidence.site().cgroupConf();
+    boolean isolates = cgroup.isEmpty() || ConfigValues.isOn(cgroup.get(), "ConstrainDevices");
     for (SlurmState.Job job : evidence.slurm().jobs()) {
       if (verdict.checks(true) && isolates && job.gpuPerTask().isPresent() && job.gpus() > 1) {
-        verdict
-            .fire(HIDDEN, HIDDEN_FIX)
-            .of(Subject.job(job.id()))
-            .likelyIf(true)
-            .quoting(job.line() + " " + job.gpuPerTask().get());
+        String quote = job.line() + " " + job.gpuPerTask().get();
+        hidden(verdict, true).of(Subject.job(job.id())).quoting(quote);
       }
     }
+  }
+
+  private static Fault hidden(Verdict verdict, boolean inferred) {
+    return verdict.fire(HIDDEN, HIDDEN_FIX).likelyIf(inferred);
   }
 
   /** Returns whether different GPUs are each called GPU 0, which only a device cgroup causes. */
   private static boolean isConfined(List<ObservedRank> job) {
-    return job.stream()
-            .allMatch(
-                rank ->
-                    rank.localRank().isPresent()
-                        && rank.gpus().size() == 1
-                        && "0".equals(rank.environment().get("CUDA_VISIBLE_DEVICES")))
-        && job.stream().map(rank -> rank.gpus()).distinct().count() > 1;
+    return job.stream().allMatch(rank -> rank.localRank().isPresent() && rank.gpus().size() == 1)
+        && job.stream().allMatch(rank -> "0".equals(rank.environment().get("CUDA_VISIBLE_DEVICES")))
+        && job.stream().map(ObservedRank::gpus).distinct().count() > 1;
   }
 
   /** Finds GPUs that are joined by NVLink but talk through host memory or the network. */
   public static void nvlinkUnused(Evidence evidence, Verdict verdict) {
+    NcclLog log = evidence.log();
     Map<Integer, List<LoggedRank>> byNumber =
-        evidence
-            .log()
-            .ranks()
+        log.ranks()
             .filter(rank -> rank.rank().isPresent())
             .collect(groupingBy(rank -> rank.rank().orElseThrow()));
     boolean numbersAreUnique =
-        evidence.log().ranks().noneMatch(LoggedRank::renumbered)
+        log.ranks().noneMatch(LoggedRank::renumbered)
             && byNumber.values().stream().allMatch(ranks -> ranks.size() == 1);
     for (MatchedHost host : evidence.logHosts()) {
       if (host.node().filter(Connectivity::showsLinks).isEmpty()) {
@@ -136,15 +123,13 @@ public final class TransportRules {
         }
       }
       for (LoggedRank rank : numbersAreUnique ? host.logged().ranks() : List.<LoggedRank>of()) {
-        rank.networkPeers()
-            .forEach(
-                (number, line) ->
-                    byNumber.getOrDefault(number, List.of()).stream()
-                        .filter(peer -> peer.host().isPresent() && peer.host().equals(rank.host()))
-                        .flatMap(peer -> host.path(rank, peer).stream())
-                        .forEach(
-                            path ->
-                                fireIfNvlink(evidence, host, path, Transport.NET, line, verdict)));
+        for (Map.Entry<Integer, SourceLine> sent : rank.networkPeers().entrySet()) {
+          SourceLine line = sent.getValue();
+          byNumber.getOrDefault(sent.getKey(), List.of()).stream()
+              .filter(peer -> peer.host().isPresent() && peer.host().equals(rank.host()))
+              .flatMap(peer -> host.path(rank, peer).stream())
+              .forEach(path -> fireIfNvlink(evidence, host, path, Transport.NET, line, verdict));
+        }
       }
     }
   }
@@ -159,13 +144,8 @@ public final class TransportRules {
     if (path.pathClass() != PathClass.NVLINK) {
       return;
     }
-    List<String> variables =
-        evidence
-            .disabledTransports()
-            .map(Setting::name)
-            .filter(name -> name.contains("P2P"))
-            .distinct()
-            .toList();
+    Stream<String> disabling = evidence.disabledTransports().map(Setting::name).distinct();
+    List<String> variables = disabling.filter(name -> name.contains("P2P")).toList();
     String fix =
         variables.isEmpty()
             ? Fix.of(
@@ -190,11 +170,8 @@ public final class TransportRules {
       // Many releases log NCCL_P2P_DISABLE=1 as the level LOC.
       String names =
           settings.stream()
-              .flatMap(
-                  setting ->
-                      setting.name().contains("P2P")
-                          ? Stream.of("NCCL_P2P_DISABLE", "NCCL_P2P_LEVEL")
-                          : Stream.of(setting.name()))
+              .map(Setting::name)
+              .map(name -> name.contains("P2P") ? "NCCL_P2P_DISABLE NCCL_P2P_LEVEL" : name)
               .distinct()
               .collect(joining(" "));
       verdict

@@ -1,10 +1,12 @@
 package io.topoplan.audit.internal.rules.node;
 
+import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Daemons;
 import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fault;
@@ -22,6 +24,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Rules on the state of the GPU driver and firmware. */
 public final class DriverRules {
@@ -94,35 +97,32 @@ public final class DriverRules {
   /** Finds GPUs of the same model in one node that have different firmware. */
   public static void vbiosMismatch(Evidence evidence, Verdict verdict) {
     for (Hardware.Kind kind : evidence.hardware().kinds()) {
-      Map<String, Map<String, List<GpuId>>> byModel = new TreeMap<>();
-      for (Gpu gpu : kind.node().gpus()) {
-        if (verdict.checks(gpu.model().isPresent() && gpu.vbios().isPresent())) {
-          byModel
-              .computeIfAbsent(gpu.model().orElseThrow(), unused -> new TreeMap<>())
-              .computeIfAbsent(gpu.vbios().orElseThrow(), unused -> new ArrayList<>())
-              .add(gpu.id());
-        }
-      }
-      byModel.forEach((model, byVersion) -> checkVbios(kind, model, byVersion, verdict));
+      Stream<Gpu> known =
+          kind.node().gpus().stream()
+              .filter(gpu -> verdict.checks(gpu.model().isPresent() && gpu.vbios().isPresent()))
+              .sorted(comparing(gpu -> gpu.model().orElseThrow()));
+      Groups.by(known, Gpu::model).forEach(identical -> checkVbios(kind, identical, verdict));
     }
   }
 
-  private static void checkVbios(
-      Hardware.Kind kind, String model, Map<String, List<GpuId>> byVersion, Verdict verdict) {
+  private static void checkVbios(Hardware.Kind kind, List<Gpu> identical, Verdict verdict) {
+    String model = identical.get(0).model().orElseThrow();
+    Map<String, List<GpuId>> byVersion = new TreeMap<>();
+    for (Gpu gpu : identical) {
+      byVersion.computeIfAbsent(gpu.vbios().orElseThrow(), key -> new ArrayList<>()).add(gpu.id());
+    }
     // Each GPU of a multi-GPU card has its own image, and so has each vendor's consumer card.
     if (byVersion.size() > (model.matches(".*\\b(K80|M60|M10|A16)\\b.*") ? 4 : 1)) {
-      Fault fault =
-          verdict
-              .fire(
-                  model.contains("GeForce") ? Level.NOTE : Level.WARNING,
-                  "GPUs of the model "
-                      + model
-                      + " have different VBIOS versions, and may differ in clocks and power.",
-                  Fix.of(
-                      "Ask the server's vendor for one firmware bundle for all, and compare"
-                          + " afterwards:",
-                      "nvidia-smi --query-gpu=index,name,vbios_version --format=csv"))
-              .of(kind.subjects());
+      Level level = model.contains("GeForce") ? Level.NOTE : Level.WARNING;
+      String text =
+          "GPUs of the model "
+              + model
+              + " have different VBIOS versions, and may differ in clocks and power.";
+      String fix =
+          Fix.of(
+              "Ask the server's vendor for one firmware bundle for all, and compare afterwards:",
+              "nvidia-smi --query-gpu=index,name,vbios_version --format=csv");
+      Fault fault = verdict.fire(level, text, fix).of(kind.subjects());
       byVersion.forEach(
           (version, gpus) -> fault.quoting(version + " on " + DeviceNumbers.gpus(gpus)));
     }
@@ -133,10 +133,8 @@ public final class DriverRules {
     for (Hardware.Kind kind : evidence.hardware().kinds()) {
       List<GpuId> off =
           kind.node().gpus().stream()
-              .filter(
-                  gpu ->
-                      verdict.checks(gpu.persistenceMode().isPresent())
-                          && !gpu.persistenceMode().orElseThrow())
+              .filter(gpu -> verdict.checks(gpu.persistenceMode().isPresent()))
+              .filter(gpu -> !gpu.persistenceMode().orElseThrow())
               .map(Gpu::id)
               .toList();
       if (!off.isEmpty()) {

@@ -4,7 +4,9 @@ import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
+import com.google.common.collect.MultimapBuilder;
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Groups;
@@ -15,12 +17,10 @@ import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Connectivity;
 import io.topoplan.model.internal.HardwareProfile;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.function.Function;
 
 /** Compares the nodes of a fleet by their {@link HardwareProfile}. */
@@ -63,7 +63,6 @@ public final class FleetRules {
    * only if both its CPUs and its GPUs do.
    */
   private static String family(Topology node, Topology commonest) {
-
     Topology typical =
         node.cpus().online().equals(commonest.cpus().online())
                 || describeGpus(node).equals(describeGpus(commonest))
@@ -87,35 +86,30 @@ public final class FleetRules {
       Function<Hardware.Kind, Optional<String>> aspect,
       Level level,
       Verdict verdict) {
-    Map<String, List<String>> hostsByValue = new TreeMap<>();
+    ListMultimap<String, String> hostsByValue =
+        MultimapBuilder.treeKeys().arrayListValues().build();
     for (Hardware.Kind kind : kinds) {
-      Optional<String> value = aspect.apply(kind);
-      if (value.isPresent()) {
-        hostsByValue.computeIfAbsent(value.get(), unused -> new ArrayList<>()).addAll(kind.hosts());
-      }
+      aspect.apply(kind).ifPresent(value -> hostsByValue.putAll(value, kind.hosts()));
     }
-    int total = hostsByValue.values().stream().mapToInt(List::size).sum();
-    Map.Entry<String, List<String>> usual =
-        Iterables.find(hostsByValue.entrySet(), each -> 2 * each.getValue().size() > total, null);
+    int total = hostsByValue.size();
+    String usual =
+        Iterables.find(
+            hostsByValue.keySet(), key -> 2 * hostsByValue.get(key).size() > total, null);
     if (usual == null || total < MIN_NODES) {
       return;
     }
-    String fix =
-        Fix.of(
-            "Compare its hardware and firmware settings with those of "
-                + usual.getValue().get(0)
-                + ". On each:",
-            "topoplan show");
-    String others = ", but " + usual.getKey() + " on " + usual.getValue().size() + " others";
-    hostsByValue.forEach(
-        (value, hosts) -> {
-          if (!value.equals(usual.getKey()) && hosts.size() <= Math.max(1, total / RARE)) {
-            List<Subject> odd = Subject.hosts(hosts);
-            verdict
-                .fire(level, "The node is unlike the rest of the fleet.", fix)
-                .of(odd)
-                .quoting(Subject.list(odd) + ", " + name + ": " + value + others);
-          }
-        });
+    List<String> most = hostsByValue.get(usual);
+    String advice = "Compare its hardware and firmware settings with those of " + most.get(0);
+    String fix = Fix.of(advice + ". On each:", "topoplan show");
+    String others = ", but " + usual + " on " + most.size() + " others";
+    for (String value : hostsByValue.keySet()) {
+      List<Subject> odd = Subject.hosts(hostsByValue.get(value));
+      if (!value.equals(usual) && odd.size() <= Math.max(1, total / RARE)) {
+        verdict
+            .fire(level, "The node is unlike the rest of the fleet.", fix)
+            .of(odd)
+            .quoting(Subject.list(odd) + ", " + name + ": " + value + others);
+      }
+    }
   }
 }

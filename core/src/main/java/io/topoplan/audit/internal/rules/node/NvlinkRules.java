@@ -10,6 +10,7 @@ import io.topoplan.model.DeviceId;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Connectivity;
@@ -73,26 +74,18 @@ public final class NvlinkRules {
     long linked = identical.stream().filter(gpu -> gpu.activeNvlinks().orElse(0) > 0).count();
     verdict.checks(most > 0);
     for (Gpu gpu : identical) {
-      gpu.activeNvlinks()
-          .filter(active -> active < most && (active > 0 || linked > MAX_BRIDGED))
-          .ifPresent(
-              active ->
-                  quotes.add(
-                      gpu.id()
-                          + " has "
-                          + active
-                          + " active NVLinks, and identical GPUs have "
-                          + most));
+      int active = gpu.activeNvlinks().orElse(most);
+      if (active < most && (active > 0 || linked > MAX_BRIDGED)) {
+        quotes.add(
+            gpu.id() + " has " + active + " active NVLinks, and identical GPUs have " + most);
+      }
     }
   }
 
   private static Stream<DevicePath> pairs(Topology node, List<Gpu> gpus) {
-    return gpus.stream()
-        .flatMap(
-            a ->
-                gpus.stream()
-                    .filter(b -> b.id().index() > a.id().index())
-                    .map(b -> node.path(a.id(), b.id())));
+    List<GpuId> ids = gpus.stream().map(Gpu::id).toList();
+    return ids.stream()
+        .flatMap(a -> ids.stream().filter(b -> b.index() > a.index()).map(b -> node.path(a, b)));
   }
 
   /** Finds pairs with fewer links than others, and GPUs that an NVSwitch does not reach. */

@@ -1,9 +1,11 @@
 package io.topoplan.audit.internal.rules.node;
 
+import com.google.common.collect.Iterables;
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.PciListing;
+import io.topoplan.audit.internal.facts.PciListing.Device;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.json.internal.Observations;
@@ -25,6 +27,8 @@ public final class PcieRules {
       Fix.of(
           "Reseat the card, and check its riser and slot. LnkSta should then equal LnkCap:",
           "lspci -vv | grep -E '^[0-9a-f]|LnkCap:|LnkSta:'");
+  private static final String SLOT_FIX =
+      Fix.of("Move it to a wider slot if the board has one, or give it the jobs that copy least.");
   private static final String HIDDEN_FIX =
       Fix.of(
           "Give NCCL your provider's topology file for this kind of machine, and give it to"
@@ -43,26 +47,19 @@ public final class PcieRules {
     boolean virtual =
         lspci.virtual() || evidence.observations().flatMap(Observations::virtual).orElse(false);
     boolean hasGpus =
-        lspci.devices().stream().anyMatch(device -> device.gpu())
-            || !evidence.hardware().withGpus().isEmpty();
+        lspci.devices().stream().anyMatch(Device::gpu) || !evidence.hardware().withGpus().isEmpty();
     if (!verdict.checks(hasGpus && (virtual || lspci.showsCapabilities())) || virtual) {
       return;
     }
-    List<PciListing.Device> ends =
-        lspci.devices().stream().filter(device -> device.gpu() || device.nic()).toList();
-    List<PciListing.Device> ports =
-        lspci.devices().stream().filter(device -> device.switchPort()).toList();
-    for (PciListing.Device port : ports) {
-      if (port.acsRedirect().isEmpty()) {
-        continue;
-      }
-      List<PciListing.Device> below = ends.stream().filter(port::isAbove).toList();
-      List<PciListing.Device> above = ports.stream().filter(other -> other.isAbove(port)).toList();
+    List<Device> ends = lspci.devices().stream().filter(each -> each.gpu() || each.nic()).toList();
+    List<Device> ports = lspci.devices().stream().filter(Device::switchPort).toList();
+    for (Device port : Iterables.filter(ports, each -> each.acsRedirect().isPresent())) {
+      List<Device> below = ends.stream().filter(port::isAbove).toList();
+      List<Device> above = ports.stream().filter(other -> other.isAbove(port)).toList();
       boolean onPath =
           ends.stream()
-              .filter(
-                  peer ->
-                      !port.isAbove(peer) && above.stream().anyMatch(other -> other.isAbove(peer)))
+              .filter(peer -> !port.isAbove(peer))
+              .filter(peer -> above.stream().anyMatch(other -> other.isAbove(peer)))
               .anyMatch(peer -> below.stream().anyMatch(own -> own.gpu() || peer.gpu()));
       if (onPath) {
         verdict
@@ -90,9 +87,10 @@ public final class PcieRules {
       for (Gpu gpu : node.gpus()) {
         // A GPU whose memory is a NUMA node, as on Grace, moves no data over its slot.
         PcieLink link = gpu.pcieLink().filter(unused -> gpu.memoryNode().isEmpty()).orElse(null);
-        if (!verdict.checks(link != null) || link == null) {
+        if (link == null) {
           continue;
         }
+        verdict.checks(true);
         List<PcieLink> identical =
             node.gpus().stream()
                 .filter(other -> other.model().equals(gpu.model()))
@@ -105,13 +103,9 @@ public final class PcieRules {
           String name = gpu.id() + gpu.pci().map(pci -> " at " + pci).orElse("");
           narrow(kind, name, link, !portsKnown, verdict);
         } else if (identical.stream().anyMatch(other -> other.lanes() > link.activeLanes())) {
+          String text = "A GPU seems to be in a slot with fewer lanes than it could use.";
           verdict
-              .fire(
-                  Level.NOTE,
-                  "A GPU seems to be in a slot with fewer lanes than it could use.",
-                  Fix.of(
-                      "Move it to a wider slot if the board has one, or give it the jobs that copy"
-                          + " least."))
+              .fire(Level.NOTE, text, SLOT_FIX)
               .of(kind.subjects())
               .quoting(gpu.id() + " has " + link.activeLanes() + " lanes");
         }

@@ -16,9 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/**
- * Accumulates what {@link NcclParser} finds. Everything is capped, so no log can exhaust memory.
- */
+/** Accumulates what {@link NcclParser} finds. All is capped, so no log can exhaust memory. */
 final class NcclLogBuilder {
   static final int MAX_RANKS = 16_384;
   static final int MAX_OF_A_KIND = 32;

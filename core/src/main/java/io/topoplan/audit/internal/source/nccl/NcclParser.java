@@ -12,6 +12,7 @@ import io.topoplan.audit.internal.facts.LoggedRank;
 import io.topoplan.audit.internal.facts.NcclLog;
 import io.topoplan.audit.internal.facts.NetPlugin;
 import io.topoplan.audit.internal.facts.Transport;
+import io.topoplan.audit.internal.source.nccl.NcclLogBuilder.HostBuilder;
 import io.topoplan.input.InputException;
 import io.topoplan.input.internal.CleanLines;
 import io.topoplan.input.internal.Decompression;
@@ -105,15 +106,17 @@ public final class NcclParser {
       return;
     }
     if (line.contains("NCCL version")) {
-      Matcher version = VERSION.matcher(line);
-      if (version.find()) {
-        log.version = Optional.of(version.group(1));
-        log.records++;
-      }
+      match(
+          VERSION,
+          line,
+          version -> {
+            log.version = Optional.of(version.group(1));
+            log.records++;
+          });
     }
     for (NcclRecord record : NcclRecord.on(line, file, number, log.hosts.keySet())) {
       log.records++;
-      NcclLogBuilder.HostBuilder host = log.host(record);
+      HostBuilder host = log.host(record);
       if (record.text().length() > MAX_TEXT_LENGTH) {
         continue;
       }
@@ -127,7 +130,7 @@ public final class NcclParser {
     }
   }
 
-  private void warning(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+  private void warning(NcclRecord record, HostBuilder host) {
     String text = record.text();
     String kind = Ascii.truncate(text, 80, "").replaceAll("\\d++", "");
     log.keep(log.warnings, kind, record, MAX_OF_A_KIND);
@@ -141,14 +144,16 @@ public final class NcclParser {
     } else if (text.contains("driver is a stub library") && log.stubDriver.isEmpty()) {
       log.stubDriver = Optional.of(record.quote());
     } else if (text.contains("invalid device ordinal")
-        && (record.origin().contains("p2p") || text.contains("P2P") || text.contains("peer"))) {
+        && (record.origin().orElseThrow().contains("p2p")
+            || text.contains("P2P")
+            || text.contains("peer"))) {
       log.hiddenPeer = Optional.of(record.quote());
     } else if (text.contains("Unable to open device")) {
       host.rdmaHardware = Optional.of(record.quote());
     }
   }
 
-  private void channel(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+  private void channel(NcclRecord record, HostBuilder host) {
     Matcher channel = CHANNEL.matcher(record.text());
     if (!channel.matches()) {
       return;
@@ -158,10 +163,8 @@ public final class NcclParser {
     if (network.lookingAt()) {
       networkChannel(record, channel, network);
     } else if (via.startsWith("P2P") || via.startsWith("SHM") || via.startsWith("direct shared")) {
-      Transport transport =
-          via.startsWith("P2P/MNNVL")
-              ? Transport.MNNVL
-              : via.startsWith("P2P") ? Transport.P2P : Transport.SHM;
+      Transport p2p = via.startsWith("P2P/MNNVL") ? Transport.MNNVL : Transport.P2P;
+      Transport transport = via.startsWith("P2P") ? p2p : Transport.SHM;
       log.countChannel(new NcclLog.ChannelKind(transport, Optional.empty(), false));
       if (channel.group(2) != null && channel.group(4) != null && transport != Transport.MNNVL) {
         LoggedHost.Pair pair = new LoggedHost.Pair(channel.group(2), channel.group(4), transport);
@@ -190,14 +193,13 @@ public final class NcclParser {
   }
 
   /** Reads any other INFO record. Cheap tests come before the patterns, as logs can be huge. */
-  private void information(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+  private void information(NcclRecord record, HostBuilder host) {
     String text = record.text();
     if (text.contains("anks ") && !text.contains("Destroy") && !text.contains("Abort")) {
-      match(
-          COMMUNICATOR, record, found -> communicator(record, number(found, 1), number(found, 2)));
+      match(COMMUNICATOR, text, found -> communicator(record, number(found, 1), number(found, 2)));
     } else if (text.contains("ffinity for GPU")) {
-      match(OLD_AFFINITY, record, found -> affinity(record, found, found.group(2), null));
-      match(AFFINITY, record, found -> affinity(record, found, found.group(3), found.group(2)));
+      match(OLD_AFFINITY, text, found -> affinity(record, found, found.group(2), null));
+      match(AFFINITY, text, found -> affinity(record, found, found.group(3), found.group(2)));
     } else if (text.startsWith("NCCL_")) {
       Matcher setting = SETTING.matcher(text);
       if (setting.matches()) {
@@ -211,12 +213,12 @@ public final class NcclParser {
     } else if (text.contains("GPU Direct RDMA")) {
       match(
           TOO_FAR,
-          record,
+          text,
           nic -> log.keep(host.tooFar, Integer.parseInt(nic.group(1), 16), record, MAX_OF_A_KIND));
       host.directEnabled |= text.contains("RDMA Enabled for GPU");
       host.directSupported |= text.contains("RDMA Enabled for HCA");
     } else if (text.contains("Made virtual device")) {
-      match(VIRTUAL, record, found -> virtualDevice(found, host));
+      match(VIRTUAL, text, found -> virtualDevice(found, host));
     } else if (text.contains(": Using ")) {
       if (text.startsWith("Bootstrap") && text.contains("<")) {
         log.countStart(record);
@@ -227,7 +229,7 @@ public final class NcclParser {
     }
   }
 
-  private static void virtualDevice(MatchResult found, NcclLogBuilder.HostBuilder host) {
+  private static void virtualDevice(MatchResult found, HostBuilder host) {
     if (host.virtualNics.size() < MAX_OF_A_KIND) {
       host.virtualNics.putIfAbsent(
           number(found, 1),
@@ -239,8 +241,8 @@ public final class NcclParser {
     return Integer.parseInt(found.group(group));
   }
 
-  private static void match(Pattern form, NcclRecord record, Consumer<MatchResult> action) {
-    Matcher matcher = form.matcher(record.text());
+  private static void match(Pattern form, String text, Consumer<MatchResult> action) {
+    Matcher matcher = form.matcher(text);
     if (matcher.find()) {
       action.accept(matcher);
     }
@@ -261,12 +263,12 @@ public final class NcclParser {
   }
 
   /** Reads a list of network interfaces. Braces enclose ports that are merged under one number. */
-  private static void interfaces(NcclRecord record, NcclLogBuilder.HostBuilder host) {
+  private static void interfaces(NcclRecord record, HostBuilder host) {
     if (host.hcas.isEmpty() && record.text().startsWith("NET/IB")) {
       SourceLine line = record.quote();
       String merged = null;
-      for (Matcher hca = HCA.matcher(record.text());
-          hca.find() && host.hcas.size() < MAX_OF_A_KIND; ) {
+      Matcher hca = HCA.matcher(record.text());
+      while (hca.find() && host.hcas.size() < MAX_OF_A_KIND) {
         merged = hca.group(1) != null ? hca.group(1) : merged;
         int number = Integer.parseInt(requireNonNullElse(merged, hca.group(2)));
         String name = NcclNames.device(hca.group(3));

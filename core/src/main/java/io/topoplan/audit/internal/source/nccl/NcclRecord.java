@@ -22,7 +22,7 @@ record NcclRecord(
     Optional<String> pid,
     Optional<Integer> device,
     boolean warning,
-    String origin,
+    Optional<String> origin,
     String text,
     String file,
     long line) {
@@ -73,7 +73,7 @@ record NcclRecord(
     final int marker;
     Optional<String> host = Optional.empty();
     Optional<String> pid = Optional.empty();
-    String origin = "";
+    Optional<String> origin = Optional.empty();
     Optional<Integer> device = Optional.empty();
     int start;
 
@@ -83,7 +83,7 @@ record NcclRecord(
       int close = text.lastIndexOf("] ", marker);
       int open = close < from ? -1 : text.lastIndexOf('[', close);
       if (text.startsWith("NCCL WARN", marker)) {
-        origin = text.substring(Math.max(from, close < 0 ? 0 : close + 2), marker);
+        origin = Optional.of(text.substring(Math.max(from, close < 0 ? 0 : close + 2), marker));
       }
       Integer ordinal = open < from + 1 ? null : Ints.tryParse(text.substring(open + 1, close));
       if (ordinal == null) {

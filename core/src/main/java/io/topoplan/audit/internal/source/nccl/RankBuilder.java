@@ -2,6 +2,7 @@ package io.topoplan.audit.internal.source.nccl;
 
 import com.google.common.collect.ImmutableMap;
 import io.topoplan.audit.internal.facts.LoggedRank;
+import io.topoplan.audit.internal.facts.LoggedRank.Membership;
 import io.topoplan.audit.internal.facts.NetPlugin;
 import io.topoplan.input.internal.SourceLine;
 import java.util.HashMap;
@@ -24,7 +25,7 @@ final class RankBuilder {
   private final Optional<String> host;
   private final Optional<String> pid;
   private final int start;
-  private Optional<LoggedRank.Membership> membership = Optional.empty();
+  private Optional<Membership> membership = Optional.empty();
   private Optional<Integer> nvmlDevice = Optional.empty();
   private Optional<String> busId = Optional.empty();
   private Optional<AffinityLine> affinity = Optional.empty();
@@ -38,7 +39,7 @@ final class RankBuilder {
   }
 
   Optional<Integer> rank() {
-    return membership.map(LoggedRank.Membership::rank);
+    return membership.map(Membership::rank);
   }
 
   /** Adds a line about a communicator. Only the largest communicator is kept. */
@@ -55,23 +56,17 @@ final class RankBuilder {
     renumbered |= rank().orElse(rank) != rank;
     // The same CUDA ordinal on another GPU can only be another run.
     boolean sameRun = earlierBusId.isEmpty() || earlierBusId.equals(busId);
-    LoggedRank.Membership known =
-        membership
-            .filter(earlier -> sameRun && earlier.size() >= size)
-            .orElseGet(
-                () ->
-                    new LoggedRank.Membership(
-                        rank, size, Optional.empty(), Optional.empty(), false, record.quote()));
+    Membership fresh =
+        new Membership(rank, size, Optional.empty(), Optional.empty(), false, record.quote());
+    Membership known = membership.filter(old -> sameRun && old.size() >= size).orElse(fresh);
     if (size == known.size() && rank == known.rank()) {
+      Optional<Integer> stated = value.apply("nNodes").map(Integer::valueOf);
       Optional<Integer> nodes =
-          Stream.concat(
-                  known.nodes().stream(), value.apply("nNodes").map(Integer::valueOf).stream())
-              .max(Integer::compare);
+          Stream.concat(known.nodes().stream(), stated.stream()).max(Integer::compare);
       boolean accepted =
           known.accepted() || nodes.orElse(0) > 0 || record.text().endsWith("COMPLETE");
       Optional<String> id = known.id().or(() -> value.apply("commId"));
-      membership =
-          Optional.of(new LoggedRank.Membership(rank, size, nodes, id, accepted, known.line()));
+      membership = Optional.of(new Membership(rank, size, nodes, id, accepted, known.line()));
       nvlinkJoinsHosts |= record.text().contains("MNNVL 1");
     }
   }

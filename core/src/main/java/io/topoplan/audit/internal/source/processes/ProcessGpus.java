@@ -2,14 +2,15 @@ package io.topoplan.audit.internal.source.processes;
 
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
+import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.input.UsageException;
 import io.topoplan.json.internal.Observations;
+import io.topoplan.json.internal.Observations.Use;
 import io.topoplan.json.internal.ObservedProcess;
 import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.launch.internal.env.JobVariables;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.PciAddress;
 import io.topoplan.model.Topology;
 import java.util.List;
 import java.util.Map;
@@ -42,34 +43,24 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
     return new Result(trustsEnvironment && !own.isEmpty() ? own : known, listed.isEmpty());
   }
 
-  private Stream<Observations.Use> uses() {
+  private Stream<Use> uses() {
     return observations.usesByOwnPids().orElse(List.of()).stream();
   }
 
   /** Returns the GPUs on which the driver lists the process, without idle contexts. */
   private List<GpuId> listed() {
-    List<Observations.Use> own = uses().filter(use -> use.pid() == process.pid()).toList();
-    double least = MIN_SHARE * own.stream().mapToDouble(Observations.Use::bytes).max().orElse(0);
-    List<PciAddress> used =
-        own.stream()
-            .filter(use -> (double) use.bytes() >= least)
-            .map(Observations.Use::gpu)
-            .toList();
-    return node.gpus().stream()
-        .filter(gpu -> gpu.pci().filter(used::contains).isPresent())
-        .map(Gpu::id)
-        .toList();
+    List<Use> own = uses().filter(use -> use.pid() == process.pid()).toList();
+    double least = MIN_SHARE * own.stream().mapToDouble(Use::bytes).max().orElse(0);
+    return Hardware.gpusAt(
+        node, own.stream().filter(use -> (double) use.bytes() >= least).map(Use::gpu).toList());
   }
 
   /** Returns whether each listed GPU, other than its own, is also used by another process. */
   private boolean isShared(List<GpuId> listed, List<GpuId> own) {
-    List<PciAddress> usedByOthers =
-        uses().filter(use -> use.pid() != process.pid()).map(Observations.Use::gpu).toList();
-    return listed.stream()
-        .allMatch(
-            gpu ->
-                own.contains(gpu)
-                    || node.gpu(gpu).pci().filter(usedByOthers::contains).isPresent());
+    List<GpuId> usedByOthers =
+        Hardware.gpusAt(
+            node, uses().filter(use -> use.pid() != process.pid()).map(Use::gpu).toList());
+    return listed.stream().allMatch(gpu -> own.contains(gpu) || usedByOthers.contains(gpu));
   }
 
   /** Returns the GPUs that its variables select, by explicit device or else by local rank. */
@@ -81,10 +72,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
     } catch (UsageException unknown) {
       return List.of();
     }
-    if (!open.isEmpty() && !open.containsAll(visible)) {
-      visible = open;
-    }
-    List<GpuId> choices = visible;
+    List<GpuId> choices = open.isEmpty() || open.containsAll(visible) ? visible : open;
     if (environment.containsKey(JobEnvironment.DEVICE)) {
       return Splitter.on(',')
           .splitToStream(environment.get(JobEnvironment.DEVICE))

@@ -2,10 +2,10 @@ package io.topoplan.audit.internal.source.processes;
 
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
-import com.google.common.collect.MultimapBuilder;
 import io.topoplan.audit.internal.facts.Daemons;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.json.internal.Observations;
@@ -36,8 +36,7 @@ public final class RunningRanks {
   private final Observations observations;
   private final Optional<Topology> node;
   private final Map<Long, List<ObservedProcess>> ancestors = new HashMap<>();
-  private final ListMultimap<Long, ObservedProcess> descendants =
-      MultimapBuilder.hashKeys().arrayListValues().build();
+  private final ListMultimap<Long, ObservedProcess> descendants = ArrayListMultimap.create();
 
   /** Limits the search to some processes with their descendants, and to a job, if given. */
   public RunningRanks(
@@ -56,6 +55,10 @@ public final class RunningRanks {
     return ancestors.getOrDefault(process.pid(), List.of());
   }
 
+  private Stream<Long> ancestorPids(ObservedProcess process) {
+    return ancestorsOf(process).stream().map(ObservedProcess::pid);
+  }
+
   /**
    * Returns the processes in the driver's list. If there are none, it tries weaker signs in turn:
    * open device files, launcher variables, visible-device variables, and the pids that were named.
@@ -65,7 +68,6 @@ public final class RunningRanks {
         observations.processes().values().stream()
             .filter(process -> isChosen(process) && !Daemons.includes(process))
             .toList();
-
     Set<Long> listed =
         observations.usesByOwnPids().orElse(List.of()).stream()
             .map(Observations.Use::pid)
@@ -74,18 +76,15 @@ public final class RunningRanks {
         chosen.stream().filter(process -> listed.contains(process.pid())).toList();
     // An empty list from the driver is trusted, unless the user named a job or process.
     boolean named = !pids.isEmpty() || job.isPresent();
+    boolean trustsDriver = !named && observations.usesByOwnPids().isPresent();
     List<Predicate<ObservedProcess>> signs =
-        !named && observations.usesByOwnPids().isPresent()
-            ? List.of()
-            : List.of(
-                process -> !process.devices().isEmpty() && (named || !isDesktop(process)),
-                process ->
-                    JobVariables.localRank(process.environment()).isPresent()
-                        && (named || hasVisibleGpus(process)),
-                process -> named && hasVisibleGpus(process),
-                process -> pids.contains(process.pid()));
+        List.of(
+            process -> !process.devices().isEmpty() && (named || !isDesktop(process)),
+            process -> hasLocalRank(process) && (named || hasVisibleGpus(process)),
+            process -> named && hasVisibleGpus(process),
+            process -> pids.contains(process.pid()));
     for (Predicate<ObservedProcess> sign : signs) {
-      if (found.isEmpty()) {
+      if (found.isEmpty() && !trustsDriver) {
         found = withoutLaunchersAndWorkers(chosen.stream().filter(sign).toList());
       }
     }
@@ -96,7 +95,11 @@ public final class RunningRanks {
   /** Returns whether it only holds a render node, as browsers and compositors do. */
   private static boolean isDesktop(ObservedProcess process) {
     return process.devices().stream().allMatch(file -> file.contains("render"))
-        && JobVariables.localRank(process.environment()).isEmpty();
+        && !hasLocalRank(process);
+  }
+
+  private static boolean hasLocalRank(ObservedProcess process) {
+    return JobVariables.localRank(process.environment()).isPresent();
   }
 
   private static boolean hasVisibleGpus(ObservedProcess process) {
@@ -107,7 +110,7 @@ public final class RunningRanks {
     return (job.isEmpty() || job.equals(process.job()))
         && (pids.isEmpty()
             || pids.contains(process.pid())
-            || ancestorsOf(process).stream().anyMatch(ancestor -> pids.contains(ancestor.pid())));
+            || ancestorPids(process).anyMatch(pids::contains));
   }
 
   /** Drops the launchers and wrapper scripts above ranks, and then the workers below them. */
@@ -124,11 +127,8 @@ public final class RunningRanks {
       }
     }
     return candidates.stream()
-        .filter(
-            process ->
-                kept.contains(process.pid())
-                    && ancestorsOf(process).stream()
-                        .noneMatch(ancestor -> kept.contains(ancestor.pid())))
+        .filter(process -> kept.contains(process.pid()))
+        .filter(process -> ancestorPids(process).noneMatch(kept::contains))
         .toList();
   }
 
@@ -168,23 +168,19 @@ public final class RunningRanks {
   /** Returns the pid of the nearest ancestor that is not part of the same rank. */
   private long launcher(ObservedProcess process) {
     return ancestorsOf(process).stream()
-        .filter(
-            ancestor ->
-                JobVariables.localRank(ancestor.environment()).isEmpty()
-                    || !rankVariables(ancestor).equals(rankVariables(process)))
+        .filter(up -> !hasLocalRank(up) || !rankVariables(up).equals(rankVariables(process)))
         .findFirst()
         .map(ObservedProcess::pid)
         .orElse(process.parent());
   }
 
-  /** Returns the descendants of a rank that are no ranks, and have no nearer rank above them. */
+  /** Returns the descendants of a rank that are not ranks, and have no nearer rank above them. */
   private Stream<ObservedProcess> workers(ObservedProcess rank, Set<Long> rankPids) {
     return descendants.get(rank.pid()).stream()
         .filter(worker -> !rankPids.contains(worker.pid()))
         .filter(
             worker ->
-                ancestorsOf(worker).stream()
-                    .map(ObservedProcess::pid)
+                ancestorPids(worker)
                     .takeWhile(pid -> pid != rank.pid())
                     .noneMatch(rankPids::contains));
   }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
-import com.google.common.base.Strings;
 import com.google.common.collect.ImmutableMap;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.GresLine;
@@ -23,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a node's line in slurm.conf and its lines in gres.conf, as slurmd would. */
 public final class NodeConfigReader {
@@ -35,13 +35,13 @@ public final class NodeConfigReader {
   public static ConfiguredNode read(
       List<String> hosts, Optional<ConfigLine> line, List<ConfigLine> gres) throws InputException {
     Optional<SocketLayout> layout = line.isPresent() ? layout(line.get()) : Optional.empty();
-    Map<String, Integer> declared = new LinkedHashMap<>();
+    Map<Optional<String>, Integer> declared = new LinkedHashMap<>();
     for (String entry :
         Splitter.on(',').split(line.flatMap(found -> found.get("Gres")).orElse(""))) {
       Matcher gpus = DECLARED.matcher(entry);
       if (gpus.matches()) {
         declared.merge(
-            Ascii.toLowerCase(Strings.nullToEmpty(gpus.group(1))),
+            Optional.ofNullable(gpus.group(1)).map(Ascii::toLowerCase),
             Integer.valueOf(requireNonNullElse(gpus.group(2), "1")),
             Integer::sum);
       }
@@ -77,21 +77,23 @@ public final class NodeConfigReader {
    * boards, and without it derives the sockets from {@code CPUs}.
    */
   private static Optional<SocketLayout> layout(ConfigLine line) throws InputException {
-    int cores = number(line, "CoresPerSocket", 1);
-    int threads = number(line, "ThreadsPerCore", 1);
-    int cpus = number(line, "CPUs", number(line, "Procs", 0));
-    int boards = number(line, "Boards", 1);
-    int perBoard = number(line, "SocketsPerBoard", 0);
-    int sockets = perBoard > 0 ? boards * perBoard : number(line, "Sockets", 0);
-    if (sockets == 0 && (cpus > 0 || cores * threads > 1)) {
-      sockets = cpus > 0 && cpus % (cores * threads) == 0 ? cpus / (cores * threads) : boards;
+    int cores = number(line, "CoresPerSocket").orElse(1);
+    int threads = number(line, "ThreadsPerCore").orElse(1);
+    Optional<Integer> procs = number(line, "Procs");
+    Optional<Integer> cpus = number(line, "CPUs").or(() -> procs);
+    int boards = number(line, "Boards").orElse(1);
+    Optional<Integer> perBoard = number(line, "SocketsPerBoard");
+    Optional<Integer> sockets =
+        perBoard.isPresent() ? Optional.of(boards * perBoard.get()) : number(line, "Sockets");
+    int perSocket = cores * threads;
+    if (sockets.isEmpty() && cpus.isEmpty() && perSocket == 1) {
+      return Optional.empty();
     }
+    int derived = cpus.filter(n -> n % perSocket == 0).map(n -> n / perSocket).orElse(boards);
     try {
-      return sockets == 0
-          ? Optional.empty()
-          : Optional.of(new SocketLayout(sockets, cores, threads));
+      return Optional.of(new SocketLayout(sockets.orElse(derived), cores, threads));
     } catch (UsageException e) {
-      throw new InputException(line.source(), line.number(), String.valueOf(e.getMessage()));
+      throw malformed(line, e.getMessage());
     }
   }
 
@@ -100,26 +102,27 @@ public final class NodeConfigReader {
       List<String> files = HostList.expand(line.get("File").or(() -> line.get("Files")).orElse(""));
       return new GresLine(
           line,
-          Ascii.toLowerCase(line.get("Type").orElse("")),
+          line.get("Type").filter(type -> !type.isEmpty()).map(Ascii::toLowerCase),
           files,
-          files.isEmpty() ? number(line, "Count", 1) : files.size(),
+          files.isEmpty() ? number(line, "Count").orElse(1) : files.size(),
           line.get("Cores")
               .or(() -> line.get("CPUs"))
               .map(list -> CpuSet.parse(CharMatcher.anyOf("[]").removeFrom(list)))
               .filter(cores -> !cores.isEmpty()));
     } catch (UsageException e) {
-      throw new InputException(line.source(), line.number(), String.valueOf(e.getMessage()));
+      throw malformed(line, e.getMessage());
     }
   }
 
-  private static int number(ConfigLine line, String key, int ifAbsent) throws InputException {
+  private static Optional<Integer> number(ConfigLine line, String key) throws InputException {
     String value = line.get(key).orElse(null);
     if (value != null && !value.matches("0*[1-9]\\d{0,3}")) {
-      throw new InputException(
-          line.source(),
-          line.number(),
-          key + " must be a number from 1 to 9999, not " + SafeText.quote(value));
+      throw malformed(line, key + " must be a number from 1 to 9999, not " + SafeText.quote(value));
     }
-    return value == null ? ifAbsent : Integer.parseInt(value);
+    return Optional.ofNullable(value).map(Integer::valueOf);
+  }
+
+  private static InputException malformed(ConfigLine line, @Nullable String problem) {
+    return new InputException(line.source(), line.number(), String.valueOf(problem));
   }
 }

@@ -37,10 +37,9 @@ public final class TopologyFromSlurmConf {
     List<DevicePath> paths = new ArrayList<>();
     for (GresLine line : lines) {
       CpuSet near =
-          line.cores()
-              .filter(cores -> cores.stream().allMatch(core -> core < layout.cores()))
-              .map(cores -> threads(cores, layout))
-              .orElse(null);
+          line.isOutOfRange(layout)
+              ? null
+              : line.cores().map(cores -> threads(cores, layout)).orElse(null);
       for (int i = 0; i < line.files().size() && gpus.size() < MAX_GPUS; i++) {
         GpuId id = new GpuId(gpus.size());
         gpus.forEach(
@@ -61,14 +60,13 @@ public final class TopologyFromSlurmConf {
                     .mapToObj(core -> threads(CpuSet.of(core), layout))
                     .toList())
             .build();
+    Assumption unknownLinks =
+        Assumption.of(Assumption.Fact.FABRIC, "Only Slurm's files were read.", "topoplan capture");
     return Topology.builder()
         .cpus(cpus)
         .gpus(gpus)
         .paths(paths)
-        .assumptions(
-            List.of(
-                Assumption.of(
-                    Assumption.Fact.FABRIC, "Only Slurm's files were read.", "topoplan capture")))
+        .assumptions(List.of(unknownLinks))
         .build();
   }
 
