@@ -1,6 +1,7 @@
 package io.topoplan.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static picocli.CommandLine.Help.defaultColorScheme;
 
 import io.topoplan.cli.command.AuditCommand;
 import io.topoplan.cli.command.CaptureCommand;
@@ -18,15 +19,18 @@ import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
 import java.nio.file.InvalidPathException;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Help.Ansi;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
 
 /** The top command, and the one place where failures become a line and an exit status. */
 @Command(
@@ -59,46 +63,37 @@ public final class Topoplan {
       description = "Show a stack trace with an error.")
   boolean debug;
 
-  private final Terminal terminal;
-
-  private Topoplan(Terminal terminal) {
-    this.terminal = terminal;
-  }
+  private Topoplan() {}
 
   public static int run(Terminal terminal, String... args) {
     return commandLine(terminal, args.length > 0 ? args[0] : null).execute(args);
   }
 
+  /** Builds the parser: for the subcommand that the first word names, or else for all. */
   public static CommandLine commandLine(Terminal terminal, @Nullable String firstWord) {
-    Topoplan top = new Topoplan(terminal);
+    Topoplan top = new Topoplan();
     CommandLine commandLine = new CommandLine(top);
     Map<String, Supplier<Object>> commands = commands(terminal);
     // Reflecting on a command is most of the start-up time, so only the one asked for is built.
-    String asked = commands.containsKey(firstWord) ? firstWord : null;
-    commands.forEach(
-        (name, command) -> {
-          if (asked == null || asked.equals(name)) {
-            commandLine.addSubcommand(name, command.get());
-          }
-        });
+    if (commands.containsKey(firstWord)) {
+      commands.keySet().retainAll(Collections.singleton(firstWord));
+    }
+    commands.forEach((name, command) -> commandLine.addSubcommand(name, command.get()));
     Converters.register(commandLine);
     Converters.registerEnum(commandLine, AuditCommand.Format.class);
     Converters.registerEnum(commandLine, AuditCommand.FailOn.class);
     Converters.registerEnum(commandLine, ShowCommand.Format.class);
-    commandLine
-        .getCommandSpec()
-        .version("topoplan " + Topoplan.class.getPackage().getImplementationVersion());
+    String release = Topoplan.class.getPackage().getImplementationVersion();
+    commandLine.getCommandSpec().version("topoplan " + release);
     return commandLine
         .setExpandAtFiles(false)
-        .setColorScheme(
-            CommandLine.Help.defaultColorScheme(
-                terminal.colour() ? CommandLine.Help.Ansi.ON : CommandLine.Help.Ansi.OFF))
+        .setColorScheme(defaultColorScheme(terminal.colour() ? Ansi.ON : Ansi.OFF))
         .setUsageHelpWidth(100)
         .setUsageHelpLongOptionsMaxWidth(26)
         .setOut(new PrintWriter(new OutputStreamWriter(terminal.out(), UTF_8), true))
         .setErr(terminal.err())
-        .setParameterExceptionHandler((failure, unused) -> top.wrongUsage(failure))
-        .setExecutionExceptionHandler((failure, command, parsed) -> top.failed(failure));
+        .setParameterExceptionHandler((failure, unused) -> wrongUsage(failure, terminal))
+        .setExecutionExceptionHandler((e, command, parsed) -> report(e, top.debug, terminal));
   }
 
   private static Map<String, Supplier<Object>> commands(Terminal terminal) {
@@ -112,22 +107,15 @@ public final class Topoplan {
     return commands;
   }
 
-  private int wrongUsage(ParameterException failure) {
-    boolean mayBeTheCommands =
-        failure instanceof CommandLine.UnmatchedArgumentException
-            && failure.getCommandLine().getCommand() instanceof RunCommand;
-    terminal.tell(
-        failure.getMessage()
-            + (mayBeTheCommands ? "; the command and its options must follow --" : ""));
-    CommandLine.UnmatchedArgumentException.printSuggestions(failure, terminal.err());
-    terminal
-        .err()
-        .println("Try '" + failure.getCommandLine().getCommandSpec().qualifiedName() + " --help'.");
+  private static int wrongUsage(ParameterException failure, Terminal terminal) {
+    CommandLine command = failure.getCommandLine();
+    boolean mayLackDashes =
+        failure instanceof UnmatchedArgumentException && command.getCommand() instanceof RunCommand;
+    String hint = mayLackDashes ? "; the command and its options must follow --" : "";
+    terminal.tell(failure.getMessage() + hint);
+    UnmatchedArgumentException.printSuggestions(failure, terminal.err());
+    terminal.err().println("Try '" + command.getCommandSpec().qualifiedName() + " --help'.");
     return ExitStatus.BAD_INPUT;
-  }
-
-  private int failed(Exception failure) {
-    return report(failure, debug, terminal);
   }
 
   /** Says in one line what went wrong and whose fault that is, and returns the exit status. */
@@ -143,10 +131,8 @@ public final class Topoplan {
     } else if (failure instanceof OutOfMemoryError) {
       terminal.tell("out of memory; TOPOPLAN_JAVA_OPTS=-Xmx4g allows Java more");
     } else {
-      terminal.tell(
-          "internal error: "
-              + failure
-              + ". This is a bug in topoplan, not in what you gave it; --debug shows where");
+      String bug = "This is a bug in topoplan, not in what you gave it; --debug shows where";
+      terminal.tell("internal error: " + failure + ". " + bug);
       status = ExitStatus.INTERNAL_ERROR;
     }
     if (debug) {

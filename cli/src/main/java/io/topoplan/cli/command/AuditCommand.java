@@ -5,6 +5,7 @@ import io.topoplan.audit.AuditReport;
 import io.topoplan.audit.Level;
 import io.topoplan.audit.Scope;
 import io.topoplan.cli.io.Destination;
+import io.topoplan.cli.io.Destination.Result;
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.cli.option.EvidenceOptions;
@@ -41,16 +42,10 @@ import picocli.CommandLine.Option;
     })
 public final class AuditCommand implements Callable<Integer> {
   public enum Format {
-    TEXT("txt"),
-    JSON("json"),
-    HTML("html"),
-    PROMETHEUS("prom");
-
-    final String ending;
-
-    Format(String ending) {
-      this.ending = ending;
-    }
+    TEXT,
+    JSON,
+    HTML,
+    PROMETHEUS
   }
 
   public enum FailOn {
@@ -114,14 +109,14 @@ public final class AuditCommand implements Callable<Integer> {
     AuditReport report = audit.run();
     Destination destination = new Destination(out, force, terminal);
     TextReports reports = destination.isStandardOutput() ? terminal.reports() : TextReports.plain();
-    String text =
+    Result result =
         switch (format) {
-          case TEXT -> reports.audit(report);
-          case JSON -> report.toJson();
-          case HTML -> Pictures.html(report);
-          case PROMETHEUS -> reports.prometheus(report);
+          case TEXT -> Result.of("audit.txt", reports.audit(report));
+          case JSON -> Result.of("audit.json", report.toJson());
+          case HTML -> Result.of("audit.html", Pictures.html(report));
+          case PROMETHEUS -> Result.of("audit.prom", reports.prometheus(report));
         };
-    destination.write(Destination.Result.of("audit." + format.ending, text));
+    destination.write(result);
     if (failOn == FailOn.NEVER) {
       return ExitStatus.DONE;
     }

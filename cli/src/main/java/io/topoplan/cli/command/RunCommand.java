@@ -9,18 +9,20 @@ import io.topoplan.host.Affinity;
 import io.topoplan.input.InputException;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.internal.RunningRank;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
@@ -51,7 +53,7 @@ public final class RunCommand implements Callable<Integer> {
       description = "Print to stderr what this rank got, before the command starts.")
   boolean report;
 
-  @Spec CommandLine.Model.CommandSpec spec;
+  @Spec CommandSpec spec;
 
   private final Terminal terminal;
 
@@ -63,9 +65,7 @@ public final class RunCommand implements Callable<Integer> {
   public Integer call() throws InputException, IOException, InterruptedException {
     List<String> arguments = spec.commandLine().getParseResult().originalArgs();
     List<String> command =
-        arguments.subList(
-            arguments.contains("--") ? arguments.indexOf("--") + 1 : arguments.size(),
-            arguments.size());
+        arguments.stream().dropWhile(word -> !word.equals("--")).skip(1).toList();
     if (command.isEmpty() && !dryRun) {
       throw new ParameterException(spec.commandLine(), "the command must follow --");
     }
@@ -75,15 +75,9 @@ public final class RunCommand implements Callable<Integer> {
     LaunchOptions options = launch.options();
     Topology node = launch.narrow(sources.read(terminal));
     terminal.warnOfSkipped(node);
-    node.diagnostics().stream()
-        .filter(diagnostic -> diagnostic.kind().isFault())
-        .forEach(fault -> terminal.tell("warning: " + fault.text()));
-    RunningRank rank =
-        RunningRank.of(
-            node,
-            terminal.environment(),
-            Affinity.ofProcess(ProcessHandle.current().pid()),
-            Affinity.ofLauncher());
+    terminal.warnOf(node, Diagnostic.Kind::isFault);
+    CpuSet allowed = Affinity.ofProcess(ProcessHandle.current().pid());
+    RunningRank rank = RunningRank.of(node, terminal.environment(), allowed, Affinity.ofLauncher());
     Placement placement = rank.plan(request);
     if (placement instanceof Refusal refusal) {
       return terminal.refuse(refusal, request);
@@ -106,16 +100,14 @@ public final class RunCommand implements Callable<Integer> {
   }
 
   /**
-   * Runs the command as a child process. Started as a bare jar, there is no shell above to become
-   * the command.
+   * Runs the command as a child process. This is for a bare jar, which has no launcher script that
+   * could exec it.
    */
   private static int runAsChild(String script, List<String> command)
       throws IOException, InterruptedException {
-    Process child =
-        new ProcessBuilder(
-                Stream.concat(Stream.of("sh", "-c", script, "topoplan"), command.stream()).toList())
-            .inheritIO()
-            .start();
+    List<String> shell = new ArrayList<>(List.of("sh", "-c", script, "topoplan"));
+    shell.addAll(command);
+    Process child = new ProcessBuilder(shell).inheritIO().start();
     try {
       Runtime.getRuntime().addShutdownHook(new Thread(child::destroy));
     } catch (IllegalStateException alreadyEnding) {

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.github.difflib.DiffUtils;
 import com.github.difflib.UnifiedDiffUtils;
+import com.github.difflib.patch.Patch;
 import io.topoplan.cli.io.Destination;
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.Terminal;
@@ -41,7 +42,6 @@ import picocli.CommandLine.Option;
       "  topoplan slurm topo.txt --nodes 'gpu[01-16]' --layout 2x20x2 --memory 512G --assume-minors"
     })
 public final class SlurmCommand implements Callable<Integer> {
-
   private static final int DIFF_CONTEXT = 2;
 
   @Mixin HostListOptions named;
@@ -85,7 +85,7 @@ public final class SlurmCommand implements Callable<Integer> {
       configurator.add(readNode());
     }
     SlurmConfig config = configurator.generate();
-    config.warnings().forEach(warning -> terminal.tell("warning: " + warning));
+    config.warnings().forEach(terminal::warn);
     List<Destination.Result> files =
         config.files().entrySet().stream()
             .map(file -> Destination.Result.of(file.getKey(), file.getValue()))
@@ -100,12 +100,8 @@ public final class SlurmCommand implements Callable<Integer> {
       printDiff(config, Path.of(out));
     } else {
       destination.writeAll(files);
-      terminal.tell(
-          "wrote "
-              + files.size()
-              + " files; "
-              + Path.of(out, "README.txt")
-              + " says where each goes");
+      Path readme = Path.of(out, "README.txt");
+      terminal.tell("wrote " + files.size() + " files; " + readme + " says where each goes");
     }
     return ExitStatus.DONE;
   }
@@ -122,13 +118,9 @@ public final class SlurmCommand implements Callable<Integer> {
       Path path = folder.resolve(file.getKey());
       List<String> before =
           Files.exists(path) ? Source.read(path).text().lines().toList() : List.of();
-      changes.addAll(
-          UnifiedDiffUtils.generateUnifiedDiff(
-              path.toString(),
-              path.toString(),
-              before,
-              DiffUtils.diff(before, file.getValue().lines().toList()),
-              DIFF_CONTEXT));
+      Patch<String> patch = DiffUtils.diff(before, file.getValue().lines().toList());
+      String name = path.toString();
+      changes.addAll(UnifiedDiffUtils.generateUnifiedDiff(name, name, before, patch, DIFF_CONTEXT));
     }
     if (changes.isEmpty()) {
       terminal.tell("nothing would change");

@@ -11,9 +11,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** What {@code --out} names. Every command writes its results through this. */
+/** The file, folder or stream that {@code --out} names. */
 public final class Destination {
-  /** What a command has made. A private one is for its owner's eyes alone. */
+  /** A file's default name and its content. Only the owner may read a private one. */
   @SuppressWarnings("ArrayRecordComponent") // Results are never compared.
   public record Result(String name, byte[] content, boolean isPrivate) {
     public static Result of(String name, String text) {

@@ -10,7 +10,7 @@ public final class ExitStatus {
   /** A bug in topoplan: EX_SOFTWARE of sysexits.h. */
   public static final int INTERNAL_ERROR = 70;
 
-  /** Asks the launcher to run what was printed. It never leaves the launcher. */
+  /** Tells the launcher script to run what was printed. Users never see this status. */
   public static final int SCRIPT_FOLLOWS = 100;
 
   private ExitStatus() {}

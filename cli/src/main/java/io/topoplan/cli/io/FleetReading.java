@@ -12,12 +12,12 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Reads a fleet's nodes one by one, says how far it has come, and names every node that fails. */
+/** Reads a fleet's nodes one by one, and reports progress and the nodes that fail. */
 public final class FleetReading {
   private static final int NODES_PER_REPORT = 500;
   private static final int MAX_FAILURES_SHOWN = 20;
 
-  /** Takes one node, which bears its host's name. */
+  /** Receives each host and its node. */
   public interface Visitor {
     void visit(String host, Topology node) throws InputException;
   }
@@ -40,9 +40,7 @@ public final class FleetReading {
       throws InputException {
     FleetReading reading = new FleetReading(folder);
     Fleet fleet = Fleet.in(folder);
-    fleet
-        .skipped()
-        .forEach(copy -> terminal.tell("warning: skipped " + copy + ", which is an older copy"));
+    fleet.skipped().forEach(copy -> terminal.warn("skipped " + copy + ", which is an older copy"));
     Set<String> missing = new LinkedHashSet<>(wanted.orElse(fleet.hosts()));
     List<String> hosts = fleet.hosts().stream().filter(missing::remove).toList();
     checkUsage(missing.isEmpty(), "the fleet has no host %s", HostList.collapse(missing));
@@ -63,6 +61,7 @@ public final class FleetReading {
     return reading;
   }
 
+  /** Throws if any node could not be read. */
   public void orThrow() throws InputException {
     if (failures > 0) {
       throw new InputException(

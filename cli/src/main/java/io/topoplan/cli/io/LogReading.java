@@ -15,7 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Streams NCCL logs into an audit, and says how far it has come in large ones. */
+/** Streams NCCL logs into an audit, and reports progress on large ones. */
 public final class LogReading {
   private static final long BYTES_PER_REPORT = 128L << 20;
 
@@ -28,6 +28,7 @@ public final class LogReading {
     this.terminal = terminal;
   }
 
+  /** Reads each file, all files below each folder, and standard input for a dash. */
   public void read(List<String> names) throws InputException {
     for (String name : new LinkedHashSet<>(names)) {
       if (name.equals(Terminal.STANDARD_STREAM)) {

@@ -7,7 +7,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
-/** A result could not be written. The message is complete. */
+/** A result could not be written. The message names the file and the cause, for the user. */
 public final class OutputFailure extends IOException {
   private static final long serialVersionUID = 1;
 

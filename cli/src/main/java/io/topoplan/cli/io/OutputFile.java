@@ -1,16 +1,18 @@
 package io.topoplan.cli.io;
 
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.SYNC;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFileAttributes;
@@ -18,18 +20,18 @@ import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
 
-/** One file to be written: first whole as a hidden draft beside it, which then takes its place. */
+/** One output file. It is written in full as a hidden draft, which then replaces it. */
 final class OutputFile {
-  /** As many as Linux follows. */
+  /** The number of symbolic links that Linux follows in a path. */
   private static final int MAX_LINKS = 40;
 
   private static final Set<PosixFilePermission> PRIVATE =
       PosixFilePermissions.fromString("rw-------");
 
-  /** As the user named it, for messages. */
+  /** The path as the user gave it, for messages. */
   final Path name;
 
-  /** Where its links lead. They stay, and the file behind them is replaced. */
+  /** The path after following symbolic links, so that the links themselves are kept. */
   private final Path target;
 
   private final Path draft;
@@ -63,31 +65,26 @@ final class OutputFile {
     return path.toString().matches("/proc/\\d+/(task/\\d+/)?fd/\\d+");
   }
 
-  /**
-   * Returns whether this is a pipe, a device or an open descriptor, which can only be appended to.
-   */
+  /** Returns whether this is a pipe, device or open descriptor, which can only be appended to. */
   boolean isStream() throws IOException {
     return isDescriptor(target)
         || (exists() && Files.readAttributes(target, BasicFileAttributes.class).isOther());
   }
 
   void append() throws IOException {
-    // A descriptor that the caller did not open is one of Java's own, on a jar or the runtime
-    // itself.
+    // A descriptor that the caller did not open is Java's own, on a jar or the runtime itself.
     if (isDescriptor(target)
-        && !Files.getPosixFilePermissions(target, LinkOption.NOFOLLOW_LINKS)
+        && !Files.getPosixFilePermissions(target, NOFOLLOW_LINKS)
             .contains(PosixFilePermission.OWNER_WRITE)) {
       throw new FileSystemException(name.toString(), null, "it is not open for writing");
     }
     if (result.isPrivate()) {
       makePrivate(target);
     }
-    Files.write(target, result.content(), StandardOpenOption.APPEND);
+    Files.write(target, result.content(), APPEND);
   }
 
-  /**
-   * Keeps others from reading a regular file, such as one that the shell made for a redirection.
-   */
+  /** Keeps others from reading a regular file, such as one that a shell redirection made. */
   static void makePrivate(Path file) throws IOException {
     if (Files.isRegularFile(file)) {
       Files.setPosixFilePermissions(file, PRIVATE);
@@ -108,10 +105,8 @@ final class OutputFile {
     removeDraft();
     boolean replaces = exists();
     if (replaces && !(Files.isRegularFile(target) && Files.isWritable(target))) {
-      throw new FileSystemException(
-          name.toString(),
-          null,
-          Files.isRegularFile(target) ? "it is read-only" : "it is not a regular file");
+      String reason = Files.isRegularFile(target) ? "it is read-only" : "it is not a regular file";
+      throw new FileSystemException(name.toString(), null, reason);
     }
     if (result.isPrivate()) {
       Files.createFile(draft, PosixFilePermissions.asFileAttribute(PRIVATE));
@@ -123,16 +118,11 @@ final class OutputFile {
     } else {
       Files.createFile(draft);
     }
-    Files.write(
-        draft,
-        result.content(),
-        StandardOpenOption.TRUNCATE_EXISTING,
-        StandardOpenOption.SYNC,
-        LinkOption.NOFOLLOW_LINKS);
+    Files.write(draft, result.content(), TRUNCATE_EXISTING, SYNC, NOFOLLOW_LINKS);
   }
 
   boolean hasDraft() {
-    return Files.isRegularFile(draft, LinkOption.NOFOLLOW_LINKS);
+    return Files.isRegularFile(draft, NOFOLLOW_LINKS);
   }
 
   boolean changedAfter(FileTime time) throws IOException {

@@ -9,11 +9,12 @@ import java.util.Map;
 import java.util.concurrent.Semaphore;
 
 /**
- * Writes a set of files so that all are of one run, and none is replaced unless that is asked.
+ * Writes a set of files together, so that old and new files are never left mixed unnoticed.
+ * Existing files are replaced only on request.
  *
  * <p>Under an {@link OutputLock}, every file is first written as a draft. Then the lock is marked,
- * the drafts take their places, and the lock goes. A run that finds the mark finishes the one that
- * left it.
+ * the drafts are installed, and the lock is removed. A run that finds a marked lock first installs
+ * the drafts of the run that was interrupted.
  */
 public final class OutputFiles {
   /** Held while drafts exist, so that a signal waits for the milliseconds that they need. */
@@ -34,27 +35,23 @@ public final class OutputFiles {
     this.terminal = terminal;
   }
 
-  /**
-   * Waits for a set that is being written, and lets no other start. For a process that is ending.
-   */
+  /** Waits for a write in progress and blocks later ones. Called when the process is ending. */
   public static void stop() {
     WRITING.acquireUninterruptibly();
   }
 
-  /** Says so if a run was stopped before all these files were its own. */
+  /** Warns if an earlier run was stopped after it had replaced only some of these files. */
   public void warnIfMixed() {
     if (OutputLock.isMarked(first)) {
-      terminal.tell(
-          "warning: an earlier run was stopped while it wrote "
-              + subject()
+      String what =
+          results.size() == 1
+              ? first.toString()
+              : "the files in " + first.toAbsolutePath().getParent();
+      terminal.warn(
+          "an earlier run was stopped while it wrote "
+              + what
               + ", so old and new text may be mixed");
     }
-  }
-
-  private String subject() {
-    return results.size() == 1
-        ? first.toString()
-        : "the files in " + first.toAbsolutePath().getParent();
   }
 
   void write(boolean replace) throws OutputFailure {
@@ -87,16 +84,15 @@ public final class OutputFiles {
     for (int i = 0; i < files.size(); i++) {
       for (OutputFile earlier : files.subList(0, i)) {
         if (files.get(i).isSameAs(earlier)) {
+          String both = earlier.name + " and " + files.get(i).name;
           throw new OutputFailure(
-              earlier.name
-                  + " and "
-                  + files.get(i).name
-                  + " are one file, so one's text would be lost; nothing was written");
+              both + " are one file, so one's text would be lost; nothing was written");
         }
       }
     }
   }
 
+  /** Installs an interrupted run's drafts, if they are this user's and no file changed since. */
   private void finishEarlierRun(OutputLock lock, boolean replace) throws IOException {
     if (!OutputLock.isMarked(first)) {
       forEach(files, OutputFile::removeDraft);

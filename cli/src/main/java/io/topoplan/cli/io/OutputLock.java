@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Keeps two runs from writing the same files at once, and remembers a run that did not finish.
  *
  * <p>It is a hidden file beside them, which the kernel unlocks however its holder ends. The file is
- * empty, except while drafts are taking their names. A run that ends well removes it.
+ * empty, except while drafts are being installed; then it is "marked". A successful run removes it.
  */
 final class OutputLock implements AutoCloseable {
   private static final String MIXED =
@@ -80,10 +80,7 @@ final class OutputLock implements AutoCloseable {
     return beside(file).toFile().length() > 0;
   }
 
-  /**
-   * Returns when a run of this user's left whole drafts. Another user's drafts are not to be
-   * trusted.
-   */
+  /** Returns when a run left complete drafts, unless they are another user's, and so untrusted. */
   Optional<FileTime> markedByThisUser() throws IOException {
     return channel.size() > MIXED.length()
             && Files.getOwner(path).getName().equals(System.getProperty("user.name"))
@@ -96,7 +93,7 @@ final class OutputLock implements AutoCloseable {
     channel.force(true);
   }
 
-  /** Keeps a mark, if there is one, but no longer lets it vouch for the drafts. */
+  /** Removes the statement that the drafts are complete. A marked lock stays marked. */
   void disownDrafts() throws IOException {
     channel.truncate(MIXED.length());
   }

@@ -19,11 +19,9 @@ import java.io.PrintWriter;
 import java.io.Writer;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.function.Predicate;
 
-/**
- * The streams and environment of one run. Results go to {@code out}, and everything else to {@code
- * err}.
- */
+/** The streams and environment of one run. Results go to stdout, and all else to stderr. */
 public final class Terminal {
   /** The name of standard input, or of standard output, wherever a file can be named. */
   public static final String STANDARD_STREAM = "-";
@@ -73,7 +71,7 @@ public final class Terminal {
     return environment;
   }
 
-  /** Returns one with this input, whose output goes nowhere. */
+  /** Returns a terminal with this input, whose output goes nowhere. */
   public static Terminal silent(String input) {
     return new Terminal(
         new ByteArrayInputStream(input.getBytes(UTF_8)),
@@ -106,25 +104,30 @@ public final class Terminal {
     out.flush();
   }
 
-  /** Passes on what went wrong in reading a node, for a result that will not show it. */
+  /** Prints the warnings from reading a node, for a result that will not show them. */
   public void warnOf(Topology topology) {
-    topology.diagnostics().stream()
-        .filter(diagnostic -> diagnostic.kind().isWarning())
-        .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
+    warnOf(topology, Diagnostic.Kind::isWarning);
   }
 
-  /**
-   * Passes on what the readers skipped, for a result that shows the node's other troubles itself.
-   */
-  public void warnOfSkipped(Topology topology) {
+  /** Prints a node's diagnostics of some kinds as warnings. */
+  public void warnOf(Topology topology, Predicate<Diagnostic.Kind> kinds) {
     topology.diagnostics().stream()
-        .filter(diagnostic -> diagnostic.kind() == Diagnostic.Kind.SKIPPED)
-        .forEach(diagnostic -> tell("warning: " + diagnostic.text()));
+        .filter(each -> kinds.test(each.kind()))
+        .forEach(each -> warn(each.text()));
   }
 
-  /** Passes on what a plan gave up, for a result that will not show it. */
+  /** Prints a plan's compromises, for a result that will not show them. */
   public void warnOf(Plan plan) {
-    plan.compromises().forEach(each -> tell("warning: " + each.rule() + ": " + each.text()));
+    plan.compromises().forEach(each -> warn(each.rule() + ": " + each.text()));
+  }
+
+  /** Prints only what the readers skipped, for a result that shows the other warnings itself. */
+  public void warnOfSkipped(Topology topology) {
+    warnOf(topology, Diagnostic.Kind.SKIPPED::equals);
+  }
+
+  public void warn(String message) {
+    tell("warning: " + message);
   }
 
   /** Says why a job does not fit, and returns the exit status for that. */
@@ -135,10 +138,8 @@ public final class Terminal {
             && request.ranksPerNode().isEmpty()
             && refusal.available() > 0
             && request.gpusPerRank() == 1;
-    tell(
-        "does not fit: "
-            + refusal.message()
-            + (couldShare ? "; --ranks-per-gpu lets ranks share them" : ""));
+    String hint = couldShare ? "; --ranks-per-gpu lets ranks share them" : "";
+    tell("does not fit: " + refusal.message() + hint);
     return ExitStatus.DOES_NOT_FIT;
   }
 

@@ -7,7 +7,6 @@ import io.topoplan.cli.io.Terminal;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.model.Cluster;
-import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
@@ -91,6 +90,7 @@ public final class ClusterOptions {
         build(cluster.addAll(hosts.get(), narrow.apply(named.nodes.sources.read(terminal)))));
   }
 
+  /** Builds the cluster. If hosts and network disagree, the error names the --switches file. */
   private Cluster build(Cluster.Builder cluster) throws InputException {
     try {
       return cluster.build();
@@ -112,11 +112,7 @@ public final class ClusterOptions {
     for (String item : busy) {
       List<String> parts = Splitter.on(':').limit(2).splitToList(item);
       List<String> hosts = HostList.expand(parts.get(0));
-      Optional<List<GpuId>> gpus =
-          parts.stream()
-              .skip(1)
-              .findFirst()
-              .map(list -> GpuId.listOf(CpuSet.parse(list).stream().toArray()));
+      Optional<List<GpuId>> gpus = parts.stream().skip(1).findFirst().map(Converters::gpus);
       checkUsage(!hosts.isEmpty(), "--busy '%s' names no host", item);
       checkUsage(
           !gpus.equals(Optional.of(List.of())),

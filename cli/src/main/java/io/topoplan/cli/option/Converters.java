@@ -34,25 +34,19 @@ public final class Converters {
   private Converters() {}
 
   public static void register(CommandLine commandLine) {
-    register(commandLine, CpuSet.class, Converters::list);
-    register(commandLine, SocketLayout.class, text -> parse(SocketLayout::parse, text));
-    register(commandLine, SlurmVersion.class, text -> parse(SlurmVersion::parse, text));
+    register(commandLine, CpuSet.class, CpuSet::parse);
+    register(commandLine, SocketLayout.class, SocketLayout::parse);
+    register(commandLine, SlurmVersion.class, SlurmVersion::parse);
     register(commandLine, Size.class, Converters::size);
-    registerEnum(commandLine, SlurmOptions.Links.class);
-    registerEnum(commandLine, SlurmOptions.AutoDetect.class);
-    register(
-        commandLine,
-        GpuList.class,
-        text -> new GpuList(GpuId.listOf(list(text).stream().toArray())));
-    register(
-        commandLine,
-        PathClass.class,
-        text -> constant(EnumSet.range(PathClass.NVLINK, PathClass.SYS), text));
+    register(commandLine, GpuList.class, text -> new GpuList(gpus(text)));
     register(commandLine, Integer.class, Converters::number);
     register(commandLine, int.class, Converters::number);
+    Set<PathClass> floors = EnumSet.range(PathClass.NVLINK, PathClass.SYS);
+    register(commandLine, PathClass.class, text -> constant(floors, text));
+    registerEnum(commandLine, SlurmOptions.Links.class);
+    registerEnum(commandLine, SlurmOptions.AutoDetect.class);
     registerEnum(commandLine, Goal.class);
     registerEnum(commandLine, Scope.class);
-
     registerEnum(commandLine, LaunchOptions.Memory.class);
   }
 
@@ -62,7 +56,7 @@ public final class Converters {
    */
   private static <T> void register(
       CommandLine commandLine, Class<T> type, Function<String, T> parser) {
-    commandLine.registerConverter(type, parser::apply);
+    commandLine.registerConverter(type, text -> parse(parser, text));
   }
 
   /** Accepts the constants of an enum in lower case, with hyphens. */
@@ -93,8 +87,8 @@ public final class Converters {
     return new Size((long) (Double.parseDouble(size.group(1)) * (1L << (20 + 10 * unit))));
   }
 
-  private static CpuSet list(String text) {
-    return parse(CpuSet::parse, text);
+  static List<GpuId> gpus(String list) {
+    return GpuId.listOf(CpuSet.parse(list).stream().toArray());
   }
 
   private static <T> T parse(Function<String, T> parser, String text) {
@@ -106,15 +100,12 @@ public final class Converters {
   }
 
   private static <E extends Enum<E>> E constant(Set<E> choices, String text) {
-    return choices.stream()
-        .filter(choice -> Spelling.of(choice).equalsIgnoreCase(text))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new TypeConversionException(
-                    "'"
-                        + text
-                        + "' is not one of "
-                        + choices.stream().map(Spelling::of).collect(joining(", "))));
+    for (E choice : choices) {
+      if (Spelling.of(choice).equalsIgnoreCase(text)) {
+        return choice;
+      }
+    }
+    String names = choices.stream().map(Spelling::of).collect(joining(", "));
+    throw new TypeConversionException("'" + text + "' is not one of " + names);
   }
 }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The options that name hosts, beside those that say what the hosts are. */
+/** The --nodes option, with the options that describe those hosts' hardware. */
 public final class HostListOptions {
   public @Mixin NodeOptions nodes;
 
@@ -23,6 +23,7 @@ public final class HostListOptions {
       description = "The hosts, all identical to the SOURCE. With --fleet, the only ones to use.")
   @Nullable String hostList;
 
+  /** Returns the hosts of --nodes, if that is given. */
   public Optional<List<String>> hosts() {
     Optional<List<String>> hosts =
         Optional.ofNullable(hostList)

@@ -32,6 +32,7 @@ public final class LaunchChoices {
     return LaunchOptions.builder().memory(memory).ownGpusOnly(ownGpusOnly).nics(nics).build();
   }
 
+  /** Returns the node with only the NICs of --nics, if that is given. */
   public Topology narrow(Topology node) {
     return nics.isEmpty()
         ? node

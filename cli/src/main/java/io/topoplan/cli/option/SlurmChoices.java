@@ -94,10 +94,8 @@ public final class SlurmChoices {
     if (release == null) {
       release = Machine.local().slurmVersion().orElse(null);
       if (release != null) {
-        terminal.tell(
-            "writing for Slurm "
-                + release
-                + ", which is installed here; --slurm-version names another");
+        String hint = "--slurm-version names another";
+        terminal.tell("writing for Slurm " + release + ", which is installed here; " + hint);
       }
     }
     return SlurmOptions.builder()

@@ -10,9 +10,7 @@ import io.topoplan.read.TopologyReader;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/**
- * Runs the commonest commands on a made-up node, so that the launcher can archive their classes.
- */
+/** Runs common commands on a made-up node, so that the launcher can archive their classes. */
 final class CdsTraining {
   private static final String NODE =
       """

@@ -27,7 +27,7 @@ import picocli.CommandLine.Model.OptionSpec;
 final class Manuals {
   private Manuals() {}
 
-  /** Takes the folder that stands for /usr/share. */
+  /** Writes the files under {@code args[0]}, the folder that is installed as /usr/share. */
   public static void main(String[] args) throws IOException {
     CommandLine top = Topoplan.commandLine(Terminal.silent(""), null);
     Path pages = Files.createDirectories(Path.of(args[0], "man", "man1"));
@@ -47,13 +47,10 @@ final class Manuals {
 
   private static String page(CommandLine command, CommandLine top) {
     CommandSpec spec = command.getCommandSpec();
-    StringBuilder page = new StringBuilder();
-    page.append(
-        ".TH "
-            + Ascii.toUpperCase(name(command))
-            + " 1 \"\" \""
-            + top.getCommandSpec().version()[0]
-            + "\"\n.ad l\n.nh\n");
+    String title = Ascii.toUpperCase(name(command));
+    String version = top.getCommandSpec().version()[0];
+    StringBuilder page = new StringBuilder(".TH %s 1 \"\" \"%s\"\n".formatted(title, version));
+    page.append(".ad l\n.nh\n");
     page.append(".SH NAME\n" + text(name(command) + " - " + description(command)));
     page.append(
         ".SH SYNOPSIS\n" + text(command.getHelp().synopsis(0).strip().replaceAll("\\s+", " ")));
@@ -86,6 +83,7 @@ final class Manuals {
     return String.join(" ", command.getCommandSpec().usageMessage().description());
   }
 
+  /** Escapes a line for roff. */
   private static String text(String line) {
     return "\\&"
         + line.replace("\\", "\\e").replace("-", "\\-").replace("'", "\\(aq").replace("`", "\\(ga")
