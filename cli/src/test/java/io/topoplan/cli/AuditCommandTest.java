@@ -93,6 +93,14 @@ class AuditCommandTest {
         .contains("warning: node-differs-from-fleet, host b\n");
   }
 
+  @Test
+  void aFleetBesideASourceIsRefused() {
+    Run run = Run.of("audit", NODE, "--fleet", folder.toString());
+
+    assertThat(run.err()).contains("give either --fleet or a SOURCE, not both");
+    assertThat(run.status()).isEqualTo(2);
+  }
+
   /** Runs the manual's prolog with a stand-in that prints and exits as told. */
   @ParameterizedTest
   @CsvSource({

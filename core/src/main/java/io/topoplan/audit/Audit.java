@@ -3,15 +3,16 @@ package io.topoplan.audit;
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 
+import com.google.common.collect.Sets;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.PciListing;
 import io.topoplan.audit.internal.join.EvidenceJoin;
 import io.topoplan.audit.internal.join.Inputs;
+import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.audit.internal.source.lspci.LspciReader;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
-import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.Text;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.json.internal.ObservationsCodec;
@@ -21,10 +22,7 @@ import io.topoplan.plan.Plan;
 import io.topoplan.read.internal.source.FolderReader;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.SlurmVersion;
-import java.io.IOException;
 import java.io.InputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
@@ -39,19 +37,17 @@ import java.util.stream.Stream;
  * call {@link #run}:
  *
  * <pre>{@code
- * AuditReport report =
- *     Audit.create()
- *         .node(TopologyReader.read(Path.of("gpu01.tar.gz")))
- *         .ncclLog(Path.of("job.log"))
- *         .silence("rank-unbound")
- *         .run();
- * for (Finding finding : report.findings()) {
+ * Audit audit = Audit.create().node(TopologyReader.read(Path.of("gpu01.tar.gz")));
+ * try (InputStream log = Files.newInputStream(Path.of("job.log"))) {
+ *   audit.ncclLog("job.log", log);
+ * }
+ * for (Finding finding : audit.silence("rank-unbound").run().findings()) {
  *   System.out.println(finding.rule() + ": " + finding.text());
  * }
  * }</pre>
  *
  * <p>Any evidence may be left out; the rules that need it are then reported as not checked. An
- * audit changes nothing on the machine. This builder is not thread-safe.
+ * audit reads only what it is given, and changes nothing. This builder is not thread-safe.
  */
 public final class Audit {
   private final Inputs inputs = new Inputs();
@@ -109,11 +105,6 @@ public final class Audit {
     return this;
   }
 
-  /** Returns whether observations of processes have been added. */
-  public boolean hasObservations() {
-    return inputs.observations.isPresent();
-  }
-
   /** Narrows the observed processes to this one and its descendants. May be repeated. */
   public Audit process(long pid) {
     inputs.pids.add(pid);
@@ -128,20 +119,8 @@ public final class Audit {
   }
 
   /**
-   * Adds a log made with {@code NCCL_DEBUG=INFO}. It may be compressed, and of any size.
-   *
-   * @throws InputException if it cannot be read
-   */
-  public Audit ncclLog(Path file) throws InputException {
-    try (InputStream stream = Files.newInputStream(file)) {
-      return ncclLog(file.toString(), stream);
-    } catch (IOException e) {
-      throw new InputException(file.toString(), e);
-    }
-  }
-
-  /**
-   * Adds a log from a stream, which is read to its end and left open.
+   * Adds a log made with {@code NCCL_DEBUG=INFO}, which may be compressed and of any size. The
+   * stream is read to its end and left open.
    *
    * @throws InputException if it cannot be read
    */
@@ -217,12 +196,9 @@ public final class Audit {
    * @throws IllegalArgumentException if there is no such rule
    */
   public Audit silence(String rule) {
-    Optional<Rule> found =
-        Stream.of(Rule.values()).filter(each -> each.id().equalsIgnoreCase(rule)).findFirst();
-    if (found.isEmpty()) {
-      throw new UsageException("there is no rule '" + rule + "'; docs/rules.md lists them");
-    }
-    silenced.add(found.get());
+    Set<Rule> found = Sets.filter(EnumSet.allOf(Rule.class), r -> r.id().equalsIgnoreCase(rule));
+    checkUsage(!found.isEmpty(), "there is no rule '%s'; docs/rules.md lists them", rule);
+    silenced.addAll(found);
     return this;
   }
 
@@ -240,12 +216,12 @@ public final class Audit {
     for (Rule rule : Rule.values()) {
       if (scopes.contains(rule.scope) && !silenced.contains(rule)) {
         Verdict verdict = rule.judge(evidence);
-        List<Finding> found =
-            verdict.faults().stream().map(fault -> Finding.of(rule, fault)).toList();
-        findings.addAll(found);
-        if (found.isEmpty() && verdict.isChecked()) {
+        List<Fault> faults = verdict.faults();
+        if (!faults.isEmpty()) {
+          faults.forEach(fault -> findings.add(Finding.of(rule, fault)));
+        } else if (verdict.isChecked()) {
           passed.add(rule.id());
-        } else if (found.isEmpty()) {
+        } else {
           notChecked.put(rule.id(), rule.needs);
         }
       }

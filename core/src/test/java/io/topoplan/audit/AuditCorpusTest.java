@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.base.Strings;
 import io.topoplan.Fixtures;
 import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Topology;
 import io.topoplan.slurm.SlurmVersion;
@@ -43,12 +44,16 @@ class AuditCorpusTest {
     return report.findings().stream().filter(finding -> finding.level() != Level.NOTE);
   }
 
+  private static Audit withLog(Audit audit, Path log) throws InputException {
+    return audit.ncclLog(log.toString(), Source.read(log).open());
+  }
+
   @ParameterizedTest
   @MethodSource("cases")
   void eachCaseMeetsItsMustAndMustNot(Path file) throws Exception {
     JsonNode expected = Fixtures.json(Fixtures.text(file));
     Scene scene = new Scene();
-    part(file, ".log").ifPresent(log -> scene.adding(() -> scene.audit.ncclLog(log)));
+    part(file, ".log").ifPresent(log -> scene.adding(() -> withLog(scene.audit, log)));
     part(file, ".gres.conf").map(Fixtures::text).ifPresent(scene::gres);
     part(file, ".node.conf").map(Fixtures::text).ifPresent(scene::slurm);
     part(file, ".matrix.txt")
@@ -73,14 +78,12 @@ class AuditCorpusTest {
     assertThat(
             String.join(
                 " ",
-                Audit.create()
-                    .ncclLog(Fixtures.corpus("nccl-log/nvls-24-ranks-rank0.log"))
+                withLog(Audit.create(), Fixtures.corpus("nccl-log/nvls-24-ranks-rank0.log"))
                     .run()
                     .seen()))
         .contains("1 of 24 ranks", "No transport line");
     assertThat(
-            Audit.create()
-                .ncclLog(Fixtures.corpus("nccl-log/duplicate-gpu-tagged.log"))
+            withLog(Audit.create(), Fixtures.corpus("nccl-log/duplicate-gpu-tagged.log"))
                 .run()
                 .findings())
         .extracting(Finding::subject)
@@ -97,9 +100,9 @@ class AuditCorpusTest {
   void ofRealMachinesOnlyAVendorsSampleOfBadLinksRaisesAnAlarm() throws InputException {
     assertThat(
             alarms(
-                Audit.create()
-                    .node(Fixtures.read(Fixtures.corpus("h100-vm")))
-                    .ncclLog(Fixtures.corpus("h100-vm/nccl.log"))
+                withLog(
+                        Audit.create().node(Fixtures.read(Fixtures.corpus("h100-vm"))),
+                        Fixtures.corpus("h100-vm/nccl.log"))
                     .run()))
         .isEmpty();
     assertThat(

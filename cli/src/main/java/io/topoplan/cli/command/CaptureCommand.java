@@ -7,6 +7,7 @@ import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.cli.option.MachineOptions;
 import io.topoplan.host.internal.capture.Capture;
+import io.topoplan.host.internal.capture.Machine;
 import io.topoplan.input.InputException;
 import io.topoplan.model.Topology;
 import java.io.ByteArrayOutputStream;
@@ -56,11 +57,10 @@ public final class CaptureCommand implements Callable<Integer> {
       names = "--pid",
       paramLabel = "PID",
       split = ",",
-      description =
-          "The same for this process and its descendants alone; with --processes, for them too.")
+      description = "Observe this process and its descendants, in addition to any --processes.")
   List<Long> pids = new ArrayList<>();
 
-  @Mixin MachineOptions host;
+  @Mixin MachineOptions local;
 
   private final Terminal terminal;
 
@@ -71,22 +71,18 @@ public final class CaptureCommand implements Callable<Integer> {
   @Override
   public Integer call() throws InputException, IOException {
     Destination destination = new Destination(out, force, terminal);
+    Machine machine = local.machine();
     Capture capture =
         processes
-            ? host.host().captureWithProcesses(Set.copyOf(pids))
-            : pids.isEmpty()
-                ? host.host().capture()
-                : host.host().captureWithOnly(Set.copyOf(pids));
+            ? machine.captureWithProcesses(Set.copyOf(pids))
+            : pids.isEmpty() ? machine.capture() : machine.captureWithOnly(Set.copyOf(pids));
     Topology topology = capture.topology();
     terminal.warnOf(topology);
     ByteArrayOutputStream archive = new ByteArrayOutputStream();
     capture.writeTo(archive);
-    Path file =
-        destination.write(
-            new Destination.Result(
-                fileName(topology.hostName().orElse("node")),
-                archive.toByteArray(),
-                /* isPrivate= */ processes || !pids.isEmpty()));
+    String name = fileName(topology.hostName().orElse("node"));
+    boolean isPrivate = processes || !pids.isEmpty();
+    Path file = destination.write(new Destination.Result(name, archive.toByteArray(), isPrivate));
     if (!destination.isStandardOutput()) {
       terminal.tell(
           "wrote " + file.normalize() + " (" + terminal.reports().headline(topology) + ")");

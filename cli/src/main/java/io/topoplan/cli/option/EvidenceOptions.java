@@ -1,7 +1,11 @@
 package io.topoplan.cli.option;
 
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.Scope;
+import io.topoplan.audit.internal.ReadingPolicy;
+import io.topoplan.audit.internal.ReadingPolicy.Given;
 import io.topoplan.cli.io.FleetReading;
 import io.topoplan.cli.io.LogReading;
 import io.topoplan.cli.io.Terminal;
@@ -18,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -88,7 +93,7 @@ public final class EvidenceOptions {
   @Option(
       names = "--baseline",
       paramLabel = "SOURCE",
-      description = "The same node when it was well.")
+      description = "The same node when it was healthy.")
   @Nullable String baseline;
 
   @Option(
@@ -96,54 +101,65 @@ public final class EvidenceOptions {
       description = "Read this machine and its processes, although files are named.")
   boolean live;
 
+  /** Reads the evidence that the options name, and what {@link ReadingPolicy} adds to it. */
   public void addTo(Audit audit, Set<Scope> scopes, Terminal terminal) throws InputException {
-    boolean namesConfig = gresConf != null || cgroupConf != null || !slurmConf.isEmpty();
-    boolean namesFiles =
-        namesConfig
-            || !logs.isEmpty()
-            || !scontrol.isEmpty()
-            || lspci != null
-            || nodes.fleet != null;
-    boolean namesJob = !pids.isEmpty() || (job != null && scontrol.isEmpty());
-    boolean here = live || (nodes.sources.names.isEmpty() && (!namesFiles || namesJob));
-    Machine host = nodes.sources.host.host();
-    addNodes(audit, here, terminal);
-    if (!audit.hasObservations() && (here || namesJob) && !scopes.equals(Set.of(Scope.CONFIG))) {
-      audit.observations(host.observe(Set.copyOf(pids)));
+    Optional<Path> fleet = nodes.fleetAlone();
+    ReadingPolicy policy = new ReadingPolicy(given(), scopes);
+    Machine machine = nodes.sources.local.machine();
+    List<Source> sources = nodes.sources.open(terminal);
+    if (!sources.isEmpty()) {
+      audit.node(TopologyReader.read(sources));
+      for (Source source : sources) {
+        audit.observations(source);
+      }
     }
-    // What is out of scope is not even read, so it cannot fail a health check.
-    if (scopes.contains(Scope.JOB)) {
+    if (policy.readsLocalNode()) {
+      try {
+        audit.node(machine.capture().topology());
+      } catch (InputException unreadable) {
+        terminal.warn(String.valueOf(unreadable.getMessage()));
+      }
+    }
+    addHardware(audit, fleet, terminal);
+    if (policy.observesLocalProcesses(sources)) {
+      audit.observations(machine.observe(Set.copyOf(pids)));
+    }
+    if (policy.readsJobEvidence()) {
       addJob(audit, terminal);
     }
-    if (scopes.contains(Scope.JOB) || scopes.contains(Scope.CONFIG)) {
-      if (here && !namesConfig && scopes.equals(Set.of(Scope.CONFIG))) {
-        useInstalledConfig(terminal);
-      }
+    if (policy.readsSlurmEvidence()) {
+      policy.installedSlurmConf(terminal.environment()).ifPresent(this::useInstalledConfig);
       addSlurm(audit, terminal);
-      Optional.ofNullable(version)
-          .or(() -> here && gresConf != null ? host.slurmVersion() : Optional.empty())
-          .ifPresent(audit::slurmVersion);
+      if (version != null) {
+        audit.slurmVersion(version);
+      } else if (policy.asksInstalledVersion(gresConf != null)) {
+        machine.slurmVersion().ifPresent(audit::slurmVersion);
+      }
     }
   }
 
-  private void addNodes(Audit audit, boolean here, Terminal terminal) throws InputException {
-    if (!nodes.sources.names.isEmpty()) {
-      List<Source> named = nodes.sources.open(terminal);
-      audit.node(TopologyReader.read(named));
-      for (Source source : named) {
-        audit.observations(source);
-      }
-    } else if (here) {
-      try {
-        audit.node(nodes.sources.read(terminal));
-      } catch (InputException unreadable) {
-        terminal.tell("warning: " + unreadable.getMessage());
-      }
-    }
-    if (nodes.fleet != null) {
-      Cluster.Builder fleet = Cluster.builder();
-      FleetReading.forEach(nodes.fleet, terminal, fleet::add).orThrow();
-      audit.fleet(fleet.build());
+  private Set<Given> given() {
+    Map<Given, Boolean> given =
+        ImmutableMap.<Given, Boolean>builder()
+            .put(Given.LIVE, live)
+            .put(Given.SOURCE, !nodes.sources.names.isEmpty())
+            .put(Given.PID, !pids.isEmpty())
+            .put(Given.JOB, job != null)
+            .put(Given.FLEET, nodes.fleet != null)
+            .put(Given.NCCL_LOG, !logs.isEmpty())
+            .put(Given.LSPCI, lspci != null)
+            .put(Given.SCONTROL, !scontrol.isEmpty())
+            .put(Given.SLURM_FILE, gresConf != null || cgroupConf != null || !slurmConf.isEmpty())
+            .buildOrThrow();
+    return Maps.filterValues(given, Boolean::booleanValue).keySet();
+  }
+
+  private void addHardware(Audit audit, Optional<Path> fleet, Terminal terminal)
+      throws InputException {
+    if (fleet.isPresent()) {
+      Cluster.Builder cluster = Cluster.builder();
+      FleetReading.forEach(fleet.get(), terminal, cluster::add).orThrow();
+      audit.fleet(cluster.build());
     }
     if (baseline != null) {
       Topology before = TopologyReader.read(List.of(terminal.open(baseline)));
@@ -166,8 +182,7 @@ public final class EvidenceOptions {
     new LogReading(audit, terminal).read(logs);
   }
 
-  private void useInstalledConfig(Terminal terminal) {
-    Path main = Path.of(terminal.environment().getOrDefault("SLURM_CONF", "/etc/slurm/slurm.conf"));
+  private void useInstalledConfig(Path main) {
     slurmConf.add(main.toString());
     gresConf = ifExists(main.resolveSibling("gres.conf"));
     cgroupConf = ifExists(main.resolveSibling("cgroup.conf"));

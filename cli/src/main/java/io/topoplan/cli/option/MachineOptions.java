@@ -13,7 +13,7 @@ public final class MachineOptions {
       description = "How long to wait for each answer from this machine's GPU driver. Default: 30.")
   @Nullable Integer seconds;
 
-  public Machine host() {
+  public Machine machine() {
     return seconds == null
         ? Machine.local()
         : Machine.local().withTimeLimit(Duration.ofSeconds(seconds));

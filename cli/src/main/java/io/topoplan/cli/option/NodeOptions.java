@@ -19,7 +19,7 @@ public final class NodeOptions {
           "Many nodes, of any kinds: a folder with one source for each, named after its host.")
   @Nullable Path fleet;
 
-  /** Returns the fleet's folder, for a command that takes either that or sources. */
+  /** Returns the fleet's folder, if one is given. A SOURCE beside it is refused. */
   public Optional<Path> fleetAlone() {
     checkUsage(
         fleet == null || sources.names.isEmpty(), "give either --fleet or a SOURCE, not both");

@@ -13,7 +13,6 @@ import picocli.CommandLine.Parameters;
 
 /** The arguments that say which node to read. */
 public final class SourceOptions {
-
   @Parameters(
       paramLabel = "SOURCE",
       description =
@@ -21,10 +20,12 @@ public final class SourceOptions {
               + " describe one node together. Default: this machine.")
   public List<String> names = new ArrayList<>();
 
-  @Mixin MachineOptions host;
+  @Mixin MachineOptions local;
 
   public Topology read(Terminal terminal) throws InputException {
-    return names.isEmpty() ? host.host().capture().topology() : TopologyReader.read(open(terminal));
+    return names.isEmpty()
+        ? local.machine().capture().topology()
+        : TopologyReader.read(open(terminal));
   }
 
   List<Source> open(Terminal terminal) throws InputException {
