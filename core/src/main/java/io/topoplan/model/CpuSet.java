@@ -3,13 +3,7 @@ package io.topoplan.model;
 import static com.google.common.base.Preconditions.checkState;
 import static io.topoplan.input.UsageException.checkUsage;
 
-import com.google.common.base.Ascii;
-import com.google.common.base.CharMatcher;
-import com.google.common.base.Splitter;
-import com.google.common.primitives.Ints;
-import io.topoplan.input.UsageException;
-import io.topoplan.internal.RangeList;
-import io.topoplan.internal.SafeText;
+import io.topoplan.model.internal.RangeList;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -24,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CpuSet {
   /** One more than the highest CPU number accepted: eight times what Linux can be built for. */
-  public static final int LIMIT = 65_536;
+  public static final int LIMIT = RangeList.LIMIT;
 
   private static final CpuSet EMPTY = new CpuSet(new BitSet());
 
@@ -56,40 +50,7 @@ public final class CpuSet {
    * @throws IllegalArgumentException if the text is no such list; the message says why
    */
   public static CpuSet parse(String list) {
-    BitSet bits = new BitSet();
-    if (!list.isBlank()) {
-      for (String item : Splitter.on(',').trimResults().split(list)) {
-        int dash = item.indexOf('-');
-        int colon = dash < 0 ? -1 : item.indexOf(':', dash);
-        int first = number(dash < 0 ? item : item.substring(0, dash), list);
-        int last =
-            dash < 0
-                ? first
-                : number(item.substring(dash + 1, colon < 0 ? item.length() : colon), list);
-        int step = colon < 0 ? 1 : number(item.substring(colon + 1), list);
-        checkUsage(first <= last, "the range '%s' runs backwards", item);
-        checkUsage(step > 0, "the range '%s' has a step of 0", item);
-        if (step == 1) {
-          bits.set(first, last + 1);
-        }
-        for (int cpu = first; step > 1 && cpu <= last; cpu += step) {
-          bits.set(cpu);
-        }
-      }
-    }
-    return new CpuSet(bits);
-  }
-
-  private static int number(String digits, String list) {
-    if (digits.isEmpty() || !CharMatcher.inRange('0', '9').matchesAllOf(digits)) {
-      throw new UsageException(SafeText.quote(list) + " is not a list such as 0-3,8-11");
-    }
-    Integer number = Ints.tryParse(digits);
-    if (number == null || number >= LIMIT) {
-      throw new UsageException(
-          Ascii.truncate(digits, 20, "...") + " is above the limit of " + (LIMIT - 1));
-    }
-    return number;
+    return new CpuSet(RangeList.parse(list));
   }
 
   /** Returns the CPUs that are in any of the sets. */

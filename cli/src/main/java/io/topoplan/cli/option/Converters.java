@@ -9,6 +9,7 @@ import io.topoplan.launch.LaunchOptions;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
+import io.topoplan.model.internal.RangeList;
 import io.topoplan.plan.Goal;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmVersion;
@@ -88,7 +89,7 @@ public final class Converters {
   }
 
   static List<GpuId> gpus(String list) {
-    return GpuId.listOf(CpuSet.parse(list).stream().toArray());
+    return GpuId.listOf(RangeList.parse(list).stream().toArray());
   }
 
   private static <T> T parse(Function<String, T> parser, String text) {

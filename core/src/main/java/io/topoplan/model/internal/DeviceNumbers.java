@@ -2,7 +2,6 @@ package io.topoplan.model.internal;
 
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.internal.RangeList;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Vertex;
 import java.util.Collection;

@@ -2,6 +2,9 @@ package io.topoplan.model.internal;
 
 /** How one host goes by several names. */
 public final class HostNames {
+  /** What a host is called whose name no source gave. */
+  public static final String UNNAMED = "localhost";
+
   private HostNames() {}
 
   /** Returns the name without its domain, as Slurm knows a node. An IPv4 address stays whole. */

@@ -12,6 +12,7 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.HostNames;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.PathWeights;
@@ -74,7 +75,7 @@ public final class PlanEngine {
 
   /** Returns the engine of a cluster of one host, which need not have a name. */
   public static PlanEngine ofOneHost(Topology host, NodeModel model) {
-    List<String> names = List.of(host.hostName().orElse("localhost"));
+    List<String> names = List.of(host.hostName().orElse(HostNames.UNNAMED));
     return new PlanEngine(names, List.of(host), List.of(model), Network.oneSwitch(names));
   }
 

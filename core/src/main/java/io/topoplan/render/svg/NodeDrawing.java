@@ -6,7 +6,6 @@ import static java.util.Comparator.comparingInt;
 
 import com.google.common.collect.Iterables;
 import io.topoplan.internal.Plurals;
-import io.topoplan.internal.RangeList;
 import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
@@ -15,6 +14,7 @@ import io.topoplan.model.Nic;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
 import io.topoplan.model.internal.Cpus;
+import io.topoplan.model.internal.RangeList;
 import io.topoplan.render.svg.Svg.Box;
 import io.topoplan.render.svg.Svg.Font;
 import io.topoplan.render.svg.Svg.Pen;

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 
 import com.google.common.collect.Lists;
 import io.topoplan.internal.Plurals;
-import io.topoplan.internal.RangeList;
 import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
@@ -19,6 +18,7 @@ import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.Locality;
+import io.topoplan.model.internal.RangeList;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

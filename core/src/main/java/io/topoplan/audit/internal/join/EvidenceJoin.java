@@ -110,7 +110,7 @@ public final class EvidenceJoin {
     if (inputs.job.isPresent()
         && inputs.scontrol.jobs == 0
         && seen.processes().values().stream().noneMatch(running::isChosen)) {
-      String host = seen.host().isEmpty() ? "the observed host" : seen.host();
+      String host = seen.host().orElse("the observed host");
       String advice = "run this on one of its nodes, or give --scontrol";
       throw new InputException(
           "job " + inputs.job.get(), "has no process on " + host + "; " + advice);

@@ -17,6 +17,7 @@ import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Cpus;
 import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.HostNames;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import io.topoplan.slurm.HostList;
@@ -85,7 +86,7 @@ public final class JobBinding {
   }
 
   public static String host(Rank rank) {
-    return rank.node().orElse("localhost");
+    return rank.node().orElse(HostNames.UNNAMED);
   }
 
   private RankBinding bind(List<Rank> local, int localRank, HostKind kind, NetworkPorts network) {

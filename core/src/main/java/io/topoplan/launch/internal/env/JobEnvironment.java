@@ -6,17 +6,18 @@ import static io.topoplan.launch.internal.env.RankVariables.SLURM_TASKS;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.UsageException;
-import io.topoplan.internal.RangeList;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.model.internal.Locality;
+import io.topoplan.model.internal.RangeList;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -159,7 +160,9 @@ public final class JobEnvironment {
   /** Returns the GPUs that Slurm gave the step or else the job, if it lists them one by one. */
   private Optional<Set<Integer>> grantedGpus() {
     String list = has("SLURM_STEP_GPUS") ? get("SLURM_STEP_GPUS") : get("SLURM_JOB_GPUS");
-    return list.matches("\\d{1,4}(,\\d{1,4})*") ? RangeList.parse(list) : Optional.empty();
+    return list.matches("\\d{1,4}(,\\d{1,4})*")
+        ? Optional.of(new TreeSet<>(RangeList.parse(list).stream().boxed().toList()))
+        : Optional.empty();
   }
 
   /**

@@ -1,9 +1,9 @@
 package io.topoplan.plan.internal.explain;
 
-import io.topoplan.internal.RangeList;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.RangeList;
 import io.topoplan.plan.Compromise;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.GpuRequest;

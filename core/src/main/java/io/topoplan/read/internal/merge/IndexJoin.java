@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
-import io.topoplan.internal.RangeList;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.RangeList;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;

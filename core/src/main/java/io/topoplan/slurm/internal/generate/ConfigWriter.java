@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.topoplan.internal.RangeList;
 import io.topoplan.internal.SafeText;
+import io.topoplan.model.internal.RangeList;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmVersion;

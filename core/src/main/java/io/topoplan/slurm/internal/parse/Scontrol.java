@@ -1,6 +1,6 @@
 package io.topoplan.slurm.internal.parse;
 
-import static io.topoplan.input.UsageException.checkUsage;
+import static com.google.common.collect.ImmutableSet.toImmutableSet;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
@@ -10,9 +10,8 @@ import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.input.internal.Text;
-import io.topoplan.internal.RangeList;
-import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.internal.RangeList;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmThreads;
 import io.topoplan.slurm.SocketLayout;
@@ -149,9 +148,7 @@ public final class Scontrol {
 
   private static Set<Integer> gpuIndexes(String gres) {
     String list = GPUS.matcher(gres).results().map(each -> each.group(1)).collect(joining(","));
-    Optional<Set<Integer>> indexes = list.isEmpty() ? Optional.of(Set.of()) : RangeList.parse(list);
-    checkUsage(indexes.isPresent(), "%s is not a list of GPUs such as 0-3,6", SafeText.quote(list));
-    return indexes.get();
+    return RangeList.parse(list).stream().boxed().collect(toImmutableSet());
   }
 
   private static Node node(ScontrolRecord node) throws InputException {
