@@ -32,7 +32,15 @@ public abstract class Assumption {
     /** Where the devices sit on the PCI tree. */
     PCIE_TREE,
     /** How fast the PCIe links are. */
-    PCIE_BANDWIDTH
+PCIE_BANDWIDTH,
+/** Which generation the GPUs are of. */
+GPU_GENERATION,
+/** Which kind the CPUs are of. */
+CPU_KIND,
+/** Whether GPUs can read each other's memory over PCIe. */
+PEER_ACCESS,
+/** How fast the NICs' ports are. */
+NIC_RATE
   }
 
   Assumption() {}

@@ -63,7 +63,10 @@ public abstract class CpuLayout {
   /** Returns the most threads that a core has, which can be known when {@link #cores} is not. */
   public abstract Optional<Integer> threadsPerCore();
 
-  /** Returns a builder that starts from this layout. */
+  /** Returns the family of the CPUs. */
+public abstract Optional<CpuKind> kind();
+
+/** Returns a builder that starts from this layout. */
   public abstract Builder toBuilder();
 
   /** Builds a {@link CpuLayout}. */
@@ -109,7 +112,10 @@ public abstract class CpuLayout {
     /** Sets {@link CpuLayout#threadsPerCore}; null for unknown. */
     public abstract Builder threadsPerCore(@Nullable Integer threads);
 
-    abstract CpuLayout autoBuild();
+    /** Sets {@link CpuLayout#kind}; null for unknown. */
+public abstract Builder kind(@Nullable CpuKind kind);
+
+abstract CpuLayout autoBuild();
 
     /**
      * Returns the layout.

@@ -20,7 +20,7 @@ public abstract class DevicePath {
         .b(Comparators.max(one, other))
         .pathClass(pathClass)
         .links(pathClass.isFabric() ? 1 : 0)
-        .bandwidthAssumed(false)
+        .bandwidthAssumed(false).bandwidthMeasured(false)
         .healthPercent(100);
   }
 
@@ -42,13 +42,16 @@ public abstract class DevicePath {
   /** Returns the pair's class on PCIe, which a fabric path hides in a matrix. */
   public abstract Optional<PathClass> pcieClass();
 
-  /** Returns the nominal bandwidth in one direction. */
+  /** Returns the bandwidth in one direction: nominal, unless it was measured. */
   public abstract Optional<Double> gigabytesPerSecond();
 
   /** Returns whether the bandwidth rests on a link generation that was not read. */
   public abstract boolean bandwidthAssumed();
 
-  /** Returns the share of its bandwidth that the path has left; below 100 when it is degraded. */
+  /** Returns whether the bandwidth was measured, as by nvbandwidth. */
+public abstract boolean bandwidthMeasured();
+
+/** Returns the share of its bandwidth that the path has left; below 100 when it is degraded. */
   public abstract int healthPercent();
 
   /** Returns whether two GPUs can read each other's memory. The class does not tell. */
@@ -89,7 +92,10 @@ public abstract class DevicePath {
     /** Sets {@link DevicePath#bandwidthAssumed}. */
     public abstract Builder bandwidthAssumed(boolean assumed);
 
-    /** Sets {@link DevicePath#healthPercent}. */
+    /** Sets {@link DevicePath#bandwidthMeasured}. */
+public abstract Builder bandwidthMeasured(boolean measured);
+
+/** Sets {@link DevicePath#healthPercent}. */
     public abstract Builder healthPercent(int percent);
 
     /** Sets {@link DevicePath#peerAccess}. */

@@ -1,5 +1,7 @@
 package io.topoplan.model;
 
+import io.topoplan.model.internal.Generations;
+
 import com.google.auto.value.AutoValue;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +29,10 @@ public abstract class Gpu implements Device {
   /** Returns the product name, such as {@code NVIDIA H100 80GB HBM3}. */
   public abstract Optional<String> model();
 
-  /** Returns the UUID, as {@code CUDA_VISIBLE_DEVICES} takes it. */
+  /** Returns the architecture, as a source gave it or as the {@link #model} tells. */
+public abstract Optional<GpuGeneration> generation();
+
+/** Returns the UUID, as {@code CUDA_VISIBLE_DEVICES} takes it. */
   public abstract Optional<String> uuid();
 
   @Override
@@ -87,7 +92,10 @@ public abstract class Gpu implements Device {
     /** Sets {@link Gpu#model}. */
     public abstract Builder model(@Nullable String model);
 
-    /** Sets {@link Gpu#uuid}. */
+    /** Sets {@link Gpu#generation}. */
+public abstract Builder generation(@Nullable GpuGeneration generation);
+
+/** Sets {@link Gpu#uuid}. */
     public abstract Builder uuid(@Nullable String uuid);
 
     /** Sets {@link Gpu#pci}. */
@@ -126,7 +134,12 @@ public abstract class Gpu implements Device {
     /** Sets {@link Gpu#usable}. */
     public abstract Builder usable(boolean usable);
 
-    /** Returns the GPU. */
-    public abstract Gpu build();
+    abstract Gpu autoBuild();
+
+/** Returns the GPU. */
+public final Gpu build() {
+Gpu gpu = autoBuild();
+return gpu.generation().isPresent() ? gpu : generation(gpu.model().map(Generations::ofName).orElse(null)).autoBuild();
+}
   }
 }

@@ -46,7 +46,7 @@ public abstract class Link {
         gigabytesPerSecond > 0 && Double.isFinite(gigabytesPerSecond),
         "bandwidth must be positive: %s",
         gigabytesPerSecond);
-    return new AutoValue_Link(a, b, kind, count, gigabytesPerSecond, bandwidthAssumed, 100);
+    return new AutoValue_Link(a, b, kind, count, gigabytesPerSecond, bandwidthAssumed, false, 100);
   }
 
   /** Returns one end; on PCIe, the one farther from the CPUs. */
@@ -61,20 +61,33 @@ public abstract class Link {
   /** Returns how many parallel links it stands for. */
   public abstract int count();
 
-  /** Returns the nominal bandwidth of them all, in one direction. */
+  /** Returns the bandwidth of them all in one direction: nominal, unless it was measured. */
   public abstract double gigabytesPerSecond();
 
   /** Returns whether that rests on a link generation that was not read. */
   public abstract boolean bandwidthAssumed();
 
-  /** Returns the share of its lanes that are in use; below 100 when it is degraded. */
+  /** Returns whether that was measured, as by nvbandwidth. */
+public abstract boolean bandwidthMeasured();
+
+/** Returns the share of its lanes that are in use; below 100 when it is degraded. */
   public abstract int healthPercent();
 
   /** Returns the same link with this share of its lanes in use. */
   public final Link withHealth(int percent) {
     return new AutoValue_Link(
-        a(), b(), kind(), count(), gigabytesPerSecond(), bandwidthAssumed(), percent);
-  }
+        a(), b(), kind(), count(), gigabytesPerSecond(), bandwidthAssumed(), bandwidthMeasured(), percent); }
+
+/** Returns the same link with a measured bandwidth. */
+public final Link withMeasured(double bandwidth) {
+Link checked = of(a(), b(), kind(), count(), bandwidth, false);
+return new AutoValue_Link(a(), b(), kind(), count(), checked.gigabytesPerSecond(), false, true, healthPercent());
+}
+
+/** Returns the same link with another far end. */
+public final Link leadingTo(Vertex end) {
+return new AutoValue_Link(a(), end, kind(), count(), gigabytesPerSecond(), bandwidthAssumed(), bandwidthMeasured(), healthPercent());
+}
 
   /** Returns whether no source showed it, and only the path classes imply it. */
   public final boolean inferred() {

@@ -10,9 +10,10 @@ import java.util.Map;
  *
  * <p>Unless the request has another {@link HostPolicy}, hosts are chosen by these criteria in
  * order: the lowest switch or block that has room for the job; the fewest switches or blocks below
- * it; the fewest hosts; the best weakest link inside those hosts; where each GPU has a NIC of its
- * own rail, the same GPUs on every host; and the least left over on those hosts and under that
- * switch. A job gets all that it asks for, or a {@link Refusal}.
+ * it; the fewest hosts; the most bandwidth on the slowest of them or, for other goals and weights,
+ * the best weakest link; where each GPU has a NIC of its own rail, the same GPUs on every host; and
+ * the least left over on those hosts and under that switch. A job gets all that it asks for, or a
+ * {@link Refusal}.
  *
  * <p>Like a {@link Planner}, it is safe to share between threads, and remembers no allocation.
  */

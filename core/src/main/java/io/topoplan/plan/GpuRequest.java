@@ -28,6 +28,7 @@ public abstract class GpuRequest {
     checkUsage(count > 0, "the number of GPUs must be positive: %s", count);
     return new AutoValue_GpuRequest.Builder()
         .count(count)
+        .hosts(1)
         .goal(Goal.COLLECTIVE)
         .requiredGpus(List.of())
         .coresPerGpu(Job.ENOUGH_CORES);
@@ -35,6 +36,9 @@ public abstract class GpuRequest {
 
   /** Returns how many GPUs are wanted. */
   public abstract int count();
+
+  /** Returns how many hosts the job has; 1 unless set. With more, the way to the NICs counts. */
+  public abstract int hosts();
 
   /** Returns what to optimise. */
   public abstract Goal goal();
@@ -47,7 +51,8 @@ public abstract class GpuRequest {
 
   /**
    * Returns the worst class of path that is acceptable: on the ring or, for {@link Goal#PAIRWISE},
-   * between any two. {@link PathClass#NVLINK} means NVLink or nothing.
+   * between any two. {@link PathClass#NVLINK} means NVLink or nothing. In a {@link PlanRequest}
+   * with traffic and the collective goal, it applies to the heaviest flows instead.
    */
   public abstract Optional<PathClass> floor();
 
@@ -66,6 +71,9 @@ public abstract class GpuRequest {
     Builder() {}
 
     abstract Builder count(int count);
+
+    /** Sets {@link GpuRequest#hosts}. */
+    public abstract Builder hosts(int hosts);
 
     /** Sets {@link GpuRequest#goal}. */
     public abstract Builder goal(Goal goal);
@@ -98,6 +106,7 @@ public abstract class GpuRequest {
     /** Returns the request, after checking its numbers. */
     public final GpuRequest build() {
       GpuRequest request = autoBuild();
+      checkUsage(request.hosts() > 0, "the number of hosts must be positive: %s", request.hosts());
       checkUsage(
           request.coresPerGpu() >= 0,
           "cores per GPU must not be negative: %s",

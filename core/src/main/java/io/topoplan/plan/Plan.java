@@ -38,6 +38,12 @@ public abstract non-sealed class Plan implements Placement {
   /** Returns whether the hosts, the GPUs and any mapping of ranks are all proved best. */
   public abstract boolean optimal();
 
+  /**
+   * Returns the bandwidth that the job should reach, if that {@linkplain Planner#predict can be
+   * predicted}.
+   */
+  public abstract Optional<Prediction> prediction();
+
   /** Returns the weakest link of the best ring through the job's GPUs; one GPU has none. */
   public abstract Optional<DevicePath> weakestLink();
 
@@ -76,6 +82,9 @@ public abstract non-sealed class Plan implements Placement {
 
     /** Sets {@link Plan#optimal}. */
     public abstract Builder optimal(boolean optimal);
+
+    /** Sets {@link Plan#prediction}; null for none. */
+    public abstract Builder prediction(@Nullable Prediction prediction);
 
     /** Sets {@link Plan#weakestLink}; null for none. */
     public abstract Builder weakestLink(@Nullable DevicePath link);

@@ -2,9 +2,14 @@ package io.topoplan.plan;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.internal.PlanEngine;
+import io.topoplan.plan.internal.bandwidth.JobExtent;
 import io.topoplan.plan.internal.node.NodeModel;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * Plans jobs on one node. It gives the same plans as a {@link ClusterPlanner} of that one host.
@@ -19,9 +24,9 @@ import io.topoplan.plan.internal.node.NodeModel;
  * free arrives with each request. The same request always gives the same answer. It keeps up to
  * 4,096 recent choices of GPUs, in about 2 MB.
  *
- * <p>The choice of GPUs is exact for up to 16 free GPUs, and for any number whose paths all weigh
- * the same, as behind NVSwitch. Otherwise the search stops after a fixed number of steps and,
- * unless it had finished, the answer says that it is not proved.
+ * <p>The choice of GPUs is exact for up to 16 free GPUs and, for a job on one host, for any number
+ * behind NVSwitch. Otherwise the search stops after a fixed number of steps and, unless it had
+ * finished, the answer says that it is not proved.
  */
 public final class Planner {
   private final Topology topology;
@@ -63,6 +68,19 @@ public final class Planner {
    */
   public Selection chooseGpus(GpuRequest request) {
     return model.chooseGpus(request);
+  }
+
+  /**
+   * Predicts the bandwidth of a job that has these GPUs on each of so many hosts like this one.
+   *
+   * @return empty for one GPU on one host, if the sources do not show the GPUs' links or, for
+   *     several hosts, a NIC, and for GPUs that neither NCCL nor RCCL drives
+   * @throws IllegalArgumentException if there is no GPU or no host, or the node lacks one of the
+   *     GPUs
+   */
+  public Optional<Prediction> predict(Collection<GpuId> gpus, int hosts) {
+    checkArgument(!gpus.isEmpty() && hosts > 0, "a job needs a GPU and a host");
+    return model.predict(List.copyOf(gpus), new JobExtent(hosts, 1));
   }
 
   /**

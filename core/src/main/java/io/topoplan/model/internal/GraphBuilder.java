@@ -109,8 +109,7 @@ public final class GraphBuilder {
         Junction.Kind.PCIE_SWITCH,
         parent -> !isSwitch(parent) || Junction.isInferred(parent));
     separateWithinOuterSwitches();
-    Set<Link> links = new LinkedHashSet<>();
-    node.links().stream().filter(link -> link.kind().isFabric()).forEach(links::add);
+    Set<Link> links = new LinkedHashSet<>(FabricLinks.of(node));
     for (Vertex vertex : Iterables.concat(Lists.transform(devices, Device::id), uplinks.keySet())) {
       links.addAll(Lists.reverse(wayUp(vertex)));
     }
@@ -268,17 +267,7 @@ public final class GraphBuilder {
   }
 
   private void hang(Vertex vertex, Vertex parent) {
-    Link old = uplink(vertex);
-    uplinks.put(
-        vertex,
-        Link.of(
-                vertex,
-                parent,
-                old.kind(),
-                old.count(),
-                old.gigabytesPerSecond(),
-                old.bandwidthAssumed())
-            .withHealth(old.healthPercent()));
+    uplinks.put(vertex, uplink(vertex).leadingTo(parent));
   }
 
   private static Collection<List<Vertex>> groups(Set<Vertex> vertices, UnionFind<Vertex> sets) {

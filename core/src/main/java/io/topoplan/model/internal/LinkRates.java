@@ -1,7 +1,9 @@
 package io.topoplan.model.internal;
 
 import com.google.common.primitives.Ints;
+import io.topoplan.model.CpuKind;
 import io.topoplan.model.DevicePath;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Link;
 import io.topoplan.model.PathClass;
 import java.util.regex.Pattern;
@@ -37,6 +39,15 @@ public final class LinkRates {
   public static final int COST_UNDER_ONE_SWITCH = 1_000;
   public static final int COST_OF_EACH_LEVEL = 10_000;
 
+  /** The share of a nominal PCIe rate that all-reduce gets: 12 GB/s of generation 3 x16. */
+  public static final double USABLE_OF_PCIE = 12 / 15.75;
+
+  /** The same for XGMI, after RCCL's 48 GB/s of an MI300 link's 64. */
+  public static final double USABLE_OF_XGMI = 0.75;
+
+  /** The same for a rate that was measured with copies. */
+  public static final double USABLE_OF_MEASURED = 0.9;
+
   private static final int WEIGHT_THROUGH_HOST = 10;
 
   private LinkRates() {}
@@ -57,14 +68,13 @@ public final class LinkRates {
   }
 
   /**
-   * Returns a path's standard weight. Bandwidth would not do, being often the same for all PCIe
-   * classes.
+   * Returns a path's standard weight: on a GPU fabric, its GB/s. On PCIe that would not do, being
+   * often the same for all classes.
    */
   public static int weight(DevicePath path) {
     int weight =
         switch (path.pathClass()) {
-          case NVLINK, HCCS -> 25 * path.links();
-          case XGMI, SIO -> 50 * path.links();
+          case NVLINK, XGMI, SIO, HCCS -> (int) Math.round(ofFabric(path));
           case PIX -> 13;
           case PXB -> 12;
           case PHB -> WEIGHT_THROUGH_HOST;
@@ -89,6 +99,75 @@ public final class LinkRates {
    */
   public static int nicTier(PathClass pathClass) {
     return pathClass.isAtLeast(PathClass.PXB) ? 0 : pathClass.isAtLeast(PathClass.NODE) ? 1 : 2;
+  }
+
+  /** Returns the bandwidth of a path on a GPU fabric. */
+  static double ofFabric(DevicePath path) {
+    return path.gigabytesPerSecond()
+        .orElse(path.links() * assumedPerLink(Link.Kind.valueOf(path.pathClass().name())));
+  }
+
+  /** Returns the nominal figure for one NVLink or XGMI link of a generation. */
+  public static double perLink(GpuGeneration generation) {
+    return switch (generation) {
+      case MAXWELL, PASCAL -> 20;
+      case VOLTA, TURING, AMPERE, ADA, HOPPER -> 25;
+      case AMPERE_GA10X -> 14.0625;
+      case BLACKWELL, CDNA2 -> 50;
+      case CDNA1 -> 46;
+      case CDNA3 -> 64;
+      case CDNA4 -> 76.8;
+    };
+  }
+
+  /** Returns what all-reduce gets of one NVLink, by NCCL's own figures. */
+  public static double usablePerNvlink(GpuGeneration generation) {
+    return switch (generation) {
+      case PASCAL -> 18;
+      case AMPERE_GA10X -> 12;
+      case HOPPER -> 20.6;
+      case BLACKWELL -> 40.1;
+      default -> 20;
+    };
+  }
+
+  /** Returns the share of that at which NVSwitch reduces data itself (NVLS); 0 if it cannot. */
+  public static double usableOfNvls(GpuGeneration generation) {
+    return switch (generation) {
+      case HOPPER -> 0.85;
+      case BLACKWELL -> 0.75;
+      default -> 0;
+    };
+  }
+
+  /** Returns what all-reduce gets between two NUMA nodes, by NCCL's own figures. */
+  public static double usableBetweenNumaNodes(CpuKind cpu) {
+    return switch (cpu) {
+      case INTEL_BROADWELL, ARM -> 6;
+      case INTEL_SKYLAKE, INTEL_ICE_LAKE -> 10;
+      case AMD_MILAN, AMD_GENOA -> 16;
+      case INTEL_SAPPHIRE_RAPIDS -> 22;
+      case POWER -> 32;
+      case INTEL_EMERALD_RAPIDS -> 40;
+    };
+  }
+
+  /** Returns the PCIe generation of a GPU. */
+  public static int pcieGeneration(GpuGeneration generation) {
+    return switch (generation) {
+      case MAXWELL, PASCAL, VOLTA, TURING -> 3;
+      case AMPERE, AMPERE_GA10X, ADA, CDNA1, CDNA2 -> 4;
+      case HOPPER, BLACKWELL, CDNA3, CDNA4 -> 5;
+    };
+  }
+
+  /** Returns the PCIe generation of a CPU. */
+  public static int pcieGeneration(CpuKind cpu) {
+    return switch (cpu) {
+      case INTEL_BROADWELL, INTEL_SKYLAKE -> 3;
+      case INTEL_ICE_LAKE, AMD_MILAN, POWER -> 4;
+      case INTEL_SAPPHIRE_RAPIDS, INTEL_EMERALD_RAPIDS, AMD_GENOA, ARM -> 5;
+    };
   }
 
   /** Returns the figure for one link whose generation is unknown. */

@@ -157,4 +157,9 @@ public final class NetworkTree {
     hosts.forEach(host -> positions.put(host, positions.size()));
     return positions;
   }
+
+  /** Returns whether any hosts are in a block. */
+  public boolean hasBlocks() {
+    return branches().stream().anyMatch(branch -> branch.device().block());
+  }
 }

@@ -125,7 +125,7 @@ public final class Routes {
   /**
    * Returns whether two devices are functions of one card, which are PIX with no switch between.
    */
-  static boolean isOneCard(Device a, Device b) {
+  public static boolean isOneCard(Device a, Device b) {
     PciAddress one = a.pci().orElse(null);
     PciAddress other = b.pci().orElse(null);
     return one != null

@@ -8,7 +8,6 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.model.internal.NetworkTree;
-import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
@@ -36,7 +35,9 @@ import java.util.stream.IntStream;
 
 /** Lays out each host's ranks, maps any traffic onto the slots, and writes the {@link Plan}. */
 final class PlanAssembler {
-  /** The facts that a plan rests on. Bandwidth figures are not among them. */
+  /**
+   * The facts that a plan rests on. Its prediction lists those that only the bandwidth rests on.
+   */
   private static final Assumption.Fact[] FACTS_USED = {
     Assumption.Fact.GPU_CPUS, Assumption.Fact.GPU_NUMA_NODE, Assumption.Fact.GPU_ORDER,
         Assumption.Fact.SMT_SIBLINGS,
@@ -82,36 +83,43 @@ final class PlanAssembler {
     }
     Optional<TrafficMapping> mapping =
         job.traffic().map(traffic -> new TrafficMapping(traffic, tree, parts));
+    if (mapping.isPresent() && !mapping.get().keepsFloor()) {
+      return RefusalExplainer.ofMapping(job, slots);
+    }
+    return write(mapping, slots, hostReasons, hostsProved);
+  }
+
+  private Plan write(
+      Optional<TrafficMapping> mapping, int slots, List<String> hostReasons, boolean hostsProved) {
     int[] rankInSlot =
         mapping.map(TrafficMapping::rankInSlot).orElse(IntStream.range(0, slots).toArray());
     Optional<Mapping> summary = mapping.map(TrafficMapping::summary);
+    JobPrediction prediction = new JobPrediction(parts, tree);
     PlannedHost weakest =
         Collections.min(
             distinct.values(),
             Comparator.<PlannedHost>comparingInt(
                     part -> part.gpus().weakestWeight(part.layout().choice))
                 .thenComparingInt(part -> -part.layout().slots.size()));
-    GpuChoice first = weakest.firstFreeGpus();
+    PlannedHost slowest = prediction.slowestHost().orElse(weakest);
+    Optional<String> named =
+        distinct.size() == 1 ? Optional.empty() : hosts.get(slowest.host()).hostName();
 
     List<String> reasons = new ArrayList<>(hostReasons);
     summary.map(HostReasons::ofMapping).ifPresent(reasons::add);
     if (parts.size() > 1) {
-      reasons.addAll(
-          HostReasons.ofSeveralHosts(
-              job.request(),
-              tree,
-              parts.size(),
-              distinct.size() == 1 ? Optional.empty() : hosts.get(weakest.host()).hostName()));
+      reasons.addAll(HostReasons.ofSeveralHosts(job.request(), tree, parts.size(), named));
     }
-    reasons.addAll(new NodeReasons(weakest).explain(first));
+    reasons.addAll(new NodeReasons(slowest).explain());
     return Plan.builder(ranks(rankInSlot))
         .goal(job.request().goal())
         .optimal(
             hostsProved
-                && distinct.values().stream().allMatch(part -> part.layout().choice.optimal())
+                && distinct.values().stream().allMatch(PlannedHost::isProved)
                 && summary.map(Mapping::optimal).orElse(true))
         .weakestLink(weakest.layout().choice.weakestLink().orElse(null))
-        .weakestLinkOfFirstGpus(first.weakestLink().orElse(null))
+        .prediction(prediction.prediction(named.orElse(null)).orElse(null))
+        .weakestLinkOfFirstGpus(weakest.firstFreeGpus().weakestLink().orElse(null))
         .mapping(summary.orElse(null))
         .reasons(reasons)
         .compromises(Compromises.of(parts, rankInSlot))

@@ -27,6 +27,7 @@ import io.topoplan.plan.internal.hosts.HostAllocation;
 import io.topoplan.plan.internal.hosts.HostCapacity;
 import io.topoplan.plan.internal.hosts.HostChooser;
 import io.topoplan.plan.internal.hosts.HostOutcome;
+import io.topoplan.plan.internal.hosts.WholeJob;
 import io.topoplan.plan.internal.node.Job;
 import io.topoplan.plan.internal.node.NodeModel;
 import java.util.HashMap;
@@ -135,8 +136,10 @@ public final class PlanEngine {
     return new Job(request.build(), job.traffic());
   }
 
-  private Placement planOn(Job job, List<HostCapacity> capacities) {
-    int ranks = countRanks(job, capacities);
+  private Placement planOn(Job job, List<HostCapacity> free) {
+    int ranks = countRanks(job, free);
+    WholeJob whole = new WholeJob(job, ranks, tree);
+    List<HostCapacity> capacities = HostCapacity.mapEach(free, host -> host.partOf(whole));
     GpuChooser.checkIncludes(job.gpusFor(ranks), Set.copyOf(job.request().requiredGpus()).size());
     HostOutcome choice = findHosts(job, ranks, capacities);
     if (choice instanceof HostOutcome.Given given) {
@@ -144,7 +147,8 @@ public final class PlanEngine {
     }
     if (choice instanceof HostOutcome.Chosen chosen) {
       return new PlanAssembler(hosts, tree, job, chosen.allocations())
-          .assemble(HostReasons.of(chosen, tree, names), chosen.proved());
+          .assemble(
+              HostReasons.of(chosen, tree, names), chosen.proved() && !chosen.fasterSpreadOut());
     }
     return choice instanceof HostOutcome.NoRoom noRoom
         ? new RefusalExplainer(noRoom.capacities(), job, ranks).noRoom(noRoom.mostRoom())

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Mapping;
-import io.topoplan.plan.internal.gpu.GpuTable;
+import io.topoplan.plan.internal.gpu.Slots;
 import io.topoplan.plan.internal.hosts.PlannedHost;
 import io.topoplan.plan.internal.mapping.CostNode;
 import io.topoplan.plan.internal.mapping.MappingCost;
@@ -37,7 +37,12 @@ final class TrafficMapping {
     for (PlannedHost part : parts) {
       CostNode.Interior interior =
           interiors.computeIfAbsent(
-              part.layout(), unused -> interior(part.gpus(), part.layout().slots));
+              part.layout(),
+              unused ->
+                  Slots.costs(
+                      part.gpus(),
+                      part.layout().gpusByRank,
+                      part.capacity().floorOfTraffic(part.layout().slots.size())));
       ofHost.put(part.host(), CostNode.host(interior, part.firstSlot()));
     }
     // Leaving a host must not look cheaper than staying in it.
@@ -76,32 +81,8 @@ final class TrafficMapping {
     return requireNonNull(ofBranch.get(ofBranch.lastKey()));
   }
 
-  /**
-   * Returns the costs inside a host. Between slots of several GPUs, it is the mean over their
-   * pairs.
-   */
-  private static CostNode.Interior interior(GpuTable gpus, List<NodeLayout.Slot> slots) {
-    int[][] own =
-        slots.stream()
-            .map(slot -> gpus.positions(slot.gpus()).stream().toArray())
-            .toArray(int[][]::new);
-    int[][] cost = new int[own.length][own.length];
-    boolean[][] onFabric = new boolean[own.length][own.length];
-    for (int a = 0; a < own.length; a++) {
-      for (int b = 0; b < own.length; b++) {
-        onFabric[a][b] = true;
-        for (int pair = 0; a != b && pair < own[a].length * own[b].length; pair++) {
-          int from = own[a][pair / own[b].length];
-          int to = own[b][pair % own[b].length];
-          if (from != to) {
-            cost[a][b] += LinkRates.costInHost(gpus.weight[from][to]);
-            onFabric[a][b] &= gpus.path(from, to).pathClass().isFabric();
-          }
-        }
-        cost[a][b] /= own[a].length * own[b].length;
-      }
-    }
-    return new CostNode.Interior(cost, onFabric);
+  boolean keepsFloor() {
+    return result.keepsFloor;
   }
 
   /** Returns the rank in each slot. */

@@ -110,7 +110,12 @@ public final class Compromises {
   private static List<GpuId> betterGpus(PlannedHost part) {
     GpuChoice chosen = part.layout().choice;
     return chosen.weakestLink().isPresent()
-            && part.capacity().node.chooseGpus(GpuRequest.of(chosen.gpus().size()))
+            && part.capacity()
+                    .node
+                    .chooseGpus(
+                        GpuRequest.builder(chosen.gpus().size())
+                            .hosts(part.capacity().usesNics(part.layout().slots.size()) ? 2 : 1)
+                            .build())
                 instanceof GpuChoice idle
             && LinkRates.avoidsPcie(idle.weakestLink().orElseThrow(), chosen.weakestLink().get())
         ? idle.gpus()

@@ -17,13 +17,24 @@ public final class HostReasons {
   /** Says why a search took these hosts. */
   public static List<String> of(
       HostOutcome.Chosen choice, NetworkTree tree, List<String> hostNames) {
+    List<String> reasons = new ArrayList<>(ofTightest(choice, tree, hostNames));
+    if (choice.fasterSpreadOut()) {
+      reasons.add(
+          "The job would have more bandwidth on more hosts, or on hosts farther apart; to spread"
+              + " it, give fewer ranks per node.");
+    }
+    return reasons;
+  }
+
+  private static List<String> ofTightest(
+      HostOutcome.Chosen choice, NetworkTree tree, List<String> hostNames) {
     List<HostAllocation> parts = choice.allocations();
     NetworkTree.Branch top = choice.pick().top();
     if (top == null) {
       return List.of(
           "The job fits on one host. Of those with room, "
               + hostNames.get(parts.get(0).host())
-              + " has the best links, and then the least left over.");
+              + " has the best GPUs for it, and then the least left over.");
     }
     long leaves = choice.pick().leaves();
     String where =
@@ -39,7 +50,7 @@ public final class HostReasons {
             + parts.size()
             + " hosts"
             + where
-            + ". Among as few hosts, these have the best links inside, and then the least left over"
+            + ". Among as few hosts, these have the best GPUs for it, and then the least left over"
             + (choice.proved() ? "." : ", as far as a greedy search can tell.");
     boolean takesAllGpus =
         parts.stream()
@@ -53,7 +64,7 @@ public final class HostReasons {
         hosts,
         choice.sameRails()
             ? "Every host uses GPUs of the same positions, and so the same rails."
-            : "No set of hosts as tight and as well linked was found with the same GPUs free and as"
+            : "No set of hosts as tight and as fast was found with the same GPUs free and as"
                 + " many cores near them, so some traffic changes rails.");
   }
 
@@ -95,12 +106,12 @@ public final class HostReasons {
     reasons.add(
         (request.traffic().isPresent() ? "" : "Ranks fill one host after another. ")
             + "What follows is for "
-            + weakest.map(host -> host + "; no host has weaker links.").orElse("each host."));
+            + weakest.map(host -> host + "; no host is slower.").orElse("each host."));
     if (request.floor().isPresent()) {
       boolean inBlock =
           request.floor().get().isFabric()
               && request.hosts().kind() == HostPolicy.Kind.BEST
-              && tree.branches().stream().anyMatch(branch -> branch.device().block());
+              && tree.hasBlocks();
       reasons.add(
           inBlock
               ? "The floor holds inside each host, and keeps the job in one block."

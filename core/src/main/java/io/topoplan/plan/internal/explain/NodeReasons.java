@@ -10,6 +10,7 @@ import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.cpu.CpuAssignment;
 import io.topoplan.plan.internal.gpu.GpuTable;
+import io.topoplan.plan.internal.gpu.Slots;
 import io.topoplan.plan.internal.hosts.HostCapacity;
 import io.topoplan.plan.internal.hosts.PlannedHost;
 import io.topoplan.plan.internal.node.NodeLayout;
@@ -19,6 +20,7 @@ import java.util.stream.IntStream;
 
 /** Puts the decisions for one host into sentences. */
 public final class NodeReasons {
+  private final PlannedHost part;
   private final HostCapacity capacity;
   private final GpuTable gpus;
   private final PlanRequest request;
@@ -27,6 +29,7 @@ public final class NodeReasons {
   private final List<String> reasons = new ArrayList<>();
 
   public NodeReasons(PlannedHost part) {
+    this.part = part;
     this.capacity = part.capacity();
     this.gpus = part.gpus();
     this.request = capacity.job.request();
@@ -35,7 +38,7 @@ public final class NodeReasons {
   }
 
   /** Returns the sentences, which compare the choice with taking the first free GPUs. */
-  public List<String> explain(GpuChoice first) {
+  public List<String> explain() {
     GpuChoice choice = layout.choice;
     reasons.add(
         DeviceNumbers.gpus(choice.gpus())
@@ -46,7 +49,12 @@ public final class NodeReasons {
       reasons.add(
           "The search reached its step budget, so this choice is not proved to be the best.");
     }
-    choice.weakestLink().ifPresent(link -> compare(link, choice, first));
+    if (part.leavesTrafficOpen()) {
+      reasons.add(
+          "Other GPUs were not proved worse for the traffic, since it is mapped after they are"
+              + " chosen.");
+    }
+    choice.weakestLink().ifPresent(link -> compare(link, choice, part.firstFreeGpus()));
     List<GpuId> split =
         choice.gpus().stream()
             .filter(gpu -> gpus.topology.gpu(gpu).migEnabled().orElse(false))
@@ -99,14 +107,25 @@ public final class NodeReasons {
                 ? ""
                 : ", and including " + DeviceNumbers.gpus(request.requiredGpus()))
             + ", ";
+    int ranks = layout.slots.size();
+    boolean byBandwidth = capacity.ringModel(ranks) != null;
+    if (capacity.choosesByTraffic(ranks)) {
+      return among
+          + "the set that serves the traffic best"
+          + (byBandwidth ? ", then has the most bandwidth" : "");
+    }
     if (count == 1) {
       return among
-          + "the best for free cores, then for a near NIC, then for what it leaves to later jobs";
+          + "the best for "
+          + (byBandwidth ? "bandwidth to the network, then for " : "")
+          + "free cores, then for a near NIC, then for what it leaves to later jobs";
     }
     return among
         + switch (request.goal()) {
           case COLLECTIVE ->
-              "the set whose ring has the best weakest link, then the highest sum of pair weights ("
+              "the set with "
+                  + (byBandwidth ? "the most bandwidth, then " : "")
+                  + "the best weakest link in its ring, then the highest sum of pair weights ("
                   + choice.weightSum()
                   + ")";
           case PAIRWISE ->
@@ -136,6 +155,16 @@ public final class NodeReasons {
   }
 
   private void explainOrder(GpuChoice choice) {
+    if (request.gpusPerRank() > 1 && layout.slots.size() > 1) {
+      if (!gpus.areEquallyJoined(gpus.members(choice.gpus()))) {
+        reasons.add(
+            "Each rank has GPUs that are as well joined as all ranks can have"
+                + (Slots.dividesExactly(gpus, gpus.members(choice.gpus()), layout.slots.size())
+                    ? "."
+                    : " along the ring."));
+      }
+      return;
+    }
     if (choice.gpus().size() < 3 || layout.slots.size() == 1 || request.traffic().isPresent()) {
       return;
     }

@@ -20,6 +20,17 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
         "for its " + Plurals.count(ranks, "rank") + " on " + host + ", " + refusal.message());
   }
 
+  /** Explains that the ranks that the mapping put on some host cannot keep the floor there. */
+  public static Refusal ofMapping(Job job, int ranks) {
+    return Refusal.of(
+        Refusal.Cause.BELOW_FLOOR,
+        job.gpusFor(ranks),
+        job.gpusFor(ranks),
+        "no mapping was found that keeps the heaviest flows inside each host on "
+            + job.request().floor().orElseThrow()
+            + " or better");
+  }
+
   /** Explains that no block has room for a job that must stay on a GPU fabric. */
   public Refusal noBlock() {
     return Refusal.of(

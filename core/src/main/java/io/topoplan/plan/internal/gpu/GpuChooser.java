@@ -8,6 +8,7 @@ import io.topoplan.plan.Goal;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.Refusal;
 import io.topoplan.plan.Selection;
+import io.topoplan.plan.internal.bandwidth.BandwidthModel;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Map;
@@ -19,14 +20,14 @@ public final class GpuChooser {
   /** Enough for every count of every set of free GPUs on a node of eight, for two goals. */
   private static final int MAX_REMEMBERED = 4_096;
 
-  /** The result of a search. {@code best} is null if no set reached the floor. */
-  private record Outcome(Objective.@Nullable Candidate best, boolean proved) {}
-
   private final GpuTable gpus;
   private final long steps;
+  private final @Nullable BandwidthModel bandwidth;
   private final Map<GpuQuery, Selection> memo = new ConcurrentHashMap<>();
 
-  public GpuChooser(GpuTable gpus, long steps) {
+  /** Starts a chooser. Without a bandwidth model, path weights alone decide. */
+  public GpuChooser(GpuTable gpus, @Nullable BandwidthModel bandwidth, long steps) {
+    this.bandwidth = bandwidth;
     this.gpus = gpus;
     this.steps = steps;
   }
@@ -64,7 +65,7 @@ public final class GpuChooser {
               + " not free");
     }
     Objective objective = new Objective(gpus, query);
-    Outcome outcome = search(objective);
+    SetSearch.Outcome outcome = new SetSearch(objective, query, bandwidth, steps).run();
     if (outcome.best() == null) {
       String message =
           "no %s of the %s free GPUs %s%s %s on %s or better"
@@ -75,7 +76,9 @@ public final class GpuChooser {
                       ? ""
                       : "that include " + DeviceNumbers.gpus(gpus.ids(required)) + " ",
                   outcome.proved() ? "have" : "were found, within the step budget, to have",
-                  query.goal() == Goal.PAIRWISE ? "all their paths" : "a ring",
+                  query.traffic().isPresent()
+                      ? "the heaviest flows"
+                      : query.goal() == Goal.PAIRWISE ? "all their paths" : "a ring",
                   query.floor().orElseThrow());
       return Refusal.of(Refusal.Cause.BELOW_FLOOR, count, free.length, message);
     }
@@ -108,54 +111,5 @@ public final class GpuChooser {
   private GpuChoice describe(int[][] weight, int[] members, boolean optimal) {
     return gpus.choice(
         members, Rings.best(weight, members, steps), gpus.weightSum(members), optimal);
-  }
-
-  private Outcome search(Objective objective) {
-    if (objective.free.length == objective.count && !objective.hasFloor) {
-      return new Outcome(objective.candidate(objective.free), true);
-    }
-    int[] levels = Rings.levels(objective.ringWeight, objective.free);
-    if (levels.length == 1 && levels[0] != Objective.FORBIDDEN) {
-      return new Outcome(UniformSearch.best(objective), true);
-    }
-    if (objective.goal != Goal.COLLECTIVE || objective.count == 1) {
-      levels = new int[] {0};
-    }
-    return objective.free.length <= Rings.MAX_EXACT
-        ? exact(objective, levels)
-        : budgeted(objective, levels);
-  }
-
-  /** Tries each weight of weakest link from the top. The first at which a set has a ring wins. */
-  private static Outcome exact(Objective objective, int[] levels) {
-    Objective.Candidate best = null;
-    for (int i = levels.length - 1;
-        best == null && i >= 0 && levels[i] != Objective.FORBIDDEN;
-        i--) {
-      best = SubsetSearch.best(objective, levels[i], Budget.unlimited(), null);
-    }
-    return new Outcome(best, true);
-  }
-
-  /** Does the same within the step budget, starting from a greedy answer. */
-  private Outcome budgeted(Objective objective, int[] levels) {
-    GreedySearch greedy = new GreedySearch(objective);
-    long left = steps;
-    boolean proved = true;
-    for (int i = levels.length - 1; i >= 0 && levels[i] >= greedy.level(); i--) {
-      // A level that has no ring can eat any budget, so each leaves half for those below.
-      boolean last = levels[i] == greedy.level() || i == 0;
-      long share = last ? left : left / 2;
-      Budget budget = new Budget(share);
-      Objective.Candidate best =
-          SubsetSearch.best(
-              objective, levels[i], budget, levels[i] == greedy.level() ? greedy.best() : null);
-      left -= share - budget.left();
-      proved &= !budget.exhausted();
-      if (best != null) {
-        return new Outcome(best, proved);
-      }
-    }
-    return new Outcome(greedy.best(), proved);
   }
 }

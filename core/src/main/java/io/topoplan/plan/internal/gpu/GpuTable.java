@@ -45,6 +45,7 @@ public final class GpuTable {
   /** The last earlier GPU that scores the same as this one in every set, or -1. */
   final int[] earlierTwin;
 
+  private final BitSet none = new BitSet();
   private final BitSet idle;
   private final BitSet usable = new BitSet();
   private final GpuId[] ids;
@@ -116,13 +117,21 @@ public final class GpuTable {
     return position;
   }
 
-  /** Returns the positions of these GPUs. */
+  /** Returns the positions of these GPUs, as a set that must not be changed. */
   public BitSet positions(List<GpuId> ids) {
+    if (ids.isEmpty()) {
+      return none;
+    }
     BitSet positions = new BitSet(size);
     for (int i = 0; i < ids.size(); i++) {
       positions.set(position(ids.get(i)));
     }
     return positions;
+  }
+
+  /** Returns the positions of these GPUs, ascending. */
+  public int[] members(List<GpuId> ids) {
+    return positions(ids).stream().toArray();
   }
 
   /**
@@ -162,6 +171,11 @@ public final class GpuTable {
   /** Returns the weight of the weakest link, which for one GPU is as good as can be. */
   public int weakestWeight(GpuChoice choice) {
     return choice.weakestLink().map(this::weight).orElse(Integer.MAX_VALUE);
+  }
+
+  /** Returns whether the paths between these GPUs all weigh the same. */
+  public boolean areEquallyJoined(int[] members) {
+    return Rings.levels(weight, members).length <= 1;
   }
 
   /** Returns whether GPUs differ in which NICs are nearest, as they do in a rail-wired cluster. */

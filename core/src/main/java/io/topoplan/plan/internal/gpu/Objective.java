@@ -6,8 +6,8 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Scores sets of GPUs for one query: the one statement of the criteria after the ring's weakest
- * link, which {@link Rings} finds.
+ * Scores sets of GPUs for one query: the one statement of the criteria that are quick to find. They
+ * come after those of {@link Criterion}.
  */
 final class Objective {
   /** The ring weight of a pair below the floor. */
@@ -16,17 +16,27 @@ final class Objective {
   /** More than there can be pairs, so that one shared uplink outweighs all shared NUMA nodes. */
   private static final long UPLINK_PENALTY = 1 << 20;
 
-  /** The criteria in their order. Each is better when higher, and adds up over localities. */
-  record Score(long affinity, long coreSupply, long nicWeight, long compactness, long leftover)
+  /**
+   * The criteria in their order. Each is better when higher, and adds up over localities. NICs come
+   * before compactness for a job that spans hosts, and after it for any other.
+   */
+  record Score(
+      long affinity,
+      long coreSupply,
+      long nicsFirst,
+      long compactness,
+      long nicsLater,
+      long leftover)
       implements Comparable<Score> {
-    static final Score ZERO = new Score(0, 0, 0, 0, 0);
+    static final Score ZERO = new Score(0, 0, 0, 0, 0, 0);
 
     Score plus(Score other) {
       return new Score(
           affinity + other.affinity,
           coreSupply + other.coreSupply,
-          nicWeight + other.nicWeight,
+          nicsFirst + other.nicsFirst,
           compactness + other.compactness,
+          nicsLater + other.nicsLater,
           leftover + other.leftover);
     }
 
@@ -36,7 +46,7 @@ final class Objective {
     }
 
     private long[] criteria() {
-      return new long[] {affinity, coreSupply, nicWeight, compactness, leftover};
+      return new long[] {affinity, coreSupply, nicsFirst, compactness, nicsLater, leftover};
     }
   }
 
@@ -81,8 +91,9 @@ final class Objective {
     this.count = query.count();
     this.free = query.free().stream().toArray();
     this.required = query.required().stream().toArray();
-    this.hasFloor = query.floor().isPresent();
-    this.ringWeight = query.floor().map(floor -> aboveFloor(gpus, floor)).orElse(gpus.weight);
+    // With traffic, the floor is for the groups that talk, and not for a ring through all.
+    this.hasFloor = query.floor().isPresent() && query.traffic().isEmpty();
+    this.ringWeight = aboveFloor(gpus, hasFloor ? query.floor().get() : null);
     this.weightToFree = new long[gpus.size];
     for (int a : free) {
       for (int b : free) {
@@ -91,7 +102,11 @@ final class Objective {
     }
   }
 
-  private static int[][] aboveFloor(GpuTable gpus, PathClass floor) {
+  /** Returns the pair weights, with {@link #FORBIDDEN} for the pairs below a floor. */
+  static int[][] aboveFloor(GpuTable gpus, @Nullable PathClass floor) {
+    if (floor == null) {
+      return gpus.weight;
+    }
     int[][] weights = new int[gpus.size][gpus.size];
     for (int a = 0; a < gpus.size; a++) {
       for (int b = 0; b < gpus.size; b++) {
@@ -121,6 +136,11 @@ final class Objective {
     return count > 1 && (goal == Goal.COLLECTIVE || (goal == Goal.HOST_BANDWIDTH && hasFloor));
   }
 
+  /** Returns the free GPUs that are not required. */
+  int[] optional() {
+    return Arrays.stream(free).filter(gpu -> !isRequired(gpu)).toArray();
+  }
+
   boolean isRequired(int gpu) {
     return query.required().get(gpu);
   }
@@ -147,6 +167,8 @@ final class Objective {
       localities += neighbours == 0 && goal != Goal.HOST_BANDWIDTH ? 1 : 0;
       leftover -= weightToFree[gpu];
     }
-    return new Candidate(members, new Score(affinity, -shortage, nicWeight, -localities, leftover));
+    long nicsFirst = query.acrossHosts() ? nicWeight : 0;
+    return new Candidate(
+        members, new Score(affinity, -shortage, nicsFirst, -localities, nicWeight, leftover));
   }
 }

@@ -35,7 +35,7 @@ final class SubsetSearch {
     this.budget = budget;
     this.best = start;
     int size = objective.gpus.size;
-    optional = Arrays.stream(objective.free).filter(gpu -> !objective.isRequired(gpu)).toArray();
+    optional = objective.optional();
     chosen = new int[objective.count];
     isChosen = new boolean[size];
     gain = new long[size];

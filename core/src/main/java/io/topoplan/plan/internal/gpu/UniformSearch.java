@@ -75,6 +75,11 @@ final class UniformSearch {
     return new Objective.Candidate(
         whole.members,
         new Objective.Score(
-            affinity, score.coreSupply(), score.nicWeight(), score.compactness(), 0));
+            affinity,
+            score.coreSupply(),
+            score.nicsFirst(),
+            score.compactness(),
+            score.nicsLater(),
+            0));
   }
 }

@@ -1,25 +1,35 @@
 package io.topoplan.plan.internal.hosts;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.math.IntMath;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.common.primitives.Ints;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.PathClass;
 import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.plan.Goal;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import io.topoplan.plan.Selection;
+import io.topoplan.plan.internal.bandwidth.RingModel;
 import io.topoplan.plan.internal.gpu.GpuQuery;
+import io.topoplan.plan.internal.gpu.Slots;
+import io.topoplan.plan.internal.mapping.HostTraffic;
 import io.topoplan.plan.internal.node.Job;
 import io.topoplan.plan.internal.node.NodeLayout;
 import io.topoplan.plan.internal.node.NodeModel;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a job can get from a host. Hosts of one kind with the same vacancy share one instance.
@@ -27,8 +37,10 @@ import java.util.stream.IntStream;
  * <p>It makes the choice of GPUs for each number of ranks, both to score the host and for the plan.
  */
 public final class HostCapacity {
-  /** What {@link #weakest} returns if the ranks do not fit. */
+  /** What {@link #quality} returns if the ranks do not fit. */
   private static final int IMPOSSIBLE = -1;
+
+  private static final long BRANCHES_TO_SCORE = 25_000;
 
   public final NodeModel node;
 
@@ -44,8 +56,14 @@ public final class HostCapacity {
   private final BitSet required;
   private final ImmutableIntArray coresByLocality;
   private final int cores;
+
+  /** Null until the job's size is known, which may depend on what is free. */
+  private final @Nullable WholeJob whole;
+
+  private final Map<Integer, Integer> qualities = new HashMap<>();
   private final Map<Integer, Selection> selections = new HashMap<>();
   private final Map<Integer, NodeLayout> layouts = new HashMap<>();
+  private long trafficCost = -1;
 
   public HostCapacity(NodeModel node, Job job) {
     PlanRequest request = job.request();
@@ -59,9 +77,11 @@ public final class HostCapacity {
     this.coresByLocality =
         node.cores.freeCoresByLocality(allCpus ? Optional.empty() : Optional.of(freeCpus));
     this.cores = node.cores.coreLimit(request);
+    this.whole = null;
   }
 
-  private HostCapacity(HostCapacity from, BitSet candidates, int cores) {
+  private HostCapacity(HostCapacity from, BitSet candidates, int cores, @Nullable WholeJob whole) {
+    this.whole = whole;
     this.node = from.node;
     this.job = from.job;
     this.freeGpus = from.freeGpus;
@@ -72,16 +92,28 @@ public final class HostCapacity {
     this.cores = cores;
   }
 
+  /** Changes every host's capacity, and keeps shared instances shared. */
+  public static List<HostCapacity> mapEach(
+      List<HostCapacity> hosts, UnaryOperator<HostCapacity> change) {
+    Map<HostCapacity, HostCapacity> changed = new HashMap<>();
+    return hosts.stream().map(host -> changed.computeIfAbsent(host, change)).toList();
+  }
+
+  /** Returns this capacity for a part of a job. Only that can choose GPUs. */
+  public HostCapacity partOf(WholeJob whole) {
+    return new HostCapacity(this, candidates, cores, whole);
+  }
+
   /** Returns this capacity with only those free GPUs that are also among these. */
   HostCapacity limitedTo(Collection<GpuId> gpus) {
     BitSet kept = new BitSet();
     freeGpus.stream().filter(gpu -> gpus.contains(node.gpus.id(gpu))).forEach(kept::set);
-    return new HostCapacity(this, kept, cores);
+    return new HostCapacity(this, kept, cores, whole);
   }
 
   /** Returns this capacity with twice as many ranks allowed on each core. */
   HostCapacity sharingCoresMore() {
-    return new HostCapacity(this, candidates, IntMath.saturatedMultiply(cores, 2));
+    return new HostCapacity(this, candidates, IntMath.saturatedMultiply(cores, 2), whole);
   }
 
   /** Returns whether letting ranks share cores would make room for more. */
@@ -140,14 +172,69 @@ public final class HostCapacity {
     // Cores beyond what the job could use change no choice, so capping them lets more queries
     // share a remembered answer.
     int enough = IntMath.saturatedMultiply(coresPerGpu, count);
-    return GpuQuery.of(
+    return new GpuQuery(
         count,
         request.goal(),
-        request.floor().orElse(null),
+        request.floor(),
         candidates,
         required,
         ImmutableIntArray.copyOf(coresByLocality.stream().map(free -> Math.min(free, enough))),
-        coresPerGpu);
+        coresPerGpu,
+        usesNics(ranks),
+        choosesByTraffic(ranks) ? Optional.of(whole().trafficOf(ranks)) : Optional.empty());
+  }
+
+  private WholeJob whole() {
+    return requireNonNull(whole);
+  }
+
+  boolean isWholeJob(int ranks) {
+    return ranks == whole().ranks;
+  }
+
+  /**
+   * Returns whether the job's traffic goes through the NICs of this host, if it has so many ranks.
+   */
+  public boolean usesNics(int ranks) {
+    return ranks < whole().ranks && !(whole().hasBlocks && node.bandwidth.canJoinBlock());
+  }
+
+  /** Returns whether the job has traffic, and its cost depends on which GPUs it gets here. */
+  public boolean trafficTellsSetsApart(int ranks) {
+    return job.traffic().isPresent()
+        && job.gpusFor(ranks) > 1
+        && !node.gpus.areEquallyJoined(candidates.stream().toArray());
+  }
+
+  /**
+   * Returns whether so many ranks get their GPUs by their traffic, and the floor applies to that.
+   */
+  public boolean choosesByTraffic(int ranks) {
+    PlanRequest request = job.request();
+    return request.goal() == Goal.COLLECTIVE
+        && ranks <= HostTraffic.MAX_RANKS
+        && trafficTellsSetsApart(ranks)
+        && (request.floor().isPresent() || whole().trafficOf(ranks).isMostlyInside());
+  }
+
+  /**
+   * Returns the floor that the mapping of so many ranks must keep, if the choice left that to it.
+   */
+  public @Nullable PathClass floorOfTraffic(int ranks) {
+    return choosesByTraffic(ranks) ? job.request().floor().orElse(null) : null;
+  }
+
+  /** Returns whether {@link #quality} is the job's bandwidth, which across hosts needs a NIC. */
+  boolean isPredictable(int ranks) {
+    return ringModel(ranks) != null && !(usesNics(ranks) && node.gpus.nics.isEmpty());
+  }
+
+  /** Returns the model by which so many ranks get their GPUs, or null if path weights decide. */
+  public @Nullable RingModel ringModel(int ranks) {
+    return job.request().goal() == Goal.COLLECTIVE && node.choosesByBandwidth
+        ? node.bandwidth.forChoosing(
+            (int) job.gpusFor(ranks), candidates.stream().toArray(), usesNics(ranks))
+        : null;
   }
 
   GpuChoice choice(int ranks) {
@@ -156,32 +243,79 @@ public final class HostCapacity {
 
   /** Returns how many local cores so many ranks would lack on their GPUs. */
   long coreShortage(int ranks) {
-    return query(ranks)
-        .coreShortage(node.gpus, node.gpus.positions(choice(ranks).gpus()).stream().toArray());
+    return query(ranks).coreShortage(node.gpus, node.gpus.members(choice(ranks).gpus()));
   }
 
-  /** Returns the weight of the weakest link that so many ranks would have here. */
-  int weakest(int ranks) {
+  /**
+   * Returns how good the GPUs are that so many ranks would have here: their bandwidth in MB/s or,
+   * where they are not chosen by that, the weight of their weakest link. A job is only as good as
+   * its worst host.
+   */
+  int quality(int ranks) {
+    return qualities.computeIfAbsent(ranks, this::findQuality);
+  }
+
+  private int findQuality(int ranks) {
     boolean fits =
-        ranks <= ranksByGpusAndCores() && ranks == job.request().ranksPerNode().orElse(ranks);
-    return fits && select(ranks) instanceof GpuChoice choice
+        ranks <= Math.min(ranksByGpusAndCores(), whole().ranks)
+            && ranks == job.request().ranksPerNode().orElse(ranks);
+    if (!(fits && select(ranks) instanceof GpuChoice choice)) {
+      return IMPOSSIBLE;
+    }
+    RingModel model = ringModel(ranks);
+    return model == null
         ? node.gpus.weakestWeight(choice)
-        : IMPOSSIBLE;
+        : model.rate(node.gpus.members(choice.gpus()));
   }
 
-  /** Returns the most ranks, in whole groups, that fit here with no link below this weight. */
-  public int room(int weight, int groupSize) {
-    int ranks = ranksByGpusAndCores() / groupSize * groupSize;
-    while (ranks > 0 && weakest(ranks) < weight) {
+  /** Returns what the job's traffic would cost if all its ranks were here; otherwise 0. */
+  long trafficCost(int ranks) {
+    if (job.traffic().isEmpty()
+        || job.request().goal() != Goal.COLLECTIVE
+        || ranks < whole().ranks
+        || ranks > HostTraffic.MAX_RANKS) {
+      return 0;
+    }
+    if (trafficCost < 0) {
+      trafficCost =
+          whole()
+              .trafficOf(ranks)
+              .fit(
+                  Slots.costs(
+                      node.gpus,
+                      Slots.divide(node.gpus, node.gpus.members(choice(ranks).gpus()), ranks),
+                      floorOfTraffic(ranks)),
+                  Long.MAX_VALUE,
+                  BRANCHES_TO_SCORE)
+              .cost();
+    }
+    return trafficCost;
+  }
+
+  /** Returns whether so many ranks fit here with at least this {@link #quality}. */
+  boolean reaches(int ranks, int quality) {
+    RingModel model = quality > 0 && ranks <= ranksByGpus() ? ringModel(ranks) : null;
+    return (model == null || model.bound((int) job.gpusFor(ranks)) >= quality)
+        && quality(ranks) >= quality;
+  }
+
+  /**
+   * Returns the most ranks, in whole groups, that fit here with at least this {@link #quality}. A
+   * host that can take the whole job counts all its room, which tells how much would be left over.
+   */
+  public int room(int quality, int groupSize) {
+    int most = ranksByGpusAndCores() / groupSize * groupSize;
+    int ranks = Math.min(most, whole().ranks / groupSize * groupSize);
+    while (ranks > 0 && !reaches(ranks, quality)) {
       ranks -= groupSize;
     }
-    return ranks;
+    return ranks == whole().ranks ? most : ranks;
   }
 
-  /** Returns the weights of the weakest links for all numbers of ranks that fit. */
-  IntStream weights() {
-    return IntStream.rangeClosed(1, ranksByGpusAndCores())
-        .map(this::weakest)
-        .filter(weight -> weight != IMPOSSIBLE);
+  /** Returns the qualities for all numbers of ranks that fit, from this one on. */
+  IntStream qualities(int fewestRanks) {
+    return IntStream.rangeClosed(fewestRanks, ranksByGpusAndCores())
+        .map(this::quality)
+        .filter(quality -> quality != IMPOSSIBLE);
   }
 }

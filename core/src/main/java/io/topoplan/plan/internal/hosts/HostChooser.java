@@ -9,20 +9,17 @@ import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.internal.hosts.TightestHosts.Pick;
 import io.topoplan.plan.internal.node.Job;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
- * Chooses a job's hosts. It finds the tightest set, and then asks for whole tensor groups, better
- * links and common rails, each for as long as the set stays as tight.
+ * Chooses a job's hosts. It finds the tightest set, and then asks for whole tensor groups, more
+ * bandwidth and common rails, each for as long as the set stays as tight.
  */
 public final class HostChooser {
   private static final int MAX_RAILS_TRIED = 8;
@@ -32,8 +29,8 @@ public final class HostChooser {
   private final int ranks;
   private List<HostCapacity> hosts;
 
-  /** The weakest link inside a host, and the unit of ranks, that later steps must keep. */
-  private int weight;
+  /** The quality of each host, and the unit of ranks, that later steps must keep. */
+  private int quality;
 
   private int groupSize = 1;
 
@@ -51,13 +48,15 @@ public final class HostChooser {
       if (hosts.stream().noneMatch(HostCapacity::gainsBySharingCores)) {
         return new HostOutcome.NoRoom(hosts, unconstrained.mostRoom());
       }
-      hosts = eachMapped(HostCapacity::sharingCoresMore);
+      hosts = HostCapacity.mapEach(hosts, HostCapacity::sharingCoresMore);
       return choose();
     }
     if (leavesItsBlock(tightest.get())) {
       return new HostOutcome.NoBlock();
     }
-    Pick pick = onCommonRails(withBestLinks(inWholeGroups(tightest.get())));
+    Pick fastest = withBestLinks(inWholeGroups(tightest.get()));
+    boolean fasterSpreadOut = isFasterSpreadOut(fastest);
+    Pick pick = onCommonRails(fastest);
     boolean proved =
         pick.top() == null
             || unconstrained.totalRoom() == ranks
@@ -65,22 +64,22 @@ public final class HostChooser {
                 && hosts.stream().distinct().count() == 1
                 && pick.ranksByHost().values().stream().distinct().count() == 1);
     return new HostOutcome.Chosen(
-        allocations(pick, hosts).toList(), pick, proved, sharesRails(pick));
+        allocations(pick, hosts).toList(), pick, proved, fasterSpreadOut, sharesRails(pick));
   }
 
-  private Optional<Pick> search(List<HostCapacity> among, int leastWeight, int group) {
-    return new TightestHosts(tree, among, leastWeight, group).best(ranks);
+  private Optional<Pick> search(List<HostCapacity> among, int leastQuality, int group) {
+    return new TightestHosts(tree, among, leastQuality, group).best(ranks);
   }
 
-  private Optional<Pick> asTight(Pick other, List<HostCapacity> among, int leastWeight) {
-    return search(among, leastWeight, groupSize)
+  private Optional<Pick> asTight(Pick other, List<HostCapacity> among, int leastQuality) {
+    return search(among, leastQuality, groupSize)
         .filter(pick -> Pick.TIGHTEST.compare(pick, other) <= 0);
   }
 
   private boolean leavesItsBlock(Pick pick) {
     return job.request().floor().filter(PathClass::isFabric).isPresent()
         && pick.level() > 0
-        && tree.branches().stream().anyMatch(branch -> branch.device().block());
+        && tree.hasBlocks();
   }
 
   /**
@@ -97,18 +96,53 @@ public final class HostChooser {
     return whole.orElse(tightest);
   }
 
-  /** Raises the weakest link inside the hosts as far as it can go. */
+  /** Raises the quality of the worst host as far as it can go. */
   private Pick withBestLinks(Pick tightest) {
-    int[] weights =
-        hosts.stream().distinct().flatMapToInt(HostCapacity::weights).distinct().sorted().toArray();
-    for (int i = weights.length - 1; i > 0; i--) {
-      Optional<Pick> pick = asTight(tightest, hosts, weights[i]);
+    quality =
+        allocations(tightest, hosts)
+            .mapToInt(part -> part.capacity().quality(part.ranks()))
+            .min()
+            .orElseThrow();
+    if (tightest.top() == null) {
+      return tightest;
+    }
+    // Among as few hosts, none can have fewer ranks than the others leave.
+    long onOthers =
+        (tightest.ranksByHost().size() - 1L)
+            * hosts.stream()
+                .distinct()
+                .mapToInt(HostCapacity::ranksByGpusAndCores)
+                .max()
+                .orElseThrow();
+    int fewest = (int) Math.max(1, ranks - onOthers);
+    int[] better =
+        hosts.stream()
+            .distinct()
+            .flatMapToInt(host -> host.qualities(fewest))
+            .filter(each -> each > quality)
+            .distinct()
+            .sorted()
+            .toArray();
+    for (int i = better.length - 1; i >= 0; i--) {
+      Optional<Pick> pick = asTight(tightest, hosts, better[i]);
       if (pick.isPresent()) {
-        weight = weights[i];
+        quality = better[i];
         return pick.get();
       }
     }
     return tightest;
+  }
+
+  /** Returns whether the job would have more bandwidth on more hosts, or on hosts farther apart. */
+  private boolean isFasterSpreadOut(Pick pick) {
+    return job.traffic().isEmpty()
+        && allocations(pick, hosts).allMatch(part -> part.capacity().isPredictable(part.ranks()))
+        && search(hosts, quality + 1, groupSize)
+            .filter(
+                other ->
+                    allocations(other, hosts)
+                        .allMatch(part -> part.capacity().isPredictable(part.ranks())))
+            .isPresent();
   }
 
   /**
@@ -121,9 +155,9 @@ public final class HostChooser {
       return pick;
     }
     for (List<GpuId> rails : railsToTry(pick)) {
-      List<HostCapacity> onRails = eachMapped(host -> host.limitedTo(rails));
+      List<HostCapacity> onRails = HostCapacity.mapEach(hosts, host -> host.limitedTo(rails));
       Optional<Pick> aligned =
-          asTight(pick, onRails, weight)
+          asTight(pick, onRails, quality)
               .filter(other -> coreShortage(other, onRails) <= coreShortage(pick, hosts));
       if (aligned.isPresent()) {
         hosts = onRails;
@@ -158,7 +192,7 @@ public final class HostChooser {
         .map(HostAllocation::capacity)
         .distinct()
         .forEach(host -> common.retainAll(host.node.gpus.ids(host.freeGpus.stream().toArray())));
-    Predicate<HostCapacity> suits = host -> host.weakest(most) >= weight;
+    Predicate<HostCapacity> suits = host -> host.reaches(most, quality);
     Function<HostCapacity, List<GpuId>> gpus = host -> host.choice(most).gpus();
     Multiset<List<GpuId>> choices =
         LinkedHashMultiset.create(hosts.stream().filter(suits).map(gpus).toList());
@@ -168,12 +202,6 @@ public final class HostChooser {
         .distinct()
         .limit(MAX_RAILS_TRIED)
         .toList();
-  }
-
-  /** Changes every host's capacity, and keeps shared instances shared. */
-  private List<HostCapacity> eachMapped(UnaryOperator<HostCapacity> change) {
-    Map<HostCapacity, HostCapacity> changed = new HashMap<>();
-    return hosts.stream().map(host -> changed.computeIfAbsent(host, change)).toList();
   }
 
   private static Stream<HostAllocation> allocations(Pick pick, List<HostCapacity> among) {

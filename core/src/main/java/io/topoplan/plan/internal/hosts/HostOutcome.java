@@ -11,10 +11,15 @@ public sealed interface HostOutcome {
    * The hosts were chosen by a search.
    *
    * @param proved whether no better hosts exist
+   * @param fasterSpreadOut whether more hosts, or hosts farther apart, would give more bandwidth
    * @param sameRails whether every host uses GPUs of the same indexes
    */
   record Chosen(
-      List<HostAllocation> allocations, TightestHosts.Pick pick, boolean proved, boolean sameRails)
+      List<HostAllocation> allocations,
+      TightestHosts.Pick pick,
+      boolean proved,
+      boolean fasterSpreadOut,
+      boolean sameRails)
       implements HostOutcome {}
 
   /** The hosts have no room for the job, and at most this much under any one switch. */

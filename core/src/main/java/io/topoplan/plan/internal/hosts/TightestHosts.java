@@ -25,8 +25,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the tightest set of hosts that has room for a job, with no link inside a host below a given
- * weight. It takes time linear in the number of hosts, but for sorting.
+ * Finds the tightest set of hosts that has room for a job, with at least a given {@linkplain
+ * HostCapacity#quality quality} on each. It takes time linear in the number of hosts, but for
+ * sorting.
  */
 public final class TightestHosts {
   /**
@@ -49,22 +50,22 @@ public final class TightestHosts {
 
   private final NetworkTree tree;
   private final List<HostCapacity> capacities;
-  private final int weight;
+  private final int quality;
   private final int groupSize;
   private final int[] room;
   private final long[] roomBelow;
 
-  TightestHosts(NetworkTree tree, List<HostCapacity> capacities, int weight, int groupSize) {
+  TightestHosts(NetworkTree tree, List<HostCapacity> capacities, int quality, int groupSize) {
     this.tree = tree;
     this.capacities = capacities;
-    this.weight = weight;
+    this.quality = quality;
     this.groupSize = groupSize;
     Map<HostCapacity, Integer> known = new HashMap<>();
     this.room =
         capacities.stream()
             .mapToInt(
                 capacity ->
-                    known.computeIfAbsent(capacity, unused -> capacity.room(weight, groupSize)))
+                    known.computeIfAbsent(capacity, unused -> capacity.room(quality, groupSize)))
             .toArray();
     this.roomBelow = tree.sums(room);
   }
@@ -127,7 +128,7 @@ public final class TightestHosts {
     int perGpu = capacities.get(host).job.request().ranksPerGpu();
     int step = groupSize / IntMath.gcd(groupSize, perGpu) * perGpu;
     int fewer = ranks - step;
-    while (fewer > 0 && capacities.get(host).weakest(fewer) < weight) {
+    while (fewer > 0 && !capacities.get(host).reaches(fewer, quality)) {
       fewer -= step;
     }
     return fewer;
@@ -148,13 +149,14 @@ public final class TightestHosts {
         .sum();
   }
 
-  /** Returns the host on which these ranks have the best links, and leave the least behind. */
+  /** Returns the host on which these ranks get the best GPUs, and leave the least behind. */
   private Optional<Integer> bestFor(int ranks, Stream<Integer> hosts) {
     return hosts
-        .filter(host -> room[host] >= ranks && capacities.get(host).weakest(ranks) >= weight)
+        .filter(host -> room[host] >= ranks && capacities.get(host).reaches(ranks, quality))
         .min(
-            Comparator.<Integer>comparingLong(
-                    host -> -capacities.get(host).choice(ranks).weightSum())
+            Comparator.<Integer>comparingLong(host -> capacities.get(host).trafficCost(ranks))
+                .thenComparingInt(host -> -capacities.get(host).quality(ranks))
+                .thenComparingLong(host -> -capacities.get(host).choice(ranks).weightSum())
                 .thenComparingInt(host -> capacities.get(host).freeGpus.cardinality())
                 .thenComparingLong(host -> roomBelow[tree.parentOf(host).id()])
                 .thenComparingInt(host -> host));

@@ -1,5 +1,6 @@
 package io.topoplan.plan.internal.mapping;
 
+import com.google.common.math.LongMath;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import java.util.ArrayList;
@@ -8,6 +9,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Solves a small {@link QuadraticAssignment} exactly. It places the busiest ranks first, tries only
@@ -26,15 +28,15 @@ final class BranchAndBound {
   /** For each depth and rank from there on, its flows to the other such ranks, descending. */
   private final long[][][] flowsAhead;
 
-  private int[] best;
+  private int @Nullable [] best;
   private long bestCost;
   private long branchesLeft;
 
-  BranchAndBound(QuadraticAssignment problem, int[] start, long branches) {
+  /** Prepares to search for an assignment that costs less than {@code toBeat}. */
+  BranchAndBound(QuadraticAssignment problem, long toBeat, long branches) {
     this.problem = problem;
     this.size = problem.size;
-    this.best = start;
-    this.bestCost = 2 * problem.costOf(start);
+    this.bestCost = LongMath.saturatedMultiply(2, toBeat);
     this.branchesLeft = branches;
     this.slotOf = new int[size];
     this.ranks = busiestFirst(problem.flow);
@@ -82,14 +84,22 @@ final class BranchAndBound {
                         other ->
                             other == slot
                                 || other == twin
-                                || cost[slot][other] == cost[twin][other]))
+                                || (cost[slot][other] == cost[twin][other]
+                                    && problem.belowFloor[slot][other]
+                                        == problem.belowFloor[twin][other])))
         .map(twin -> 1 << twin)
         .sum();
   }
 
-  QuadraticAssignment.Solution solve() {
+  /** Returns each rank's slot in the best assignment found, or null if none was. */
+  int @Nullable [] solve() {
     branch(0, (1 << size) - 1, 0);
-    return new QuadraticAssignment.Solution(best, branchesLeft >= 0);
+    return best;
+  }
+
+  /** Returns what is left of the budget; less than 0 if the search was cut short. */
+  long branchesLeft() {
+    return branchesLeft;
   }
 
   private void branch(int depth, int vacant, long cost) {
@@ -107,7 +117,9 @@ final class BranchAndBound {
     LinearAssignment bound = new LinearAssignment(leastCosts(depth, slots));
     for (int column = 0; column < slots.length; column++) {
       int slot = slots[column];
-      if ((earlierTwins[slot] & vacant) == 0 && cost + bound.leastWith(0, column) < bestCost) {
+      if ((earlierTwins[slot] & vacant) == 0
+          && cost + bound.leastWith(0, column) < bestCost
+          && keepsFloor(depth, slot)) {
         slotOf[ranks[depth]] = slot;
         branch(depth + 1, vacant & ~(1 << slot), cost + toPlaced(ranks[depth], slot, depth));
       }
@@ -133,6 +145,15 @@ final class BranchAndBound {
       }
     }
     return least;
+  }
+
+  private boolean keepsFloor(int depth, int slot) {
+    for (int i = 0; i < depth; i++) {
+      if (problem.breaksFloor(ranks[depth], slot, ranks[i], slotOf[ranks[i]])) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private long toPlaced(int rank, int slot, int depth) {

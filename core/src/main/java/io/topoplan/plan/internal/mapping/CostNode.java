@@ -1,5 +1,6 @@
 package io.topoplan.plan.internal.mapping;
 
+import com.google.common.primitives.Booleans;
 import com.google.common.primitives.Ints;
 import java.util.Arrays;
 import java.util.List;
@@ -19,20 +20,42 @@ public final class CostNode {
     SEVERAL_SWITCHES
   }
 
-  /** The cost between each two slots of a host, and whether they are joined by a GPU fabric. */
+  /**
+   * The cost between each two slots of a host, whether a GPU fabric joins them, and whether their
+   * path is below the job's floor.
+   */
   public static final class Interior {
     final int[][] cost;
     final boolean[][] onFabric;
+    final boolean[][] belowFloor;
 
     /** Whether the order of ranks inside makes no difference. */
     final boolean uniform;
 
-    public Interior(int[][] cost, boolean[][] onFabric) {
+    public Interior(int[][] cost, boolean[][] onFabric, boolean[][] belowFloor) {
+      this.belowFloor = belowFloor;
       this.cost = cost;
       this.onFabric = onFabric;
       this.uniform =
           IntStream.range(0, cost.length)
               .allMatch(a -> IntStream.range(0, a).allMatch(b -> cost[a][b] == cost[0][1]));
+    }
+
+    boolean hasPathsBelowFloor() {
+      return Arrays.stream(belowFloor).anyMatch(row -> Booleans.contains(row, true));
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Interior that
+          && Arrays.deepEquals(cost, that.cost)
+          && Arrays.deepEquals(onFabric, that.onFabric)
+          && Arrays.deepEquals(belowFloor, that.belowFloor);
+    }
+
+    @Override
+    public int hashCode() {
+      return Arrays.deepHashCode(cost);
     }
 
     public int highestCost() {

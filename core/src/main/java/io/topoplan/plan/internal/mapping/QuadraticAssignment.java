@@ -1,5 +1,7 @@
 package io.topoplan.plan.internal.mapping;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -30,14 +32,44 @@ public final class QuadraticAssignment {
   final long[][] flow;
   final int[][] cost;
 
+  /**
+   * The pairs of ranks that the job's floor applies to, and the pairs of slots that they may not
+   * have.
+   */
+  private final boolean[][] needsFloor;
+
+  final boolean[][] belowFloor;
+
   public QuadraticAssignment(long[][] flow, int[][] cost) {
+    this(flow, cost, new boolean[flow.length][flow.length], new boolean[flow.length][flow.length]);
+  }
+
+  QuadraticAssignment(long[][] flow, int[][] cost, boolean[][] needsFloor, boolean[][] belowFloor) {
     this.size = flow.length;
     this.flow = flow;
     this.cost = cost;
+    this.needsFloor = needsFloor;
+    this.belowFloor = belowFloor;
+  }
+
+  boolean breaksFloor(int rank, int slot, int otherRank, int otherSlot) {
+    return needsFloor[rank][otherRank] && belowFloor[slot][otherSlot];
+  }
+
+  boolean keepsFloor(int[] slotOf) {
+    for (int a = 0; a < size; a++) {
+      for (int b = 0; b < a; b++) {
+        if (breaksFloor(a, slotOf[a], b, slotOf[b])) {
+          return false;
+        }
+      }
+    }
+    return true;
   }
 
   /**
-   * Returns the best assignment found, which is {@code start} unless another costs less.
+   * Returns the best assignment found, which is {@code start} unless another costs less. It is for
+   * problems without a floor.
    *
    * @param problems how many problems share the budget
    */
@@ -57,9 +89,10 @@ public final class QuadraticAssignment {
 
   /** Improves on {@code start} by branch and bound alone. */
   public Solution solveExactly(int[] start, int problems) {
-    return new BranchAndBound(
-            this, start, problems == 1 ? MAX_BRANCHES : MAX_BRANCHES / 20 / problems)
-        .solve();
+    BranchAndBound search =
+        new BranchAndBound(
+            this, costOf(start), problems == 1 ? MAX_BRANCHES : MAX_BRANCHES / 20 / problems);
+    return new Solution(requireNonNullElse(search.solve(), start), search.branchesLeft() >= 0);
   }
 
   public long costOf(int[] slotOf) {
@@ -76,7 +109,7 @@ public final class QuadraticAssignment {
    * Returns a bound on the cost. No assignment does better than the heaviest flows on the cheapest
    * pairs.
    */
-  private long lowerBound() {
+  long lowerBound() {
     long[] flows = new long[size * (size - 1) / 2];
     int[] costs = new int[flows.length];
     for (int a = 0, pair = 0; a < size; a++) {
@@ -98,11 +131,13 @@ public final class QuadraticAssignment {
   public boolean equals(@Nullable Object other) {
     return other instanceof QuadraticAssignment that
         && Arrays.deepEquals(flow, that.flow)
-        && Arrays.deepEquals(cost, that.cost);
+        && Arrays.deepEquals(cost, that.cost)
+        && Arrays.deepEquals(needsFloor, that.needsFloor)
+        && Arrays.deepEquals(belowFloor, that.belowFloor);
   }
 
   @Override
   public int hashCode() {
-    return Arrays.deepHashCode(flow);
+    return 31 * Arrays.deepHashCode(flow) + Arrays.deepHashCode(cost);
   }
 }

@@ -33,11 +33,20 @@ public final class RankMapper {
     public final MappingCost ofBlockOrder;
     public final boolean optimal;
 
-    Result(int[] rankAt, MappingCost cost, MappingCost ofBlockOrder, boolean optimal) {
+    /** Whether the groups that talk have paths at the job's floor or better, inside each host. */
+    public final boolean keepsFloor;
+
+    Result(
+        int[] rankAt,
+        MappingCost cost,
+        MappingCost ofBlockOrder,
+        boolean optimal,
+        boolean keepsFloor) {
       this.rankAt = rankAt;
       this.cost = cost;
       this.ofBlockOrder = ofBlockOrder;
       this.optimal = optimal;
+      this.keepsFloor = keepsFloor;
     }
   }
 
@@ -73,14 +82,20 @@ public final class RankMapper {
       order = arrangedInHosts(order);
     }
     MappingCost cost = slots.measure(graph, order);
-    int[] rankAt = IntStream.range(0, graph.size).toArray();
     if (cost.cost >= ofBlockOrder.cost) {
-      return new Result(rankAt, ofBlockOrder, ofBlockOrder, optimal);
+      order = blockOrder;
+      cost = ofBlockOrder;
     }
+    FloorRepair floor = new FloorRepair(graph, slots, order);
+    if (floor.moved) {
+      cost = slots.measure(graph, floor.order);
+      optimal &= slots.root.isHost() && floor.proved;
+    }
+    int[] rankAt = new int[graph.size];
     for (int slot = 0; slot < order.length; slot++) {
-      rankAt[blockOrder[slot]] = order[slot];
+      rankAt[blockOrder[slot]] = floor.order[slot];
     }
-    return new Result(rankAt, cost, ofBlockOrder, optimal);
+    return new Result(rankAt, cost, ofBlockOrder, optimal, floor.kept);
   }
 
   /**
@@ -89,7 +104,7 @@ public final class RankMapper {
    */
   public static Result mapAllPairs(CostNode root) {
     MappingCost cost = new SlotTree(root).costOfAllPairs();
-    return new Result(IntStream.range(0, root.size).toArray(), cost, cost, true);
+    return new Result(IntStream.range(0, root.size).toArray(), cost, cost, true, true);
   }
 
   private int[] cutIntoHosts(int[] blockOrder) {

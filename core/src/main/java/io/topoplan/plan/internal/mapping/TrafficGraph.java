@@ -30,6 +30,15 @@ public final class TrafficGraph {
     return new TrafficGraph(vertices, longer, neighbour, weight);
   }
 
+  /** Returns the weight of a vertex's heaviest edge. */
+  long heaviest(int vertex) {
+    long most = 0;
+    for (int edge = start[vertex]; edge < start[vertex + 1]; edge++) {
+      most = Math.max(most, weight[edge]);
+    }
+    return most;
+  }
+
   int degree(int vertex) {
     return start[vertex + 1] - start[vertex];
   }

@@ -7,6 +7,7 @@ import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.cpu.CpuAssignment;
 import io.topoplan.plan.internal.gpu.GpuTable;
+import io.topoplan.plan.internal.gpu.Slots;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -24,20 +25,20 @@ public final class NodeLayout {
   public final CpuAssignment cpus;
   public final List<Slot> slots = new ArrayList<>();
 
+  /** The positions of each slot's GPUs. */
+  public final List<int[]> gpusByRank;
+
   /** Lays out so many ranks. If the cores do not suffice, {@link CpuAssignment#refusal} says so. */
   public NodeLayout(
       NodeModel node, PlanRequest request, int ranks, GpuChoice choice, CpuSet freeCpus) {
     this.choice = choice;
     GpuTable gpus = node.gpus;
     // A whole node keeps index order, since NCCL builds its own rings. So does traffic, which is
-    // mapped afterwards, unless the ring has to group each rank's GPUs.
-    boolean byIndex =
-        request.traffic().isPresent()
-            ? request.gpusPerRank() == 1
-            : choice.gpus().size() == gpus.size;
+    // mapped afterwards.
+    boolean byIndex = request.traffic().isPresent() || choice.gpus().size() == gpus.size;
     int[] order =
         (byIndex ? choice.gpus() : choice.ring()).stream().mapToInt(gpus::position).toArray();
-    List<int[]> gpusByRank = RankOrder.assign(gpus, order, ranks, !byIndex);
+    gpusByRank = Slots.divide(gpus, order, ranks);
     cpus = new CpuAssignment(node.cores, gpus.topology.cpus(), request, freeCpus, gpusByRank);
     List<List<String>> nics = NicAssignment.assign(gpus, gpusByRank);
     for (int rank = 0; rank < ranks; rank++) {

@@ -1,13 +1,19 @@
 package io.topoplan.plan.internal.node;
 
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.PathWeights;
+import io.topoplan.plan.Prediction;
 import io.topoplan.plan.Selection;
+import io.topoplan.plan.internal.bandwidth.BandwidthModel;
+import io.topoplan.plan.internal.bandwidth.JobExtent;
 import io.topoplan.plan.internal.cpu.CoreMap;
 import io.topoplan.plan.internal.gpu.GpuChooser;
 import io.topoplan.plan.internal.gpu.GpuQuery;
 import io.topoplan.plan.internal.gpu.GpuTable;
+import java.util.List;
+import java.util.Optional;
 
 /** What the engine works out once for each kind of node. Thread-safe. */
 public final class NodeModel {
@@ -15,32 +21,56 @@ public final class NodeModel {
 
   public final GpuTable gpus;
   public final CoreMap cores;
+  public final BandwidthModel bandwidth;
+
+  /** Whether the collective goal goes by bandwidth. A caller's own weights take its place. */
+  public final boolean choosesByBandwidth;
+
   public final GpuChooser chooser;
 
-  private NodeModel(GpuTable gpus, CoreMap cores, long steps) {
+  private NodeModel(
+      GpuTable gpus,
+      CoreMap cores,
+      BandwidthModel bandwidth,
+      boolean choosesByBandwidth,
+      long steps) {
     this.gpus = gpus;
     this.cores = cores;
-    this.chooser = new GpuChooser(gpus, steps);
+    this.bandwidth = bandwidth;
+    this.choosesByBandwidth = choosesByBandwidth;
+    this.chooser = new GpuChooser(gpus, choosesByBandwidth ? bandwidth : null, steps);
   }
 
   public static NodeModel of(Topology node, PathWeights weights) {
     GpuTable gpus = new GpuTable(node, weights);
-    return new NodeModel(gpus, new CoreMap(gpus), DEFAULT_STEPS);
+    return new NodeModel(
+        gpus,
+        new CoreMap(gpus),
+        new BandwidthModel(node),
+        weights.equals(PathWeights.standard()),
+        DEFAULT_STEPS);
   }
 
   public NodeModel withStepBudget(long steps) {
-    return new NodeModel(gpus, cores, steps);
+    return new NodeModel(gpus, cores, bandwidth, choosesByBandwidth, steps);
   }
 
   public Selection chooseGpus(GpuRequest request) {
     return chooser.choose(
-        GpuQuery.of(
+        new GpuQuery(
             request.count(),
             request.goal(),
-            request.floor().orElse(null),
+            request.floor(),
             gpus.free(request.freeGpus()),
             gpus.positions(request.requiredGpus()),
             cores.freeCoresByLocality(request.freeCpus()),
-            request.coresPerGpu()));
+            request.coresPerGpu(),
+            request.hosts() > 1,
+            Optional.empty()));
+  }
+
+  /** Returns what these GPUs would reach as this host's part of a job. */
+  public Optional<Prediction> predict(List<GpuId> members, JobExtent job) {
+    return bandwidth.predict(gpus.members(members), job);
   }
 }

@@ -1,0 +1,86 @@
+package io.topoplan.plan.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.topoplan.model.GpuId;
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.Prediction;
+import io.topoplan.plan.internal.bandwidth.JobExtent;
+import io.topoplan.plan.internal.hosts.PlannedHost;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Predicts a whole job's bandwidth, which is that of its slowest host. */
+final class JobPrediction {
+  /** Hosts with the same layout and extent have the same bandwidth. */
+  private record Case(PlannedHost part, JobExtent extent) {
+    OptionalDouble figure(List<GpuId> gpus) {
+      return part.capacity().node.bandwidth.figure(part.gpus().members(gpus), extent);
+    }
+
+    List<GpuId> chosen() {
+      return part.layout().choice.gpus();
+    }
+  }
+
+  private final List<Case> cases = new ArrayList<>();
+  private @Nullable Case slowest;
+
+  JobPrediction(List<PlannedHost> parts, NetworkTree tree) {
+    int[] hostsUnder = new int[tree.branches().size()];
+    parts.forEach(part -> hostsUnder[tree.parentOf(part.host()).id()]++);
+    Set<List<Object>> seen = new HashSet<>();
+    double least = Double.POSITIVE_INFINITY;
+    for (PlannedHost part : parts) {
+      NetworkTree.Branch parent = tree.parentOf(part.host());
+      int inBlock =
+          parent.device().block() && part.capacity().node.bandwidth.canJoinBlock()
+              ? hostsUnder[parent.id()]
+              : 1;
+      if (seen.add(List.of(part.layout(), inBlock))) {
+        Case next = new Case(part, new JobExtent(parts.size(), inBlock));
+        cases.add(next);
+        // A host that cannot be predicted counts as the slowest, which leaves the job without a
+        // figure.
+        double figure = next.figure(next.chosen()).orElse(-1);
+        slowest = figure < least ? next : slowest;
+        least = Math.min(least, figure);
+      }
+    }
+  }
+
+  /** Returns the slowest host, if the job's bandwidth can be predicted. */
+  Optional<PlannedHost> slowestHost() {
+    Case worst = requireNonNull(slowest);
+    return worst.figure(worst.chosen()).isPresent() ? Optional.of(worst.part()) : Optional.empty();
+  }
+
+  /** Returns the prediction, which names the slowest host as given. */
+  Optional<Prediction> prediction(@Nullable String host) {
+    Case worst = requireNonNull(slowest);
+    return worst
+        .part()
+        .capacity()
+        .node
+        .predict(worst.chosen(), worst.extent())
+        .map(
+            prediction ->
+                prediction.toBuilder().host(host).ofFirstFreeGpus(ofFirstFreeGpus()).build());
+  }
+
+  private @Nullable Double ofFirstFreeGpus() {
+    boolean differs = false;
+    double least = Double.POSITIVE_INFINITY;
+    for (Case each : cases) {
+      List<GpuId> first = each.part().firstFreeGpus().gpus();
+      differs |= !first.equals(each.chosen());
+      least = Math.min(least, each.figure(first).orElse(-1));
+    }
+    return differs && least >= 0 ? least : null;
+  }
+}

@@ -1,0 +1,161 @@
+package io.topoplan.plan.internal.bandwidth;
+
+import com.google.common.collect.Iterables;
+import io.topoplan.model.CpuKind;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuGeneration;
+import io.topoplan.model.Junction;
+import io.topoplan.model.Link;
+import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Connectivity;
+import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.Locality;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The facts that a prediction needs, with a guess for each that no source gave.
+ *
+ * @param gpu the generation of the GPUs whose own is unknown
+ * @param peerAccess whether GPUs have peer access over PCIe, where that is unknown
+ * @param nicShare the share of its PCIe link that a NIC of unknown rate fills
+ */
+record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double nicShare) {
+  /** Which end of the plausible machines to guess at. */
+  enum Guess {
+    SLOWEST,
+    LIKELIEST,
+    FASTEST
+  }
+
+  /** Returns the hardware of a node, with guesses of one kind. */
+  static Hardware of(Topology node, Guess guess) {
+    GpuGeneration gpu =
+        node.jobGpus().stream()
+            .flatMap(id -> node.gpu(id).generation().stream())
+            .findFirst()
+            .orElseGet(() -> generations(node).get(guess.ordinal()));
+    boolean slowest = guess == Guess.SLOWEST;
+    return new Hardware(
+        gpu,
+        node.cpus().kind().orElseGet(() -> cpus(node, gpu).get(guess.ordinal())),
+        !slowest || !mayBeGeForce(node),
+        slowest ? 0.5 : 1);
+  }
+
+  GpuGeneration generationOf(Gpu device) {
+    return device.generation().orElse(gpu);
+  }
+
+  /** Returns the generation of the PCIe links that were not read. */
+  int pcieGeneration() {
+    return Math.min(LinkRates.pcieGeneration(gpu), LinkRates.pcieGeneration(cpu));
+  }
+
+  /** Returns whether the GPUs might be of the consumer line, which lacks peer access. */
+  static boolean mayBeGeForce(Topology node) {
+    return node.gpus().stream()
+        .anyMatch(
+            gpu ->
+                gpu.vendor() == Vendor.NVIDIA
+                    && gpu.model().isEmpty()
+                    && Connectivity.linkCount(node, gpu.id()) <= 4
+                    && gpu.generation()
+                        .filter(
+                            Set.of(GpuGeneration.VOLTA, GpuGeneration.AMPERE, GpuGeneration.HOPPER)
+                                ::contains)
+                        .isEmpty());
+  }
+
+  /** Returns the generations that the GPUs' links allow, one for each {@link Guess}. */
+  private static List<GpuGeneration> generations(Topology node) {
+    List<Link> fabric = node.links().stream().filter(link -> link.kind().isFabric()).toList();
+    List<GpuGeneration> byLinks =
+        Locality.jobVendor(node) == Vendor.AMD
+            ? List.of(GpuGeneration.CDNA1, GpuGeneration.CDNA2, GpuGeneration.CDNA3)
+            : byNvlinks(
+                node.gpuIds().stream()
+                    .mapToInt(gpu -> Connectivity.linkCount(node, gpu))
+                    .max()
+                    .orElse(0),
+                fabric.stream().mapToInt(Link::count).max().orElse(0),
+                hasSwitch(node));
+    List<GpuGeneration> fitting =
+        byLinks.stream().filter(generation -> fits(generation, node, fabric)).toList();
+    return fitting.isEmpty()
+        ? byLinks
+        : List.of(
+            fitting.get(0),
+            fitting.contains(byLinks.get(1)) ? byLinks.get(1) : fitting.get(0),
+            Iterables.getLast(fitting));
+  }
+
+  /** Returns whether the node's GPUs meet at an NVSwitch. */
+  static boolean hasSwitch(Topology node) {
+    return node.links().stream()
+        .anyMatch(
+            link ->
+                link.kind() == Link.Kind.NVLINK
+                    && Junction.is(Junction.Kind.FABRIC_SWITCH, link.b()));
+  }
+
+  /** Goes by the most links that a GPU has, the most that join one pair, and any NVSwitch. */
+  private static List<GpuGeneration> byNvlinks(int ofGpu, int ofPair, boolean switched) {
+    if (ofGpu == 12 && switched) {
+      return Collections.nCopies(3, GpuGeneration.AMPERE);
+    }
+    if (ofGpu == 0) {
+      return List.of(GpuGeneration.TURING, GpuGeneration.ADA, GpuGeneration.HOPPER);
+    }
+    if (ofGpu > 6) {
+      return ofGpu > 12
+          ? List.of(GpuGeneration.HOPPER, GpuGeneration.HOPPER, GpuGeneration.BLACKWELL)
+          : List.of(GpuGeneration.AMPERE, GpuGeneration.AMPERE, GpuGeneration.HOPPER);
+    }
+    if (ofGpu == 4) {
+      return ofPair == 4
+          ? List.of(GpuGeneration.AMPERE_GA10X, GpuGeneration.AMPERE_GA10X, GpuGeneration.AMPERE)
+          : List.of(GpuGeneration.PASCAL, GpuGeneration.PASCAL, GpuGeneration.VOLTA);
+    }
+    return Collections.nCopies(3, GpuGeneration.VOLTA);
+  }
+
+  /** Returns whether the rates that were read are possible in a generation. */
+  private static boolean fits(GpuGeneration generation, Topology node, List<Link> fabric) {
+    return fabric.stream()
+            .filter(link -> !link.bandwidthAssumed())
+            .allMatch(
+                link ->
+                    Math.abs(
+                            link.gigabytesPerSecond() / link.count() / LinkRates.perLink(generation)
+                                - 1)
+                        < 0.15)
+        && node.gpus().stream()
+            .flatMap(gpu -> gpu.pcieLink().stream())
+            .allMatch(link -> link.generation() <= LinkRates.pcieGeneration(generation));
+  }
+
+  /** Returns the CPUs that such GPUs are sold with, one for each {@link Guess}. */
+  private static List<CpuKind> cpus(Topology node, GpuGeneration gpu) {
+    // More than two NUMA nodes are most often an EPYC's, with NPS2 or NPS4.
+    boolean epyc =
+        Locality.jobVendor(node) == Vendor.AMD
+            || node.gpus().stream()
+                .anyMatch(each -> each.numaNode().filter(numa -> numa.index() > 1).isPresent());
+    return switch (LinkRates.pcieGeneration(gpu)) {
+      case 3 -> List.of(CpuKind.INTEL_BROADWELL, CpuKind.INTEL_SKYLAKE, CpuKind.AMD_MILAN);
+      case 4 ->
+          List.of(
+              CpuKind.INTEL_SKYLAKE,
+              epyc ? CpuKind.AMD_MILAN : CpuKind.INTEL_ICE_LAKE,
+              CpuKind.AMD_MILAN);
+      default ->
+          List.of(
+              CpuKind.INTEL_ICE_LAKE,
+              epyc ? CpuKind.AMD_GENOA : CpuKind.INTEL_SAPPHIRE_RAPIDS,
+              CpuKind.INTEL_EMERALD_RAPIDS);
+    };
+  }
+}

@@ -1,0 +1,122 @@
+package io.topoplan.plan.internal.bandwidth;
+
+import com.google.common.collect.Comparators;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.primitives.Ints;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the rings that NCCL would run through a set of GPUs.
+ *
+ * <p>NCCL does not maximise. It takes the fastest rate at which any ring fits, and the nearest
+ * {@link Reach} that allows it. It then tries rates down to half of that, within that reach, and
+ * keeps the best product. So a set that has an NVLink ring adds none over PCIe.
+ */
+final class RingSearch {
+  private static final Reach[] REACHES = Reach.values();
+
+  /** The graph within some reach, with its cuts and the last attempt on it. */
+  private static final class Subgraph {
+    final RingGraph graph;
+    final Cuts cuts;
+    int lastAttempt = -1;
+
+    Subgraph(RingGraph graph, int[] capacities) {
+      this.graph = graph;
+      this.cuts = new Cuts(graph, capacities);
+    }
+  }
+
+  private final RouteTable table;
+  private final RingGraph graph;
+  private final Reach nearest;
+  private final int fewestRings;
+  private final @Nullable Subgraph[][] byReach = new Subgraph[REACHES.length][REACHES.length];
+  private final Map<List<Integer>, Subgraph> distinct = new HashMap<>();
+  private @Nullable Packing best;
+  private Reach betweenGpusAllowed = Reach.ACROSS_NUMA_NODES;
+  private Reach toNicsAllowed = Reach.ACROSS_NUMA_NODES;
+  private int attempt;
+
+  private RingSearch(RouteTable table, RingGraph graph) {
+    this.table = table;
+    this.graph = graph;
+    this.nearest = graph.nearestBetweenGpus();
+    // Two NVLink islands get at least two rings, because NCCL's trees need two channels there.
+    Multiset<Integer> islands = HashMultiset.create(Ints.asList(graph.islands(Reach.FABRIC)));
+    islands.entrySet().removeIf(island -> island.getCount() == 1);
+    this.fewestRings = islands.elementSet().size() == 2 ? 2 : 1;
+  }
+
+  /** Returns the rings, or null if the step budget found none. */
+  static @Nullable Packing run(RouteTable table, int[] gpus) {
+    RingSearch search = new RingSearch(table, RingGraph.of(table, gpus));
+    for (int rate : RingRates.of(table.oldest(gpus), table.acrossHosts)) {
+      if (search.best != null && 2 * rate < search.best.rate) {
+        break;
+      }
+      search.tryRate(rate, /* sameNicInAndOut= */ true);
+      if (table.nics.size() > 1) {
+        search.tryRate(rate, /* sameNicInAndOut= */ false);
+      }
+    }
+    return search.best;
+  }
+
+  private void tryRate(int rate, boolean sameNicInAndOut) {
+    attempt++;
+    Reach first = graph.spansHosts() ? graph.entries[0].route().reach : Reach.ACROSS_NUMA_NODES;
+    for (int toNics = first.ordinal(); toNics < REACHES.length; toNics++) {
+      for (int between = nearest.ordinal();
+          between <= Math.min(betweenGpusAllowed.ordinal(), Math.max(nearest.ordinal(), toNics));
+          between++) {
+        tryReach(rate, sameNicInAndOut, REACHES[between], REACHES[toNics]);
+      }
+      if (toNicsAllowed.isWithin(REACHES[toNics])) {
+        return;
+      }
+    }
+  }
+
+  private void tryReach(int rate, boolean sameNicInAndOut, Reach betweenGpus, Reach toNics) {
+    Subgraph part = subgraph(betweenGpus, toNics);
+    if (part.lastAttempt == attempt) {
+      return;
+    }
+    part.lastAttempt = attempt;
+    // Across AMD's NUMA nodes, NCCL gives every ring the same order of GPUs.
+    boolean sameOrder = table.hardware.cpu().isAmd() && betweenGpus == Reach.ACROSS_NUMA_NODES;
+    int toBeat = Math.max(fewestRings - 1, best == null ? 0 : best.total() / rate);
+    if (part.cuts.room(table.capacities, rate) > toBeat) {
+      Packing better =
+          RingPacker.pack(
+              part.graph,
+              part.cuts,
+              new RingPacker.Rules(sameNicInAndOut, sameOrder),
+              rate,
+              table.capacities,
+              toBeat);
+      if (better != null) {
+        best = better;
+        betweenGpusAllowed = betweenGpus;
+        // A relay to a NIC is always worth trying.
+        toNicsAllowed = Comparators.max(toNics, Reach.NIC_RELAY);
+      }
+    }
+  }
+
+  private Subgraph subgraph(Reach betweenGpus, Reach toNics) {
+    Subgraph known = byReach[betweenGpus.ordinal()][toNics.ordinal()];
+    if (known == null) {
+      RingGraph part = graph.within(betweenGpus, toNics);
+      known =
+          distinct.computeIfAbsent(part.counts(), unused -> new Subgraph(part, table.capacities));
+      byReach[betweenGpus.ordinal()][toNics.ordinal()] = known;
+    }
+    return known;
+  }
+}
