@@ -29,18 +29,20 @@ public abstract class Assumption {
     FABRIC_SWITCH,
     /** How fast one link of the fabric is. */
     FABRIC_BANDWIDTH,
+    /** How many links join each two GPUs, on XGMI. */
+    FABRIC_WIDTH,
     /** Where the devices sit on the PCI tree. */
     PCIE_TREE,
     /** How fast the PCIe links are. */
-PCIE_BANDWIDTH,
-/** Which generation the GPUs are of. */
-GPU_GENERATION,
-/** Which kind the CPUs are of. */
-CPU_KIND,
-/** Whether GPUs can read each other's memory over PCIe. */
-PEER_ACCESS,
-/** How fast the NICs' ports are. */
-NIC_RATE
+    PCIE_BANDWIDTH,
+    /** Which generation the GPUs are of. */
+    GPU_GENERATION,
+    /** Which kind the CPUs are of. */
+    CPU_KIND,
+    /** Whether GPUs can read each other's memory over PCIe. */
+    PEER_ACCESS,
+    /** How fast the NICs' ports are. */
+    NIC_RATE
   }
 
   Assumption() {}

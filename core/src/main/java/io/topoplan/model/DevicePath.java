@@ -20,7 +20,8 @@ public abstract class DevicePath {
         .b(Comparators.max(one, other))
         .pathClass(pathClass)
         .links(pathClass.isFabric() ? 1 : 0)
-        .bandwidthAssumed(false).bandwidthMeasured(false)
+        .bandwidthAssumed(false)
+        .bandwidthMeasured(false)
         .healthPercent(100);
   }
 
@@ -49,9 +50,9 @@ public abstract class DevicePath {
   public abstract boolean bandwidthAssumed();
 
   /** Returns whether the bandwidth was measured, as by nvbandwidth. */
-public abstract boolean bandwidthMeasured();
+  public abstract boolean bandwidthMeasured();
 
-/** Returns the share of its bandwidth that the path has left; below 100 when it is degraded. */
+  /** Returns the share of its bandwidth that the path has left; below 100 when it is degraded. */
   public abstract int healthPercent();
 
   /** Returns whether two GPUs can read each other's memory. The class does not tell. */
@@ -93,9 +94,9 @@ public abstract boolean bandwidthMeasured();
     public abstract Builder bandwidthAssumed(boolean assumed);
 
     /** Sets {@link DevicePath#bandwidthMeasured}. */
-public abstract Builder bandwidthMeasured(boolean measured);
+    public abstract Builder bandwidthMeasured(boolean measured);
 
-/** Sets {@link DevicePath#healthPercent}. */
+    /** Sets {@link DevicePath#healthPercent}. */
     public abstract Builder healthPercent(int percent);
 
     /** Sets {@link DevicePath#peerAccess}. */
@@ -106,6 +107,9 @@ public abstract Builder bandwidthMeasured(boolean measured);
     /** Returns the path, after checking its link count and health. */
     public final DevicePath build() {
       DevicePath path = autoBuild();
+      checkArgument(
+          !path.bandwidthMeasured() || path.gigabytesPerSecond().isPresent(),
+          "a measured path needs a bandwidth");
       checkArgument(
           path.pathClass().isFabric() ? path.links() > 0 && path.links() < 1000 : path.links() == 0,
           "a path of class %s cannot have %s links",

@@ -1,9 +1,12 @@
 package io.topoplan.render;
 
+import com.google.common.base.Splitter;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.Link;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
+import io.topoplan.plan.Prediction;
 import io.topoplan.plan.Rank;
 import io.topoplan.render.svg.ClusterDrawing;
 import io.topoplan.render.svg.HeatMap;
@@ -11,11 +14,13 @@ import io.topoplan.render.svg.NodeDrawing;
 import io.topoplan.render.svg.RankColours;
 import io.topoplan.render.svg.Svg;
 import io.topoplan.render.text.AuditSummary;
+import io.topoplan.render.text.BandwidthText;
 import io.topoplan.render.text.Headlines;
 import io.topoplan.render.text.PlanSummary;
 import io.topoplan.render.text.TopologySummary;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** A node, and a plan on it, as pictures. Each is one self-contained file. */
 public final class Pictures {
@@ -28,31 +33,32 @@ public final class Pictures {
 
   /** Returns the node from its packages down to its GPU links, over a heat map of its paths. */
   public static String svg(Topology topology) {
-    return sheet(Headlines.of(topology), figures(topology, List.of()));
+    return sheet(Headlines.of(topology), figures(topology, List.of(), List.of()));
   }
 
   /**
-   * Returns the same with each rank coloured on its GPUs and cores. Of several hosts, it shows the
-   * first; {@link #svg(Cluster, Plan)} shows all.
+   * Returns the same with each rank coloured on its GPUs and cores. It marks the bottleneck. Of
+   * several hosts, it shows the slowest; {@link #svg(Cluster, Plan)} shows all.
    */
   public static String svg(Topology topology, Plan plan) {
-    return sheet(Headlines.of(plan), figures(topology, plan.ranks()));
+    return sheet(plan, figures(topology, plan));
   }
 
-  /** Returns the job's switches, hosts and GPUs with their ranks, over the host of rank 0. */
+  /** Returns the job's switches, hosts and GPUs with their ranks, over the slowest host. */
   public static String svg(Cluster cluster, Plan plan) {
-    return sheet(Headlines.of(plan), figures(cluster, plan));
+    return sheet(plan, figures(cluster, plan));
   }
 
   /** Returns a page with the pictures and the node's summary. */
   public static String html(Topology topology) {
-    return new TopologySummary(topology, page(Headlines.of(topology), figures(topology, List.of())))
+    return new TopologySummary(
+            topology, page(Headlines.of(topology), figures(topology, List.of(), List.of())))
         .write();
   }
 
   /** Returns a page with the pictures and the plan's ranks and reasons. */
   public static String html(Topology topology, Plan plan) {
-    return PlanSummary.write(plan, page(Headlines.of(topology), figures(topology, plan.ranks())));
+    return PlanSummary.write(plan, page(Headlines.of(topology), figures(topology, plan)));
   }
 
   /** Returns the same for a plan on a cluster. */
@@ -66,7 +72,7 @@ public final class Pictures {
         report
             .node()
             .filter(known -> !known.gpus().isEmpty())
-            .map(known -> List.of(figures(known, report.ranks()).get(0)))
+            .map(known -> List.of(figures(known, report.ranks(), List.of()).get(0)))
             .orElse(List.of());
     return AuditSummary.write(report, page(Headlines.of(report), node));
   }
@@ -76,24 +82,56 @@ public final class Pictures {
   }
 
   private static List<Svg> figures(Cluster cluster, Plan plan) {
-    String first = plan.ranks().get(0).node().orElseThrow();
+    String first = ranksToDraw(plan).get(0).node().orElseThrow();
     List<Svg> figures = new ArrayList<>();
     if (cluster.hosts().size() != 1) {
       Svg caption = new Svg();
       caption.text(0, 12, "Inside " + first, Svg.Font.NAME);
       figures.addAll(List.of(new ClusterDrawing(cluster, plan).draw(), caption));
     }
-    figures.addAll(figures(cluster.topology(first), plan.ranks()));
+    figures.addAll(figures(cluster.topology(first), plan));
     return figures;
   }
 
-  private static List<Svg> figures(Topology topology, List<Rank> ranks) {
+  /** Returns the ranks of the host that has the bottleneck, if hosts differ in that; else all. */
+  private static List<Rank> ranksToDraw(Plan plan) {
+    Optional<String> slowest = plan.prediction().flatMap(Prediction::host);
+    List<Rank> there = plan.ranks().stream().filter(rank -> rank.node().equals(slowest)).toList();
+    return there.isEmpty() ? plan.ranks() : there;
+  }
+
+  private static List<Svg> figures(Topology topology, Plan plan) {
+    return figures(
+        topology, ranksToDraw(plan), plan.prediction().map(Prediction::links).orElse(List.of()));
+  }
+
+  private static List<Svg> figures(Topology topology, List<Rank> ranks, List<Link> bottleneck) {
     List<Rank> onFirstHost =
         ranks.stream().filter(rank -> rank.node().equals(ranks.get(0).node())).toList();
-    Svg node = new NodeDrawing(topology, new RankColours(onFirstHost)).draw();
+    Svg node = new NodeDrawing(topology, new RankColours(onFirstHost), bottleneck).draw();
     boolean hasPaths =
         !topology.gpus().isEmpty() && topology.gpus().size() + topology.nics().size() > 1;
     return hasPaths ? List.of(node, HeatMap.draw(topology)) : List.of(node);
+  }
+
+  private static String sheet(Plan plan, List<Svg> figures) {
+    List<Svg> all = new ArrayList<>(figures);
+    BandwidthText.lead(plan)
+        .ifPresent(
+            lead -> {
+              Svg caption = new Svg();
+              Splitter.onPattern("(?<=;) ")
+                  .split(lead)
+                  .forEach(
+                      line ->
+                          caption.text(
+                              0,
+                              caption.bottom() + (caption.bottom() > 0 ? 12 : 0),
+                              line,
+                              Svg.Font.NAME));
+              all.add(0, caption);
+            });
+    return sheet(Headlines.of(plan), all);
   }
 
   private static String sheet(String title, List<Svg> figures) {

@@ -9,6 +9,7 @@ import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Junction;
+import io.topoplan.model.Link;
 import io.topoplan.model.NicId;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PathClass;
@@ -31,6 +32,7 @@ final class CommonCodec {
         .put("class", path.pathClass() == PathClass.UNKNOWN ? null : path.label())
         .put("gigabytesPerSecond", path.gigabytesPerSecond())
         .put("bandwidthAssumed", path.bandwidthAssumed())
+        .put("bandwidthMeasured", path.bandwidthMeasured())
         .put("links", path.links())
         .put("pcieClass", path.pcieClass().map(PathClass::name))
         .put("healthPercent", path.healthPercent())
@@ -52,6 +54,7 @@ final class CommonCodec {
         .links(links)
         .gigabytesPerSecond(json.get("gigabytesPerSecond").orNull(JsonValue::number))
         .bandwidthAssumed(json.get("bandwidthAssumed").bool(false))
+        .bandwidthMeasured(json.get("bandwidthMeasured").bool(false))
         .pcieClass(json.get("pcieClass").orNull(CommonCodec::pathClass))
         .healthPercent(json.get("healthPercent").optional(JsonValue::index).orElse(100))
         .peerAccess(json.get("peerAccess").orNull(JsonValue::bool))
@@ -96,7 +99,7 @@ final class CommonCodec {
     throw json.error("must be a GPU or a NIC");
   }
 
-  static Vertex vertex(JsonValue json) throws InputException {
+  private static Vertex vertex(JsonValue json) throws InputException {
     Matcher name = VERTEX.matcher(json.string());
     if (name.matches()) {
       int index = Integer.parseInt(name.group(2));
@@ -113,5 +116,33 @@ final class CommonCodec {
       }
     }
     throw json.error("must be the name of a vertex, such as GPU0");
+  }
+
+  static JsonObject write(Link link) {
+    return new JsonObject()
+        .put("a", link.a())
+        .put("b", link.b())
+        .put("kind", link.kind())
+        .put("count", link.count())
+        .put("gigabytesPerSecond", link.gigabytesPerSecond())
+        .put("bandwidthAssumed", link.bandwidthAssumed())
+        .put("bandwidthMeasured", link.bandwidthMeasured())
+        .put("healthPercent", link.healthPercent())
+        .put("inferred", link.inferred());
+  }
+
+  static Link link(JsonValue json) throws InputException {
+    Link link =
+        Link.of(
+                vertex(json.get("a")),
+                vertex(json.get("b")),
+                json.get("kind").constant(Link.Kind.class),
+                json.get("count").optional(JsonValue::index).orElse(1),
+                json.get("gigabytesPerSecond").number(),
+                json.get("bandwidthAssumed").bool(false))
+            .withHealth(json.get("healthPercent").optional(JsonValue::index).orElse(100));
+    return json.get("bandwidthMeasured").bool(false)
+        ? link.withMeasured(link.gigabytesPerSecond())
+        : link;
   }
 }

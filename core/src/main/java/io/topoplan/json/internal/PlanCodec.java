@@ -9,6 +9,7 @@ import io.topoplan.plan.Compromise;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Plan;
+import io.topoplan.plan.Prediction;
 import io.topoplan.plan.Rank;
 
 /** Writes and reads {@code topoplan/plan/1}. */
@@ -23,6 +24,7 @@ public final class PlanCodec {
             .put("schema", SCHEMA)
             .put("goal", plan.goal())
             .put("optimal", plan.optimal())
+            .put("prediction", plan.prediction().map(PlanCodec::write))
             .put("ranks", plan.ranks(), PlanCodec::write)
             .put("weakestLink", plan.weakestLink().map(CommonCodec::write))
             .put("weakestLinkOfFirstGpus", plan.weakestLinkOfFirstGpus().map(CommonCodec::write));
@@ -38,6 +40,18 @@ public final class PlanCodec {
                     .put("text", each.text()))
         .put("assumptions", plan.assumptions(), CommonCodec::write)
         .toDocument();
+  }
+
+  private static JsonObject write(Prediction prediction) {
+    return new JsonObject()
+        .put("busGigabytesPerSecond", prediction.busGigabytesPerSecond())
+        .put("low", prediction.low())
+        .put("high", prediction.high())
+        .put("bottleneck", prediction.bottleneck())
+        .put("host", prediction.host())
+        .put("ofFirstFreeGpus", prediction.ofFirstFreeGpus())
+        .put("assumptions", prediction.assumptions(), CommonCodec::write)
+        .put("links", prediction.links(), CommonCodec::write);
   }
 
   private static JsonObject write(Mapping mapping) {
@@ -80,10 +94,24 @@ public final class PlanCodec {
         .optimal(json.get("optimal").bool(false))
         .weakestLink(json.get("weakestLink").orNull(CommonCodec::path))
         .weakestLinkOfFirstGpus(json.get("weakestLinkOfFirstGpus").orNull(CommonCodec::path))
+        .prediction(json.get("prediction").orNull(PlanCodec::prediction))
         .mapping(json.get("mapping").orNull(PlanCodec::mapping))
         .reasons(json.get("reasons").list(JsonValue::string))
         .compromises(json.get("compromises").list(PlanCodec::compromise))
         .assumptions(json.get("assumptions").list(CommonCodec::assumption))
+        .build();
+  }
+
+  private static Prediction prediction(JsonValue json) throws InputException {
+    return Prediction.builder(
+            json.get("busGigabytesPerSecond").number(),
+            json.get("low").number(),
+            json.get("high").number(),
+            json.get("bottleneck").string())
+        .host(json.get("host").orNull(JsonValue::string))
+        .ofFirstFreeGpus(json.get("ofFirstFreeGpus").orNull(JsonValue::number))
+        .assumptions(json.get("assumptions").list(CommonCodec::assumption))
+        .links(json.get("links").list(CommonCodec::link))
         .build();
   }
 

@@ -2,6 +2,7 @@ package io.topoplan.json.internal;
 
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
+import io.topoplan.model.CpuKind;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Device;
@@ -9,8 +10,8 @@ import io.topoplan.model.DeviceId;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.Link;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NicId;
 import io.topoplan.model.NumaId;
@@ -44,6 +45,7 @@ public final class TopologyCodec {
         .put("memoryBytes", topology.memoryBytes())
         .put("cpus", cpus.online().isEmpty() ? null : cpus.online())
         .put("cpusComplete", cpus.complete())
+        .put("cpuKind", cpus.kind())
         .put("offlineCpus", cpus.offline())
         .put("efficiencyCpus", cpus.efficiency())
         .put("allowedCpus", cpus.allowed())
@@ -58,7 +60,7 @@ public final class TopologyCodec {
         .put("nics", topology.nics(), TopologyCodec::nic)
         .put("paths", paths(topology, GpuId.class), CommonCodec::write)
         .put("nicPaths", paths(topology, NicId.class), CommonCodec::write)
-        .put("links", topology.links(), TopologyCodec::link)
+        .put("links", topology.links(), CommonCodec::write)
         .put("assumptions", topology.assumptions(), CommonCodec::write)
         .put("diagnostics", topology.diagnostics(), CommonCodec::write);
   }
@@ -77,7 +79,7 @@ public final class TopologyCodec {
         .gpus(gpus)
         .nics(limited(json.get("nics"), Limits.NICS).list(TopologyCodec::nic))
         .paths(paths)
-        .links(json.get("links").list(TopologyCodec::link))
+        .links(json.get("links").list(CommonCodec::link))
         .assumptions(json.get("assumptions").list(CommonCodec::assumption))
         .diagnostics(json.get("diagnostics").list(CommonCodec::diagnostic))
         .build();
@@ -118,6 +120,7 @@ public final class TopologyCodec {
         .allowed(json.get("allowedCpus").orNull(JsonValue::cpus))
         .packageCount(json.get("packageCount").orNull(JsonValue::index))
         .threadsPerCore(json.get("threadsPerCore").orNull(JsonValue::index))
+        .kind(json.get("cpuKind").orNull(kind -> kind.constant(CpuKind.class)))
         .packages(packages)
         .cores(cores)
         .l3Caches(json.get("l3Caches").list(JsonValue::cpus))
@@ -180,6 +183,7 @@ public final class TopologyCodec {
         .put("minor", gpu.minor().map(DeviceMinor::number))
         .put("vendor", gpu.vendor())
         .put("model", gpu.model())
+        .put("generation", gpu.generation())
         .put("uuid", gpu.uuid())
         .put("memoryNode", gpu.memoryNode().map(NumaId::index))
         .put("migEnabled", gpu.migEnabled())
@@ -200,6 +204,7 @@ public final class TopologyCodec {
         .minor(json.get("minor").orNull(minor -> new DeviceMinor(minor.index())))
         .vendor(vendor.isPresent() ? vendor.constant(Vendor.class) : Vendor.NVIDIA)
         .model(json.get("model").orNull(JsonValue::string))
+        .generation(json.get("generation").orNull(name -> name.constant(GpuGeneration.class)))
         .uuid(json.get("uuid").orNull(JsonValue::string))
         .memoryNode(json.get("memoryNode").orNull(CommonCodec::numaId))
         .migEnabled(json.get("migEnabled").orNull(JsonValue::bool))
@@ -263,28 +268,5 @@ public final class TopologyCodec {
   private static PcieLink pcieLink(JsonValue json) throws InputException {
     return PcieLink.of(
         json.get("generation").index(), json.get("lanes").index(), json.get("activeLanes").index());
-  }
-
-  private static JsonObject link(Link link) {
-    return new JsonObject()
-        .put("a", link.a())
-        .put("b", link.b())
-        .put("kind", link.kind())
-        .put("count", link.count())
-        .put("gigabytesPerSecond", link.gigabytesPerSecond())
-        .put("bandwidthAssumed", link.bandwidthAssumed())
-        .put("healthPercent", link.healthPercent())
-        .put("inferred", link.inferred());
-  }
-
-  private static Link link(JsonValue json) throws InputException {
-    return Link.of(
-            CommonCodec.vertex(json.get("a")),
-            CommonCodec.vertex(json.get("b")),
-            json.get("kind").constant(Link.Kind.class),
-            json.get("count").optional(JsonValue::index).orElse(1),
-            json.get("gigabytesPerSecond").number(),
-            json.get("bandwidthAssumed").bool(false))
-        .withHealth(json.get("healthPercent").optional(JsonValue::index).orElse(100));
   }
 }

@@ -1,9 +1,11 @@
 package io.topoplan.model.internal;
 
 import io.topoplan.model.Assumption;
+import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Link;
 import io.topoplan.model.Nic;
+import io.topoplan.model.PathClass;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
 import java.util.stream.Stream;
@@ -31,5 +33,10 @@ public final class Connectivity {
         .filter(Nic::rdma)
         .flatMap(nic -> nic.ports().stream())
         .filter(port -> port.active().orElse(false));
+  }
+
+  /** Returns whether a path is over XGMI through other GPUs, for lack of a direct link. */
+  public static boolean isForwarded(Topology node, DevicePath path) {
+    return path.pathClass() == PathClass.XGMI && !node.graph().containsEdge(path.a(), path.b());
   }
 }

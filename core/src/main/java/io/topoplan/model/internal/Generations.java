@@ -2,11 +2,11 @@ package io.topoplan.model.internal;
 
 import io.topoplan.model.CpuKind;
 import io.topoplan.model.GpuGeneration;
+import io.topoplan.model.Vendor;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
-import io.topoplan.model.Vendor;
+import org.jspecify.annotations.Nullable;
 
 /** Tells a GPU's generation and a CPU's kind from the names and numbers that sources give. */
 public final class Generations {
@@ -40,7 +40,11 @@ public final class Generations {
 
   /** Returns the generation that a product name, architecture name or gfx target tells. */
   public static @Nullable GpuGeneration ofName(String name) {
-    return Names.PATTERNS.entrySet().stream().filter(each -> each.getValue().matcher(name).find()).map(Map.Entry::getKey).findFirst().orElse(null);
+    return Names.PATTERNS.entrySet().stream()
+        .filter(each -> each.getValue().matcher(name).find())
+        .map(Map.Entry::getKey)
+        .findFirst()
+        .orElse(null);
   }
 
   /** Returns whether a product is a GeForce, whose driver allows no peer access over PCIe. */
@@ -54,7 +58,10 @@ public final class Generations {
       case 2, 3, 5 -> GpuGeneration.MAXWELL;
       case 6 -> GpuGeneration.PASCAL;
       case 7 -> capability == 75 ? GpuGeneration.TURING : GpuGeneration.VOLTA;
-      case 8 -> capability == 80 ? GpuGeneration.AMPERE : capability == 89 ? GpuGeneration.ADA : GpuGeneration.AMPERE_GA10X;
+      case 8 ->
+          capability == 80
+              ? GpuGeneration.AMPERE
+              : capability == 89 ? GpuGeneration.ADA : GpuGeneration.AMPERE_GA10X;
       case 9 -> GpuGeneration.HOPPER;
       case 10, 11, 12 -> GpuGeneration.BLACKWELL;
       default -> null;
@@ -86,13 +93,18 @@ public final class Generations {
     };
   }
 
-  /** Returns the kind that an architecture's name tells, as {@code uname -m} or NCCL spell it. */
-  public static @Nullable CpuKind ofArchitecture(String name) {
-    return name.startsWith("ppc") ? CpuKind.POWER : name.equals("aarch64") || name.equals("arm64") ? CpuKind.ARM : null;
-  }
-
-  /** Returns the kind of an x86 CPU from its CPUID vendor, family and model, as lscpu gives them. */
-  public static @Nullable CpuKind ofCpuid(String vendor, @Nullable Integer family, @Nullable Integer model) {
+  /**
+   * Returns the kind of a CPU from its architecture, as {@code uname -m} or NCCL spell it, and on
+   * x86 from its CPUID vendor, family and model.
+   */
+  public static @Nullable CpuKind ofCpu(
+      String architecture, String vendor, @Nullable Integer family, @Nullable Integer model) {
+    if (architecture.startsWith("ppc")) {
+      return CpuKind.POWER;
+    }
+    if (architecture.equals("aarch64") || architecture.equals("arm64")) {
+      return CpuKind.ARM;
+    }
     if (family == null || model == null) {
       return null;
     }
@@ -106,6 +118,10 @@ public final class Generations {
     if (family > 15 || model >= 0xcf) {
       return CpuKind.INTEL_EMERALD_RAPIDS;
     }
-    return model >= 0x8f ? CpuKind.INTEL_SAPPHIRE_RAPIDS : model >= 0x6a ? CpuKind.INTEL_ICE_LAKE : model >= 0x55 ? CpuKind.INTEL_SKYLAKE : CpuKind.INTEL_BROADWELL;
+    return model >= 0x8f
+        ? CpuKind.INTEL_SAPPHIRE_RAPIDS
+        : model >= 0x6a
+            ? CpuKind.INTEL_ICE_LAKE
+            : model >= 0x55 ? CpuKind.INTEL_SKYLAKE : CpuKind.INTEL_BROADWELL;
   }
 }

@@ -6,7 +6,6 @@ import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Link;
 import io.topoplan.model.PathClass;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,12 +23,6 @@ public final class LinkRates {
   /** From a host bridge to its NUMA node: set above any slot, so that it never limits a route. */
   public static final double INSIDE_CPU = 256;
 
-  private static final Pattern NVLINK_1 = Pattern.compile("\\bG?P100\\b");
-  private static final Pattern NVLINK_GA102 = Pattern.compile("RTX (3090|A[456]\\d00)|\\bA40\\b");
-  private static final Pattern NVLINK_2_TO_4 =
-      Pattern.compile("\\b(G?V100|A[18]00|A30|G?H[128]00|H20)\\b|RTX (2080|[568]000$)");
-  private static final Pattern NVLINK_5 = Pattern.compile("\\bG?B[123]00\\b");
-
   /**
    * Mapping costs between hosts: inside an NVLink domain, under one switch, and for each level
    * above.
@@ -42,11 +35,11 @@ public final class LinkRates {
   /** The share of a nominal PCIe rate that all-reduce gets: 12 GB/s of generation 3 x16. */
   public static final double USABLE_OF_PCIE = 12 / 15.75;
 
-  /** The same for XGMI, after RCCL's 48 GB/s of an MI300 link's 64. */
-  public static final double USABLE_OF_XGMI = 0.75;
-
   /** The same for a rate that was measured with copies. */
   public static final double USABLE_OF_MEASURED = 0.9;
+
+  /** What a path through other GPUs is worth, as a share of one XGMI link: it loads two or more. */
+  public static final double SHARE_WHEN_FORWARDED = 0.5;
 
   private static final int WEIGHT_THROUGH_HOST = 10;
 
@@ -120,13 +113,20 @@ public final class LinkRates {
     };
   }
 
-  /** Returns what all-reduce gets of one NVLink, by NCCL's own figures. */
-  public static double usablePerNvlink(GpuGeneration generation) {
+  /**
+   * Returns what all-reduce gets of one NVLink or XGMI link, by NCCL's and RCCL's own figures. That
+   * for CDNA4 is scaled from CDNA3's.
+   */
+  public static double usablePerLink(GpuGeneration generation) {
     return switch (generation) {
       case PASCAL -> 18;
       case AMPERE_GA10X -> 12;
       case HOPPER -> 20.6;
       case BLACKWELL -> 40.1;
+      case CDNA1 -> 24;
+      case CDNA2 -> 36;
+      case CDNA3 -> 48;
+      case CDNA4 -> 57.6;
       default -> 20;
     };
   }
@@ -180,34 +180,9 @@ public final class LinkRates {
     return switch (generation) {
       case 1 -> 20.0;
       case 2, 3, 4 -> 25.0;
-      case 5 -> 50.0;
+      case 5, 6 -> 50.0;
       default -> null;
     };
-  }
-
-  /** Returns the figure for one NVLink of a GPU with this compute capability, such as 90. */
-  public static @Nullable Double nvlinkOfCapability(int capability) {
-    return switch (capability) {
-      case 60 -> nvlinkOfGeneration(1);
-      case 70, 75, 80, 90 -> nvlinkOfGeneration(2);
-      case 86 -> Double.valueOf(14.0625);
-      case 100, 103 -> nvlinkOfGeneration(5);
-      default -> null;
-    };
-  }
-
-  /** Returns the figure for one NVLink of a product, if its name tells the generation. */
-  public static @Nullable Double nvlinkOfModel(String model) {
-    if (NVLINK_1.matcher(model).find()) {
-      return nvlinkOfGeneration(1);
-    }
-    if (NVLINK_GA102.matcher(model).find()) {
-      return nvlinkOfCapability(86);
-    }
-    if (NVLINK_2_TO_4.matcher(model).find()) {
-      return nvlinkOfGeneration(2);
-    }
-    return NVLINK_5.matcher(model).find() ? nvlinkOfGeneration(5) : null;
   }
 
   /**

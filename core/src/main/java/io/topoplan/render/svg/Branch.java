@@ -3,9 +3,11 @@ package io.topoplan.render.svg;
 import io.topoplan.model.Device;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Nic;
+import io.topoplan.model.Vertex;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A NUMA node, bridge or switch of the picture, with everything below it. */
 final class Branch {
@@ -13,6 +15,11 @@ final class Branch {
 
   /** Whether no source showed it, and the path classes only imply it. */
   final boolean inferred;
+
+  /**
+   * The bridge or switch that it draws; null for a NUMA node, and for a box that only groups NICs.
+   */
+  @Nullable Vertex junction;
 
   final List<Branch> branches = new ArrayList<>();
   final List<Gpu> gpus = new ArrayList<>();

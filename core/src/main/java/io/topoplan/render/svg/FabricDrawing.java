@@ -25,8 +25,15 @@ final class FabricDrawing {
   private final Map<Vertex, Box> nodes;
   private final List<Link> links;
   private final int widest;
+  private final BottleneckMarks bottleneck;
 
-  FabricDrawing(Svg svg, Map<GpuId, Box> gpus, Map<Vertex, Box> nodes, List<Link> all) {
+  FabricDrawing(
+      Svg svg,
+      Map<GpuId, Box> gpus,
+      Map<Vertex, Box> nodes,
+      List<Link> all,
+      BottleneckMarks bottleneck) {
+    this.bottleneck = bottleneck;
     this.svg = svg;
     this.gpus = gpus;
     this.nodes = nodes;
@@ -48,6 +55,12 @@ final class FabricDrawing {
   }
 
   private Pen pen(Link link) {
+    return bottleneck.links().contains(link)
+        ? new Pen(Palette.BOTTLENECK, Palette.strokeWidth(link.count()))
+        : plainPen(link);
+  }
+
+  private Pen plainPen(Link link) {
     String colour = link.count() == widest ? Palette.FABRIC : Palette.THIN_FABRIC;
     return new Pen(colour, Palette.strokeWidth(link.count()));
   }
@@ -118,8 +131,14 @@ final class FabricDrawing {
     double y = svg.bottom() + 16;
     for (Link link : samples.values()) {
       String rate = Labels.decimal(link.gigabytesPerSecond()) + " GB/s";
-      String text = Labels.fabric(link) + ", " + rate + (link.bandwidthAssumed() ? " assumed" : "");
-      svg.line(pen(link), new Point(x, y), new Point(x + 26, y));
+      String text =
+          Labels.fabric(link)
+              + ", "
+              + rate
+              + (link.bandwidthAssumed()
+                  ? " assumed"
+                  : link.bandwidthMeasured() ? " measured" : "");
+      svg.line(plainPen(link), new Point(x, y), new Point(x + 26, y));
       svg.text(x + 32, y + 3.5, text, Font.PLAIN);
       x += 50 + Font.PLAIN.width(text);
     }

@@ -10,6 +10,7 @@ import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Link;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vertex;
@@ -42,6 +43,7 @@ public final class NodeDrawing {
 
   private final Topology topology;
   private final RankColours colours;
+  private final BottleneckMarks bottleneck;
   private final List<NodeTree.Root> roots;
   private final Svg svg = new Svg();
   private final Map<GpuId, Box> gpuBoxes = new TreeMap<>();
@@ -50,7 +52,9 @@ public final class NodeDrawing {
   /** The top of each tier of bridges and switches, and last that of the GPUs. */
   private final List<Double> tierTops = new ArrayList<>();
 
-  public NodeDrawing(Topology topology, RankColours colours) {
+  /** Prepares a picture in which the links of a bottleneck are marked. */
+  public NodeDrawing(Topology topology, RankColours colours, List<Link> bottleneck) {
+    this.bottleneck = new BottleneckMarks(bottleneck);
     this.topology = topology;
     this.colours = colours;
     this.roots = NodeTree.of(topology).stream().sorted(comparingInt(this::packageOf)).toList();
@@ -77,7 +81,8 @@ public final class NodeDrawing {
         x += 2 * GAP;
       }
     }
-    new FabricDrawing(svg, gpuBoxes, nodeBoxes, topology.links()).draw();
+    bottleneck.drawBetweenNumaNodes(svg, nodeBoxes);
+    new FabricDrawing(svg, gpuBoxes, nodeBoxes, topology.links(), bottleneck).draw();
     drawFootnotes();
     return svg;
   }
@@ -161,10 +166,11 @@ public final class NodeDrawing {
           branches.isEmpty()
               || (!gpus.isEmpty() && gpus.getFirst().id().index() < branches.getFirst().firstGpu());
       double width = gpuNext ? SLOT : span(branches.getFirst());
+      Vertex below = gpuNext ? gpus.getFirst().id() : branches.getFirst().junction;
       Box to =
           gpuNext ? drawGpu(gpus.removeFirst(), x) : drawBranch(branches.removeFirst(), x, tier);
       svg.line(
-          new Pen(Palette.LINE, 1.2),
+          bottleneck.hasUplinkOf(below) ? BottleneckMarks.PEN : new Pen(Palette.LINE, 1.2),
           new Point(from.centre(), from.bottom()),
           new Point(from.centre(), fork),
           new Point(to.centre(), fork),
@@ -199,6 +205,9 @@ public final class NodeDrawing {
       String label =
           hidden > 0 ? "and " + (hidden + 1) + " more" : Font.PLAIN.fit(nic.label(), chip.width());
       svg.tile(chip, colours.of(nic), hover.strip());
+      if (bottleneck.hasUplinkOf(nic.id())) {
+        svg.outline(chip, BottleneckMarks.PEN);
+      }
       svg.centred(chip.centre(), chip.y() + 11.5, label, Font.PLAIN);
     }
     drawBelow(branch, box, tier + 1);
@@ -236,6 +245,9 @@ public final class NodeDrawing {
     if (roots.stream().flatMap(root -> root.tree().all()).anyMatch(branch -> branch.inferred)
         || topology.links().stream().anyMatch(link -> link.kind().isFabric() && link.inferred())) {
       notes.add("Dashed boxes are inferred, not read.");
+    }
+    if (!bottleneck.links().isEmpty()) {
+      notes.add("Red marks the bottleneck.");
     }
     long memoryOnly =
         topology.numaNodes().stream().filter(node -> !nodeBoxes.containsKey(node.id())).count();

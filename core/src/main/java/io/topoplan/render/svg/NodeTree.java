@@ -83,6 +83,7 @@ final class NodeTree {
   private static Branch addBranch(Branch above, Vertex junction) {
     String label = Junction.is(Junction.Kind.HOST_BRIDGE, junction) ? "host bridge" : "PCIe switch";
     Branch branch = new Branch(label, Junction.isInferred(junction));
+    branch.junction = junction;
     above.branches.add(branch);
     return branch;
   }

@@ -17,6 +17,7 @@ public final class Palette {
   public static final String NIC = "#fff1cc";
   static final String UNUSED = "#f0f2f5";
   public static final String FABRIC = "#1d7a46";
+  static final String BOTTLENECK = "#d92d20";
   static final String THIN_FABRIC = "#6fbf8e";
 
   /** Light enough for dark text. They repeat, and the rank's number settles any doubt. */

@@ -98,6 +98,19 @@ public final class Svg {
     shapes.append(rectangle(box, 4, "fill=\"" + fill + "\"" + outline, hover));
   }
 
+  void outline(Box box, Pen pen) {
+    shapes.append(
+        rectangle(
+            box,
+            1.5,
+            "fill=\"none\" stroke=\""
+                + pen.colour
+                + "\" stroke-width=\""
+                + decimal(pen.width)
+                + "\"",
+            ""));
+  }
+
   void tile(Box box, String fill, String hover) {
     shapes.append(rectangle(box, 1.5, "fill=\"" + fill + "\"", hover));
   }

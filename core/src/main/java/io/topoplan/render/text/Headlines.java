@@ -10,6 +10,7 @@ import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
+import io.topoplan.plan.Goal;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
@@ -61,7 +62,13 @@ public final class Headlines {
     String spread = hosts > 1 ? " of " + hosts + " hosts" : "";
     String proof = plan.optimal() ? "proved" : "not proved";
     String goal =
-        Spelling.of(plan.goal()) + " goal" + (plan.mapping().isPresent() ? " and its traffic" : "");
+        Spelling.of(plan.goal())
+            + " goal"
+            + (plan.mapping().isEmpty()
+                ? ""
+                : plan.goal() == Goal.COLLECTIVE
+                    ? " and its traffic"
+                    : ", and for its traffic on these GPUs");
     return size + spread + ", " + proof + " optimal for the " + goal;
   }
 

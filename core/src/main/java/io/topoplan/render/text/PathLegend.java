@@ -4,6 +4,7 @@ import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Connectivity;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -21,12 +22,16 @@ public final class PathLegend {
   public static List<String> of(Topology topology) {
     SortedMap<PathClass, SortedSet<Double>> bandwidths = new TreeMap<>();
     Set<PathClass> assumed = EnumSet.noneOf(PathClass.class);
+    Set<PathClass> measured = EnumSet.noneOf(PathClass.class);
     for (DevicePath path : topology.paths()) {
-      if (path.a() instanceof GpuId) {
+      if (path.a() instanceof GpuId && !Connectivity.isForwarded(topology, path)) {
         SortedSet<Double> figures =
             bandwidths.computeIfAbsent(path.pathClass(), unused -> new TreeSet<>());
         path.gigabytesPerSecond()
             .ifPresent(total -> figures.add(total / Math.max(1, path.links())));
+        if (path.bandwidthMeasured()) {
+          measured.add(path.pathClass());
+        }
         if (path.bandwidthAssumed()) {
           assumed.add(path.pathClass());
         }
@@ -36,7 +41,10 @@ public final class PathLegend {
     bandwidths.forEach(
         (pathClass, figures) -> {
           String unit = pathClass.isFabric() ? " GB/s for each link" : " GB/s";
-          String note = assumed.contains(pathClass) ? " (assumed)" : "";
+          String note =
+              assumed.contains(pathClass)
+                  ? " (assumed)"
+                  : measured.contains(pathClass) ? " (measured)" : "";
           String bandwidth = figures.isEmpty() ? "" : "; " + range(figures) + unit + note;
           lines.add(meaning(pathClass) + bandwidth);
         });

@@ -4,6 +4,7 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Plan;
+import io.topoplan.plan.Prediction;
 import io.topoplan.plan.Rank;
 import java.util.List;
 
@@ -13,6 +14,7 @@ public final class PlanSummary {
 
   public static String write(Plan plan, Page page) {
     page.title(Headlines.of(plan));
+    BandwidthText.lead(plan).ifPresent(page::paragraph);
     plan.mapping()
         .ifPresent(
             mapping ->
@@ -26,6 +28,9 @@ public final class PlanSummary {
         plan.ranks().stream().map(PlanSummary::row).toList());
     page.section("Why", plan.reasons());
     page.section("Compromises", Labels.compromises(plan));
+    page.section(
+        "To narrow the range",
+        BandwidthText.narrowing(plan.prediction().map(Prediction::assumptions).orElse(List.of())));
     Labels.assumptions(plan.assumptions()).forEach(page::section);
     return page.toString();
   }

@@ -16,6 +16,7 @@ import io.topoplan.model.NumaNode;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Connectivity;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.Locality;
 import io.topoplan.model.internal.RangeList;
@@ -60,6 +61,7 @@ public final class TopologySummary {
           List.of("NUMA", "Package", "CPUs", "Memory", "Distances"),
           topology.numaNodes().stream().map(this::nodeRow).toList());
     }
+    BandwidthText.writeBestSets(topology, page);
     page.section("Path classes here, best first", PathLegend.of(topology));
     page.section("Noticed", topology.diagnostics().stream().map(Diagnostic::text).toList());
     Labels.assumptions(topology.assumptions()).forEach(page::section);
@@ -98,16 +100,39 @@ public final class TopologySummary {
     topology.gpus().stream()
         .filter(other -> !other.id().equals(gpu.id()))
         .map(other -> topology.path(gpu.id(), other.id()))
-        .sorted(comparing(DevicePath::pathClass).thenComparingInt(path -> -path.links()))
+        .sorted(
+            comparing(DevicePath::pathClass)
+                .thenComparingInt(path -> -path.links())
+                .thenComparingDouble(
+                    path ->
+                        path.pathClass().isFabric() || path.bandwidthMeasured()
+                            ? -path.gigabytesPerSecond().orElse(0.0)
+                            : 0))
         .forEach(
             path ->
                 byLabel.merge(
-                    path.label() + (path.peerAccess().orElse(true) ? "" : " (no P2P)"),
+                    label(path),
                     CpuSet.of((path.a().equals(gpu.id()) ? path.b() : path.a()).index()),
                     CpuSet::union));
     return byLabel.entrySet().stream()
         .map(entry -> entry.getKey() + " " + entry.getValue())
         .collect(joining("; "));
+  }
+
+  private String label(DevicePath path) {
+    List<String> remarks = new ArrayList<>();
+    if (Connectivity.isForwarded(topology, path)) {
+      remarks.add("indirect");
+    } else if (path.pathClass() == PathClass.XGMI && path.links() > 1) {
+      remarks.add(path.links() + " links");
+    }
+    if (path.bandwidthMeasured()) {
+      remarks.add(Math.round(path.gigabytesPerSecond().orElseThrow()) + " GB/s measured");
+    }
+    if (!path.peerAccess().orElse(true)) {
+      remarks.add("no P2P");
+    }
+    return path.label() + (remarks.isEmpty() ? "" : " (" + String.join(", ", remarks) + ")");
   }
 
   private static List<String> identityRow(Gpu gpu) {

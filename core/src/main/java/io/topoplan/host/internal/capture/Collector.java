@@ -16,7 +16,6 @@ import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.merge.Merger;
 import io.topoplan.read.internal.source.CaptureReader;
-import io.topoplan.read.internal.sysfs.Cgroups;
 import io.topoplan.read.internal.sysfs.SysfsReader;
 import io.topoplan.read.internal.tree.DiskTree;
 import io.topoplan.read.internal.tree.MemoryTree;
@@ -109,7 +108,7 @@ final class Collector {
       fault(failure);
     }
     return SysfsReader.read(
-        Capture.SOURCE, new RecordingTree(disk, files, Collector::withoutOtherMounts));
+        Capture.SOURCE, new RecordingTree(disk, files, Collector::withoutUnreadLines));
   }
 
   /** Reads the driver's files, which takes its lock, to find out whether it hangs. */
@@ -120,11 +119,10 @@ final class Collector {
         .count();
   }
 
-  /** Keeps only the cgroups of a mount table, whose other lines name file servers and users. */
-  private static byte[] withoutOtherMounts(String path, byte[] content) {
-    return path.matches("proc/(.*/)?mounts")
-        ? keepLines(new String(content, UTF_8), Cgroups::isCgroupMount).getBytes(UTF_8)
-        : content;
+  private static byte[] withoutUnreadLines(String path, byte[] content) {
+    return SysfsReader.linesRead(path)
+        .map(read -> keepLines(new String(content, UTF_8), read).getBytes(UTF_8))
+        .orElse(content);
   }
 
   private static String keepLines(String text, Predicate<String> keep) {

@@ -4,6 +4,7 @@ import com.google.common.primitives.Ints;
 import io.topoplan.model.CpuKind;
 import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Junction;
 import io.topoplan.model.Link;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NicId;
@@ -25,10 +26,16 @@ final class Arcs {
   /** What an arc belongs to, in the order in which a bottleneck is best named. */
   enum Part {
     NIC,
+    /** The rate that was measured between two GPUs. */
+    MEASURED,
     BETWEEN_NUMA_NODES,
     UPLINK,
     SLOT,
-    FABRIC
+    FABRIC,
+    /**
+     * The uplink of an inferred switch that has one device, and so is as full as that one's slot.
+     */
+    IMPLIED
   }
 
   /** NCCL's figure for an interface that tells no rate, in Gb/s. */
@@ -61,13 +68,23 @@ final class Arcs {
 
   /** Adds the two arcs of a NIC's ports, and returns the one that leads to the network. */
   int addPorts(Nic nic, Link uplink) {
-    double assumed = nic.rdma() ? 8 * hardware.nicShare() * usable(uplink) : ASSUMED_ETHERNET;
+    double assumed = nic.rdma() ? 8 * hardware.nicRate(usable(uplink)) : ASSUMED_ETHERNET;
     return add(uplink, Part.NIC, gigabitsOf(nic).orElse(assumed) / 8);
   }
 
-  /** Adds two arcs that hold a pair's traffic to what was measured, and returns the first. */
+  /** Adds an arc that holds a pair's traffic to what was measured. */
   int addMeasured(Link nearest, double gigabytesPerSecond) {
-    return add(nearest, Part.SLOT, LinkRates.USABLE_OF_MEASURED * gigabytesPerSecond);
+    return add(nearest, Part.MEASURED, LinkRates.USABLE_OF_MEASURED * gigabytesPerSecond);
+  }
+
+  /** Adds an arc that holds all that others forward for a GPU to the rate of one of its links. */
+  int addForwarding(Link first) {
+    return add(first, Part.FABRIC, usable(first) / first.count());
+  }
+
+  /** Raises the capacity of a link to that of another, since a measurement shows that it has it. */
+  void raiseTo(int arc, int measured) {
+    capacities.set(arc / 2, Math.max(capacity(arc), capacity(measured)));
   }
 
   private int add(Link link, Part part, double gigabytesPerSecond) {
@@ -95,7 +112,12 @@ final class Arcs {
     return IntStream.range(0, 2 * links.size()).map(this::capacity).toArray();
   }
 
-  private static Part part(Link link) {
+  private Part part(Link link) {
+    if (Junction.isInferred(link.a())
+        && link.kind() == Link.Kind.PCIE
+        && node.graph().degreeOf(link.a()) == 2) {
+      return Part.IMPLIED;
+    }
     return switch (link.kind()) {
       case SMP -> Part.BETWEEN_NUMA_NODES;
       case PCIE, HOST ->
@@ -112,12 +134,9 @@ final class Arcs {
       return LinkRates.USABLE_OF_MEASURED * link.gigabytesPerSecond();
     }
     return switch (link.kind()) {
-      case NVLINK -> link.count() * LinkRates.usablePerNvlink(generation(link));
-      case XGMI ->
-          LinkRates.USABLE_OF_XGMI
-              * (link.bandwidthAssumed()
-                  ? link.count() * LinkRates.perLink(generation(link))
-                  : link.gigabytesPerSecond());
+      case NVLINK ->
+          link.count() * LinkRates.usablePerLink(generation(link)) * speedOfNvlinks(link);
+      case XGMI -> link.count() * LinkRates.usablePerLink(generation(link));
       case SMP -> LinkRates.usableBetweenNumaNodes(hardware.cpu());
       case PCIE ->
           link.bandwidthAssumed()
@@ -125,6 +144,13 @@ final class Arcs {
               : LinkRates.USABLE_OF_PCIE * link.gigabytesPerSecond();
       case SIO, HCCS, HOST -> link.gigabytesPerSecond();
     };
+  }
+
+  /** Returns the links' speed as a share of their generation's, where it was read to differ. */
+  private double speedOfNvlinks(Link link) {
+    return Hardware.fits(generation(link), link)
+        ? 1
+        : link.gigabytesPerSecond() / link.count() / LinkRates.perLink(generation(link));
   }
 
   private GpuGeneration generation(Link link) {

@@ -1,6 +1,7 @@
 package io.topoplan.plan.internal.bandwidth;
 
 import com.google.common.primitives.Ints;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Connectivity;
@@ -39,11 +40,17 @@ public final class BandwidthModel {
     this.hasSwitch = node.gpus().size() > 1 && Hardware.hasSwitch(node);
     this.hasNics = !node.jobNics().isEmpty();
     this.vendors = new Vendor[node.gpus().size()];
-    boolean known = Connectivity.showsLinks(node) && vendors.length <= MAX_GPUS;
+    boolean known =
+        vendors.length <= MAX_GPUS && (Connectivity.showsLinks(node) || isMeasured(node));
     for (int gpu = 0; known && gpu < vendors.length; gpu++) {
       Vendor vendor = node.gpus().get(gpu).vendor();
       vendors[gpu] = vendor == Vendor.NVIDIA || vendor == Vendor.AMD ? vendor : null;
     }
+  }
+
+  private static boolean isMeasured(Topology node) {
+    return node.paths().stream()
+        .allMatch(path -> path.bandwidthMeasured() || !(path.b() instanceof GpuId));
   }
 
   /**

@@ -1,5 +1,7 @@
 package io.topoplan.plan.internal.bandwidth;
 
+import static java.util.stream.Collectors.joining;
+
 import com.google.common.primitives.Doubles;
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.GpuId;
@@ -25,7 +27,7 @@ final class Bottleneck {
   private final RouteTable table;
   private final List<GpuId> gpus = new ArrayList<>();
   private final List<Link> links = new ArrayList<>();
-  private Arcs.Part part = Arcs.Part.FABRIC;
+  private Arcs.Part part = Arcs.Part.IMPLIED;
 
   Bottleneck(RouteTable table, int[] members, Packing rings) {
     this.table = table;
@@ -66,7 +68,8 @@ final class Bottleneck {
               + (ends().allMatch(NumaId.class::isInstance)
                   ? " " + DeviceNumbers.ranges(ends().toList())
                   : "");
-      case UPLINK -> uplinks(link);
+      case MEASURED -> "the rates that were measured from " + DeviceNumbers.gpus(gpusAtEnds());
+      case UPLINK, IMPLIED -> uplinks(link);
       case SLOT -> "the PCIe " + link + " of " + DeviceNumbers.gpus(gpusAtEnds());
       case FABRIC -> fabric();
     };
@@ -109,12 +112,21 @@ final class Bottleneck {
   private String fabric() {
     Link first = links.get(0);
     String kind = first.kind() == Link.Kind.NVLINK ? "NVLink" : first.kind() + " link";
-    int count = links.stream().mapToInt(Link::count).sum();
     if (first.b() instanceof GpuId) {
+      if (links.size() == 1) {
+        return "the "
+            + (first.count() == 1 ? kind : Plurals.count(first.count(), kind))
+            + " between "
+            + first.a()
+            + " and "
+            + first.b();
+      }
       return "the "
-          + (count == 1 ? kind : Plurals.count(count, kind))
-          + (links.size() == 1 ? " between " : " among ")
-          + DeviceNumbers.gpus(gpusAtEnds());
+          + kind
+          + "s "
+          + (links.size() < MAX_NAMED
+              ? links.stream().map(link -> link.a() + "-" + link.b()).collect(joining(", "))
+              : "among " + DeviceNumbers.gpus(gpusAtEnds()));
     }
     return "the "
         + Plurals.count(first.count(), kind)

@@ -37,6 +37,9 @@ final class Cuts {
       int[] islands = graph.islands(reach);
       if (Ints.max(islands) > 0 && !Arrays.equals(islands, earlier)) {
         addAround(islands, all);
+        if (graph.spansHosts()) {
+          addBetween(islands, all);
+        }
       }
       earlier = islands;
     }
@@ -60,6 +63,16 @@ final class Cuts {
         add(crossing.get(2 * gpu + 1));
       }
     }
+  }
+
+  /**
+   * Adds the cut of all hops between groups. A ring that enters and leaves the host needs just one.
+   */
+  private void addBetween(int[] groupOf, List<Hop> all) {
+    add(
+        all.stream()
+            .filter(hop -> hop.nic() == Hop.OUTSIDE && groupOf[hop.from()] != groupOf[hop.to()])
+            .toList());
   }
 
   /**

@@ -16,10 +16,10 @@ final class Guesses {
     Hardware hardware = table.hardware;
     Gpu gpu = node.gpus().get(gpus[0]);
     boolean nvidia = gpu.vendor() == Vendor.NVIDIA;
-    String listsModels = nvidia ? "nvidia-smi -L" : "rocm-smi --showproductname";
+    String listsModels = nvidia ? "nvidia-smi -L" : "topoplan capture";
     boolean overPcie = !rings.farthest.isWithin(Reach.RELAY);
     List<Assumption> guesses = new ArrayList<>();
-    if (gpu.generation().isEmpty()) {
+    if (gpu.generation().isEmpty() && Hardware.hasSeveralGenerations(node)) {
       guesses.add(
           Assumption.of(
               Assumption.Fact.GPU_GENERATION,
@@ -51,7 +51,7 @@ final class Guesses {
       guesses.add(
           Assumption.of(
               Assumption.Fact.NIC_RATE,
-              "The NICs are taken to be as fast as their PCIe links.",
+              "The NICs' rates are guessed from those of PCIe.",
               "topoplan capture"));
     }
     return guesses;

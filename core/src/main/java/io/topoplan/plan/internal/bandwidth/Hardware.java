@@ -20,9 +20,10 @@ import java.util.Set;
  *
  * @param gpu the generation of the GPUs whose own is unknown
  * @param peerAccess whether GPUs have peer access over PCIe, where that is unknown
- * @param nicShare the share of its PCIe link that a NIC of unknown rate fills
+ * @param fullNicRate up to which GB/s a NIC of unknown rate fills its PCIe link; it fills half of a
+ *     faster one
  */
-record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double nicShare) {
+record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullNicRate) {
   /** Which end of the plausible machines to guess at. */
   enum Guess {
     SLOWEST,
@@ -42,7 +43,23 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double nicSh
         gpu,
         node.cpus().kind().orElseGet(() -> cpus(node, gpu).get(guess.ordinal())),
         !slowest || !mayBeGeForce(node),
-        slowest ? 0.5 : 1);
+        fullNicRate(node, guess));
+  }
+
+  /**
+   * Servers without a GPU fabric are mostly sold with 100 Gb/s, or with half of what their slots
+   * can carry.
+   */
+  private static double fullNicRate(Topology node, Guess guess) {
+    boolean hasFabric = node.links().stream().anyMatch(link -> link.kind().isFabric());
+    return guess == Guess.SLOWEST
+        ? 0
+        : guess == Guess.FASTEST || hasFabric ? Double.POSITIVE_INFINITY : 12.5;
+  }
+
+  /** Returns the GB/s of a NIC of unknown rate, in a slot that can carry so many. */
+  double nicRate(double ofSlot) {
+    return Math.max(Math.min(fullNicRate, ofSlot), ofSlot / 2);
   }
 
   GpuGeneration generationOf(Gpu device) {
@@ -69,19 +86,21 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double nicSh
                         .isEmpty());
   }
 
+  /** Returns whether the GPUs' links leave their generation open. */
+  static boolean hasSeveralGenerations(Topology node) {
+    return Set.copyOf(generations(node)).size() > 1;
+  }
+
   /** Returns the generations that the GPUs' links allow, one for each {@link Guess}. */
   private static List<GpuGeneration> generations(Topology node) {
     List<Link> fabric = node.links().stream().filter(link -> link.kind().isFabric()).toList();
+    int ofGpu =
+        node.gpuIds().stream().mapToInt(gpu -> Connectivity.linkCount(node, gpu)).max().orElse(0);
+    int ofPair = fabric.stream().mapToInt(Link::count).max().orElse(0);
     List<GpuGeneration> byLinks =
         Locality.jobVendor(node) == Vendor.AMD
-            ? List.of(GpuGeneration.CDNA1, GpuGeneration.CDNA2, GpuGeneration.CDNA3)
-            : byNvlinks(
-                node.gpuIds().stream()
-                    .mapToInt(gpu -> Connectivity.linkCount(node, gpu))
-                    .max()
-                    .orElse(0),
-                fabric.stream().mapToInt(Link::count).max().orElse(0),
-                hasSwitch(node));
+            ? byXgmi(ofGpu, ofPair)
+            : byNvlinks(ofGpu, ofPair, hasSwitch(node));
     List<GpuGeneration> fitting =
         byLinks.stream().filter(generation -> fits(generation, node, fabric)).toList();
     return fitting.isEmpty()
@@ -99,6 +118,19 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double nicSh
             link ->
                 link.kind() == Link.Kind.NVLINK
                     && Junction.is(Junction.Kind.FABRIC_SWITCH, link.b()));
+  }
+
+  /**
+   * Only an MI250's dies have four links between them, and only from MI300 on are eight GPUs all
+   * linked.
+   */
+  private static List<GpuGeneration> byXgmi(int ofGpu, int ofPair) {
+    if (ofPair == 4) {
+      return Collections.nCopies(3, GpuGeneration.CDNA2);
+    }
+    return ofGpu == 7
+        ? List.of(GpuGeneration.CDNA3, GpuGeneration.CDNA3, GpuGeneration.CDNA4)
+        : List.of(GpuGeneration.CDNA1, GpuGeneration.CDNA2, GpuGeneration.CDNA3);
   }
 
   /** Goes by the most links that a GPU has, the most that join one pair, and any NVSwitch. */
@@ -124,17 +156,21 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double nicSh
 
   /** Returns whether the rates that were read are possible in a generation. */
   private static boolean fits(GpuGeneration generation, Topology node, List<Link> fabric) {
-    return fabric.stream()
-            .filter(link -> !link.bandwidthAssumed())
-            .allMatch(
-                link ->
-                    Math.abs(
-                            link.gigabytesPerSecond() / link.count() / LinkRates.perLink(generation)
-                                - 1)
-                        < 0.15)
+    return fabric.stream().allMatch(link -> fits(generation, link))
         && node.gpus().stream()
             .flatMap(gpu -> gpu.pcieLink().stream())
             .allMatch(link -> link.generation() <= LinkRates.pcieGeneration(generation));
+  }
+
+  /**
+   * Returns whether a fabric link's rate is possible in a generation. Older kernels give 50 GB/s
+   * for any XGMI link.
+   */
+  static boolean fits(GpuGeneration generation, Link link) {
+    double excess = link.gigabytesPerSecond() / link.count() / LinkRates.perLink(generation) - 1;
+    return link.bandwidthAssumed()
+        || link.bandwidthMeasured()
+        || (link.kind() == Link.Kind.XGMI ? excess : Math.abs(excess)) < 0.15;
   }
 
   /** Returns the CPUs that such GPUs are sold with, one for each {@link Guess}. */

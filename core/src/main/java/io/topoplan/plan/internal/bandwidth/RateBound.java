@@ -1,6 +1,8 @@
 package io.topoplan.plan.internal.bandwidth;
 
+import com.google.common.math.LongMath;
 import com.google.common.primitives.Ints;
+import io.topoplan.model.GpuGeneration;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 
@@ -49,9 +51,21 @@ final class RateBound {
     }
   }
 
-  /** Returns a rate that these GPUs cannot beat, in MB/s. */
-  int of(int[] gpus) {
-    long least = table.acrossHosts ? fromNics(gpus) : inHost(gpus);
+  /**
+   * Returns a rate that these GPUs cannot beat, in MB/s. It stops refining at or below {@code
+   * enough}.
+   */
+  int of(int[] gpus, int enough) {
+    long least = table.acrossHosts ? fromNics(gpus) : Long.MAX_VALUE;
+    for (int i = 0; i < gpus.length && least > enough; i++) {
+      least = Math.min(least, outOf(gpus[i], gpus));
+    }
+    if (least > enough) {
+      least = Math.min(least, outOfGroups(gpus));
+    }
+    if (least <= enough) {
+      return (int) least;
+    }
     int most = 0;
     for (int rate : RingRates.of(table.oldest(gpus), table.acrossHosts)) {
       most = Math.max(most, rate * (int) Math.min(RingPacker.MAX_RINGS, least / rate));
@@ -62,20 +76,45 @@ final class RateBound {
   /** Returns a rate that no set of so many GPUs can beat across hosts. */
   int ofAny(int count) {
     int[] all = IntStream.range(0, numaNode.length).toArray();
+    long ofNics =
+        IntStream.range(0, table.nics.size())
+            .mapToLong(
+                nic ->
+                    Arrays.stream(all)
+                        .map(gpu -> table.fromNic[gpu][nic].width)
+                        .max()
+                        .orElseThrow())
+            .sum();
     return Ints.saturatedCast(
         Math.min(
-            fromNics(all),
+            ofNics,
             (long) count * Arrays.stream(all).map(table::slotCapacity).max().orElseThrow()));
   }
 
   private long fromNics(int[] gpus) {
     long ofNics = 0;
+    long ofNear = 0;
+    int widestNear = 0;
+    int widestFar = 0;
     for (int nic = 0; nic < table.nics.size(); nic++) {
-      int widest = 0;
+      int near = 0;
+      int far = 0;
       for (int gpu : gpus) {
-        widest = Math.max(widest, table.fromNic[gpu][nic].width);
+        Route route = table.fromNic[gpu][nic];
+        near = route.reach.isWithin(Reach.SWITCHES) ? Math.max(near, route.width) : near;
+        far = route.reach.isWithin(Reach.SWITCHES) ? far : Math.max(far, route.width);
       }
-      ofNics += widest;
+      ofNics += Math.max(near, far);
+      ofNear += near;
+      widestNear = Math.max(widestNear, near);
+      widestFar = Math.max(widestFar, far);
+    }
+    // Behind NVSwitch the fastest ring then fits through a near NIC, and the search looks no
+    // farther.
+    if (widestNear >= widestFar
+        && table.oldest(gpus).compareTo(GpuGeneration.AMPERE) >= 0
+        && table.areOnSwitch(gpus)) {
+      ofNics = ofNear;
     }
     long ofSlots = 0;
     for (int gpu : gpus) {
@@ -84,12 +123,10 @@ final class RateBound {
     return Math.min(ofNics, ofSlots);
   }
 
-  private long inHost(int[] gpus) {
+  private long outOfGroups(int[] gpus) {
     int[] island = new int[gpus.length];
     int[] numa = new int[gpus.length];
-    long least = Long.MAX_VALUE;
     for (int i = 0; i < gpus.length; i++) {
-      least = Math.min(least, outOf(gpus[i], gpus));
       island[i] = i;
       numa[i] = numaNode[gpus[i]];
       for (int j = 0; j < i; j++) {
@@ -99,14 +136,16 @@ final class RateBound {
         }
       }
     }
-    return Math.min(least, Math.min(outOfEach(island, gpus), outOfEach(numa, gpus)));
+    long least = Math.min(outOfEach(island, gpus), outOfEach(numa, gpus));
+    // Across hosts, a ring need cross only once, and in either direction.
+    return LongMath.saturatedMultiply(least, table.acrossHosts ? 2 : 1);
   }
 
   /** Returns the capacity from one GPU to the others. */
   private long outOf(int gpu, int[] gpus) {
     long capacity = 0;
     int lastArc = -1;
-    boolean needsPcie = false;
+    boolean needsPcie = table.acrossHosts;
     for (int other : gpus) {
       Route route = table.fabric[gpu][other];
       needsPcie |= route == null && other != gpu;

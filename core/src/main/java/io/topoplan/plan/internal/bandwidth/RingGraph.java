@@ -1,6 +1,7 @@
 package io.topoplan.plan.internal.bandwidth;
 
 import com.google.common.collect.Comparators;
+import com.google.common.primitives.Ints;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -168,6 +169,22 @@ final class RingGraph {
       flood(island, first, first, reach);
     }
     return island;
+  }
+
+  /**
+   * Labels the islands that only the farthest hops join. All GPUs have the same label if there are
+   * none.
+   */
+  int[] sides() {
+    int[] sides = new int[size];
+    for (Reach reach : Reach.values()) {
+      int[] islands = islands(reach);
+      sides =
+          Ints.max(islands) > 0 && Arrays.stream(islands).distinct().count() < size
+              ? islands
+              : sides;
+    }
+    return sides;
   }
 
   private void flood(int[] island, int gpu, int label, Reach reach) {

@@ -41,7 +41,12 @@ public final class RingModel {
 
   /** Returns a figure that {@link #rate} cannot exceed, and that takes far less time to find. */
   public int bound(int[] gpus) {
-    return bound.get().of(gpus);
+    return bound.get().of(gpus, 0);
+  }
+
+  /** Returns whether the bound of these GPUs is above a rate. */
+  public boolean mayBeat(int[] gpus, int rate) {
+    return bound.get().of(gpus, rate) > rate;
   }
 
   /** Returns a figure that no set of so many GPUs can exceed. */
@@ -53,14 +58,6 @@ public final class RingModel {
    * Returns whether all rings of these GPUs stay on NVSwitch, so that their slowest link decides.
    */
   public boolean staysOnSwitch(int[] gpus) {
-    for (int a : gpus) {
-      for (int b : gpus) {
-        Route route = table.fabric[a][b];
-        if (a != b && (route == null || route.reach != Reach.FABRIC || route.arcs.length != 2)) {
-          return false;
-        }
-      }
-    }
-    return !table.acrossHosts;
+    return !table.acrossHosts && table.areOnSwitch(gpus);
   }
 }

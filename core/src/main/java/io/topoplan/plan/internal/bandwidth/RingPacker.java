@@ -19,8 +19,20 @@ final class RingPacker {
   private static final int ENTRY = 0;
   private static final int EXIT = 1;
 
+  /** Where a ring leaves the host. */
+  enum Exit {
+    /** Through the NIC by which it entered. */
+    SAME_NIC,
+    /**
+     * Through any NIC, from the far side of the host. That way, it crosses the host just once.
+     * Rings enter on each side in turn.
+     */
+    FAR_SIDE,
+    ANYWHERE
+  }
+
   /** What rings must have in common. */
-  record Rules(boolean sameNicInAndOut, boolean sameGpuOrder) {}
+  record Rules(Exit exit, boolean sameGpuOrder) {}
 
   private final RingGraph graph;
   private final Cuts cuts;
@@ -28,6 +40,7 @@ final class RingPacker {
   private final int rate;
   private final int[] spare;
   private final int limit;
+  private final int[] sides;
 
   /** For each distinct ring so far, its hops: the entry, the exit, and then those in between. */
   private final Hop[][] rings = new Hop[MAX_RINGS + 1][];
@@ -48,6 +61,7 @@ final class RingPacker {
     this.spare = capacities.clone();
     this.limit = Math.min(MAX_RINGS, cuts.room(capacities, rate));
     this.most = toBeat;
+    this.sides = rules.exit() == Exit.FAR_SIDE ? graph.sides() : new int[0];
     this.steps = STEPS + MAX_RINGS * graph.size;
   }
 
@@ -74,7 +88,7 @@ final class RingPacker {
         choices[ring] = new int[graph.size + 1];
         visited[ring] = new boolean[graph.size];
       }
-      extend(ring, ENTRY, 0, ring > 0);
+      extend(ring, ENTRY, 0, ring > 0 && rules.exit() != Exit.FAR_SIDE);
     }
   }
 
@@ -123,14 +137,22 @@ final class RingPacker {
         && (hop.from() != rings[0][depth].from() || hop.to() != rings[0][depth].to())) {
       return false;
     }
+    if (depth == ENTRY) {
+      return rules.exit() != Exit.FAR_SIDE
+          || ring == 0
+          || sides[hop.to()] != sides[rings[ring - 1][ENTRY].to()];
+    }
     if (depth == EXIT) {
       Hop entry = rings[ring][ENTRY];
       return (hop.from() != entry.to() || graph.size == 1)
-          && (hop.nic() == entry.nic() || !rules.sameNicInAndOut());
+          && switch (rules.exit()) {
+            case SAME_NIC -> hop.nic() == entry.nic();
+            case FAR_SIDE -> sides[hop.from()] != sides[entry.to()];
+            case ANYWHERE -> true;
+          };
     }
-    return depth == ENTRY
-        || (!visited[ring][hop.to()]
-            && (hop.to() == rings[ring][EXIT].from()) == (depth == graph.size));
+    return !visited[ring][hop.to()]
+        && (hop.to() == rings[ring][EXIT].from()) == (depth == graph.size);
   }
 
   /** Goes on from a finished ring with as many copies of it as fit, and then with fewer. */

@@ -59,22 +59,22 @@ final class RingSearch {
       if (search.best != null && 2 * rate < search.best.rate) {
         break;
       }
-      search.tryRate(rate, /* sameNicInAndOut= */ true);
+      search.tryRate(rate, RingPacker.Exit.SAME_NIC);
       if (table.nics.size() > 1) {
-        search.tryRate(rate, /* sameNicInAndOut= */ false);
+        search.tryRate(rate, RingPacker.Exit.ANYWHERE);
       }
     }
     return search.best;
   }
 
-  private void tryRate(int rate, boolean sameNicInAndOut) {
+  private void tryRate(int rate, RingPacker.Exit exit) {
     attempt++;
     Reach first = graph.spansHosts() ? graph.entries[0].route().reach : Reach.ACROSS_NUMA_NODES;
     for (int toNics = first.ordinal(); toNics < REACHES.length; toNics++) {
       for (int between = nearest.ordinal();
           between <= Math.min(betweenGpusAllowed.ordinal(), Math.max(nearest.ordinal(), toNics));
           between++) {
-        tryReach(rate, sameNicInAndOut, REACHES[between], REACHES[toNics]);
+        tryReach(rate, exit, REACHES[between], REACHES[toNics]);
       }
       if (toNicsAllowed.isWithin(REACHES[toNics])) {
         return;
@@ -82,7 +82,7 @@ final class RingSearch {
     }
   }
 
-  private void tryReach(int rate, boolean sameNicInAndOut, Reach betweenGpus, Reach toNics) {
+  private void tryReach(int rate, RingPacker.Exit exit, Reach betweenGpus, Reach toNics) {
     Subgraph part = subgraph(betweenGpus, toNics);
     if (part.lastAttempt == attempt) {
       return;
@@ -90,16 +90,23 @@ final class RingSearch {
     part.lastAttempt = attempt;
     // Across AMD's NUMA nodes, NCCL gives every ring the same order of GPUs.
     boolean sameOrder = table.hardware.cpu().isAmd() && betweenGpus == Reach.ACROSS_NUMA_NODES;
-    int toBeat = Math.max(fewestRings - 1, best == null ? 0 : best.total() / rate);
-    if (part.cuts.room(table.capacities, rate) > toBeat) {
+    // The packer would spend its budget on rings that cross the host and back, so it tries the
+    // others first.
+    for (RingPacker.Exit each :
+        exit == RingPacker.Exit.ANYWHERE
+            ? List.of(RingPacker.Exit.FAR_SIDE, exit)
+            : List.of(exit)) {
+      int toBeat = Math.max(fewestRings - 1, best == null ? 0 : best.total() / rate);
       Packing better =
-          RingPacker.pack(
-              part.graph,
-              part.cuts,
-              new RingPacker.Rules(sameNicInAndOut, sameOrder),
-              rate,
-              table.capacities,
-              toBeat);
+          part.cuts.room(table.capacities, rate) > toBeat
+              ? RingPacker.pack(
+                  part.graph,
+                  part.cuts,
+                  new RingPacker.Rules(each, sameOrder),
+                  rate,
+                  table.capacities,
+                  toBeat)
+              : null;
       if (better != null) {
         best = better;
         betweenGpusAllowed = betweenGpus;

@@ -6,6 +6,7 @@ import com.google.common.collect.Comparators;
 import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Table;
+import com.google.common.primitives.Ints;
 import io.topoplan.model.Device;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.DevicePath;
@@ -21,12 +22,17 @@ import io.topoplan.model.Vertex;
 import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.Routes;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.jgrapht.Graph;
 import org.jgrapht.GraphPath;
 import org.jgrapht.alg.shortestpath.DijkstraShortestPath;
+import org.jgrapht.graph.AsWeightedGraph;
 import org.jgrapht.graph.MaskSubgraph;
 import org.jspecify.annotations.Nullable;
 
@@ -64,6 +70,8 @@ final class RouteTable {
   final Routes tree;
   private final GpuGeneration[] generations;
   private final int[] slots;
+  private final Map<GpuId, Integer> forwarded = new HashMap<>();
+  private final Table<GpuId, GpuId, Integer> measured = HashBasedTable.create();
 
   /** The links between GPUs, to a fabric switch, and between NUMA nodes, by their two ends. */
   private final Table<Vertex, Vertex, Link> across = HashBasedTable.create();
@@ -81,6 +89,7 @@ final class RouteTable {
         across.put(link.b(), link.a(), link);
       }
     }
+    addMeasured();
     List<Gpu> gpus = node.gpus();
     fabric = new Route[gpus.size()][gpus.size()];
     pcie = new Route[gpus.size()][gpus.size()];
@@ -111,6 +120,19 @@ final class RouteTable {
     return oldest;
   }
 
+  /** Returns whether each two of these GPUs reach each other through NVSwitch. */
+  boolean areOnSwitch(int[] gpus) {
+    for (int a : gpus) {
+      for (int b : gpus) {
+        Route route = fabric[a][b];
+        if (a != b && (route == null || route.reach != Reach.FABRIC || route.arcs.length != 2)) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
   /** Returns the capacity of a GPU's own PCIe link. */
   int slotCapacity(int gpu) {
     return capacities[slots[gpu]];
@@ -131,13 +153,21 @@ final class RouteTable {
     if (across.contains(a, b)) {
       return along(Reach.FABRIC, List.of(a, b));
     }
-    // XGMI forwards in hardware, through GPUs that need not be the job's.
+    // XGMI forwards in hardware, through GPUs that need not be the job's: by the fewest hops, and
+    // then the widest.
+    Graph<Vertex, Link> amongGpus =
+        new MaskSubgraph<>(node.graph(), vertex -> !(vertex instanceof GpuId), link -> false);
     GraphPath<Vertex, Link> way =
         DijkstraShortestPath.findPathBetween(
-            new MaskSubgraph<>(node.graph(), vertex -> !(vertex instanceof GpuId), link -> false),
-            a,
-            b);
-    return way == null ? null : along(Reach.RELAY, way.getVertexList());
+            new AsWeightedGraph<>(amongGpus, link -> 1_000 + link.cost(), false, false), a, b);
+    if (way == null) {
+      return null;
+    }
+    // RCCL's search does not see the links of other GPUs, and so cannot spread its rings over them.
+    int limit =
+        forwarded.computeIfAbsent(a, unused -> arcs.addForwarding(way.getEdgeList().get(0)));
+    return along(Reach.RELAY, way.getVertexList())
+        .then(route(Reach.RELAY, new int[] {limit}, false), Reach.RELAY);
   }
 
   private Route along(Reach reach, List<Vertex> stops) {
@@ -153,14 +183,37 @@ final class RouteTable {
         false);
   }
 
-  private Route betweenGpus(Gpu a, Gpu b) {
-    DevicePath path = node.path(a.id(), b.id());
-    Route route = overPcie(a, b, path.peerAccess().orElse(hasPeerAccess(a) && hasPeerAccess(b)));
-    if (!path.bandwidthMeasured() || path.pathClass().isFabric()) {
-      return route;
+  /**
+   * Gives each pair that was measured on PCIe an arc of that rate. No link on its way can be
+   * slower.
+   */
+  private void addMeasured() {
+    for (DevicePath path : node.paths()) {
+      if (path.bandwidthMeasured()
+          && !path.pathClass().isFabric()
+          && path.a() instanceof GpuId a
+          && path.b() instanceof GpuId b) {
+        for (List<GpuId> pair : List.of(List.of(a, b), List.of(b, a))) {
+          int limit =
+              arcs.addMeasured(uplink(pair.get(0)), path.gigabytesPerSecond().orElseThrow());
+          measured.put(pair.get(0), pair.get(1), limit);
+          Arrays.stream(overPcie(node.gpu(a), node.gpu(b), true).arcs)
+              .forEach(arc -> arcs.raiseTo(arc, limit));
+        }
+      }
     }
-    int limit = arcs.addMeasured(uplink(a.id()), path.gigabytesPerSecond().orElseThrow());
-    return route.then(route(route.reach, new int[] {limit}, false), route.reach);
+  }
+
+  private Route betweenGpus(Gpu a, Gpu b) {
+    Route route =
+        overPcie(
+            a,
+            b,
+            node.path(a.id(), b.id()).peerAccess().orElse(hasPeerAccess(a) && hasPeerAccess(b)));
+    Integer limit = measured.get(a.id(), b.id());
+    return limit == null
+        ? route
+        : route(route.reach, Ints.concat(route.arcs, new int[] {limit}), false);
   }
 
   private boolean hasPeerAccess(Gpu gpu) {

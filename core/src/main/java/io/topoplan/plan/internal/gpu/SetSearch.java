@@ -63,7 +63,7 @@ final class SetSearch {
     int toBeat = model.rate(start);
     BestFirstSearch search =
         new BestFirstSearch(
-            objective, criteria, set -> model.bound(set) > toBeat || !byWeights.proved(), steps);
+            objective, criteria, set -> model.mayBeat(set, toBeat) || !byWeights.proved(), steps);
     return new Outcome(search.best(start), search.triesAllSets());
   }
 

@@ -1,5 +1,6 @@
 package io.topoplan.read.internal.facts;
 
+import io.topoplan.model.CpuKind;
 import io.topoplan.model.CpuSet;
 import java.util.LinkedHashSet;
 import java.util.Set;
@@ -25,4 +26,5 @@ public final class CpuFacts {
   public @Nullable Integer packageCount;
   public @Nullable Integer threadsPerCore;
   public @Nullable String architecture;
+  public @Nullable CpuKind kind;
 }

@@ -37,6 +37,7 @@ public final class Facts {
   public final List<DeviceFacts> nics = new ArrayList<>();
   public final List<PairFact> pairs = new ArrayList<>();
   public final List<FabricLink> fabricLinks = new ArrayList<>();
+  public final List<MeasuredRate> measured = new ArrayList<>();
   public final List<Assumption> assumptions = new ArrayList<>();
   public final List<Diagnostic> diagnostics = new ArrayList<>();
 

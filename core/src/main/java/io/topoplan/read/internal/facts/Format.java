@@ -9,6 +9,7 @@ public enum Format {
   DRIVER_QUERY,
   NVLINK_STATUS,
   P2P_MATRIX,
+  NVBANDWIDTH,
   HWLOC,
   LSCPU_TABLE,
   LSCPU,

@@ -2,6 +2,7 @@ package io.topoplan.read.internal.facts;
 
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.NumaId;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +19,8 @@ public final class GpuField<T> {
   static final List<GpuField<?>> ALL = new ArrayList<>();
 
   public static final GpuField<String> MODEL = define(Gpu::model, Gpu.Builder::model);
+  public static final GpuField<GpuGeneration> GENERATION =
+      define(Gpu::generation, Gpu.Builder::generation);
   public static final GpuField<String> UUID = define(Gpu::uuid, Gpu.Builder::uuid);
   public static final GpuField<DeviceMinor> MINOR = define(Gpu::minor, Gpu.Builder::minor);
   public static final GpuField<NumaId> MEMORY_NODE =

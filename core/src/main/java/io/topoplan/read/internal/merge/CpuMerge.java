@@ -61,6 +61,7 @@ final class CpuMerge {
         .cores(cores)
         .packages(packages)
         .packageCount(sockets)
+        .kind(Trust.first(sources, facts -> facts.cpus.kind))
         .l3Caches(l3Caches(online))
         .threadsPerCore(
             threads != null ? threads : Trust.first(sources, facts -> facts.cpus.threadsPerCore))

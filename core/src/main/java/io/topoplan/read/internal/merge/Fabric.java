@@ -6,11 +6,12 @@ import static java.util.Objects.requireNonNullElse;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Link;
+import io.topoplan.model.PathClass;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.FabricLinks;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
-import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PairFact;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -30,11 +31,8 @@ final class Fabric {
       Link.Kind kind,
       int count) {}
 
-  /** The parallel links between two GPUs. */
+  /** The parallel links between two GPUs. A count of 0 stands for XGMI through other GPUs. */
   record Connection(Link.Kind kind, int count) {}
-
-  /** The most NVLinks that any GPU up to Blackwell has. */
-  private static final int MAX_LINKS = 18;
 
   final List<Bundle> bundles = new ArrayList<>();
 
@@ -46,13 +44,16 @@ final class Fabric {
   private final Notes notes;
   private final Map<JoinedDevice, Map<JoinedDevice, Connection>> direct = new HashMap<>();
   private final Map<JoinedDevice, Integer> toSwitch = new LinkedHashMap<>();
-  private final Map<JoinedDevice, Optional<Double>> nvlinkRates = new HashMap<>();
+  private final Map<JoinedDevice, Optional<Double>> linkRates = new HashMap<>();
 
   Fabric(List<Facts> sources, Devices devices, StatedPairs stated, Notes notes) {
     this.devices = devices;
     this.stated = stated;
     this.notes = notes;
-    Facts physical = Trust.firstWhere(sources, facts -> !facts.fabricLinks.isEmpty());
+    Facts physical =
+        Trust.firstWhere(
+            sources,
+            facts -> facts.fabricLinks.stream().anyMatch(link -> link.kind() != Link.Kind.XGMI));
     if (physical != null) {
       physical.fabricLinks.forEach(this::addRead);
     }
@@ -66,6 +67,11 @@ final class Fabric {
       }
       useStatedPaths();
     }
+    new XgmiLinks(sources, devices, stated, notes)
+        .counts()
+        .forEach(
+            (pair, count) ->
+                connect(pair.get(0), pair.get(1), new Connection(Link.Kind.XGMI, count)));
     toSwitch.forEach(
         (gpu, count) ->
             bundles.add(new Bundle(gpu, FabricLink.End.SWITCH, null, Link.Kind.NVLINK, count)));
@@ -84,11 +90,11 @@ final class Fabric {
 
   /** Returns the bandwidth of one link between these GPUs, if either one's generation is known. */
   @Nullable Double perLink(Link.Kind kind, JoinedDevice a, JoinedDevice b) {
-    if (kind != Link.Kind.NVLINK) {
+    if (kind != Link.Kind.NVLINK && kind != Link.Kind.XGMI) {
       return null;
     }
-    Double ofA = nvlinkRates.computeIfAbsent(a, Fabric::nvlinkRate).orElse(null);
-    Double ofB = nvlinkRates.computeIfAbsent(b, Fabric::nvlinkRate).orElse(null);
+    Double ofA = linkRates.computeIfAbsent(a, Fabric::linkRate).orElse(null);
+    Double ofB = linkRates.computeIfAbsent(b, Fabric::linkRate).orElse(null);
     return ofA == null || (ofB != null && ofB < ofA) ? ofB : ofA;
   }
 
@@ -96,15 +102,17 @@ final class Fabric {
     return perLink(bundle.kind, bundle.gpu, requireNonNullElse(bundle.peer, bundle.gpu));
   }
 
-  private static Optional<Double> nvlinkRate(JoinedDevice gpu) {
-    return Optional.ofNullable(gpu.get(view -> view.fabricGigabytesPerLink))
-        .or(() -> Optional.ofNullable(gpu.get(GpuField.MODEL)).map(LinkRates::nvlinkOfModel));
+  private static Optional<Double> linkRate(JoinedDevice gpu) {
+    Optional<Double> read = Optional.ofNullable(gpu.get(view -> view.fabricGigabytesPerLink));
+    Optional<Double> nominal = Optional.ofNullable(gpu.generation()).map(LinkRates::perLink);
+    // Older kernels give 50 GB/s for any XGMI link.
+    return (gpu.vendor() == Vendor.AMD && nominal.isPresent()) || read.isEmpty() ? nominal : read;
   }
 
   private void addRead(FabricLink link) {
     JoinedDevice gpu = devices.of(link.gpu());
     JoinedDevice peer = devices.of(link.peer());
-    if (gpu == null) {
+    if (gpu == null || link.kind() == Link.Kind.XGMI) {
       return;
     }
     switch (link.end()) {
@@ -122,13 +130,15 @@ final class Fabric {
     // Both ends report the same links.
     if (direct.computeIfAbsent(a, unused -> new HashMap<>()).putIfAbsent(b, connection) == null) {
       direct.computeIfAbsent(b, unused -> new HashMap<>()).put(a, connection);
-      bundles.add(new Bundle(a, FabricLink.End.GPU, b, connection.kind(), connection.count()));
+      if (connection.count() > 0) {
+        bundles.add(new Bundle(a, FabricLink.End.GPU, b, connection.kind(), connection.count()));
+      }
     }
   }
 
   private @Nullable Connection statedBetween(JoinedDevice a, JoinedDevice b) {
     PairFact pair = isDown(a) || isDown(b) ? null : stated.of(a, b).fabric;
-    return pair == null
+    return pair == null || pair.pathClass() == PathClass.XGMI
         ? null
         : new Connection(Link.Kind.valueOf(requireNonNull(pair.pathClass()).name()), pair.links());
   }
@@ -180,10 +190,7 @@ final class Fabric {
     }
   }
 
-  /**
-   * Adds a fabric switch if the cells need one. Equal cells do not prove a switch, as four GPUs at
-   * NV6 show; too many links in a row do.
-   */
+  /** Adds a fabric switch if the cells need one, and it gives them all. */
   private boolean inferSwitch() {
     boolean tooMany = false;
     for (JoinedDevice a : devices.gpus) {
@@ -195,7 +202,7 @@ final class Fabric {
           total += connection.count();
         }
       }
-      tooMany |= total > Math.max(MAX_LINKS, toSwitch.getOrDefault(a, 0));
+      tooMany |= FabricLinks.needSwitch(total, toSwitch.getOrDefault(a, 0));
     }
     if (!tooMany || firstMismatch() != null) {
       toSwitch.clear();
@@ -236,7 +243,9 @@ final class Fabric {
         notes.assume(
             Assumption.Fact.FABRIC_BANDWIDTH,
             "One " + link + " is taken to carry " + rate + " GB/s.",
-            nvlink ? "nvidia-smi nvlink --status" : "");
+            nvlink
+                ? "nvidia-smi nvlink --status"
+                : bundle.kind() == Link.Kind.XGMI ? XgmiLinks.SHOWS_WIDTHS : "");
       }
     }
   }

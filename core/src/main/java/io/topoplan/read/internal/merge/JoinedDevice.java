@@ -8,6 +8,7 @@ import com.google.common.collect.Lists;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NicId;
@@ -15,6 +16,7 @@ import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.GpuField;
@@ -104,6 +106,12 @@ final class JoinedDevice {
     }
     PcieLink link = pcieLink();
     return link != null ? Throughput.of(link) : get(view -> view.pcieThroughput);
+  }
+
+  @Nullable GpuGeneration generation() {
+    GpuGeneration read = get(GpuField.GENERATION);
+    String model = get(GpuField.MODEL);
+    return read != null || model == null ? read : Generations.ofName(model);
   }
 
   Vendor vendor() {

@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * <p>The stages are: CPUs ({@link CpuMerge}) and NUMA nodes ({@link NumaMerge}); which GPU or NIC
  * of one source is which of another ({@link GpuJoin}, {@link NicJoin}); where each is ({@link
  * Localities}); the GPU fabric ({@link Fabric}) and the PCI tree ({@link ReadLinks}); the path
- * between each two devices ({@link PathTable}); and last the cores that no source lists ({@link
- * CpuGuesses}).
+ * between each two devices ({@link PathTable}); rates that were measured ({@link Measurements});
+ * and last the cores that no source lists ({@link CpuGuesses}).
  */
 public final class Merger {
   private Merger() {}
@@ -46,6 +46,7 @@ public final class Merger {
     List<Link> links = new ReadLinks(devices).links(fabric);
     List<DevicePath> paths =
         new PathTable(devices, stated, fabric, Routes.of(links), localities, notes).paths();
+    Measurements measured = new Measurements(sources, devices);
     CpuLayout cpus = new CpuGuesses(sources, nodes, notes).complete(cpuMerge.layout, gpus);
     return Topology.builder()
         .hostName(Trust.first(sources, facts -> facts.hostName))
@@ -54,8 +55,8 @@ public final class Merger {
         .numaNodes(nodes)
         .gpus(gpus.stream().map(JoinedDevice::toGpu).toList())
         .nics(nics.stream().map(JoinedDevice::toNic).toList())
-        .paths(paths)
-        .links(links)
+        .paths(measured.paths(paths))
+        .links(measured.links(links))
         .assumptions(notes.assumptions())
         .diagnostics(notes.diagnostics())
         .build();

@@ -96,12 +96,14 @@ final class PathTable {
 
   private DevicePath.Builder overFabric(
       JoinedDevice a, JoinedDevice b, Fabric.Connection connection) {
+    boolean direct = connection.count() > 0;
     Double perLink = fabric.perLink(connection.kind(), a, b);
     double rate = requireNonNullElse(perLink, LinkRates.assumedPerLink(connection.kind()));
     return DevicePath.builder(a.id(), b.id(), PathClass.valueOf(connection.kind().name()))
-        .links(connection.count())
-        .gigabytesPerSecond(connection.count() * rate)
-        .bandwidthAssumed(perLink == null);
+        .links(Math.max(1, connection.count()))
+        .gigabytesPerSecond(
+            direct ? connection.count() * rate : LinkRates.SHARE_WHEN_FORWARDED * rate)
+        .bandwidthAssumed(perLink == null || !direct);
   }
 
   private DevicePath.Builder overPcie(JoinedDevice a, JoinedDevice b, PathClass pathClass) {

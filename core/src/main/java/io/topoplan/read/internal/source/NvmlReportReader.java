@@ -16,6 +16,7 @@ import io.topoplan.model.NumaId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
@@ -42,7 +43,7 @@ final class NvmlReportReader {
   private static final int NO_PERMISSION = 4;
 
   /** The generation of each value of nvmlNvlinkVersion_t. */
-  private static final List<Integer> NVLINK_GENERATIONS = List.of(0, 1, 2, 2, 3, 3, 4, 5);
+  private static final List<Integer> NVLINK_GENERATIONS = List.of(0, 1, 2, 2, 3, 3, 4, 5, 6);
 
   private final Facts facts;
   private final Map<Integer, DeviceFacts> gpus = new TreeMap<>();
@@ -103,8 +104,9 @@ final class NvmlReportReader {
             orElse(figures.get(Figure.MAX_PCIE_GENERATION), 0),
             orElse(figures.get(Figure.MAX_PCIE_WIDTH), 0),
             orElse(figures.get(Figure.PCIE_WIDTH), 0));
-    gpu.fabricGigabytesPerLink =
-        LinkRates.nvlinkOfCapability(orElse(figures.get(Figure.COMPUTE_CAPABILITY), 0));
+    gpu.set(
+        GpuField.GENERATION,
+        Generations.ofCapability(orElse(figures.get(Figure.COMPUTE_CAPABILITY), 0)));
     // NVML narrows the mask to the caller's CPUs, so it is a lower bound like the matrix's.
     gpu.cpus = CpuSet.empty().equals(details.cpuAffinity()) ? null : details.cpuAffinity();
     facts.cpus.online = facts.cpus.online.union(requireNonNullElse(gpu.cpus, CpuSet.empty()));
@@ -130,7 +132,7 @@ final class NvmlReportReader {
         continue;
       }
       int version = orElse(link.version(), 0);
-      if (gpu.fabricGigabytesPerLink == null && version < NVLINK_GENERATIONS.size()) {
+      if (gpu.get(GpuField.GENERATION) == null && version < NVLINK_GENERATIONS.size()) {
         gpu.fabricGigabytesPerLink = LinkRates.nvlinkOfGeneration(NVLINK_GENERATIONS.get(version));
       }
       farEnd(gpu, link).ifPresent(single -> counts.merge(single, 1, Integer::sum));

@@ -22,6 +22,7 @@ import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.MeasuredRate;
 import io.topoplan.read.internal.facts.NumaFacts;
 import io.topoplan.read.internal.facts.PairFact;
 import io.topoplan.read.internal.facts.PciRoute;
@@ -75,6 +76,7 @@ final class StoredTopology {
     cpus.online = layout.online();
     cpus.complete = layout.complete();
     cpus.offline = layout.offline();
+    cpus.kind = layout.kind().orElse(null);
     cpus.efficiency = layout.efficiency();
     cpus.allowed = layout.allowed().orElse(null);
     cpus.threadsPerCore = layout.threadsPerCore().orElse(null);
@@ -95,6 +97,11 @@ final class StoredTopology {
     copy.cpusComplete = gpu.cpusComplete();
     copy.copyFrom(gpu);
     copy.lost = !gpu.usable();
+    routes
+        .uplink(gpu.id())
+        .filter(Link::bandwidthMeasured)
+        .ifPresent(
+            link -> facts.measured.add(new MeasuredRate(copy, null, link.gigabytesPerSecond())));
   }
 
   private void copy(Nic nic) throws InputException {
@@ -134,7 +141,7 @@ final class StoredTopology {
   private @Nullable Throughput throughput(Vertex below) {
     return routes
         .uplink(below)
-        .filter(link -> !link.bandwidthAssumed())
+        .filter(link -> !link.bandwidthAssumed() && !link.bandwidthMeasured())
         .map(link -> new Throughput(link.gigabytesPerSecond(), link.healthPercent()))
         .orElse(null);
   }
@@ -144,10 +151,19 @@ final class StoredTopology {
     DeviceFacts b = requireNonNull(devices.get(path.b()));
     if (path.pathClass().isFabric()) {
       facts.pairs.add(PairFact.path(a, b, path.pathClass(), path.links()));
-      if (!path.bandwidthAssumed() && path.gigabytesPerSecond().orElse(0.0) > 0) {
+      if (!path.bandwidthAssumed()
+          && !path.bandwidthMeasured()
+          && !assumes(Assumption.Fact.FABRIC_WIDTH)
+          && path.gigabytesPerSecond().orElse(0.0) > 0) {
         a.fabricGigabytesPerLink = path.gigabytesPerSecond().orElseThrow() / path.links();
         b.fabricGigabytesPerLink = a.fabricGigabytesPerLink;
       }
+    }
+    for (double rate :
+        path.gigabytesPerSecond().filter(known -> path.bandwidthMeasured() && known > 0).stream()
+            .toList()) {
+      facts.measured.add(new MeasuredRate(a, b, rate));
+      facts.measured.add(new MeasuredRate(b, a, rate));
     }
     boolean classWasRead =
         !path.pathClass().isFabric()
@@ -167,7 +183,8 @@ final class StoredTopology {
         link.b() instanceof GpuId
             ? FabricLink.End.GPU
             : toSwitch ? FabricLink.End.SWITCH : FabricLink.End.CPU;
-    facts.fabricLinks.add(
-        new FabricLink(gpu, end, devices.get(link.b()), link.kind(), link.count()));
+    int count =
+        link.kind() == Link.Kind.XGMI && assumes(Assumption.Fact.FABRIC_WIDTH) ? 1 : link.count();
+    facts.fabricLinks.add(new FabricLink(gpu, end, devices.get(link.b()), link.kind(), count));
   }
 }

@@ -6,6 +6,8 @@ import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.internal.CpuMasks;
 import io.topoplan.read.internal.tree.FileTree;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -47,6 +49,20 @@ record Sysfs(String source, FileTree tree) {
   @Nullable String find(String path, Pattern pattern) {
     Matcher match = pattern.matcher(tree.textOrEmpty(path));
     return match.find() ? match.group(1) : null;
+  }
+
+  /**
+   * Returns the first value of each field in a file. The pattern matches a line, with groups for
+   * both.
+   */
+  Map<String, String> fields(String path, Pattern line) {
+    Map<String, String> fields = new HashMap<>();
+    tree.textOrEmpty(path)
+        .lines()
+        .map(line::matcher)
+        .filter(Matcher::matches)
+        .forEach(field -> fields.putIfAbsent(field.group(1), field.group(2)));
+    return fields;
   }
 
   /** Returns N for each entry of a folder that is named {@code prefix} and N, ascending. */

@@ -4,17 +4,21 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
+import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
+import io.topoplan.model.CpuKind;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.NumaId;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.CpuFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.NumaFacts;
 import io.topoplan.read.internal.text.Line;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.regex.Pattern;
@@ -61,8 +65,22 @@ final class SysfsCpus {
     collect(online, cpus.cores, cpu -> sysfs.cpus(cpu + "/topology", CORE_FILES));
     collect(online, cpus.packages, cpu -> sysfs.cpus(cpu + "/topology", PACKAGE_FILES));
     collect(online, cpus.l3Caches, cpu -> l3(sysfs, cpu + "/cache"));
+    cpus.kind = kind(sysfs);
     facts.memoryBytes = memory(sysfs, "proc/meminfo");
     readNodes(sysfs, facts);
+  }
+
+  private static @Nullable CpuKind kind(Sysfs sysfs) {
+    Map<String, String> fields = sysfs.fields(SysfsReader.CPU_INFO, SysfsReader.CPU_FIELD);
+    String architecture =
+        fields.containsKey("CPU implementer")
+            ? "aarch64"
+            : fields.getOrDefault("cpu", "").startsWith("POWER") ? "ppc" : "x86";
+    return Generations.ofCpu(
+        architecture,
+        fields.getOrDefault("vendor_id", ""),
+        Ints.tryParse(fields.getOrDefault("cpu family", "")),
+        Ints.tryParse(fields.getOrDefault("model", "")));
   }
 
   /** Adds the groups of CPUs. It reads only the first CPU of each, to keep a capture small. */

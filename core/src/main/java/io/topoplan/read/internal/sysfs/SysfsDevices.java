@@ -9,6 +9,7 @@ import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.GpuField;
@@ -73,6 +74,11 @@ final class SysfsDevices {
     Vendor vendor =
         hasDriver ? Vendor.NVIDIA : PciIds.gpuVendor(PciIds.hex(tree.text(folder + "/vendor")));
     DeviceFacts gpu = vendor == null ? null : facts.addGpu(vendor, 0);
+    if (gpu != null && vendor != null) {
+      gpu.set(
+          GpuField.GENERATION,
+          Generations.ofPciDevice(vendor, PciIds.hex(tree.text(folder + "/device"))));
+    }
     if (gpu != null && vendor == Vendor.AMD) {
       gpu.set(GpuField.MODEL, Strings.emptyToNull(tree.text(folder + "/product_name")));
       for (int minor : sysfs.numbered(folder + "/drm", "renderD", CpuSet.LIMIT)) {

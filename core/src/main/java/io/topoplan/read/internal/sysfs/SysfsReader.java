@@ -16,6 +16,8 @@ import io.topoplan.read.internal.text.GpuInformationReader;
 import io.topoplan.read.internal.text.PastedText;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** Reads a tree that has {@code sys/} and perhaps {@code proc/}. */
@@ -24,7 +26,23 @@ public final class SysfsReader {
 
   private static final Pattern MEMORY_NODE = Pattern.compile("Node:\\s+(\\d{1,3})\\b");
 
+  static final String CPU_INFO = "proc/cpuinfo";
+  static final Pattern CPU_FIELD =
+      Pattern.compile("(vendor_id|cpu family|model|CPU implementer|cpu)\\s*: (.*)");
+
   private SysfsReader() {}
+
+  /**
+   * Returns a test for the lines of a file that are read, if it has others that a capture should
+   * not hold: serial numbers, or the names of file servers and users.
+   */
+  public static Optional<Predicate<String>> linesRead(String path) {
+    if (path.matches("proc/(.*/)?mounts")) {
+      return Optional.of(Cgroups::isCgroupMount);
+    }
+    Pattern line = path.equals(CPU_INFO) ? CPU_FIELD : path.contains("/kfd/") ? Kfd.PROPERTY : null;
+    return Optional.ofNullable(line).map(Pattern::asMatchPredicate);
+  }
 
   public static boolean recognises(FileTree tree) {
     return tree.exists("sys/devices/system") || tree.exists("sys/bus/pci");
@@ -38,6 +56,7 @@ public final class SysfsReader {
     SysfsCpus.read(sysfs, facts);
     facts.cpus.allowed = Cgroups.allowedCpus(sysfs);
     new SysfsDevices(sysfs, facts).read();
+    Kfd.read(sysfs, facts);
     Facts driver = readDriver(sysfs);
     return driver.gpus.isEmpty() ? List.of(facts) : List.of(facts, driver);
   }

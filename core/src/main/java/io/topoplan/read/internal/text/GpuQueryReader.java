@@ -2,11 +2,13 @@ package io.topoplan.read.internal.text;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -170,6 +172,14 @@ final class GpuQueryReader {
     }
     gpu.set(GpuField.UUID, known(cells, Column.UUID));
     gpu.set(GpuField.MODEL, known(cells, Column.NAME));
+    Integer capability =
+        Ints.tryParse(CharMatcher.anyOf(".,").removeFrom(columns.cell(cells, Column.CAPABILITY)));
+    // A spreadsheet saves 9.0 as 9.
+    gpu.set(
+        GpuField.GENERATION,
+        capability == null
+            ? null
+            : Generations.ofCapability(capability < 20 ? capability * 10 : capability));
     gpu.set(GpuField.MIG_ENABLED, isEnabled(cells, Column.MIG));
     gpu.set(GpuField.VBIOS, known(cells, Column.VBIOS));
     gpu.set(GpuField.PERSISTENCE_MODE, isEnabled(cells, Column.PERSISTENCE));

@@ -5,13 +5,17 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.CpuFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.NumaFacts;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,6 +46,9 @@ final class LscpuReader {
 
   /** Each field's line, holding the value alone. */
   private final Map<String, Line> fields = new LinkedHashMap<>();
+
+  /** The CPUID vendor, family and model. */
+  private final Map<String, String> identity = new HashMap<>();
 
   /** Whether the counts are given once for each kind of core, as on big.LITTLE. */
   private boolean hybrid;
@@ -141,6 +148,12 @@ final class LscpuReader {
 
   /** Keeps a field if it is one that topoplan uses. */
   private void put(String key, Line value) throws InputException {
+    // The NVIDIA driver prints a "Model" too, but not as a number.
+    if (key.equals("vendor id")
+        || ((key.equals("cpu family") || key.equals("model"))
+            && Ints.tryParse(value.text()) != null)) {
+      identity.putIfAbsent(key, value.text());
+    }
     Line earlier =
         isAboutCpus(key) || key.equals(ARCHITECTURE) ? fields.putIfAbsent(key, value) : null;
     if (earlier != null && isAboutCpus(key) && !earlier.text().equals(value.text())) {
@@ -226,6 +239,12 @@ final class LscpuReader {
     CpuFacts cpus = facts.cpus;
     Line architecture = fields.get(ARCHITECTURE);
     cpus.architecture = architecture == null ? null : Ascii.toLowerCase(architecture.text());
+    cpus.kind =
+        Generations.ofCpu(
+            Strings.nullToEmpty(cpus.architecture),
+            identity.getOrDefault("vendor id", ""),
+            Ints.tryParse(identity.getOrDefault("cpu family", "")),
+            Ints.tryParse(identity.getOrDefault("model", "")));
     Integer sockets = count(SOCKETS);
     Integer cores = count(CORES);
     Integer threads = count(THREADS);

@@ -19,6 +19,7 @@ final class QueryColumns {
     ADDRESS("pcibusid", "gpubusid", "busid"),
     UUID("uuid", "gpuuuid"),
     NAME("name", "gpuname"),
+    CAPABILITY("computecap"),
     MIG("migmodecurrent"),
     VBIOS("vbiosversion"),
     PERSISTENCE("persistencemode"),

@@ -1,17 +1,19 @@
 package io.topoplan.read.internal.text;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
-import io.topoplan.model.Diagnostic;
-import io.topoplan.model.PathClass;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
-import io.topoplan.read.internal.facts.PairFact;
+import io.topoplan.read.internal.facts.XgmiCell;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -20,19 +22,24 @@ import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads {@code rocm-smi --showtopo}, and the addresses that {@code --showbus} adds. */
+/**
+ * Reads {@code rocm-smi --showtopo} and {@code --shownodesbw}, and the addresses that {@code
+ * --showbus} adds.
+ */
 final class RocmSmiReader {
   private static final Pattern SECTION =
-      Pattern.compile("(?i)=+ (Hops|Link Type) between two GPUs =+");
+      Pattern.compile("(?i)=+ (?:(Weight|Hops|Link Type) between two GPUs|(Bandwidth)) =+");
   private static final Pattern PROPERTY =
       Pattern.compile("(?i)GPU[\\[ ](\\d+)]? ?: (?:\\(Topology\\) )?(Numa Node|PCI Bus): (\\S+)");
   private static final Pattern TABLE_LINE = Pattern.compile("(?i)GPU\\d");
+  private static final Pattern BANDWIDTH = Pattern.compile("(\\d{1,9})-(\\d{1,9})");
   private static final Splitter WORDS = Splitter.on(' ');
 
   /** A table's rows, each a line that holds its cells, by GPU index. */
   private final SortedMap<Integer, Line> linkTypes = new TreeMap<>();
 
-  private final SortedMap<Integer, Line> hops = new TreeMap<>();
+  private final SortedMap<Integer, Line> weights = new TreeMap<>();
+  private final SortedMap<Integer, Line> bandwidths = new TreeMap<>();
 
   private RocmSmiReader() {}
 
@@ -42,19 +49,33 @@ final class RocmSmiReader {
     Line first = null;
     for (int i = 0; i < lines.size(); i++) {
       Matcher section = SECTION.matcher(lines.get(i).text());
-      if (section.matches()) {
+      // Other tools have a heading "Bandwidth" too.
+      if (section.matches() && (section.group(2) == null || startsTable(lines, i + 1))) {
         first = first == null ? lines.get(i) : first;
-        boolean hops = section.group(1).equalsIgnoreCase("Hops");
-        readTable(text, lines.subList(i, lines.size()), hops ? reader.hops : reader.linkTypes);
+        SortedMap<Integer, Line> table =
+            switch (Ascii.toLowerCase(requireNonNullElse(section.group(1), ""))) {
+              case "weight" -> reader.weights;
+              case "link type" -> reader.linkTypes;
+              case "hops" -> new TreeMap<>();
+              default -> reader.bandwidths;
+            };
+        readTable(text, lines.subList(i, lines.size()), table);
       }
     }
     if (first == null) {
       return List.of();
     }
-    if (reader.linkTypes.isEmpty()) {
+    if (reader.linkTypes.isEmpty() && reader.bandwidths.isEmpty()) {
       throw first.error("rocm-smi's table of link types is missing; the text is cut short");
     }
     return List.of(reader.facts(first, lines));
+  }
+
+  private static boolean startsTable(List<Line> lines, int from) {
+    return lines.stream()
+        .skip(from)
+        .limit(StrayLines.MAX_IN_A_ROW)
+        .anyMatch(line -> Ascii.toUpperCase(line.text()).startsWith("GPU0 "));
   }
 
   private static void readTable(PastedText text, List<Line> section, SortedMap<Integer, Line> rows)
@@ -107,9 +128,19 @@ final class RocmSmiReader {
 
   private Facts facts(Line first, List<Line> lines) throws InputException {
     Facts facts = first.startFacts(Format.MATRIX);
-    facts.showsFabric = true;
+    facts.showsFabric = !linkTypes.isEmpty();
+    SortedMap<Integer, Line> rows = linkTypes.isEmpty() ? bandwidths : linkTypes;
+    for (SortedMap<Integer, Line> table : List.of(weights, bandwidths)) {
+      if (!table.isEmpty() && !table.keySet().equals(rows.keySet())) {
+        throw table
+            .values()
+            .iterator()
+            .next()
+            .error("this table has other GPUs than rocm-smi's table of links");
+      }
+    }
     Map<Integer, DeviceFacts> gpus = new TreeMap<>();
-    for (Map.Entry<Integer, Line> row : linkTypes.entrySet()) {
+    for (Map.Entry<Integer, Line> row : rows.entrySet()) {
       DeviceFacts gpu = facts.addGpu(Vendor.AMD, row.getValue().number());
       gpu.index = row.getKey();
       gpus.put(gpu.index, gpu);
@@ -126,7 +157,7 @@ final class RocmSmiReader {
         facts.numaNode(gpu.numaNode).line = line.number();
       }
     }
-    readLinks(facts);
+    readLinks(facts, List.copyOf(rows.values()));
     return facts;
   }
 
@@ -134,36 +165,51 @@ final class RocmSmiReader {
    * Reads the table of link types. A PCIE cell does not say which class; the merge takes that from
    * the tree or the NUMA nodes.
    */
-  private void readLinks(Facts facts) throws InputException {
-    List<Line> rows = List.copyOf(linkTypes.values());
-    List<List<String>> types = cells(linkTypes);
-    List<List<String>> distances =
-        hops.keySet().equals(linkTypes.keySet()) ? cells(hops) : List.of();
+  private void readLinks(Facts facts, List<Line> rows) throws InputException {
     for (int i = 0; i < rows.size(); i++) {
       for (int j = 0; j < i; j++) {
-        String type = types.get(i).get(j);
-        String back = types.get(j).get(i);
-        Line row = rows.get(i);
-        if (!type.equals(back)) {
-          throw row.error(
-              "the table is asymmetric: %s here, but %s on line %s"
-                  .formatted(SafeText.quote(type), SafeText.quote(back), rows.get(j).number()));
+        String type = cell(linkTypes, i, j);
+        String bandwidth = cell(bandwidths, i, j);
+        if (!Set.of("XGMI", "PCIE", "N/A", "XXXX").contains(type)) {
+          throw rows.get(i).error("unknown link type " + SafeText.quote(type));
         }
-        if (type.equals("XGMI")) {
-          facts.pairs.add(PairFact.path(facts.gpus.get(j), facts.gpus.get(i), PathClass.XGMI, 1));
-          if (!distances.isEmpty() && !distances.get(i).get(j).equals("1")) {
-            facts.report(
-                Diagnostic.Kind.NOTE,
-                "Some XGMI paths take several hops; they count as direct links.");
-          }
-        } else if (!Set.of("PCIE", "N/A", "XXXX").contains(type)) {
-          throw row.error("unknown link type " + SafeText.quote(type));
+        XgmiCell link =
+            new XgmiCell(facts.gpus.get(j), facts.gpus.get(i))
+                .weight(
+                    type.equals("XGMI")
+                        ? requireNonNullElse(Ints.tryParse(cell(weights, i, j)), 0)
+                        : 0);
+        Matcher range = BANDWIDTH.matcher(bandwidth);
+        if (range.matches()) {
+          facts.showsFabric = true;
+          link.bandwidth(Integer.parseInt(range.group(1)), Integer.parseInt(range.group(2)));
+        } else if (!bandwidth.equals("N/A")) {
+          throw Iterables.get(bandwidths.values(), i)
+              .error(SafeText.quote(bandwidth) + " is not a bandwidth such as 50000-200000");
+        }
+        if (type.equals("XGMI")
+            || (linkTypes.isEmpty() && range.matches() && !bandwidth.equals("0-0"))) {
+          link.addTo(facts);
         }
       }
     }
   }
 
-  private static List<List<String>> cells(SortedMap<Integer, Line> table) {
-    return table.values().stream().map(row -> WORDS.splitToList(row.text())).toList();
+  /** Returns a cell, after checking it against its mirror image; N/A if there is no such table. */
+  private static String cell(SortedMap<Integer, Line> table, int row, int column)
+      throws InputException {
+    if (table.isEmpty()) {
+      return "N/A";
+    }
+    Line line = Iterables.get(table.values(), row);
+    Line mirror = Iterables.get(table.values(), column);
+    String cell = Iterables.get(WORDS.split(line.text()), column);
+    String back = Iterables.get(WORDS.split(mirror.text()), row);
+    if (!cell.equals(back)) {
+      throw line.error(
+          "the table is asymmetric: %s here, but %s on line %s"
+              .formatted(SafeText.quote(cell), SafeText.quote(back), mirror.number()));
+    }
+    return cell;
   }
 }

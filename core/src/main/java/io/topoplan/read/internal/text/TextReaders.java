@@ -29,7 +29,8 @@ public final class TextReaders {
           GpuQueryReader::read,
           GpuInformationReader::read,
           NvlinkStatusReader::read,
-          RocmSmiReader::read);
+          RocmSmiReader::read,
+          NvbandwidthReader::read);
 
   private TextReaders() {}
 

@@ -12,6 +12,7 @@ import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Port;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.GpuField;
@@ -30,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads the PCI tree of an hwloc topology: its GPUs and NICs, and the bridges above them. */
 final class HwlocDevices {
   private static final Pattern PCI_TYPE =
-      Pattern.compile("(\\p{XDigit}{4}) \\[(\\p{XDigit}{4}):.*");
+      Pattern.compile("(\\p{XDigit}{4}) \\[(\\p{XDigit}{4}):(\\p{XDigit}*).*");
   private static final Pattern PORT_STATE = Pattern.compile("Port(\\d{1,3})State");
   private static final Pattern RENDER_NODE = Pattern.compile("renderD(\\d{1,4})");
   private static final String PORT_ACTIVE = "4";
@@ -90,6 +91,7 @@ final class HwlocDevices {
     DeviceFacts device;
     if (PciIds.isAccelerator(deviceClass) && vendor != null) {
       device = readGpu(object, vendor);
+      device.set(GpuField.GENERATION, Generations.ofPciDevice(vendor, PciIds.hex(type.group(3))));
     } else if (PciIds.isNic(deviceClass)) {
       device = readNic(object);
       device.rdma |= PciIds.hex(type.group(2)) == CRAY;

@@ -9,13 +9,17 @@ import com.google.common.primitives.Doubles;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Link;
+import io.topoplan.model.PathClass;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.NumaFacts;
+import io.topoplan.read.internal.facts.PairFact;
 import java.util.List;
+import java.util.Optional;
 
 /** Reads hwloc's distance tables: NUMA latency, and NVLink and XGMI bandwidth. */
 final class HwlocDistances {
@@ -102,11 +106,17 @@ final class HwlocDistances {
         if (megabytes == 0 || peer == gpu) {
           continue;
         }
-        // For XGMI the figure is a constant, which says only that the two are connected.
-        int count = kind == Link.Kind.XGMI ? 1 : nvlinks(gpu, megabytes);
+        if (kind == Link.Kind.XGMI) {
+          // The figure is a constant, which says only that the two are in one hive.
+          if (peer != null) {
+            facts.pairs.add(PairFact.path(gpu, peer, PathClass.XGMI, 1));
+          }
+          continue;
+        }
+        int count = nvlinks(gpu, megabytes);
         if (peer != null) {
           facts.fabricLinks.add(FabricLink.toGpu(gpu, peer, kind, count));
-        } else if (kind == Link.Kind.NVLINK) {
+        } else {
           boolean toCpu = objects.get(column).startsWith("Package:");
           facts.fabricLinks.add(
               FabricLink.nvlinkTo(gpu, toCpu ? FabricLink.End.CPU : FabricLink.End.SWITCH, count));
@@ -125,7 +135,12 @@ final class HwlocDistances {
    */
   private int nvlinks(DeviceFacts gpu, int megabytes) throws InputException {
     String model = gpu.get(GpuField.MODEL);
-    Double byModel = model == null ? null : LinkRates.nvlinkOfModel(model);
+    Double byModel =
+        Optional.ofNullable(model)
+            .map(Generations::ofName)
+            .or(() -> Optional.ofNullable(gpu.get(GpuField.GENERATION)))
+            .map(LinkRates::perLink)
+            .orElse(null);
     int perLink =
         byModel != null && byModel == 50 ? 50_000 : megabytes % 25_000 == 0 ? 25_000 : 20_000;
     if (megabytes / perLink > 72) {

@@ -5,18 +5,23 @@ import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
+import io.topoplan.model.CpuKind;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.NumaId;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.CpuFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.NumaFacts;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +50,9 @@ final class HwlocReader {
     HwlocReader reader = new HwlocReader(root);
     reader.visit(machine, machine);
     reader.readCpus(machine);
+    if (reader.facts.cpus.kind == null) {
+      reader.facts.cpus.kind = kindOf(root);
+    }
     for (Element kind : root.children("cpukind")) {
       if ("IntelAtom".equals(info(kind, "CoreType"))) {
         reader.facts.cpus.efficiency = reader.facts.cpus.efficiency.union(kind.mask("cpuset"));
@@ -68,7 +76,20 @@ final class HwlocReader {
     return null;
   }
 
+  /** Returns the CPUs' kind, if this object has it: a package does, or else the machine. */
+  private static @Nullable CpuKind kindOf(Element object) {
+    UnaryOperator<String> text = name -> Strings.nullToEmpty(info(object, name));
+    return Generations.ofCpu(
+        text.apply("Architecture"),
+        text.apply("CPUVendor"),
+        Ints.tryParse(text.apply("CPUFamilyNumber")),
+        Ints.tryParse(text.apply("CPUModelNumber")));
+  }
+
   private void visit(Element object, Element parent) throws InputException {
+    if (facts.cpus.kind == null) {
+      facts.cpus.kind = kindOf(object);
+    }
     switch (object.get("type")) {
       case "PU" -> {
         int cpu = object.line.wholeNumber("os_index", object.get("os_index"));

@@ -8,20 +8,23 @@ import com.google.common.collect.Comparators;
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
+import io.topoplan.model.CpuKind;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Link;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Port;
 import io.topoplan.model.Vendor;
-import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.NcclNames;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PciIds;
 import io.topoplan.read.internal.facts.PciRoute;
 import io.topoplan.read.internal.facts.Throughput;
@@ -81,6 +84,7 @@ final class NcclXmlReader {
     CpuSet mask = cpu.mask("affinity");
     CpuSet cpus = mask.isEmpty() ? null : mask;
     facts.cpus.online = facts.cpus.online.union(mask);
+    facts.cpus.kind = kindOf(cpu);
     if (node != null) {
       facts.numaNode(node).line = cpu.line.number();
       facts.numaNode(node).cpus = cpus;
@@ -98,6 +102,25 @@ final class NcclXmlReader {
       device.cpus = cpus;
       device.cpusComplete = cpus != null;
     }
+  }
+
+  private static @Nullable CpuKind kindOf(Element cpu) {
+    Integer family = Ints.tryParse(cpu.get("familyid"));
+    // NCCL shifts the extended family, where CPUID's rule is to add it.
+    if (family != null && family % 16 == 15) {
+      family = 15 + family / 16;
+    }
+    return Generations.ofCpu(
+        cpu.get("arch"), cpu.get("vendor"), family, Ints.tryParse(cpu.get("modelid")));
+  }
+
+  /** RCCL has the gfx target, once as a number, and gives {@code sm} another meaning. */
+  private static @Nullable GpuGeneration generationOf(Element gpu) {
+    String target = gpu.get("gcn");
+    return target.isEmpty()
+        ? Generations.ofCapability(requireNonNullElse(Ints.tryParse(gpu.get("sm")), 0))
+        : Generations.ofName(
+            target.startsWith("gfx") ? target : "gfx" + target.replace("910", "90a"));
   }
 
   private void readDevice(Element pci, PciRoute route, List<DeviceFacts> devices)
@@ -126,13 +149,18 @@ final class NcclXmlReader {
     Vendor vendor = PciIds.gpuVendor(PciIds.hex(pci.get("vendor")));
     if (!gpus.isEmpty()
         || (PciIds.isAccelerator(deviceClass) && (vendor != null || pci.get("vendor").isEmpty()))) {
-      DeviceFacts gpu = facts.addGpu(requireNonNullElse(vendor, Vendor.NVIDIA), pci.line.number());
+      boolean byRccl = !gpus.isEmpty() && !gpus.get(0).get("gcn").isEmpty();
+      Vendor maker = requireNonNullElse(vendor, byRccl ? Vendor.AMD : Vendor.NVIDIA);
+      DeviceFacts gpu = facts.addGpu(maker, pci.line.number());
+      GpuGeneration stated = gpus.isEmpty() ? null : generationOf(gpus.get(0));
+      gpu.set(
+          GpuField.GENERATION,
+          stated != null ? stated : Generations.ofPciDevice(maker, PciIds.hex(pci.get("device"))));
       if (!gpus.isEmpty()) {
         Element element = gpus.get(0);
         gpu.index =
             element.get("dev").matches("\\d{1,3}") ? Integer.valueOf(element.get("dev")) : null;
-        gpu.fabricGigabytesPerLink =
-            LinkRates.nvlinkOfCapability(requireNonNullElse(Ints.tryParse(element.get("sm")), 0));
+
         gpuElements.put(gpu, element);
       }
       return gpu;

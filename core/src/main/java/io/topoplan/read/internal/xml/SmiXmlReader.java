@@ -3,6 +3,7 @@ package io.topoplan.read.internal.xml;
 import io.topoplan.input.InputException;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -29,6 +30,11 @@ final class SmiXmlReader {
       gpu.index = all ? facts.gpus.size() - 1 : null;
       gpu.pci = element.line.pciAddress(element.get("id"));
       gpu.set(GpuField.MODEL, known(element, "product_name"));
+      // The id is the device's and then the vendor's, in eight digits.
+      gpu.set(
+          GpuField.GENERATION,
+          Generations.ofPciDevice(
+              Vendor.NVIDIA, PciIds.hex(known(element, "pci_device_id")) >> 16));
       gpu.set(GpuField.UUID, known(element, "uuid"));
       String minor = known(element, "minor_number");
       gpu.set(GpuField.MINOR, minor == null ? null : new DeviceMinor(element.line.gpuIndex(minor)));
