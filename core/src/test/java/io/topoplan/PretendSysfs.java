@@ -48,6 +48,10 @@ public final class PretendSysfs {
     return device(route, node, "0x030200", "0x10de");
   }
 
+  public String amdGpu(String route, int node) throws IOException {
+    return device(route, node, "0x038000", "0x1002");
+  }
+
   public String nic(String route, int node) throws IOException {
     return device(route, node, "0x020700", "0x15b3");
   }

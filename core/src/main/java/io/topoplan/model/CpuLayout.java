@@ -64,9 +64,9 @@ public abstract class CpuLayout {
   public abstract Optional<Integer> threadsPerCore();
 
   /** Returns the family of the CPUs. */
-public abstract Optional<CpuKind> kind();
+  public abstract Optional<CpuKind> kind();
 
-/** Returns a builder that starts from this layout. */
+  /** Returns a builder that starts from this layout. */
   public abstract Builder toBuilder();
 
   /** Builds a {@link CpuLayout}. */
@@ -113,9 +113,9 @@ public abstract Optional<CpuKind> kind();
     public abstract Builder threadsPerCore(@Nullable Integer threads);
 
     /** Sets {@link CpuLayout#kind}; null for unknown. */
-public abstract Builder kind(@Nullable CpuKind kind);
+    public abstract Builder kind(@Nullable CpuKind kind);
 
-abstract CpuLayout autoBuild();
+    abstract CpuLayout autoBuild();
 
     /**
      * Returns the layout.

@@ -1,8 +1,7 @@
 package io.topoplan.model;
 
-import io.topoplan.model.internal.Generations;
-
 import com.google.auto.value.AutoValue;
+import io.topoplan.model.internal.Generations;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -30,9 +29,9 @@ public abstract class Gpu implements Device {
   public abstract Optional<String> model();
 
   /** Returns the architecture, as a source gave it or as the {@link #model} tells. */
-public abstract Optional<GpuGeneration> generation();
+  public abstract Optional<GpuGeneration> generation();
 
-/** Returns the UUID, as {@code CUDA_VISIBLE_DEVICES} takes it. */
+  /** Returns the UUID, as {@code CUDA_VISIBLE_DEVICES} takes it. */
   public abstract Optional<String> uuid();
 
   @Override
@@ -93,9 +92,9 @@ public abstract Optional<GpuGeneration> generation();
     public abstract Builder model(@Nullable String model);
 
     /** Sets {@link Gpu#generation}. */
-public abstract Builder generation(@Nullable GpuGeneration generation);
+    public abstract Builder generation(@Nullable GpuGeneration generation);
 
-/** Sets {@link Gpu#uuid}. */
+    /** Sets {@link Gpu#uuid}. */
     public abstract Builder uuid(@Nullable String uuid);
 
     /** Sets {@link Gpu#pci}. */
@@ -136,10 +135,12 @@ public abstract Builder generation(@Nullable GpuGeneration generation);
 
     abstract Gpu autoBuild();
 
-/** Returns the GPU. */
-public final Gpu build() {
-Gpu gpu = autoBuild();
-return gpu.generation().isPresent() ? gpu : generation(gpu.model().map(Generations::ofName).orElse(null)).autoBuild();
-}
+    /** Returns the GPU. */
+    public final Gpu build() {
+      Gpu gpu = autoBuild();
+      return gpu.generation().isPresent()
+          ? gpu
+          : generation(gpu.model().map(Generations::ofName).orElse(null)).autoBuild();
+    }
   }
 }

@@ -68,26 +68,43 @@ public abstract class Link {
   public abstract boolean bandwidthAssumed();
 
   /** Returns whether that was measured, as by nvbandwidth. */
-public abstract boolean bandwidthMeasured();
+  public abstract boolean bandwidthMeasured();
 
-/** Returns the share of its lanes that are in use; below 100 when it is degraded. */
+  /** Returns the share of its lanes that are in use; below 100 when it is degraded. */
   public abstract int healthPercent();
 
   /** Returns the same link with this share of its lanes in use. */
   public final Link withHealth(int percent) {
     return new AutoValue_Link(
-        a(), b(), kind(), count(), gigabytesPerSecond(), bandwidthAssumed(), bandwidthMeasured(), percent); }
+        a(),
+        b(),
+        kind(),
+        count(),
+        gigabytesPerSecond(),
+        bandwidthAssumed(),
+        bandwidthMeasured(),
+        percent);
+  }
 
-/** Returns the same link with a measured bandwidth. */
-public final Link withMeasured(double bandwidth) {
-Link checked = of(a(), b(), kind(), count(), bandwidth, false);
-return new AutoValue_Link(a(), b(), kind(), count(), checked.gigabytesPerSecond(), false, true, healthPercent());
-}
+  /** Returns the same link with a measured bandwidth. */
+  public final Link withMeasured(double bandwidth) {
+    Link checked = of(a(), b(), kind(), count(), bandwidth, false);
+    return new AutoValue_Link(
+        a(), b(), kind(), count(), checked.gigabytesPerSecond(), false, true, healthPercent());
+  }
 
-/** Returns the same link with another far end. */
-public final Link leadingTo(Vertex end) {
-return new AutoValue_Link(a(), end, kind(), count(), gigabytesPerSecond(), bandwidthAssumed(), bandwidthMeasured(), healthPercent());
-}
+  /** Returns the same link with another far end. */
+  public final Link leadingTo(Vertex end) {
+    return new AutoValue_Link(
+        a(),
+        end,
+        kind(),
+        count(),
+        gigabytesPerSecond(),
+        bandwidthAssumed(),
+        bandwidthMeasured(),
+        healthPercent());
+  }
 
   /** Returns whether no source showed it, and only the path classes imply it. */
   public final boolean inferred() {

@@ -8,6 +8,8 @@ import io.topoplan.read.TopologyReader;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.ToDoubleFunction;
+import java.util.function.UnaryOperator;
 import org.apache.hadoop.yarn.server.nodemanager.api.deviceplugin.Device;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Level;
@@ -60,7 +62,7 @@ public class ChoiceBenchmark {
 
     @Setup(Level.Invocation)
     public void forget(Work work) {
-      planner = work.planner.withStepBudget(500_000);
+      planner = Planner.of(work.planner.topology());
     }
   }
 
@@ -92,11 +94,36 @@ public class ChoiceBenchmark {
     peer.freeSets.forEach(free -> hole.consume(peer.yarn.allocate(free, work.count)));
   }
 
+  /** Returns the mean of the predicted bandwidth of a way of choosing, in percent of the best. */
+  private static Object shareOfBest(Work work, UnaryOperator<List<GpuId>> choose) {
+    if (work.count == 1) {
+      return "-";
+    }
+    ToDoubleFunction<List<GpuId>> bandwidth =
+        gpus -> work.planner.predict(gpus, 1).orElseThrow().busGigabytesPerSecond();
+    return work.requests.stream()
+        .mapToDouble(
+            request ->
+                100
+                    * bandwidth.applyAsDouble(choose.apply(request.freeGpus().orElseThrow()))
+                    / bandwidth.applyAsDouble(
+                        work.planner.chooseGpus(request).choiceOrThrow().gpus()))
+        .average()
+        .orElseThrow();
+  }
+
   static Table run() throws Exception {
     Map<String, Double> micros = Timing.jmh(ChoiceBenchmark.class, 3);
     Table table =
         new Table(
-            "Node:k", "YARN, us", "First call, us", "times faster", "Repeated, us", "times faster");
+            "Node:k",
+            "YARN, us",
+            "First call, us",
+            "times faster",
+            "Repeated, us",
+            "times faster",
+            "YARN's bandwidth, %",
+            "First fit's, %");
     for (String name : Work.class.getField("work").getAnnotation(Param.class).value()) {
       Work work = new Work();
       work.work = name;
@@ -104,7 +131,21 @@ public class ChoiceBenchmark {
       double yarn = micros.get("yarn " + name) / work.requests.size();
       double first = micros.get("first " + name) / work.requests.size();
       double repeated = micros.get("repeated " + name) / work.requests.size();
-      table.add(name, yarn, first, yarn / first, repeated, yarn / repeated);
+      Yarn peer = new Yarn(work.matrix);
+      table.add(
+          name,
+          yarn,
+          first,
+          yarn / first,
+          repeated,
+          yarn / repeated,
+          shareOfBest(
+              work,
+              free ->
+                  peer.allocate(peer.devices(free), work.count).stream()
+                      .map(device -> new GpuId(device.getId()))
+                      .toList()),
+          shareOfBest(work, free -> free.subList(0, work.count)));
     }
     return table;
   }

@@ -64,6 +64,7 @@ public class FirstAnswerBenchmark {
     Process java =
         new ProcessBuilder(
                 System.getProperty("java.home") + "/bin/java",
+                library.equals("yarn") ? "-Xmx1g" : "-Xmx64m",
                 "-cp",
                 System.getProperty("java.class.path"),
                 FirstAnswerBenchmark.class.getName(),

@@ -115,6 +115,28 @@ enum TextSample {
       GPU[2]   : (Topology) Numa Node: 1
       """,
       TextSample::node),
+  ROCM_BANDWIDTH(
+"""
+====== Bandwidth ======
+       GPU0          GPU1          GPU2
+GPU0   N/A           50000-200000  0-0
+GPU1   50000-200000  N/A           50000-50000
+GPU2   0-0           50000-50000   N/A
+Format: min-max; Units: mps
+""",
+      TextSample::node),
+  NVBANDWIDTH(
+"""
+Device 0: NVIDIA L40S (00000000:18:00)
+Device 1: NVIDIA L40S (00000000:2a:00)
+Running device_to_device_memcpy_read_ce.
+memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)
+         0       1
+0      N/A   21.50
+1    21.40     N/A
+SUM device_to_device_memcpy_read_ce 42.90
+""",
+      TextSample::node),
   NCCL_XML(Fixtures.text(Fixtures.TESTDATA.resolve("h100-vm/nccl-topo.xml")), TextSample::node),
   PLAN_JSON(Fixtures.text(Fixtures.TESTDATA.resolve("frozen/plan-1.json")), PlanJson::read),
   TRAFFIC(

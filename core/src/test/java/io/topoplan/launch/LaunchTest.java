@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -134,6 +135,43 @@ class LaunchTest {
     assertThat(launch(identified(DGX1), DEFAULTS).write(Launcher.SYSTEMD))
         .contains("'DeviceAllow=/dev/nvidia7 rw'", "/dev/nvidiactl")
         .doesNotContain("/dev/nvidia0");
+  }
+
+  @Test
+  void ncclMayUseEveryNicThatIsAsNearAsTheRanksOwn() {
+    Topology matrix =
+        Assertions.assertDoesNotThrow(
+            () ->
+                Fixtures.parse(
+                    "GPU0 mlx5_0 mlx5_1 mlx5_2\n"
+                        + "GPU0 X PIX PXB SYS\n"
+                        + "mlx5_0 PIX X PXB SYS\n"
+                        + "mlx5_1 PXB PXB X SYS\n"
+                        + "mlx5_2 SYS SYS SYS X\n"));
+    Topology node =
+        matrix.toBuilder()
+            .nics(
+                matrix.nics().stream()
+                    .map(
+                        nic ->
+                            nic.toBuilder()
+                                .ports(
+                                    List.of(
+                                        Port.of(
+                                            nic.label(),
+                                            1,
+                                            Optional.of(Port.LinkLayer.INFINIBAND),
+                                            Optional.of(true),
+                                            Optional.of(100.0))))
+                                .build())
+                    .toList())
+            .build();
+
+    assertThat(
+            Launch.of(node, Planner.of(node).plan(PlanRequest.of(1)).planOrThrow(), DEFAULTS)
+                .environment(0))
+        .containsEntry("NCCL_IB_HCA", "=mlx5_0:1,mlx5_1:1")
+        .containsEntry("UCX_NET_DEVICES", "mlx5_0:1");
   }
 
   @Test

@@ -12,6 +12,8 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.plan.internal.bandwidth.BandwidthModel;
+import io.topoplan.plan.internal.bandwidth.JobExtent;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -24,17 +26,19 @@ import java.util.function.BiFunction;
 import java.util.stream.LongStream;
 
 /**
- * The objective as the manual states it, by trying every set and every ring. It shares no code with
- * the planner.
+ * The objective as the manual states it, by trying every set and every ring. It shares only the
+ * bandwidth of each set with the planner.
  */
 final class BruteForce {
   private final Topology node;
   private final GpuRequest request;
+  private final BandwidthModel model;
   private final List<GpuId> free;
 
   BruteForce(Topology node, GpuRequest request) {
     this.node = node;
     this.request = request;
+    this.model = new BandwidthModel(node);
     this.free = request.freeGpus().orElse(node.gpuIds()).stream().sorted().toList();
   }
 
@@ -59,6 +63,7 @@ final class BruteForce {
   private long[] score(List<GpuId> gpus) {
     boolean spread = request.goal() == Goal.HOST_BANDWIDTH;
     LongStream.Builder score = LongStream.builder();
+    score.add(request.goal() == Goal.COLLECTIVE ? bandwidth(gpus) : 0);
     score.add(request.goal() == Goal.COLLECTIVE ? ring(gpus) : 0);
     score.add(
         spread
@@ -67,15 +72,23 @@ final class BruteForce {
     score.add(spread ? -sumOfPairs(gpus, (a, b) -> numa(a).equals(numa(b)) ? 1 : 0) : 0);
     Map<NumaId, List<GpuId>> byNode = gpus.stream().collect(groupingBy(this::numa));
     score.add(-byNode.values().stream().mapToLong(this::missingCores).sum());
-    score.add(
+    long nics =
         gpus.stream()
             .mapToLong(
                 gpu -> node.nics().stream().mapToInt(nic -> weight(gpu, nic.id())).max().orElse(0))
-            .sum());
+            .sum();
+    score.add(request.hosts() > 1 ? nics : 0);
     score.add(spread ? 0 : -byNode.size());
+    score.add(nics);
     score.add(sumOfPairs(free.stream().filter(gpu -> !gpus.contains(gpu)).toList(), this::weight));
     gpus.forEach(gpu -> score.add(-gpu.index()));
     return score.build().toArray();
+  }
+
+  private long bandwidth(List<GpuId> gpus) {
+    int[] positions = gpus.stream().mapToInt(GpuId::index).toArray();
+    JobExtent job = new JobExtent(node.nics().isEmpty() ? 1 : request.hosts(), 1);
+    return Math.round(1e6 * model.figure(positions, job).orElse(0));
   }
 
   private long missingCores(List<GpuId> onOneNode) {
@@ -153,7 +166,7 @@ final class BruteForce {
     return node.gpu(gpu).numaNode().orElseThrow();
   }
 
-  private static long sumOfPairs(List<GpuId> gpus, BiFunction<GpuId, GpuId, Integer> value) {
+  static long sumOfPairs(List<GpuId> gpus, BiFunction<GpuId, GpuId, Integer> value) {
     long sum = 0;
     for (int i = 0; i < gpus.size(); i++) {
       for (int j = 0; j < i; j++) {

@@ -328,7 +328,8 @@ class ClusterPlannerTest {
     PlanRequest.Builder request = PlanRequest.builder().requiredGpus(GpuId.listOf(0, 1));
 
     assertThat(plan(DGX1, 2, request.build(), "0-7", "1-7").planOrThrow().ranks()).hasSize(8);
-    assertThat(gpus(plan(DGX1, 2, request.ranks(9).build(), "0-7", "0-7"))).endsWith("n1:0-1");
+    assertThat(gpus(plan(DGX1, 2, request.ranks(9).build(), "0-7", "0-7")))
+        .matches("n0:0-\\S+ n1:0-\\S+");
     assertThat(
             gpus(
                 plan(

@@ -8,8 +8,10 @@ import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Link;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -23,9 +25,15 @@ import net.jqwik.api.Combinators;
  *
  * @param places for each GPU and then each NIC, its NUMA node, host bridge, outer and inner switch
  * @param pairs the state of each pair of GPUs
+ * @param lanes the width of each GPU's PCIe link
  */
 record NodeSpec(
-    Cpus cpus, int gpus, List<List<Integer>> places, PathClass fabric, List<Pair> pairs) {
+    Cpus cpus,
+    int gpus,
+    List<List<Integer>> places,
+    PathClass fabric,
+    List<Pair> pairs,
+    List<Integer> lanes) {
   record Cpus(int numaNodes, int coresEach, int threads, boolean interleaved) {
     int numaNodeOf(int cpu) {
       int core = cpu % (numaNodes * coresEach);
@@ -44,7 +52,9 @@ record NodeSpec(
     return any(fewestGpus, mostGpus, false);
   }
 
-  /** Returns nodes that may have XGMI, degraded paths, and pairs without peer access. */
+  /**
+   * Returns nodes that may have XGMI, narrow links, degraded paths, and pairs without peer access.
+   */
   static Arbitrary<NodeSpec> any(int fewestGpus, int mostGpus) {
     return any(fewestGpus, mostGpus, true);
   }
@@ -76,10 +86,13 @@ record NodeSpec(
                                 Arbitraries.of(true, true, true, !faulty))
                             .as(Pair::new)
                             .list()
-                            .ofSize(gpus * (gpus - 1) / 2))
+                            .ofSize(gpus * (gpus - 1) / 2),
+                        (faulty ? Arbitraries.of(16, 16, 16, 8, 4) : Arbitraries.just(16))
+                            .list()
+                            .ofSize(gpus))
                     .as(
-                        (layout, places, kind, pairs) ->
-                            new NodeSpec(layout, gpus, places, kind, pairs)));
+                        (layout, places, kind, pairs, lanes) ->
+                            new NodeSpec(layout, gpus, places, kind, pairs, lanes)));
   }
 
   static Arbitrary<Integer> number(int least, int most) {
@@ -90,10 +103,27 @@ record NodeSpec(
   Topology node() {
     try {
       Topology read = Fixtures.parse(matrix(), lscpu());
-      return read.toBuilder().paths(read.paths().stream().map(this::withState).toList()).build();
+      Vendor vendor = fabric == PathClass.XGMI ? Vendor.AMD : Vendor.NVIDIA;
+      return read.toBuilder()
+          .gpus(read.gpus().stream().map(gpu -> gpu.toBuilder().vendor(vendor).build()).toList())
+          .paths(read.paths().stream().map(this::withState).toList())
+          .links(
+              read.links().stream()
+                  .filter(link -> vendor == Vendor.NVIDIA || !link.kind().isFabric())
+                  .map(this::withWidth)
+                  .toList())
+          .build();
     } catch (InputException e) {
       throw new AssertionError(e);
     }
+  }
+
+  private Link withWidth(Link link) {
+    return link.kind() == Link.Kind.PCIE
+            && link.a() instanceof GpuId gpu
+            && lanes.get(gpu.index()) < 16
+        ? Link.of(gpu, link.b(), link.kind(), 1, 15.75 * lanes.get(gpu.index()) / 16, false)
+        : link;
   }
 
   private DevicePath withState(DevicePath path) {

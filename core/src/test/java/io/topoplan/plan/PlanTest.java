@@ -10,6 +10,7 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.DeviceNumbers;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -67,8 +68,11 @@ class PlanTest {
   }
 
   @Test
-  void aRankWithSeveralGpusGetsThoseOfOneNode() {
+  void aRankWithSeveralGpusGetsTheBestJoinedAndThenThoseOfOneNode() {
     assertThat(plan(DGX1, on(0, 1, 4, 5).gpusPerRank(2)).ranks())
+        .map(rank -> DeviceNumbers.ranges(rank.gpus()))
+        .containsExactlyInAnyOrder("0,4", "1,5");
+    assertThat(plan(Fixtures.machine("dgx2"), on(0, 1, 8, 9).gpusPerRank(2)).ranks())
         .map(Rank::numaNodes)
         .hasToString("[[NUMA0], [NUMA1]]");
   }

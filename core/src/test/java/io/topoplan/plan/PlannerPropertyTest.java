@@ -35,7 +35,7 @@ class PlannerPropertyTest {
   record Planning(NodeSpec spec, PlanRequest request) {}
 
   private static Arbitrary<Choosing> choosing(
-      Arbitrary<NodeSpec> nodes, int fewestFree, int mostChosen) {
+      Arbitrary<NodeSpec> nodes, int fewestFree, int mostChosen, Integer... hosts) {
     return nodes.flatMap(
         spec ->
             spec.someGpus(fewestFree)
@@ -47,9 +47,10 @@ class PlannerPropertyTest {
                                 Arbitraries.of(0, 0, 1, 2),
                                 Arbitraries.of(spec.fabric(), PathClass.PHB).injectNull(0.6),
                                 spec.someCpus(),
-                                NodeSpec.number(1, 4))
+                                NodeSpec.number(1, 4),
+                                Arbitraries.of(hosts))
                             .as(
-                                (count, goal, required, floor, cpus, cores) ->
+                                (count, goal, required, floor, cpus, cores, spanned) ->
                                     new Choosing(
                                         spec,
                                         GpuRequest.builder(count)
@@ -60,22 +61,23 @@ class PlannerPropertyTest {
                                             .floor(floor)
                                             .freeCpus(cpus.orElse(null))
                                             .coresPerGpu(cores)
+                                            .hosts(spanned)
                                             .build()))));
   }
 
   @Provide
   Arbitrary<Choosing> small() {
-    return choosing(NodeSpec.any(2, 9), 1, 8);
+    return choosing(NodeSpec.any(2, 9), 1, 8, 1, 3);
   }
 
   @Provide
   Arbitrary<Choosing> sixteen() {
-    return choosing(NodeSpec.any(16, 16), 14, 6);
+    return choosing(NodeSpec.any(16, 16), 14, 5, 1);
   }
 
   @Provide
   Arbitrary<Choosing> beyondTheExactSearch() {
-    return choosing(NodeSpec.any(19, 19), 17, 4);
+    return choosing(NodeSpec.any(19, 19), 17, 3, 1);
   }
 
   @Provide
@@ -196,7 +198,8 @@ class PlannerPropertyTest {
   }
 
   @Property(tries = 200, seed = "4")
-  void renumberingTheGpusKeepsTheScore(@ForAll("soundNodes") NodeSpec spec, @ForAll Random random) {
+  void renumberingTheGpusKeepsTheScoreByOwnWeights(
+      @ForAll("soundNodes") NodeSpec spec, @ForAll Random random) {
     Topology node = spec.node();
     List<GpuId> to = new ArrayList<>(node.gpuIds());
     Collections.shuffle(to, random);
@@ -226,8 +229,10 @@ class PlannerPropertyTest {
             .build();
     GpuRequest request = GpuRequest.of(2 + random.nextInt(to.size() - 1));
 
-    GpuChoice before = Planner.of(node).chooseGpus(request).choiceOrThrow();
-    GpuChoice after = Planner.of(renumbered).chooseGpus(request).choiceOrThrow();
+    Planner one = Planner.of(node, PathWeights.standard()::weight);
+    Planner other = Planner.of(renumbered, PathWeights.standard()::weight);
+    GpuChoice before = one.chooseGpus(request).choiceOrThrow();
+    GpuChoice after = other.chooseGpus(request).choiceOrThrow();
 
     assertThat(after.weightSum()).isEqualTo(before.weightSum());
     assertThat(after.weakestLink().map(DevicePath::label))

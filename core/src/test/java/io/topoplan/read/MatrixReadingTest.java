@@ -211,4 +211,11 @@ class MatrixReadingTest {
     assertThat(path.pcieClass()).contains(PathClass.PXB);
     assertThat(Fixtures.parse(pcieOnly).assumptionsAbout(Assumption.Fact.FABRIC)).hasSize(1);
   }
+
+  @Test
+  void aNumaNodeTypedAfterTheCellsIsRead() throws InputException {
+    assertThat(Fixtures.parse("GPU0 GPU1\nGPU0 X SYS NUMA 0\nGPU1 SYS X NUMA 1\n").gpus())
+        .map(gpu -> gpu.numaNode().orElseThrow().index())
+        .containsExactly(0, 1);
+  }
 }

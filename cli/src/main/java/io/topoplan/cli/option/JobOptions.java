@@ -43,7 +43,7 @@ public final class JobOptions {
       names = "--goal",
       paramLabel = "GOAL",
       description =
-          "collective (default): the best ring, for all-reduce. pairwise: the best sum over all"
+          "collective (default): the most all-reduce bandwidth. pairwise: the best sum over all"
               + " pairs. host-bandwidth: spread over PCIe uplinks and NUMA nodes.")
   Goal goal = Goal.COLLECTIVE;
 

@@ -29,6 +29,7 @@ final class CdsTraining {
       List.of(
           "plan - --ranks 3 --free-gpus 0-3",
           "plan - --format json",
+          "plan - --nodes n[1-2] --ranks 4 --ranks-per-node 2",
           "plan - --format wrapper",
           "plan - --nodes n[1-4] --pattern ring",
           "show -",

@@ -1,17 +1,17 @@
 package io.topoplan.model.internal;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import io.topoplan.model.DeviceId;
 import io.topoplan.model.DevicePath;
-import com.google.common.collect.HashMultiset;
 import io.topoplan.model.Junction;
 import io.topoplan.model.Link;
-import java.util.List;
-import java.util.Map;
-import com.google.common.collect.Multiset;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
-import java.util.TreeMap;
 import io.topoplan.model.Vertex;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** Gives a node's graph its NVLinks, or those of another vendor's interconnect. */
 public final class FabricLinks {
@@ -34,16 +34,21 @@ public final class FabricLinks {
     if (!given.isEmpty()) {
       return given;
     }
-    List<DevicePath> paths = node.paths().stream().filter(path -> path.pathClass().isFabric()).toList();
+    List<DevicePath> paths =
+        node.paths().stream().filter(path -> path.pathClass().isFabric()).toList();
     Map<DeviceId, DevicePath> widest = new TreeMap<>();
     Multiset<DeviceId> sums = HashMultiset.create();
     for (DevicePath path : paths) {
-      for (DeviceId end : path.pathClass() == PathClass.NVLINK ? List.of(path.a(), path.b()) : List.<DeviceId>of()) {
+      for (DeviceId end :
+          path.pathClass() == PathClass.NVLINK
+              ? List.of(path.a(), path.b())
+              : List.<DeviceId>of()) {
         widest.merge(end, path, (one, other) -> other.links() > one.links() ? other : one);
         sums.add(end, path.links());
       }
     }
-    if (widest.entrySet().stream().noneMatch(gpu -> needSwitch(sums.count(gpu.getKey()), gpu.getValue().links()))) {
+    if (widest.entrySet().stream()
+        .noneMatch(gpu -> needSwitch(sums.count(gpu.getKey()), gpu.getValue().links()))) {
       return paths.stream().map(path -> link(path.a(), path.b(), path)).toList();
     }
     Junction hub = new Junction(Junction.Kind.FABRIC_SWITCH, 0, /* inferred= */ true);
@@ -52,6 +57,12 @@ public final class FabricLinks {
 
   private static Link link(Vertex a, Vertex b, DevicePath path) {
     Link.Kind kind = Link.Kind.valueOf(path.pathClass().name());
-    return Link.of(a, b, kind, path.links(), LinkRates.ofFabric(path), path.bandwidthAssumed() || path.gigabytesPerSecond().isEmpty());
+    return Link.of(
+        a,
+        b,
+        kind,
+        path.links(),
+        LinkRates.ofFabric(path),
+        path.bandwidthAssumed() || path.gigabytesPerSecond().isEmpty());
   }
 }

@@ -6,9 +6,12 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
 import io.topoplan.launch.LaunchOptions;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -17,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +36,9 @@ public final class NetworkPorts {
   /** The ports to use, as name or name:port, by the NIC's name. */
   private final Map<String, List<String>> ports = new LinkedHashMap<>();
 
+  /** The link layer and rate of each network that those are on. */
+  private final Set<List<Object>> fabrics = new HashSet<>();
+
   private @Nullable String note;
 
   NetworkPorts(Topology topology, Iterable<Rank> ranks, LaunchOptions options) {
@@ -43,6 +50,7 @@ public final class NetworkPorts {
       ranks.forEach(rank -> planned.addAll(rank.nics()));
       useActivePorts(
           Iterables.filter(topology.nics(), nic -> nic.rdma() && planned.contains(nic.label())));
+      addEquallyNear(topology, ranks);
     }
     checkUsage(
         all().count() <= MAX_PORTS,
@@ -55,15 +63,14 @@ public final class NetworkPorts {
    * down, or serve storage, and only link layer and rate tell networks apart.
    */
   private void useActivePorts(Iterable<Nic> nics) {
-    Set<List<Object>> fabrics = new HashSet<>();
+
     boolean allRead = true;
     for (Nic nic : nics) {
       List<Port> active = nic.ports().stream().filter(NetworkPorts::isUsable).toList();
       allRead &=
           !active.isEmpty() && active.stream().allMatch(port -> port.linkLayer().isPresent());
-      active.forEach(port -> fabrics.add(List.of(port.linkLayer(), port.gigabitsPerSecond())));
-      ports.put(
-          nic.label(), active.stream().map(port -> port.device() + ":" + port.number()).toList());
+      active.forEach(port -> fabrics.add(fabricOf(port)));
+      use(nic, active);
     }
     if (!allRead || fabrics.size() > 1) {
       ports.clear();
@@ -76,6 +83,40 @@ public final class NetworkPorts {
               + cause
               + ". Name the fabric's NICs with --nics.";
     }
+  }
+
+  /**
+   * Adds the other NICs of that network that are as near to a GPU. A plan gives each GPU one, but
+   * NCCL uses all, and the prediction counts on that.
+   */
+  private void addEquallyNear(Topology topology, Iterable<Rank> ranks) {
+    if (ports.isEmpty()) {
+      return;
+    }
+    Set<GpuId> gpus = new TreeSet<>();
+    ranks.forEach(rank -> gpus.addAll(rank.gpus()));
+    for (GpuId gpu : gpus) {
+      for (Nic nic :
+          Locality.nearestNics(
+              topology, gpu, topology.jobNics(), path -> 2 - LinkRates.nicTier(path.pathClass()))) {
+        List<Port> active =
+            nic.ports().stream()
+                .filter(port -> isUsable(port) && fabrics.contains(fabricOf(port)))
+                .toList();
+        if (!active.isEmpty() && all().count() + active.size() <= MAX_PORTS) {
+          use(nic, active);
+        }
+      }
+    }
+  }
+
+  private void use(Nic nic, List<Port> active) {
+    ports.put(
+        nic.label(), active.stream().map(port -> port.device() + ":" + port.number()).toList());
+  }
+
+  private static List<Object> fabricOf(Port port) {
+    return List.of(port.linkLayer(), port.gigabitsPerSecond());
   }
 
   private static boolean isUsable(Port port) {

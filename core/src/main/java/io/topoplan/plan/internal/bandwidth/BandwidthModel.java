@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,8 +31,8 @@ public final class BandwidthModel {
   private final boolean hasNics;
   private final boolean hasSwitch;
   private final Map<List<Object>, Optional<Prediction>> predictions = new ConcurrentHashMap<>();
-  private final AtomicReferenceArray<@Nullable RingModel> models =
-      new AtomicReferenceArray<>(2 * Hardware.Guess.values().length);
+  private final Map<Hardware.Guess, RingModel> inHost = new ConcurrentHashMap<>();
+  private final Map<Hardware.Guess, RingModel> acrossHosts = new ConcurrentHashMap<>();
 
   public BandwidthModel(Topology node) {
     this.node = node;
@@ -106,12 +105,9 @@ public final class BandwidthModel {
   }
 
   RingModel model(Hardware.Guess guess, boolean throughNics) {
-    int slot = 2 * guess.ordinal() + (throughNics ? 1 : 0);
-    RingModel model = models.get(slot);
-    if (model == null) {
-      model = new RingModel(new RouteTable(node, Hardware.of(node, guess), throughNics));
-      models.set(slot, model);
-    }
-    return model;
+    return (throughNics ? acrossHosts : inHost)
+        .computeIfAbsent(
+            guess,
+            unused -> new RingModel(new RouteTable(node, Hardware.of(node, guess), throughNics)));
   }
 }

@@ -28,7 +28,17 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullN
   enum Guess {
     SLOWEST,
     LIKELIEST,
-    FASTEST
+    FASTEST;
+
+    /** Returns this guess's own of three choices, which are in the same order. */
+    <T> T among(List<T> choices) {
+      return choices.get(
+          switch (this) {
+            case SLOWEST -> 0;
+            case LIKELIEST -> 1;
+            case FASTEST -> 2;
+          });
+    }
   }
 
   /** Returns the hardware of a node, with guesses of one kind. */
@@ -37,11 +47,11 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullN
         node.jobGpus().stream()
             .flatMap(id -> node.gpu(id).generation().stream())
             .findFirst()
-            .orElseGet(() -> generations(node).get(guess.ordinal()));
+            .orElseGet(() -> guess.among(generations(node)));
     boolean slowest = guess == Guess.SLOWEST;
     return new Hardware(
         gpu,
-        node.cpus().kind().orElseGet(() -> cpus(node, gpu).get(guess.ordinal())),
+        node.cpus().kind().orElseGet(() -> guess.among(cpus(node, gpu))),
         !slowest || !mayBeGeForce(node),
         fullNicRate(node, guess));
   }
@@ -180,16 +190,18 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullN
         Locality.jobVendor(node) == Vendor.AMD
             || node.gpus().stream()
                 .anyMatch(each -> each.numaNode().filter(numa -> numa.index() > 1).isPresent());
+    // A card may sit in an older server, but a board with NVSwitch does not.
+    boolean matched = hasSwitch(node);
     return switch (LinkRates.pcieGeneration(gpu)) {
       case 3 -> List.of(CpuKind.INTEL_BROADWELL, CpuKind.INTEL_SKYLAKE, CpuKind.AMD_MILAN);
       case 4 ->
           List.of(
-              CpuKind.INTEL_SKYLAKE,
+              matched ? CpuKind.INTEL_ICE_LAKE : CpuKind.INTEL_SKYLAKE,
               epyc ? CpuKind.AMD_MILAN : CpuKind.INTEL_ICE_LAKE,
               CpuKind.AMD_MILAN);
       default ->
           List.of(
-              CpuKind.INTEL_ICE_LAKE,
+              matched ? CpuKind.AMD_GENOA : CpuKind.INTEL_ICE_LAKE,
               epyc ? CpuKind.AMD_GENOA : CpuKind.INTEL_SAPPHIRE_RAPIDS,
               CpuKind.INTEL_EMERALD_RAPIDS);
     };

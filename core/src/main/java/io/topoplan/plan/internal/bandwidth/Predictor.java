@@ -16,6 +16,8 @@ final class Predictor {
   /** The least and the most that is measured, as shares of the model's figure. */
   private enum Spread {
     NVLINK(0.85, 1.15),
+    /** From the rings' figure to that with NVLS. */
+    NVLS(0.93, 1.05),
     XGMI(0.7, 1.15),
     /** Through PCIe switches, between GPUs or to a NIC. */
     DIRECT(0.8, 1.1),
@@ -67,29 +69,38 @@ final class Predictor {
     if (rings == null) {
       return Optional.empty();
     }
+    Spread spread = spread(table, rings);
     double figure = figure(likeliest);
-    double slowest = figure;
-    double fastest = Math.max(figure, ofTree(likeliest));
+    double low = low(likeliest, spread);
+    double high = high(likeliest, spread);
     boolean onFabric = !job.usesNetwork() && rings.farthest.isWithin(Reach.RELAY);
     boolean varies = false;
     for (Hardware.Guess guess : List.of(Hardware.Guess.SLOWEST, Hardware.Guess.FASTEST)) {
       if (!onFabric || Hardware.of(node, guess).gpu() != table.hardware.gpu()) {
         varies |= figure(guess) != figure;
-        slowest = Math.min(slowest, figure(guess));
-        fastest = Math.max(fastest, Math.max(figure(guess), ofTree(guess)));
+        low = Math.min(low, low(guess, spread));
+        high = Math.max(high, high(guess, spread));
       }
     }
-    Spread spread = spread(table, rings);
     Bottleneck bottleneck = new Bottleneck(table, members, rings);
     return Optional.of(
-        Prediction.builder(
-                rounded(figure),
-                rounded(slowest * spread.low),
-                rounded(fastest * spread.high),
-                bottleneck.describe())
+        Prediction.builder(rounded(figure), rounded(low), rounded(high), bottleneck.describe())
             .links(bottleneck.links())
             .assumptions(varies ? Guesses.explain(table, gpus, rings) : List.of())
             .build());
+  }
+
+  /** The range reaches down to the rings, since NVLS is often unavailable or turned off. */
+  private double low(Hardware.Guess guess, Spread spread) {
+    return Math.min(
+        spread.low * figure(guess),
+        job.usesNetwork() ? Double.POSITIVE_INFINITY : Spread.NVLS.low * ofRings(guess));
+  }
+
+  private double high(Hardware.Guess guess, Spread spread) {
+    return job.usesNetwork()
+        ? spread.high * Math.max(figure(guess), ofTree(guess))
+        : Math.max(spread.high * ofRings(guess), Spread.NVLS.high * figure(guess));
   }
 
   private double figure(Hardware.Guess guess) {
@@ -106,10 +117,13 @@ final class Predictor {
 
   /** Returns what the GPUs of this host, and of any others in its block, reach among themselves. */
   private double ofFabric(Hardware.Guess guess) {
-    RingModel rings = model.model(guess, false);
-    return rings.rate(withPeer())
-        / 1e3
-        * Math.max(1, nvlsGain(rings, gpus.length * job.hostsInBlock()));
+    return ofRings(guess)
+        * Math.max(1, nvlsGain(model.model(guess, false), gpus.length * job.hostsInBlock()));
+  }
+
+  /** Returns the same without NVLS. */
+  private double ofRings(Hardware.Guess guess) {
+    return model.model(guess, false).rate(withPeer()) / 1e3;
   }
 
   /** Gives a lone GPU a neighbour, which stands for its peers on the other hosts of a block. */

@@ -80,10 +80,24 @@ final class RingGraph {
       }
     }
     Route pcie = table.pcie[from][to];
+    for (int i = 0; best == null && pcie.reach == Reach.ACROSS_NUMA_NODES && i < gpus.length; i++) {
+      // NCCL also lets a GPU reach another socket through an NVLink peer that sits directly on it.
+      Route first = table.fabric[from][gpus[i]];
+      if (first != null && first.reach == Reach.FABRIC && table.isOnCpu(gpus[i])) {
+        Route last = table.pcie[gpus[i]][to];
+        best =
+            last.reach == Reach.ONE_NUMA_NODE && Math.min(first.width, last.width) > pcie.width
+                ? first.then(last, last.reach)
+                : null;
+      }
+    }
     return best == null || (pcie.arcs.length == 2 && pcie.width > best.width) ? pcie : best;
   }
 
-  /** A ring enters at one of the GPUs nearest to the NIC, and may leave from any. */
+  /**
+   * A ring enters at one of the GPUs nearest to the NIC or at the first of all, and may leave from
+   * any.
+   */
   private static void addNic(
       RouteTable table, int[] gpus, int nic, List<Hop> entries, List<Hop> exits) {
     List<Hop> nearest = new ArrayList<>();
@@ -102,6 +116,9 @@ final class RingGraph {
       }
     }
     entries.addAll(nearest);
+    if (nearest.get(0).to() != 0) {
+      entries.add(new Hop(Hop.OUTSIDE, 0, nic, table.fromNic[gpus[0]][nic]));
+    }
     int relay = gpus[nearest.get(nic % nearest.size()).to()];
     Route fromRelay = table.toNic[relay][nic];
     for (int a = 0; a < gpus.length; a++) {

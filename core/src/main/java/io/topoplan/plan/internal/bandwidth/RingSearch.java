@@ -4,6 +4,8 @@ import com.google.common.collect.Comparators;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.primitives.Ints;
+import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +19,6 @@ import org.jspecify.annotations.Nullable;
  * keeps the best product. So a set that has an NVLink ring adds none over PCIe.
  */
 final class RingSearch {
-  private static final Reach[] REACHES = Reach.values();
 
   /** The graph within some reach, with its cuts and the last attempt on it. */
   private static final class Subgraph {
@@ -35,7 +36,7 @@ final class RingSearch {
   private final RingGraph graph;
   private final Reach nearest;
   private final int fewestRings;
-  private final @Nullable Subgraph[][] byReach = new Subgraph[REACHES.length][REACHES.length];
+  private final Map<Reach, Map<Reach, Subgraph>> byReach = new EnumMap<>(Reach.class);
   private final Map<List<Integer>, Subgraph> distinct = new HashMap<>();
   private @Nullable Packing best;
   private Reach betweenGpusAllowed = Reach.ACROSS_NUMA_NODES;
@@ -70,13 +71,13 @@ final class RingSearch {
   private void tryRate(int rate, RingPacker.Exit exit) {
     attempt++;
     Reach first = graph.spansHosts() ? graph.entries[0].route().reach : Reach.ACROSS_NUMA_NODES;
-    for (int toNics = first.ordinal(); toNics < REACHES.length; toNics++) {
-      for (int between = nearest.ordinal();
-          between <= Math.min(betweenGpusAllowed.ordinal(), Math.max(nearest.ordinal(), toNics));
-          between++) {
-        tryReach(rate, exit, REACHES[between], REACHES[toNics]);
+    for (Reach toNics : EnumSet.range(first, Reach.ACROSS_NUMA_NODES)) {
+      for (Reach between : EnumSet.range(nearest, Comparators.max(nearest, toNics))) {
+        if (between.isWithin(betweenGpusAllowed)) {
+          tryReach(rate, exit, between, toNics);
+        }
       }
-      if (toNicsAllowed.isWithin(REACHES[toNics])) {
+      if (toNicsAllowed.isWithin(toNics)) {
         return;
       }
     }
@@ -117,13 +118,14 @@ final class RingSearch {
   }
 
   private Subgraph subgraph(Reach betweenGpus, Reach toNics) {
-    Subgraph known = byReach[betweenGpus.ordinal()][toNics.ordinal()];
-    if (known == null) {
-      RingGraph part = graph.within(betweenGpus, toNics);
-      known =
-          distinct.computeIfAbsent(part.counts(), unused -> new Subgraph(part, table.capacities));
-      byReach[betweenGpus.ordinal()][toNics.ordinal()] = known;
-    }
-    return known;
+    return byReach
+        .computeIfAbsent(betweenGpus, unused -> new EnumMap<>(Reach.class))
+        .computeIfAbsent(
+            toNics,
+            unused -> {
+              RingGraph part = graph.within(betweenGpus, toNics);
+              return distinct.computeIfAbsent(
+                  part.counts(), counts -> new Subgraph(part, table.capacities));
+            });
   }
 }

@@ -133,6 +133,11 @@ final class RouteTable {
     return true;
   }
 
+  /** Returns whether no PCIe switch lies between a GPU and its CPU. */
+  boolean isOnCpu(int gpu) {
+    return !Junction.is(Junction.Kind.PCIE_SWITCH, arcs.link(slots[gpu]).b());
+  }
+
   /** Returns the capacity of a GPU's own PCIe link. */
   int slotCapacity(int gpu) {
     return capacities[slots[gpu]];

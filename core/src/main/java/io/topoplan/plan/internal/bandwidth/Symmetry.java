@@ -33,6 +33,7 @@ final class Symmetry {
   /**
    * A vertex with all below it: a text that describes its PCIe tree, and its GPUs in that order.
    */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
   private record Subtree(String shape, int[] gpus) {}
 
   private final RouteTable table;
@@ -150,10 +151,11 @@ final class Symmetry {
   }
 
   private static boolean areAlike(@Nullable Route one, @Nullable Route other) {
-    return one == null || other == null
-        ? one == null && other == null
-        : one.reach == other.reach
-            && one.width == other.width
-            && one.arcs.length == other.arcs.length;
+    if (one == null || other == null) {
+      return one == other;
+    }
+    return one.reach == other.reach
+        && one.width == other.width
+        && one.arcs.length == other.arcs.length;
   }
 }

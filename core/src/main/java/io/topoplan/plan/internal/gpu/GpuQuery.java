@@ -39,6 +39,11 @@ public record GpuQuery(
     return shortage;
   }
 
+  GpuQuery narrowedTo(BitSet among, BitSet including) {
+    return new GpuQuery(
+        count, goal, floor, among, including, freeCores, coresPerGpu, acrossHosts, traffic);
+  }
+
   // Written out: linking a record's own would add to the start-up of every plan.
   @Override
   public boolean equals(@Nullable Object other) {
@@ -56,7 +61,8 @@ public record GpuQuery(
 
   @Override
   public int hashCode() {
-    int hash = ((free.hashCode() * 31 + required.hashCode()) * 31 + count) * 31 + goal.ordinal();
+    int hash =
+        ((free.hashCode() * 31 + required.hashCode()) * 31 + count) * 31 + goal.name().hashCode();
     return (hash * 31 + freeCores.hashCode()) * 31 + traffic.hashCode();
   }
 }

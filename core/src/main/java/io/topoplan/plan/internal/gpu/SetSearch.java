@@ -6,6 +6,8 @@ import io.topoplan.plan.internal.bandwidth.BandwidthModel;
 import io.topoplan.plan.internal.bandwidth.RingModel;
 import io.topoplan.plan.internal.mapping.HostTraffic;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -87,10 +89,54 @@ final class SetSearch {
     if (levels.length == 1 && levels[0] != Objective.FORBIDDEN) {
       return new Outcome(UniformSearch.best(objective), true);
     }
+    GpuQuery narrowed =
+        levels.length == 0 || levels[0] == Objective.FORBIDDEN ? null : toEqualGpus();
+    if (narrowed != null) {
+      return new Outcome(UniformSearch.best(new Objective(objective.gpus, narrowed)), true);
+    }
     if (objective.goal != Goal.COLLECTIVE || objective.count == 1) {
       levels = new int[] {0};
     }
     return objective.free.length <= Rings.MAX_EXACT ? exact(levels) : budgeted(levels);
+  }
+
+  /**
+   * Narrows a query whose paths each weigh as much as their weaker end, as behind NVSwitch when
+   * some GPUs have lost links. The GPUs with most links are then certain, and the choice is among
+   * equals.
+   *
+   * @return null if the paths are not like that, or the goal does not go by them
+   */
+  private @Nullable GpuQuery toEqualGpus() {
+    if (objective.goal == Goal.HOST_BANDWIDTH
+        || objective.required.length > 0
+        || objective.count == 1) {
+      return null;
+    }
+    int[][] weight = objective.gpus.weight;
+    int[] own = new int[weight.length];
+    for (int a : objective.free) {
+      for (int b : objective.free) {
+        own[a] = Math.max(own[a], weight[a][b]);
+      }
+    }
+    for (int a : objective.free) {
+      for (int b : objective.free) {
+        if (a != b && weight[a][b] != Math.min(own[a], own[b])) {
+          return null;
+        }
+      }
+    }
+
+    int[] ascending = Arrays.stream(objective.free).map(gpu -> own[gpu]).sorted().toArray();
+    int least = ascending[ascending.length - objective.count];
+    BitSet free = new BitSet();
+    BitSet certain = new BitSet();
+    for (int gpu : objective.free) {
+      free.set(gpu, own[gpu] >= least);
+      certain.set(gpu, own[gpu] > least);
+    }
+    return query.narrowedTo(free, certain);
   }
 
   /** Tries each weight of weakest link from the top. The first at which a set has a ring wins. */

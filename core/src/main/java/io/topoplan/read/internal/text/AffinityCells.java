@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the columns at the end of a matrix's GPU rows, where any cell may be blank. */
 final class AffinityCells {
+  /** Starts a value that names the NUMA node under no heading. */
+  static final String NUMA_REMARK = "NUMA ";
+
   private static final String UNKNOWN = "N/A";
 
   /** One node, or as on Grace the CPU's node and then ranges of GPU memory nodes. */
@@ -32,6 +35,10 @@ final class AffinityCells {
 
   void readInto(DeviceFacts gpu, Grid.Row row) throws InputException {
     refuseIfCutShort(row);
+    if (row.values().size() == 1 && row.values().get(0).startsWith(NUMA_REMARK)) {
+      gpu.numaNode = row.line().numaId(row.values().get(0).substring(NUMA_REMARK.length()));
+      return;
+    }
     List<String> values = aligned(row);
     for (int i = 0; i < values.size(); i++) {
       String value = values.get(i);

@@ -240,6 +240,10 @@ final class GridScanner {
     }
     String rest = content.substring(cell.regionStart()).replace(", ", ",");
     List<String> values = Splitter.on(' ').omitEmptyStrings().splitToList(rest);
+    // People who trim a matrix for a report write "NUMA 0" in place of its last columns.
+    if (values.size() == 2 && values.get(0).equalsIgnoreCase("NUMA")) {
+      return new Grid.Row(line, label, cells, List.of(AffinityCells.NUMA_REMARK + values.get(1)));
+    }
     for (String value : values) {
       if (!value.equalsIgnoreCase("N/A") && Character.isLetter(value.charAt(0))) {
         throw line.error(

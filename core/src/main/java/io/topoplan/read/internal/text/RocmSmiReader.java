@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
@@ -184,7 +183,8 @@ final class RocmSmiReader {
           facts.showsFabric = true;
           link.bandwidth(Integer.parseInt(range.group(1)), Integer.parseInt(range.group(2)));
         } else if (!bandwidth.equals("N/A")) {
-          throw Iterables.get(bandwidths.values(), i)
+          throw List.copyOf(bandwidths.values())
+              .get(i)
               .error(SafeText.quote(bandwidth) + " is not a bandwidth such as 50000-200000");
         }
         if (type.equals("XGMI")
@@ -201,10 +201,11 @@ final class RocmSmiReader {
     if (table.isEmpty()) {
       return "N/A";
     }
-    Line line = Iterables.get(table.values(), row);
-    Line mirror = Iterables.get(table.values(), column);
-    String cell = Iterables.get(WORDS.split(line.text()), column);
-    String back = Iterables.get(WORDS.split(mirror.text()), row);
+    List<Line> rows = List.copyOf(table.values());
+    Line line = rows.get(row);
+    Line mirror = rows.get(column);
+    String cell = WORDS.splitToList(line.text()).get(column);
+    String back = WORDS.splitToList(mirror.text()).get(row);
     if (!cell.equals(back)) {
       throw line.error(
           "the table is asymmetric: %s here, but %s on line %s"
