@@ -59,15 +59,7 @@ class ReadmeIT {
   @Test
   void thePictureIsCurrent() {
     Run run =
-        Run.of(
-            "plan",
-            Run.testdata("machines/dgx1-v100.txt"),
-            "--ranks",
-            "4",
-            "--free-gpus",
-            "0,1,2,4,5",
-            "--format",
-            "svg");
+        Run.of("plan", Run.testdata("machines/dgx1-v100.txt"), "--ranks", "6", "--format", "svg");
 
     assertThat(Run.ROOT.resolve("docs/plan.svg")).hasContent(run.out());
   }

@@ -44,20 +44,25 @@ class MeasuredBandwidthTest {
     return rows;
   }
 
-  /** Builds the machine of a row, from its matrix or else from its description. */
+  /**
+   * Builds the machine of a row, from its matrix or else from its description. A row's GPUs are the
+   * first, so one socket with eight is half of a node of 16.
+   */
   private static Topology layout(String machine, String matrix) {
     GpuGeneration generation = Generations.ofName(machine);
     Topology node =
         !matrix.isEmpty()
             ? Fixtures.read(Fixtures.corpus("nccl-tests/" + matrix))
-            : machine.contains("RTX")
-                ? Nodes.of(8, 0, (a, b) -> null, machine.contains("switches") ? 4 : 1)
-                : generation == GpuGeneration.VOLTA
-                    ? Fixtures.matrix("dgx1-v100")
-                    : Nodes.hgx(
-                        machine.contains("H800")
-                            ? 8
-                            : generation == GpuGeneration.AMPERE ? 12 : 18);
+            : machine.contains("one Threadripper")
+                ? Nodes.of(16, 0, (a, b) -> null, 4)
+                : machine.contains("RTX")
+                    ? Nodes.of(8, 0, (a, b) -> null, 1)
+                    : generation == GpuGeneration.VOLTA
+                        ? Fixtures.matrix("dgx1-v100")
+                        : Nodes.hgx(
+                            machine.contains("H800")
+                                ? 8
+                                : generation == GpuGeneration.AMPERE ? 12 : 18);
     CpuKind cpu =
         machine.contains("Xeon 8480")
             ? CpuKind.INTEL_SAPPHIRE_RAPIDS

@@ -21,17 +21,19 @@ record BottleneckMarks(List<Link> links) {
         .anyMatch(link -> link.kind() == Link.Kind.PCIE && link.a().equals(vertex));
   }
 
-  /** Joins NUMA nodes. The line passes behind any that lie between, at a height of its own. */
+  /** Joins NUMA nodes by a bracket above them, since the picture has no line for that link. */
   void drawBetweenNumaNodes(Svg svg, Map<Vertex, Box> nodes) {
-    double drop = 12;
     for (Link link : links) {
       Box a = nodes.get(link.a());
       Box b = nodes.get(link.b());
       if (a != null && b != null) {
-        double y = a.y() + Math.min(drop, a.height() - 4);
+        double above = a.y() - 9;
         svg.line(
-            new Pen(Palette.BOTTLENECK, 5), new Point(a.centre(), y), new Point(b.centre(), y));
-        drop += 9;
+            PEN,
+            new Point(a.centre(), a.y()),
+            new Point(a.centre(), above),
+            new Point(b.centre(), above),
+            new Point(b.centre(), b.y()));
       }
     }
   }

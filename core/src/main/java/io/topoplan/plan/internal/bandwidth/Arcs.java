@@ -32,6 +32,8 @@ final class Arcs {
     UPLINK,
     SLOT,
     FABRIC,
+    /** What other GPUs forward for one. */
+    FORWARDED,
     /**
      * The uplink of an inferred switch that has one device, and so is as full as that one's slot.
      */
@@ -79,7 +81,7 @@ final class Arcs {
 
   /** Adds an arc that holds all that others forward for a GPU to the rate of one of its links. */
   int addForwarding(Link first) {
-    return add(first, Part.FABRIC, usable(first) / first.count());
+    return add(first, Part.FORWARDED, usable(first) / first.count());
   }
 
   /** Raises the capacity of a link to that of another, since a measurement shows that it has it. */

@@ -72,6 +72,7 @@ final class Bottleneck {
       case UPLINK, IMPLIED -> uplinks(link);
       case SLOT -> "the PCIe " + link + " of " + DeviceNumbers.gpus(gpusAtEnds());
       case FABRIC -> fabric();
+      case FORWARDED -> "XGMI through other GPUs, for lack of direct links";
     };
   }
 
