@@ -2,6 +2,7 @@ package io.topoplan.model;
 
 import com.google.auto.value.AutoValue;
 import io.topoplan.model.internal.Generations;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +58,12 @@ public abstract class Gpu implements Device {
 
   /** Returns whether the GPU is split into MIG instances. */
   public abstract Optional<Boolean> migEnabled();
+
+  /**
+   * Returns its MIG instances. It is empty if they were not read, and an empty list if they were
+   * and there are none. A GPU that has instances is {@link #migEnabled}.
+   */
+  public abstract Optional<List<MigInstance>> migInstances();
 
   /** Returns the version of its firmware. */
   public abstract Optional<String> vbios();
@@ -121,6 +128,9 @@ public abstract class Gpu implements Device {
     /** Sets {@link Gpu#migEnabled}. */
     public abstract Builder migEnabled(@Nullable Boolean enabled);
 
+    /** Sets {@link Gpu#migInstances}. Any instance turns {@link Gpu#migEnabled} on. */
+    public abstract Builder migInstances(@Nullable List<MigInstance> instances);
+
     /** Sets {@link Gpu#vbios}. */
     public abstract Builder vbios(@Nullable String version);
 
@@ -138,9 +148,15 @@ public abstract class Gpu implements Device {
     /** Returns the GPU. */
     public final Gpu build() {
       Gpu gpu = autoBuild();
-      return gpu.generation().isPresent()
-          ? gpu
-          : generation(gpu.model().map(Generations::ofName).orElse(null)).autoBuild();
+      Builder complete = gpu.toBuilder();
+      if (gpu.generation().isEmpty()) {
+        complete.generation(gpu.model().map(Generations::ofName).orElse(null));
+      }
+      gpu.migInstances().ifPresent(instances -> complete.migInstances(List.copyOf(instances)));
+      if (!gpu.migInstances().orElse(List.of()).isEmpty()) {
+        complete.migEnabled(true);
+      }
+      return complete.autoBuild();
     }
   }
 }
