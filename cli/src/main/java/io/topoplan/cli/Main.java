@@ -6,8 +6,11 @@ import io.topoplan.cli.io.OutputFiles;
 import io.topoplan.cli.io.Terminal;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
+import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import picocli.CommandLine;
 
@@ -28,6 +31,9 @@ public final class Main {
             new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true),
             Terminal.wantsColour(System.getenv(), CommandLine.Help.Ansi.AUTO.enabled()),
             System.getenv());
+    if (stderrIsTerminal()) {
+      terminal.enableProgress();
+    }
     Thread onSignal =
         new Thread(
             () -> {
@@ -47,6 +53,16 @@ public final class Main {
       System.exit(status);
     } catch (IllegalStateException alreadyEnding) {
       // The signal sets the exit status.
+    }
+  }
+
+  /** Asks procfs, since Java can tell only whether both stdin and stdout are a terminal. */
+  private static boolean stderrIsTerminal() {
+    try {
+      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
+      return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
+    } catch (IOException noProcfs) {
+      return false;
     }
   }
 }

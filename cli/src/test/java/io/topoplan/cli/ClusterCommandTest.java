@@ -99,7 +99,7 @@ class ClusterCommandTest {
   void aBrokenSourceOfAHostThatIsNotWantedDoesNoHarm(@TempDir Path fleet) throws IOException {
     Files.copy(Run.ROOT.resolve("testdata/machines/dgx1-v100.txt"), fleet.resolve("a.txt"));
     Files.writeString(fleet.resolve("b.txt"), "nvidia-smi: not found");
-    assertThat(Run.of("plan", "--fleet", fleet.toString()).status()).isEqualTo(2);
+    assertThat(Run.of("plan", "--fleet", fleet.toString(), "--nodes", "a").err()).isEmpty();
     assertThat(Run.of("plan", "--fleet", fleet.toString(), "--nodes", "a").out())
         .startsWith("8 ranks");
   }

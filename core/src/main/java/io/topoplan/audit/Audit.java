@@ -19,6 +19,7 @@ import io.topoplan.json.internal.ObservationsCodec;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
+import io.topoplan.read.UnreadableNode;
 import io.topoplan.read.internal.source.FolderReader;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.SlurmVersion;
@@ -84,6 +85,15 @@ public final class Audit {
   /** Adds many nodes, which are checked one by one and compared with each other. */
   public Audit fleet(Cluster fleet) {
     inputs.fleet = Optional.of(fleet);
+    return this;
+  }
+
+  /**
+   * Adds the nodes of the fleet that could not be read. They are a finding whatever the {@link
+   * #scopes}, since no rule has seen them.
+   */
+  public Audit unreadable(List<UnreadableNode> nodes) {
+    nodes.forEach(node -> inputs.unreadable.put(node.host(), node.cause()));
     return this;
   }
 
@@ -214,7 +224,8 @@ public final class Audit {
     List<String> passed = new ArrayList<>();
     Map<String, String> notChecked = new LinkedHashMap<>();
     for (Rule rule : Rule.values()) {
-      if (scopes.contains(rule.scope) && !silenced.contains(rule)) {
+      boolean forced = rule == Rule.NODE_UNREADABLE && !inputs.unreadable.isEmpty();
+      if ((forced || scopes.contains(rule.scope)) && !silenced.contains(rule)) {
         Verdict verdict = rule.judge(evidence);
         List<Fault> faults = verdict.faults();
         if (!faults.isEmpty()) {

@@ -38,6 +38,7 @@ enum Rule {
       DriverRules::gpuLost,
       "the driver's view of the GPUs: a capture, or `nvidia-smi --query-gpu=index,uuid,pci.bus_id"
           + " --format=csv`"),
+  NODE_UNREADABLE(ERROR, NODE, FleetRules::nodeUnreadable, "a fleet"),
   DUPLICATE_GPU(ERROR, JOB, GpuChoiceRules::duplicateGpu, Needs.JOB),
   CUDA_STUB_LIBRARY(ERROR, JOB, TransportRules::cudaStubLibrary, "an NCCL log"),
   GRES_KEY_UNKNOWN(ERROR, CONFIG, GresLineRules::gresKeyUnknown, "gres.conf"),

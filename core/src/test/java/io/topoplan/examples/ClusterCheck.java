@@ -6,6 +6,7 @@ import io.topoplan.audit.Scope;
 import io.topoplan.input.InputException;
 import io.topoplan.model.Cluster;
 import io.topoplan.read.Fleet;
+import io.topoplan.read.UnreadableNode;
 import io.topoplan.slurm.TopologyConf;
 import java.nio.file.Path;
 import java.util.List;
@@ -18,9 +19,8 @@ public final class ClusterCheck {
   /** Reads a folder with one source for each host, and Slurm's topology.conf. */
   public static Cluster read(Path captures, Path topologyConf) throws InputException {
     Cluster.Builder cluster = Cluster.builder().network(TopologyConf.read(topologyConf));
-    Fleet fleet = Fleet.in(captures);
-    for (String host : fleet.hosts()) {
-      cluster.add(host, fleet.read(host));
+    for (UnreadableNode node : Fleet.in(captures).readEach(cluster::add).unreadable()) {
+      System.err.println("left out " + node.host() + ": " + node.cause());
     }
     return cluster.build();
   }

@@ -83,8 +83,7 @@ public final class ShowCommand implements Callable<Integer> {
     if (format == Format.JSON) {
       StringJoiner array = new StringJoiner(",\n", "[\n", "\n]\n");
       FleetReading.forEach(
-              folder, terminal, (host, node) -> array.add(TopologyJson.write(node).strip()))
-          .orThrow();
+          folder, terminal, (host, node) -> array.add(TopologyJson.write(node).strip()));
       terminal.print(array.toString());
       return;
     }
@@ -93,8 +92,9 @@ public final class ShowCommand implements Callable<Integer> {
           "a fleet is shown as text or json; for a picture, name one node's source");
     }
     FleetSummary summary = new FleetSummary();
-    FleetReading reading = FleetReading.forEach(folder, terminal, summary::add);
+    FleetReading.forEach(folder, terminal, summary::add)
+        .unreadable()
+        .forEach(node -> summary.addUnreadable(node.host(), node.cause()));
     terminal.print(summary.write(HostList::collapse));
-    reading.orThrow();
   }
 }

@@ -78,7 +78,9 @@ public final class SlurmCommand implements Callable<Integer> {
     Optional<Path> fleet = named.nodes.fleetAlone();
     if (fleet.isPresent()) {
       // A configuration that silently lacks a node is worse than none, so every failure counts.
-      named.readFleet(fleet.get(), terminal, (host, node) -> configurator.add(List.of(host), node));
+      named
+          .readFleet(fleet.get(), terminal, (host, node) -> configurator.add(List.of(host), node))
+          .orThrow();
     } else if (named.hosts().isPresent()) {
       configurator.add(named.hosts().get(), readNode());
     } else {

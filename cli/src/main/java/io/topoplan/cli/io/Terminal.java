@@ -28,12 +28,18 @@ public final class Terminal {
 
   static final String STDIN_NAME = "standard input";
 
+  private static final String PREFIX = "topoplan: ";
+
   private final InputStream in;
   private final OutputStream out;
   private final PrintWriter err;
   private final boolean colour;
   private final Map<String, String> environment;
   private boolean inputTaken;
+  private boolean showsProgress;
+
+  /** The length of the progress line that is on the screen, or 0. */
+  private int progressLength;
 
   public Terminal(
       InputStream in,
@@ -143,8 +149,32 @@ public final class Terminal {
     return ExitStatus.DOES_NOT_FIT;
   }
 
+  /** Turns progress lines on, for a stderr that a person is watching. */
+  public void enableProgress() {
+    showsProgress = true;
+  }
+
+  /** Writes a line to stderr that the next line replaces, if progress is enabled. */
+  void showProgress(String message) {
+    if (showsProgress) {
+      String line = PREFIX + message;
+      err.print("\r" + line);
+      err.flush();
+      progressLength = Math.max(progressLength, line.length());
+    }
+  }
+
+  void clearProgress() {
+    if (progressLength > 0) {
+      err.print("\r" + " ".repeat(progressLength) + "\r");
+      err.flush();
+      progressLength = 0;
+    }
+  }
+
   /** Writes one line to stderr. */
   public void tell(String message) {
-    err.println("topoplan: " + message.replaceAll("\\p{Cntrl}", " "));
+    clearProgress();
+    err.println(PREFIX + message.replaceAll("\\p{Cntrl}", " "));
   }
 }

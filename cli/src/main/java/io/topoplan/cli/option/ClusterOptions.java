@@ -19,9 +19,11 @@ import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.TopologyConf;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
@@ -53,6 +55,9 @@ public final class ClusterOptions {
       description = "Exactly so many ranks on each host. Default: as many as fit.")
   public @Nullable Integer ranksPerNode;
 
+  /** The hosts that are left out of the fleet, and which --busy may well name. */
+  private final Set<String> unreadable = new HashSet<>();
+
   /** Returns whether there is a choice of hosts to make, and not just an allocation to fill. */
   public boolean offersChoice() {
     return named.nodes.fleet != null || switches != null || !busy.isEmpty();
@@ -74,10 +79,13 @@ public final class ClusterOptions {
     network.ifPresent(cluster::network);
     Optional<Path> fleet = named.nodes.fleetAlone();
     if (fleet.isPresent()) {
-      named.readFleet(
-          fleet.get(),
-          terminal,
-          (host, node) -> cluster.add(HostList.checkName(host), narrow.apply(node)));
+      named
+          .readFleet(
+              fleet.get(),
+              terminal,
+              (host, node) -> cluster.add(HostList.checkName(host), narrow.apply(node)))
+          .unreadable()
+          .forEach(node -> unreadable.add(node.listedAs()));
       return Optional.of(build(cluster));
     }
     Optional<List<String>> hosts =
@@ -118,7 +126,9 @@ public final class ClusterOptions {
           !gpus.equals(Optional.of(List.of())),
           "--busy %s names no GPU; leave out the colon if the whole host is busy",
           item);
-      hosts.forEach(host -> taken.add(host, gpus));
+      hosts.stream()
+          .filter(host -> !unreadable.contains(host))
+          .forEach(host -> taken.add(host, gpus));
     }
     return taken.vacancies();
   }

@@ -158,7 +158,7 @@ public final class EvidenceOptions {
       throws InputException {
     if (fleet.isPresent()) {
       Cluster.Builder cluster = Cluster.builder();
-      FleetReading.forEach(fleet.get(), terminal, cluster::add).orThrow();
+      audit.unreadable(FleetReading.forEach(fleet.get(), terminal, cluster::add).unreadable());
       audit.fleet(cluster.build());
     }
     if (baseline != null) {

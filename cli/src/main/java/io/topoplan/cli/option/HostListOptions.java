@@ -5,6 +5,8 @@ import static io.topoplan.input.UsageException.checkUsage;
 import io.topoplan.cli.io.FleetReading;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.input.InputException;
+import io.topoplan.read.Fleet;
+import io.topoplan.read.FleetReport;
 import io.topoplan.slurm.HostList;
 import java.nio.file.Path;
 import java.util.List;
@@ -33,8 +35,8 @@ public final class HostListOptions {
   }
 
   /** Reads the hosts of a fleet: those of --nodes, which must all be there, or else all. */
-  public void readFleet(Path folder, Terminal terminal, FleetReading.Visitor visitor)
+  public FleetReport readFleet(Path folder, Terminal terminal, Fleet.Visitor visitor)
       throws InputException {
-    FleetReading.forEach(folder, hosts(), terminal, visitor).orThrow();
+    return FleetReading.forEach(folder, hosts(), terminal, visitor);
   }
 }

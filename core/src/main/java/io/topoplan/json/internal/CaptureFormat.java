@@ -18,6 +18,12 @@ public final class CaptureFormat {
   /** The folder with output that could not be read with the rest. */
   public static final String UNUSED = "topoplan/unused";
 
+  /** The manifest's note that NVIDIA's driver gave nothing. Stored captures have these words. */
+  public static final Diagnostic NO_DRIVER =
+      Diagnostic.of(
+          Diagnostic.Kind.NOTE,
+          "Neither NVML nor nvidia-smi could be used; the machine was read from sysfs alone.");
+
   private static final String SCHEMA = "topoplan/capture/1";
 
   private CaptureFormat() {}

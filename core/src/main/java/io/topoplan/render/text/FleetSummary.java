@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Lists a fleet with one line for each group of hosts that have the same hardware and wiring. */
@@ -21,6 +22,7 @@ public final class FleetSummary {
   private record Group(String headline, List<String> hosts) {}
 
   private final Map<Kind, Group> groups = new LinkedHashMap<>();
+  private final List<Group> unreadable = new ArrayList<>();
 
   /** The first node, to whose memory size others of nearly that size are rounded. */
   private @Nullable Topology typical;
@@ -40,8 +42,13 @@ public final class FleetSummary {
         .add(host);
   }
 
+  /** Lists a host that could not be read, after the others. */
+  public void addUnreadable(String host, String cause) {
+    unreadable.add(new Group("unreadable: " + cause, List.of(host)));
+  }
+
   public String write(Function<List<String>, String> hostList) {
-    return groups.values().stream()
+    return Stream.concat(groups.values().stream(), unreadable.stream())
         .map(group -> hostList.apply(group.hosts()) + ": " + group.headline())
         .map(line -> SafeText.printable(line) + "\n")
         .collect(joining());

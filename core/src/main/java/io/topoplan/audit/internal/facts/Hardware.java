@@ -1,6 +1,7 @@
 package io.topoplan.audit.internal.facts;
 
 import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.DevicePath;
@@ -33,10 +34,13 @@ public final class Hardware {
 
   private final Optional<Topology> node;
   private final List<Kind> kinds;
+  private final ImmutableListMultimap<String, String> unreadable;
   private final Map<String, Topology> byName = new HashMap<>();
   private final ListMultimap<String, String> namesByShortName = ArrayListMultimap.create();
 
-  public Hardware(Optional<Topology> node, Optional<Cluster> fleet) {
+  public Hardware(
+      Optional<Topology> node, Optional<Cluster> fleet, ListMultimap<String, String> unreadable) {
+    this.unreadable = ImmutableListMultimap.copyOf(unreadable);
     List<Kind> all = new ArrayList<>();
     if (fleet.isPresent()) {
       fleet.get().hosts().forEach(host -> add(host, fleet.get().topology(host)));
@@ -52,6 +56,11 @@ public final class Hardware {
   /** Returns the node that was given on its own, outside any fleet. */
   public Optional<Topology> node() {
     return node;
+  }
+
+  /** Returns the hosts of the fleet that could not be read, each with the cause. */
+  public ImmutableListMultimap<String, String> unreadable() {
+    return unreadable;
   }
 
   public List<Kind> kinds() {

@@ -50,7 +50,7 @@ public final class EvidenceJoin {
 
   private EvidenceJoin(Inputs inputs) {
     this.inputs = inputs;
-    this.hardware = new Hardware(inputs.node, inputs.fleet);
+    this.hardware = new Hardware(inputs.node, inputs.fleet, inputs.unreadable);
   }
 
   public static Evidence of(Inputs inputs) throws InputException {
@@ -78,6 +78,9 @@ public final class EvidenceJoin {
     if (!hardware.kinds().isEmpty()) {
       skipUnknownHosts(log, logHosts, ranks, nodes);
     }
+    skipped.putAll(
+        "no source of the host can be used",
+        Subject.hosts(List.copyOf(inputs.unreadable.keySet())));
     List<ConfigFile> slurmConf = List.copyOf(inputs.slurmConf);
     return new Evidence(
         hardware,
@@ -193,6 +196,7 @@ public final class EvidenceJoin {
     nodes.stream()
         .filter(node -> node.hasGpus() && node.hardware().isEmpty())
         .forEach(node -> unknown.addAll(node.hosts()));
+    unknown.removeAll(inputs.unreadable.keySet());
     skipped.putAll(NO_SOURCE, Subject.hosts(unknown));
   }
 }

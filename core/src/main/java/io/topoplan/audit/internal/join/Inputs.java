@@ -1,5 +1,7 @@
 package io.topoplan.audit.internal.join;
 
+import com.google.common.collect.LinkedListMultimap;
+import com.google.common.collect.ListMultimap;
 import io.topoplan.audit.internal.facts.PciListing;
 import io.topoplan.audit.internal.source.nccl.NcclParser;
 import io.topoplan.json.internal.Observations;
@@ -28,6 +30,10 @@ public final class Inputs {
   public Optional<ConfigFile> cgroupConf = Optional.empty();
   public Optional<SlurmVersion> version = Optional.empty();
   public final List<ConfigFile> slurmConf = new ArrayList<>();
+
+  /** Why hosts of the fleet could not be read, by host. */
+  public final ListMultimap<String, String> unreadable = LinkedListMultimap.create();
+
   public final Set<Long> pids = new TreeSet<>();
   public final NcclParser logs = new NcclParser();
   public final Scontrol scontrol = new Scontrol();

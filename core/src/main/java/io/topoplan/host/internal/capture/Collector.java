@@ -83,7 +83,7 @@ final class Collector {
       note("NVIDIA's GPUs were read through " + used + ".");
     } else if (gpus.stream().anyMatch(gpu -> gpu.vendor == Vendor.NVIDIA)
         || !diagnostics.isEmpty()) {
-      note("Neither NVML nor nvidia-smi could be used; the machine was read from sysfs alone.");
+      diagnostics.add(CaptureFormat.NO_DRIVER);
     } else {
       note("The machine was read from sysfs; it has no NVML or nvidia-smi.");
     }

@@ -10,6 +10,7 @@ import io.topoplan.json.internal.CaptureFormat;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.sysfs.SysfsReader;
+import io.topoplan.read.internal.text.SmiFailures;
 import io.topoplan.read.internal.tree.FileTree;
 import java.io.ByteArrayInputStream;
 import java.util.ArrayList;
@@ -64,11 +65,15 @@ public final class FolderReader {
           "has more than " + MAX_LOOSE_FILES + " files, too many for one node; is it a fleet?");
     }
     List<String> skipped = new ArrayList<>();
+    List<Diagnostic> faults = new ArrayList<>();
     for (String name : names) {
       Source file = name.startsWith(".") ? null : file(source, tree, name);
       boolean notAFile = file == null && !name.startsWith(".") && !SYSTEM_FOLDERS.contains(name);
       List<Facts> own = file == null ? List.of() : readLooseFile(file, mayNest);
       found.addAll(own);
+      if (file != null && own.isEmpty() && Recogniser.tree(file) == null) {
+        SmiFailures.fault(Text.of(file)).ifPresent(faults::add);
+      }
       if (notAFile || (file != null && own.isEmpty() && !isBlank(file))) {
         skipped.add(name);
       }
@@ -77,6 +82,7 @@ public final class FolderReader {
       String note =
           source + ": skipped " + String.join(", ", skipped) + ", in which no topology was found.";
       found.get(0).report(Diagnostic.Kind.SKIPPED, SafeText.printable(note));
+      found.get(0).diagnostics.addAll(faults);
     }
   }
 

@@ -3,12 +3,14 @@ package io.topoplan.read.internal.source;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.internal.Text;
+import io.topoplan.input.internal.TextLine;
 import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.text.SmiFailures;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,7 +37,7 @@ public final class Sources {
       if (text.content().isBlank()) {
         empty.add(source);
       } else {
-        facts.addAll(recognised(source, Recogniser.read(text)));
+        facts.addAll(recognised(source, readText(text)));
       }
     }
     for (Source source : empty) {
@@ -52,6 +54,18 @@ public final class Sources {
       facts.add(nothing);
     }
     return Merger.merge(facts);
+  }
+
+  private static List<Facts> readText(Text text) throws InputException {
+    List<Facts> found = Recogniser.read(text);
+    TextLine failure = found.isEmpty() ? SmiFailures.find(text).orElse(null) : null;
+    if (failure != null) {
+      throw new InputException(
+          text.source(),
+          failure.number(),
+          "holds no topology: " + SmiFailures.quote(failure.text()));
+    }
+    return found;
   }
 
   private static List<Facts> recognised(Source source, List<Facts> found) throws InputException {

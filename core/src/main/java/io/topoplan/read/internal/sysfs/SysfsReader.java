@@ -22,6 +22,7 @@ import java.util.regex.Pattern;
 
 /** Reads a tree that has {@code sys/} and perhaps {@code proc/}. */
 public final class SysfsReader {
+  public static final String HOST_NAME = "proc/sys/kernel/hostname";
   public static final String DRIVER_GPUS = "proc/driver/nvidia/gpus";
 
   private static final Pattern MEMORY_NODE = Pattern.compile("Node:\\s+(\\d{1,3})\\b");
@@ -52,7 +53,7 @@ public final class SysfsReader {
     Sysfs sysfs = new Sysfs(source, tree);
     Facts facts = new Facts(Format.SYSFS, source, 0);
     facts.label = "sysfs";
-    facts.hostName = Strings.emptyToNull(tree.text("proc/sys/kernel/hostname"));
+    facts.hostName = Strings.emptyToNull(tree.text(HOST_NAME));
     SysfsCpus.read(sysfs, facts);
     facts.cpus.allowed = Cgroups.allowedCpus(sysfs);
     new SysfsDevices(sysfs, facts).read();

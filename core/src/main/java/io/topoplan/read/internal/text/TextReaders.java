@@ -49,8 +49,8 @@ public final class TextReaders {
       pasted.lines().stream()
           .filter(Line::reportsLostGpu)
           .limit(Limits.GPUS)
-          .forEach(
-              line -> first.report(Diagnostic.Kind.GPU_LOST, "nvidia-smi says: " + line.text()));
+          .forEach(line -> first.report(Diagnostic.Kind.GPU_LOST, SmiFailures.quote(line.text())));
+      SmiFailures.fault(text).ifPresent(first.diagnostics::add);
     }
     return found;
   }

@@ -42,6 +42,23 @@ public final class Archives {
   public static MemoryTree read(String source, InputStream stream)
       throws IOException, InputException {
     MemoryTree tree = new MemoryTree();
+    readInto(tree, source, stream);
+    return tree;
+  }
+
+  /** Returns the entries of an archive that come before any damage. */
+  public static MemoryTree salvage(String source, InputStream stream) {
+    MemoryTree tree = new MemoryTree();
+    try {
+      readInto(tree, source, stream);
+      return tree;
+    } catch (IOException | InputException damage) {
+      return tree;
+    }
+  }
+
+  private static void readInto(MemoryTree tree, String source, InputStream stream)
+      throws IOException, InputException {
     Metered metered = new Metered(stream);
     long kept = 0;
     long endOfEntries = 0;
@@ -69,7 +86,6 @@ public final class Archives {
     if (metered.total < endOfEntries + RECORD_BYTES) {
       throw new IOException("the archive has no end marker, so it is cut short");
     }
-    return tree;
   }
 
   private static void checkLimit(String source, boolean exceeded, String limit)

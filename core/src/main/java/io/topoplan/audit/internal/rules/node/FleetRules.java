@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 
-/** Compares the nodes of a fleet by their {@link HardwareProfile}. */
+/** Finds the nodes of a fleet that are missing from it, or odd by their {@link HardwareProfile}. */
 public final class FleetRules {
   private static final int MIN_NODES = 3;
 
@@ -31,6 +31,20 @@ public final class FleetRules {
   private static final int RARE = 5;
 
   private FleetRules() {}
+
+  /** Finds nodes whose sources cannot be used, and which no other rule has therefore seen. */
+  public static void nodeUnreadable(Evidence evidence, Verdict verdict) {
+    verdict.checks(evidence.hardware().kinds().stream().anyMatch(kind -> !kind.hosts().isEmpty()));
+    for (Map.Entry<String, String> node : evidence.hardware().unreadable().entries()) {
+      verdict
+          .fire(
+              "The node could not be read, so nothing on it was checked.",
+              "See that the node is up and that nvidia-smi works there, then capture it again:",
+              "topoplan capture --force --out DIR/")
+          .of(Subject.host(node.getKey()))
+          .quoting(node.getValue());
+    }
+  }
 
   /** Finds nodes that differ from nearly all others with the same GPU model. */
   public static void nodeDiffersFromFleet(Evidence evidence, Verdict verdict) {
