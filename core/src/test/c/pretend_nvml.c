@@ -7,12 +7,14 @@
  *   MISMATCH    the library does not match the driver
  *   HUNG        the driver never answers
  *   OLD_DRIVER  the newer functions are missing
+ *   MIG_DENIED  the caller may not see the second MIG instance of GPU 2
  */
 #include <stdint.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { OK = 0, INVALID = 2, UNSUPPORTED = 3, GPU_LOST = 15, VERSION_MISMATCH = 18 };
+enum { OK = 0, INVALID = 2, UNSUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6 };
+enum { GPU_LOST = 15, VERSION_MISMATCH = 18 };
 enum { GPUS = 4, LINKS = 12 };
 
 typedef struct {
@@ -28,7 +30,15 @@ typedef struct {
   union { double real; unsigned number; } value;
 } field_value;
 
+typedef struct {
+  unsigned multiprocessors, copy_engines, decoders, encoders, jpeg, ofa, gpu_slices, compute_slices;
+  unsigned long long mebibytes;
+} attributes;
+
 typedef const int *gpu;
+
+/* The handles of GPU 2's MIG instances. Only the first has its profile in its name. */
+enum { NAMED_MIG = 100, UNNAMED_MIG = 101 };
 
 static const int indexes[GPUS] = {0, 1, 2, 3};
 static const unsigned buses[GPUS] = {0x23, 0x24, 0x83, 0x84};
@@ -68,11 +78,12 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, gpu *handle) {
 int nvmlDeviceGetPciInfo_v3(gpu g, pci_info *pci) { return describe(buses[*g], pci); }
 
 int nvmlDeviceGetUUID(gpu g, char *text, unsigned size) {
+  if (*g >= NAMED_MIG) return snprintf(text, size, "MIG-00000000-0000-4000-8000-000000000%d", *g), OK;
   return snprintf(text, size, "GPU-00000000-0000-4000-8000-00000000000%d", *g), OK;
 }
 
 int nvmlDeviceGetName(gpu g, char *text, unsigned size) {
-  return snprintf(text, size, "NVIDIA A100-PCIE-40GB"), OK;
+  return snprintf(text, size, "NVIDIA A100-PCIE-40GB%s", *g == NAMED_MIG ? " MIG 1g.5gb+me" : ""), OK;
 }
 
 /* The minors are not in PCI order. */
@@ -128,5 +139,25 @@ int nvmlDeviceGetMemoryAffinity(gpu g, unsigned words, unsigned long *mask, unsi
 
 int nvmlDeviceGetMigMode(gpu g, unsigned *current, unsigned *pending) {
   return *current = *g == 2, *pending = 0, OK;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(gpu g, unsigned *count) { return *count = 7, OK; }
+
+int nvmlDeviceGetMigDeviceHandleByIndex(gpu g, unsigned index, gpu *handle) {
+  static const int instances[] = {NAMED_MIG, UNNAMED_MIG};
+#ifdef MIG_DENIED
+  if (index == 2) return NO_PERMISSION;
+#endif
+  return index == 0 || index == 2 ? (*handle = &instances[index / 2], OK) : NOT_FOUND;
+}
+
+int nvmlDeviceGetGpuInstanceId(gpu g, unsigned *id) { return *id = *g == NAMED_MIG ? 9 : 2, OK; }
+
+int nvmlDeviceGetComputeInstanceId(gpu g, unsigned *id) { return *id = *g - NAMED_MIG, OK; }
+
+int nvmlDeviceGetAttributes_v2(gpu g, attributes *out) {
+  *out = *g == NAMED_MIG ? (attributes){.gpu_slices = 1, .compute_slices = 1, .mebibytes = 4864}
+                         : (attributes){.gpu_slices = 3, .compute_slices = 1, .mebibytes = 19968};
+  return OK;
 }
 #endif

@@ -42,7 +42,9 @@ public abstract class Assumption {
     /** Whether GPUs can read each other's memory over PCIe. */
     PEER_ACCESS,
     /** How fast the NICs' ports are. */
-    NIC_RATE
+    NIC_RATE,
+    /** Which instances a GPU in MIG mode has. */
+    MIG_INSTANCES
   }
 
   Assumption() {}

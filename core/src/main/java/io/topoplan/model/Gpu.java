@@ -61,7 +61,8 @@ public abstract class Gpu implements Device {
 
   /**
    * Returns its MIG instances. It is empty if they were not read, and an empty list if they were
-   * and there are none. A GPU that has instances is {@link #migEnabled}.
+   * and there are none. A GPU that has instances is {@link #migEnabled}. They are not read where
+   * that mode is known to be off.
    */
   public abstract Optional<List<MigInstance>> migInstances();
 

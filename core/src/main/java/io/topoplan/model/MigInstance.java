@@ -3,6 +3,8 @@ package io.topoplan.model;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.auto.value.AutoValue;
+import io.topoplan.internal.SafeText;
+import io.topoplan.model.internal.MigProfiles;
 import java.util.Optional;
 
 /** A part of a GPU in MIG mode, which a process uses as it would a whole GPU. */
@@ -16,13 +18,16 @@ public abstract class MigInstance {
       Optional<String> uuid,
       Optional<Integer> gpuInstanceId,
       Optional<Integer> computeInstanceId) {
-    checkArgument(!profile.isBlank(), "a MIG instance needs a profile");
+    checkArgument(
+        MigProfiles.isName(profile),
+        "%s is no MIG profile, as 1g.10gb is",
+        SafeText.quote(profile));
     return new AutoValue_MigInstance(profile, uuid, gpuInstanceId, computeInstanceId);
   }
 
   /**
-   * Returns its profile as nvidia-smi spells it, such as {@code 3g.20gb}, {@code 1g.10gb+me} or
-   * {@code 1c.3g.20gb}.
+   * Returns its profile as nvidia-smi and Slurm spell it, such as {@code 3g.20gb}, {@code
+   * 1g.10gb+me} or {@code 1c.3g.20gb}.
    */
   public abstract String profile();
 

@@ -100,6 +100,18 @@ class HostTest {
   }
 
   @Test
+  void withoutNvmlItAsksNvidiaSmiForMigInstances() throws Exception {
+    String list =
+        "for i in 0 1 2 3; do echo \"GPU $i: A100 (UUID: GPU-x)\"; done;"
+            + " echo '  MIG 7g.40gb Device 0: (UUID: MIG-x)'";
+    installSmi("case \"$*\" in --query*) " + QUERY + ";; -L) " + list + ";; esac");
+
+    assertThat(host().capture().topology().gpus())
+        .map(gpu -> gpu.migInstances().orElseThrow().size())
+        .containsExactly(0, 0, 0, 1);
+  }
+
+  @Test
   void aHungNvidiaSmiIsKilledAndNotAskedAgain() throws Exception {
     installSmi("echo $$ >> " + folder.resolve("pids") + "; exec sleep 600");
 

@@ -6,14 +6,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.topoplan.Fixtures;
 import io.topoplan.PretendSysfs;
 import io.topoplan.host.internal.capture.Machine;
+import io.topoplan.model.Assumption;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Junction;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Topology;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -77,6 +80,24 @@ class NvmlTest {
         .map(Diagnostic::text)
         .containsExactly("NVIDIA's GPUs were read through NVML.");
     assertThat(node.assumptions()).isEmpty();
+  }
+
+  @Test
+  void namesMigInstancesAsSlurmDoes() throws Exception {
+    String uuid = "MIG-00000000-0000-4000-8000-000000000";
+
+    assertThat(read("BRIDGED").gpus().get(2).migInstances().orElseThrow())
+        .containsExactly(
+            MigInstance.of("1g.5gb+me", Optional.of(uuid + 100), Optional.of(9), Optional.of(0)),
+            MigInstance.of("1c.3g.20gb", Optional.of(uuid + 101), Optional.of(2), Optional.of(1)));
+  }
+
+  @Test
+  void anInstanceThatMayNotBeSeenLeavesThemAllUnknown() throws Exception {
+    Topology node = read("MIG_DENIED");
+
+    assertThat(node.gpus().get(2).migInstances()).isEmpty();
+    assertThat(node.assumptionsAbout(Assumption.Fact.MIG_INSTANCES)).hasSize(1);
   }
 
   @Test

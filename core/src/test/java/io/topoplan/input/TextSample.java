@@ -102,6 +102,21 @@ enum TextSample {
       \t Link 1: <inactive>
       """,
       TextSample::node),
+  MIG_LIST(
+      """
+      GPU 0: NVIDIA A30 (UUID: GPU-00000000-0000-4000-8000-000000000001)
+        MIG 2g.12gb     Device  0: (UUID: MIG-00000000-0000-4000-8000-000000000002)
+        MIG 1g.6gb      Device  1: (UUID: MIG-00000000-0000-4000-8000-000000000003)
+      GPU 1: NVIDIA A30 (UUID: GPU-00000000-0000-4000-8000-000000000004)
+      """,
+      TextSample::node),
+  MIG_TABLE(
+      """
+      |   0  MIG 2g.12gb          5        1          0:2     |
+      +-------------------------------------------------------+
+      |   1  MIG 1g.6gb          14        5          2:1     |
+      """,
+      TextSample::node),
   ROCM_SMI(
       """
       ====== Link Type between two GPUs ======

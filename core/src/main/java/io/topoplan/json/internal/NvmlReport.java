@@ -48,8 +48,10 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
       @Nullable CpuSet cpuAffinity,
       @Nullable CpuSet memoryAffinity,
       Map<Figure, Long> figures,
-      List<Nvlink> nvlinks) {
-    public static final Details NONE = new Details(null, null, null, null, Map.of(), List.of());
+      List<Nvlink> nvlinks,
+      @Nullable List<MigDevice> migDevices) {
+    public static final Details NONE =
+        new Details(null, null, null, null, Map.of(), List.of(), null);
   }
 
   public record Nvlink(
@@ -58,6 +60,15 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
       @Nullable Long version,
       @Nullable Long remoteType,
       @Nullable String remotePci) {}
+
+  public record MigDevice(
+      @Nullable String name,
+      @Nullable String uuid,
+      @Nullable Long gpuInstanceId,
+      @Nullable Long computeInstanceId,
+      @Nullable MigSize size) {}
+
+  public record MigSize(long gpuSlices, long computeSlices, long mebibytes) {}
 
   public record Pair(int a, int b, @Nullable Long commonAncestor, @Nullable Long p2pRead) {}
 
@@ -82,7 +93,24 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
         .put("cpuAffinity", details.cpuAffinity)
         .put("memoryAffinity", details.memoryAffinity);
     details.figures.forEach((figure, value) -> json.put(figure.field, value));
+    if (details.migDevices != null) {
+      json.put("migDevices", details.migDevices, NvmlReport::writeMigDevice);
+    }
     return json.put("nvlinks", details.nvlinks, NvmlReport::writeLink);
+  }
+
+  private static JsonObject writeMigDevice(MigDevice device) {
+    JsonObject json =
+        new JsonObject()
+            .put("name", device.name)
+            .put("uuid", device.uuid)
+            .put("gpuInstanceId", device.gpuInstanceId)
+            .put("computeInstanceId", device.computeInstanceId);
+    return device.size == null
+        ? json
+        : json.put("gpuSlices", device.size.gpuSlices)
+            .put("computeSlices", device.size.computeSlices)
+            .put("mebibytes", device.size.mebibytes);
   }
 
   private static JsonObject writeLink(Nvlink link) {
@@ -124,7 +152,8 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
             json.get("cpuAffinity").orNull(JsonValue::cpus),
             json.get("memoryAffinity").orNull(JsonValue::cpus),
             figures,
-            json.get("nvlinks").list(NvmlReport::readLink));
+            json.get("nvlinks").list(NvmlReport::readLink),
+            json.get("migDevices").orNull(all -> all.list(NvmlReport::readMigDevice)));
     Failure error =
         json.get("error")
             .orNull(status -> new Failure(status.index(), json.get("errorText").string()));
@@ -134,6 +163,21 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
         text(json, "uuid"),
         error,
         details);
+  }
+
+  private static MigDevice readMigDevice(JsonValue json) throws InputException {
+    return new MigDevice(
+        text(json, "name"),
+        text(json, "uuid"),
+        number(json, "gpuInstanceId"),
+        number(json, "computeInstanceId"),
+        json.get("gpuSlices")
+            .orNull(
+                slices ->
+                    new MigSize(
+                        slices.wholeNumber(),
+                        json.get("computeSlices").wholeNumber(),
+                        json.get("mebibytes").wholeNumber())));
   }
 
   private static Nvlink readLink(JsonValue json) throws InputException {

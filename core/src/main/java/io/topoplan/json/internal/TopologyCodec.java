@@ -1,5 +1,6 @@
 package io.topoplan.json.internal;
 
+import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
 import io.topoplan.model.CpuKind;
@@ -12,6 +13,7 @@ import io.topoplan.model.DevicePath;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NicId;
 import io.topoplan.model.NumaId;
@@ -187,6 +189,9 @@ public final class TopologyCodec {
         .put("uuid", gpu.uuid())
         .put("memoryNode", gpu.memoryNode().map(NumaId::index))
         .put("migEnabled", gpu.migEnabled())
+        .put(
+            "migInstances",
+            gpu.migInstances().map(all -> Lists.transform(all, TopologyCodec::migInstance)))
         .put("vbios", gpu.vbios())
         .put("persistenceMode", gpu.persistenceMode())
         .put("activeNvlinks", gpu.activeNvlinks())
@@ -208,12 +213,29 @@ public final class TopologyCodec {
         .uuid(json.get("uuid").orNull(JsonValue::string))
         .memoryNode(json.get("memoryNode").orNull(CommonCodec::numaId))
         .migEnabled(json.get("migEnabled").orNull(JsonValue::bool))
+        .migInstances(json.get("migInstances").orNull(all -> all.list(TopologyCodec::migInstance)))
         .vbios(json.get("vbios").orNull(JsonValue::string))
         .persistenceMode(json.get("persistenceMode").orNull(JsonValue::bool))
         .activeNvlinks(json.get("activeNvlinks").orNull(JsonValue::index))
         .usable(json.get("usable").bool(true))
         .pcieLink(json.get("pcieLink").orNull(TopologyCodec::pcieLink))
         .build();
+  }
+
+  private static JsonObject migInstance(MigInstance instance) {
+    return new JsonObject()
+        .put("profile", instance.profile())
+        .put("uuid", instance.uuid())
+        .put("gpuInstanceId", instance.gpuInstanceId())
+        .put("computeInstanceId", instance.computeInstanceId());
+  }
+
+  private static MigInstance migInstance(JsonValue json) throws InputException {
+    return MigInstance.of(
+        json.get("profile").string(),
+        json.get("uuid").optional(JsonValue::string),
+        json.get("gpuInstanceId").optional(JsonValue::index),
+        json.get("computeInstanceId").optional(JsonValue::index));
   }
 
   private static JsonObject nic(Nic nic) {

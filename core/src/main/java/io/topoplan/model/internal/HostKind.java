@@ -5,17 +5,19 @@ import static java.util.stream.Collectors.groupingBy;
 import com.google.common.collect.Lists;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.Topology;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What hosts have in common that get the same plans. Two are equal if their topologies differ only
- * in name, UUIDs, a little memory, and notes that are no faults.
+ * in name, UUIDs, the ids of MIG instances, a little memory, and notes that are no faults.
  */
 public final class HostKind {
   private final Topology node;
@@ -41,11 +43,24 @@ public final class HostKind {
     return node;
   }
 
-  /** Returns a node's GPUs without their UUIDs. */
+  /** Returns a node's GPUs without their UUIDs, and of their MIG instances only the profiles. */
   public static List<Gpu> anonymousGpus(Topology node) {
-    return node.gpus().stream().allMatch(gpu -> gpu.uuid().isEmpty())
+    return node.gpus().stream()
+            .allMatch(gpu -> gpu.uuid().isEmpty() && gpu.migInstances().isEmpty())
         ? node.gpus()
-        : node.gpus().stream().map(gpu -> gpu.toBuilder().uuid(null).build()).toList();
+        : node.gpus().stream().map(HostKind::anonymous).toList();
+  }
+
+  private static Gpu anonymous(Gpu gpu) {
+    return gpu.toBuilder()
+        .uuid(null)
+        .migInstances(
+            gpu.migInstances().map(all -> Lists.transform(all, HostKind::anonymous)).orElse(null))
+        .build();
+  }
+
+  private static MigInstance anonymous(MigInstance instance) {
+    return MigInstance.of(instance.profile(), Optional.empty(), Optional.empty(), Optional.empty());
   }
 
   /** Returns the small parts. Memory sizes vary by a few pages. */

@@ -15,9 +15,12 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Lists a fleet with one line for each group of hosts that have the same hardware and wiring. */
+/**
+ * Lists a fleet with one line for each group of hosts that have the same hardware, wiring and MIG
+ * instances.
+ */
 public final class FleetSummary {
-  private record Kind(HardwareProfile hardware, List<String> paths) {}
+  private record Kind(HardwareProfile hardware, List<String> paths, String mig) {}
 
   private record Group(String headline, List<String> hosts) {}
 
@@ -32,12 +35,15 @@ public final class FleetSummary {
     Kind kind =
         new Kind(
             HardwareProfile.of(node, typical),
-            node.paths().stream().map(DevicePath::label).toList());
+            node.paths().stream().map(DevicePath::label).toList(),
+            MigText.clauses(node));
     groups
         .computeIfAbsent(
             kind,
             unused ->
-                new Group(Headlines.of(node.toBuilder().hostName(null).build()), new ArrayList<>()))
+                new Group(
+                    Headlines.of(node.toBuilder().hostName(null).build()) + kind.mig(),
+                    new ArrayList<>()))
         .hosts()
         .add(host);
   }

@@ -53,6 +53,7 @@ public final class TopologySummary {
           List.of("GPU", "PCI", "Link", "Minor", "Model", "State"),
           topology.gpus().stream().map(TopologySummary::identityRow).toList());
     }
+    MigText.writeInstances(topology, page);
     if (topology.nics().stream().anyMatch(nic -> nic.pci().isPresent())) {
       page.table(List.of("NIC", "Name", "PCI", "Link", "NUMA", "Ports", "Bond"), nicRows());
     }

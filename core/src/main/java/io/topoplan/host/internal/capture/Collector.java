@@ -146,6 +146,7 @@ final class Collector {
     boolean hasMatrix = ask(SMI, "nvidia-smi-topo.txt", "topo", "-m");
     if (listed) {
       ask(SMI, "nvidia-smi-nvlink.txt", "nvlink", "--status");
+      ask(SMI, "nvidia-smi-list.txt", "-L");
       ask(SMI, "nvidia-smi-p2p.txt", "topo", "-p2p", "r");
       if (!minorsKnown) {
         ask(SMI, MINORS_FILE, "-q", "-x");

@@ -92,8 +92,12 @@ public final class Nvml {
   }
 
   @Nullable Pointer device(int index) {
-    PointerByReference device = new PointerByReference();
-    return call("nvmlDeviceGetHandleByIndex_v2", index, device) ? device.getValue() : null;
+    return handle("nvmlDeviceGetHandleByIndex_v2", index);
+  }
+
+  @Nullable Pointer handle(String function, Object... arguments) {
+    PointerByReference handle = new PointerByReference();
+    return callInto(function, arguments, handle) ? handle.getValue() : null;
   }
 
   @Nullable Long number(String function, Object... arguments) {
@@ -146,7 +150,7 @@ public final class Nvml {
     }
   }
 
-  private static Memory zeroed(int bytes) {
+  static Memory zeroed(int bytes) {
     Memory memory = new Memory(bytes);
     memory.clear();
     return memory;

@@ -82,7 +82,8 @@ public final class NvmlSurvey {
         nvml.mask("nvmlDeviceGetCpuAffinity", device),
         nvml.mask("nvmlDeviceGetMemoryAffinity", device, SCOPE_NUMA_NODE),
         figures,
-        nvlinks(device));
+        nvlinks(device),
+        figures.getOrDefault(Figure.MIG_MODE, 0L) == 1 ? NvmlMigDevices.of(nvml, device) : null);
   }
 
   private @Nullable Long figure(Figure figure, Pointer device) {

@@ -43,6 +43,12 @@ public final class DeviceFacts {
   /** Whether the source shows the fabric in general, but could not see this GPU's links. */
   public boolean fabricUnseen;
 
+  /** The MIG instances that a process can use, in the driver's order. */
+  public @Nullable List<MigFacts> migDevices;
+
+  /** MIG's GPU instances. Each holds any number of {@link #migDevices}, and most often one. */
+  public final List<MigFacts> gpuInstances = new ArrayList<>();
+
   private final Map<GpuField<?>, @Nullable Object> fields = new HashMap<>();
 
   // NICs only. The first name is the one to show; any of them joins it to another source's NIC.

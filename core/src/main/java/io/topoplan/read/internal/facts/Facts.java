@@ -28,7 +28,7 @@ public final class Facts {
   public @Nullable String hostName;
   public @Nullable Long memoryBytes;
 
-  /** How many GPUs the whole node has, from a source that does not list them. */
+  /** How many GPUs the whole node has, from a source that does not list them all. */
   public @Nullable Integer gpuCount;
 
   public final CpuFacts cpus = new CpuFacts();

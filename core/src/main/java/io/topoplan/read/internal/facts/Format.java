@@ -8,6 +8,7 @@ public enum Format {
   NVML,
   DRIVER_QUERY,
   NVLINK_STATUS,
+  MIG_TABLE,
   P2P_MATRIX,
   NVBANDWIDTH,
   HWLOC,

@@ -10,6 +10,7 @@ import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.GpuField;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,13 +30,18 @@ final class GpuJoin {
   private final List<Facts> sources;
   private final Localities localities;
   private final Notes notes;
-  private final @Nullable Facts counting;
+  private final List<Facts> counting;
+  private final List<Facts> migTables;
   private final SortedMap<PciAddress, JoinedDevice> addressed = new TreeMap<>();
 
   GpuJoin(List<Facts> sources, Localities localities, Notes notes) {
-    this.counting = Trust.firstWhere(sources, facts -> facts.gpuCount != null);
+    this.counting = sources.stream().filter(facts -> facts.gpuCount != null).toList();
+    this.migTables = sources.stream().filter(facts -> facts.format == Format.MIG_TABLE).toList();
     this.sources =
-        sources.stream().filter(facts -> facts.showsWholeBus || !facts.gpus.isEmpty()).toList();
+        sources.stream()
+            .filter(facts -> !migTables.contains(facts))
+            .filter(facts -> facts.showsWholeBus || !facts.gpus.isEmpty())
+            .toList();
     this.localities = localities;
     this.notes = notes;
   }
@@ -61,28 +67,49 @@ final class GpuJoin {
       }
       List<JoinedDevice> onBus =
           addressed.values().stream().filter(gpu -> gpu.vendor() == vendor).toList();
-      number(new IndexJoin(sources, localities, notes).join(unjoined, onBus), gpus);
+      List<JoinedDevice> joined = new IndexJoin(sources, localities, notes).join(unjoined, onBus);
+      if (vendor == Vendor.NVIDIA) {
+        boolean whole =
+            countingMore(joined) == null && joined.stream().noneMatch(gpu -> gpu.hidden);
+        joined = MigTableJoin.join(migTables, joined, whole, notes);
+      }
+      number(joined, gpus);
     }
     for (JoinedDevice gpu : gpus) {
       gpu.reportDisagreement("device minor", view -> view.get(GpuField.MINOR), notes);
       gpu.reportDisagreement("MIG mode", view -> view.get(GpuField.MIG_ENABLED), notes);
     }
-    // With MIG, slurmd counts instances.
-    boolean mig =
-        gpus.stream()
-            .anyMatch(
-                gpu -> gpu.anyView(view -> Boolean.TRUE.equals(view.get(GpuField.MIG_ENABLED))));
-    if (counting != null
-        && !mig
-        && !gpus.isEmpty()
-        && requireNonNull(counting.gpuCount) > gpus.size()) {
-      notes.report(
-          Diagnostic.Kind.PARTIAL_VIEW,
-          "%s counts %s GPUs, but the other sources show %s."
-              .formatted(counting.label, counting.gpuCount, gpus.size()));
-    }
+    reportUnlisted(gpus);
     reportHidden(gpus.stream().filter(gpu -> gpu.hidden).toList());
     return gpus;
+  }
+
+  /** Returns a source that counts more GPUs than these, or null. */
+  private @Nullable Facts countingMore(List<JoinedDevice> gpus) {
+    // With MIG, slurmd counts instances.
+    boolean mig =
+        !migTables.isEmpty()
+            || gpus.stream()
+                .anyMatch(
+                    gpu ->
+                        gpu.anyView(view -> Boolean.TRUE.equals(view.get(GpuField.MIG_ENABLED))));
+    return Trust.firstWhere(
+        counting,
+        facts ->
+            requireNonNull(facts.gpuCount) > gpus.size()
+                && !(mig && facts.format == Format.SLURMD));
+  }
+
+  private void reportUnlisted(List<JoinedDevice> gpus) {
+    Facts more = countingMore(gpus);
+    if (more != null && !gpus.isEmpty()) {
+      String text =
+          more.gpus.isEmpty()
+              ? "%s counts %s GPUs, but the other sources show %s."
+              : "%s counts %s GPUs, but the sources show %s. Run nvidia-smi without -i.";
+      notes.report(
+          Diagnostic.Kind.PARTIAL_VIEW, text.formatted(more.label, more.gpuCount, gpus.size()));
+    }
   }
 
   private void joinByAddress(Facts facts) throws InputException {

@@ -45,7 +45,8 @@ final class IndexJoin {
     if (byDriverIndex.keySet().equals(indexed.keySet())) {
       absorb(List.copyOf(byDriverIndex.values()));
     } else if (onBus.size() == indexed.size()) {
-      joinInPciOrder(onBus, first);
+      absorb(onBus);
+      assumePciOrder(first, onBus, notes);
     } else if (onBus.size() > indexed.size()) {
       indexOnly.forEach(facts -> reportPartial(facts.label, facts.gpus.size(), onBus.size()));
     } else {
@@ -83,7 +84,7 @@ final class IndexJoin {
     return RangeList.of(indexes.stream().mapToInt(Integer::intValue));
   }
 
-  private static Map<Integer, JoinedDevice> byDriverIndex(List<JoinedDevice> onBus) {
+  static Map<Integer, JoinedDevice> byDriverIndex(List<JoinedDevice> onBus) {
     Map<Integer, JoinedDevice> gpus = new TreeMap<>();
     for (JoinedDevice gpu : onBus) {
       Integer index = gpu.get(view -> view.index);
@@ -94,8 +95,7 @@ final class IndexJoin {
     return gpus;
   }
 
-  private void joinInPciOrder(List<JoinedDevice> onBus, Facts first) throws InputException {
-    absorb(onBus);
+  static void assumePciOrder(Facts first, List<JoinedDevice> onBus, Notes notes) {
     if (onBus.size() > 1) {
       notes.assume(
           Assumption.Fact.GPU_ORDER,

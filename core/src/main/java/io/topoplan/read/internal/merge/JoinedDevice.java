@@ -10,6 +10,7 @@ import io.topoplan.model.DeviceId;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NicId;
 import io.topoplan.model.NumaId;
@@ -38,6 +39,7 @@ final class JoinedDevice {
   @Nullable CpuSet cpus;
   boolean cpusComplete;
   boolean hidden;
+  @Nullable List<MigInstance> migInstances;
 
   JoinedDevice(DeviceFacts view) {
     views.add(view);
@@ -132,6 +134,7 @@ final class JoinedDevice {
         .numaNode(numaNode)
         .cpus(cpus)
         .cpusComplete(cpusComplete)
+        .migInstances(migInstances)
         .usable(!hidden && !anyView(view -> view.lost))
         .build();
   }

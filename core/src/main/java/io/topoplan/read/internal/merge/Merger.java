@@ -16,10 +16,10 @@ import org.jspecify.annotations.Nullable;
  * where two differ, {@link Trust} decides.
  *
  * <p>The stages are: CPUs ({@link CpuMerge}) and NUMA nodes ({@link NumaMerge}); which GPU or NIC
- * of one source is which of another ({@link GpuJoin}, {@link NicJoin}); where each is ({@link
- * Localities}); the GPU fabric ({@link Fabric}) and the PCI tree ({@link ReadLinks}); the path
- * between each two devices ({@link PathTable}); rates that were measured ({@link Measurements});
- * and last the cores that no source lists ({@link CpuGuesses}).
+ * of one source is which of another ({@link GpuJoin}, {@link NicJoin}); MIG instances ({@link
+ * MigMerge}); where each is ({@link Localities}); the GPU fabric ({@link Fabric}) and the PCI tree
+ * ({@link ReadLinks}); the path between each two devices ({@link PathTable}); rates that were
+ * measured ({@link Measurements}); and last the cores that no source lists ({@link CpuGuesses}).
  */
 public final class Merger {
   private Merger() {}
@@ -37,6 +37,7 @@ public final class Merger {
     Localities localities = new Localities(cpuMerge.layout, nodes, nodesComplete(sources), notes);
 
     List<JoinedDevice> gpus = new GpuJoin(sources, localities, notes).join();
+    MigMerge.merge(gpus, notes);
     List<JoinedDevice> nics = NicJoin.join(sources, notes);
     Devices devices = new Devices(sources, gpus, nics);
     StatedPairs stated = new StatedPairs(sources, devices, notes);

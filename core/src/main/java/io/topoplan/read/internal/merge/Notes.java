@@ -16,6 +16,7 @@ import java.util.Set;
 /** Collects what a merge assumed and noticed. */
 final class Notes {
   static final String CAPTURE = "topoplan capture";
+  static final String MIG_INSTANCES = "nvidia-smi -L";
   static final String GPU_ADDRESSES = "nvidia-smi --query-gpu=index,pci.bus_id --format=csv";
 
   private final Map<String, Assumption> assumptions = new LinkedHashMap<>();

@@ -2,6 +2,8 @@ package io.topoplan.read.internal.source;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.Ascii;
+import com.google.common.math.LongMath;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
@@ -18,13 +20,16 @@ import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.LinkRates;
+import io.topoplan.model.internal.MigProfiles;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.GpuField;
+import io.topoplan.read.internal.facts.MigFacts;
 import io.topoplan.read.internal.facts.PairFact;
 import io.topoplan.read.internal.facts.PciIds;
+import java.math.RoundingMode;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,6 +46,7 @@ final class NvmlReportReader {
   private static final int P2P_OK = 0;
   private static final int P2P_UNKNOWN = 6;
   private static final int NO_PERMISSION = 4;
+  private static final String MIG_MARKER = "mig ";
 
   /** The generation of each value of nvmlNvlinkVersion_t. */
   private static final List<Integer> NVLINK_GENERATIONS = List.of(0, 1, 2, 2, 3, 3, 4, 5, 6);
@@ -98,6 +104,9 @@ final class NvmlReportReader {
         GpuField.MINOR,
         minor != null && minor < CpuSet.LIMIT ? new DeviceMinor(Ints.saturatedCast(minor)) : null);
     gpu.set(GpuField.MIG_ENABLED, isOn(figures.get(Figure.MIG_MODE)));
+    List<NvmlReport.MigDevice> instances = details.migDevices();
+    gpu.migDevices =
+        instances == null ? null : instances.stream().map(NvmlReportReader::migDevice).toList();
     gpu.set(GpuField.PERSISTENCE_MODE, isOn(figures.get(Figure.PERSISTENCE_MODE)));
     gpu.pcieLink =
         PciIds.link(
@@ -116,6 +125,36 @@ final class NvmlReportReader {
     gpu.set(
         GpuField.MEMORY_NODE,
         node != null && node < Limits.NUMA_NODES ? new NumaId(Ints.saturatedCast(node)) : null);
+  }
+
+  private static MigFacts migDevice(NvmlReport.MigDevice device) {
+    return new MigFacts(
+        profile(device),
+        device.uuid(),
+        migId(device.gpuInstanceId()),
+        migId(device.computeInstanceId()));
+  }
+
+  /**
+   * Names a profile as Slurm does: by the end of the device's name or, with an older driver, by its
+   * slices and its memory rounded up.
+   */
+  private static @Nullable String profile(NvmlReport.MigDevice device) {
+    String name = Ascii.toLowerCase(requireNonNullElse(device.name(), ""));
+    int marker = name.indexOf(MIG_MARKER);
+    NvmlReport.MigSize size = device.size();
+    String profile = "";
+    if (marker >= 0) {
+      profile = name.substring(marker + MIG_MARKER.length());
+    } else if (size != null && size.gpuSlices() > 0) {
+      long gigabytes = LongMath.divide(size.mebibytes(), 1024, RoundingMode.CEILING);
+      profile = MigProfiles.name(size.computeSlices(), size.gpuSlices(), gigabytes);
+    }
+    return MigProfiles.isName(profile) ? profile : null;
+  }
+
+  private static @Nullable Integer migId(@Nullable Long id) {
+    return id == null || id >= Limits.GPU_INDEX ? null : id.intValue();
   }
 
   private void readLinks(NvmlReport.Device device) {

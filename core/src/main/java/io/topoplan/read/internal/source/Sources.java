@@ -10,6 +10,7 @@ import io.topoplan.model.Topology;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.merge.Merger;
+import io.topoplan.read.internal.text.MigTableReader;
 import io.topoplan.read.internal.text.SmiFailures;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.ArrayList;
@@ -64,6 +65,9 @@ public final class Sources {
           text.source(),
           failure.number(),
           "holds no topology: " + SmiFailures.quote(failure.text()));
+    }
+    if (found.isEmpty()) {
+      MigTableReader.refuseOtherTables(text);
     }
     return found;
   }

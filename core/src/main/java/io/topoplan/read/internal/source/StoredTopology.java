@@ -11,6 +11,7 @@ import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Junction;
 import io.topoplan.model.Link;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NumaNode;
 import io.topoplan.model.PathClass;
@@ -23,6 +24,7 @@ import io.topoplan.read.internal.facts.FabricLink;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.MeasuredRate;
+import io.topoplan.read.internal.facts.MigFacts;
 import io.topoplan.read.internal.facts.NumaFacts;
 import io.topoplan.read.internal.facts.PairFact;
 import io.topoplan.read.internal.facts.PciRoute;
@@ -97,11 +99,24 @@ final class StoredTopology {
     copy.cpusComplete = gpu.cpusComplete();
     copy.copyFrom(gpu);
     copy.lost = !gpu.usable();
+    gpu.migInstances().ifPresent(instances -> copy(instances, copy));
     routes
         .uplink(gpu.id())
         .filter(Link::bandwidthMeasured)
         .ifPresent(
             link -> facts.measured.add(new MeasuredRate(copy, null, link.gigabytesPerSecond())));
+  }
+
+  private void copy(List<MigInstance> instances, DeviceFacts gpu) {
+    List<MigFacts> all = instances.stream().map(MigFacts::of).toList();
+    // Only a list of devices gives UUIDs. Without one, the profiles may be those of GPU instances.
+    if (assumes(Assumption.Fact.MIG_INSTANCES)
+        && !all.isEmpty()
+        && all.stream().allMatch(each -> each.uuid() == null && each.gpuInstanceId() != null)) {
+      gpu.gpuInstances.addAll(all);
+    } else {
+      gpu.migDevices = all;
+    }
   }
 
   private void copy(Nic nic) throws InputException {

@@ -3,13 +3,16 @@ package io.topoplan.read.internal.text;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.MigProfiles;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.GpuField;
+import io.topoplan.read.internal.facts.MigFacts;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,14 +20,26 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Reads {@code nvidia-smi nvlink --status} and {@code nvidia-smi -L}, which has no links. */
+/**
+ * Reads {@code nvidia-smi nvlink --status} and {@code nvidia-smi -L}, which has MIG instances in
+ * place of links.
+ */
 final class NvlinkStatusReader {
   private static final Pattern GPU =
       Pattern.compile("(?i)GPU (\\d+): (.{1,100}) \\(UUID: ([^)]*)\\)");
   private static final Pattern LINK =
       Pattern.compile("(?i)Link \\d+: (?:(\\d{1,4}(?:\\.\\d+)?) GB/s|<inactive>)");
 
-  private static final Pattern MIG_DEVICE = Pattern.compile("(?i)MIG \\S+ Device \\d+:.*");
+  private static final Pattern MIG_DEVICE =
+      Pattern.compile(
+          "(?i)MIG (" + MigProfiles.REGEX + ") Device \\d+:(?: \\(UUID: ([^)]*)\\)|.*)");
+  private static final Pattern DAMAGED_MIG_DEVICE =
+      Pattern.compile("(?i)MIG \\S+ Device \\d+:|^MIG \\d\\S*(?: D\\w*(?: \\d+)?)?$");
+
+  /** Before release 470, the driver gave the GPU's UUID and the two ids. */
+  private static final Pattern MIG_UUID =
+      Pattern.compile(
+          "(?i)MIG-(?:[\\p{XDigit}-]{36}|GPU-[\\p{XDigit}-]{36}/(\\d{1,3})/(\\d{1,3}))");
 
   private static final Pattern DAMAGED =
       Pattern.compile("GPU \\d+: .{1,100}\\(UUID|Link \\d+: [\\d<]");
@@ -53,7 +68,10 @@ final class NvlinkStatusReader {
             GpuField.UUID,
             match.group(3).matches("(?i)GPU-[\\p{XDigit}-]{36}") ? match.group(3) : null);
       } else if (gpu != null && match.usePattern(MIG_DEVICE).matches()) {
-        gpu.set(GpuField.MIG_ENABLED, true);
+        addMigDevice(gpu, migDevice(match.group(1), requireNonNullElse(match.group(2), "")));
+      } else if (gpu != null && match.usePattern(DAMAGED_MIG_DEVICE).find(0)) {
+        text.noticeStray(line, OUTPUT);
+        addMigDevice(gpu, MigFacts.UNKNOWN);
       } else if (gpu != null && match.usePattern(LINK).matches()) {
         double rate = match.group(1) == null ? 0 : Double.parseDouble(match.group(1));
         gpu.set(
@@ -75,6 +93,7 @@ final class NvlinkStatusReader {
       }
       strays.tableGoesOn();
     }
+    found.forEach(NvlinkStatusReader::markGpusWithoutInstances);
     inactive.forEach(
         (device, links) -> {
           device.fabricDown = device.fabricGigabytesPerLink == null;
@@ -83,5 +102,29 @@ final class NvlinkStatusReader {
           device.origin.report(Diagnostic.Kind.NOTE, note);
         });
     return found;
+  }
+
+  private static MigFacts migDevice(String profile, String uuid) {
+    Matcher whole = MIG_UUID.matcher(uuid);
+    boolean known = whole.matches();
+    boolean hasIds = known && whole.group(1) != null;
+    return new MigFacts(
+        Ascii.toLowerCase(profile),
+        known ? uuid : null,
+        hasIds ? Integer.valueOf(whole.group(1)) : null,
+        hasIds ? Integer.valueOf(whole.group(2)) : null);
+  }
+
+  private static void addMigDevice(DeviceFacts gpu, MigFacts device) {
+    gpu.set(GpuField.MIG_ENABLED, true);
+    gpu.migDevices = requireNonNullElse(gpu.migDevices, new ArrayList<>());
+    gpu.migDevices.add(device);
+  }
+
+  /** Only an instance shows that a list is from {@code -L}, and so would show the others too. */
+  private static void markGpusWithoutInstances(Facts list) {
+    if (list.gpus.stream().anyMatch(gpu -> gpu.migDevices != null)) {
+      list.gpus.forEach(gpu -> gpu.migDevices = requireNonNullElse(gpu.migDevices, List.of()));
+    }
   }
 }

@@ -29,6 +29,7 @@ public final class TextReaders {
           GpuQueryReader::read,
           GpuInformationReader::read,
           NvlinkStatusReader::read,
+          MigTableReader::read,
           RocmSmiReader::read,
           NvbandwidthReader::read);
 

@@ -1,7 +1,12 @@
 package io.topoplan.read.internal.xml;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.common.base.Strings;
+import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
 import io.topoplan.read.internal.facts.DeviceFacts;
@@ -21,10 +26,13 @@ final class SmiXmlReader {
 
   static Facts read(Element root) throws InputException {
     Facts facts = root.line.startFacts(Format.DRIVER_QUERY);
-    facts.showsDriverView = true;
     List<Element> gpus = root.children("gpu");
     // With -i the list has one GPU, whose place in it is not its index.
-    boolean all = String.valueOf(gpus.size()).equals(root.find("attached_gpus"));
+    int attached =
+        requireNonNullElse(Ints.tryParse(Strings.nullToEmpty(root.find("attached_gpus"))), 0);
+    boolean all = attached == gpus.size();
+    facts.showsDriverView = attached <= gpus.size();
+    facts.gpuCount = facts.showsDriverView ? null : attached;
     for (Element element : gpus) {
       DeviceFacts gpu = facts.addGpu(Vendor.NVIDIA, element.line.number());
       gpu.index = all ? facts.gpus.size() - 1 : null;
@@ -40,6 +48,8 @@ final class SmiXmlReader {
       gpu.set(GpuField.MINOR, minor == null ? null : new DeviceMinor(element.line.gpuIndex(minor)));
       String mig = known(element, "current_mig");
       gpu.set(GpuField.MIG_ENABLED, mig == null ? null : mig.equals("Enabled"));
+      gpu.migDevices =
+          SmiMigDevices.read(element, gpu.get(GpuField.GENERATION) == GpuGeneration.AMPERE);
       gpu.set(GpuField.VBIOS, known(element, "vbios_version"));
       String persistence = known(element, "persistence_mode");
       gpu.set(
