@@ -84,7 +84,7 @@ class ClusterIT {
   @MethodSource("io.topoplan.cli.SlurmRig#releases")
   void slurmPutsEachOf144RanksWhereThePlanSays(String release) throws Exception {
     SlurmRig rig = rig(release).generateFor(NODES);
-    String conf = Files.writeString(folder.resolve("topology.conf"), NETWORK).toString();
+    String conf = Files.writeString(rig.file("topology.conf"), NETWORK).toString();
     String[] job = {"--switches", conf, "--pattern", "stencil:4x6x6"};
     writeScript("job.sh", plan(rig, "sbatch", job));
 
@@ -92,9 +92,6 @@ class ClusterIT {
         rig.inSlurm(
             "scontrol show topology >shown; sbatch --wait -o ranks job.sh sh report.sh; cat ranks;"
                 + " srun -N18 -n144 sh -c 'echo block $SLURM_PROCID $SLURMD_NODENAME'",
-            "--file",
-            conf,
-            "--set",
             "TopologyPlugin=topology/tree");
 
     List<String> expected = expected(plan(rig, "json", job));

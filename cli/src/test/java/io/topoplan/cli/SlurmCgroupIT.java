@@ -31,13 +31,16 @@ class SlurmCgroupIT {
         folder,
         "split",
         """
-        topoplan slurm --assume-minors --out conf
-        cp conf/gres.conf .
-        # The guest has no systemd.
+        topoplan slurm --assume-minors --new-cluster --out conf
+        mkdir -p /etc/slurm
+        cp conf/{nodes.conf,cluster.conf,job_submit.lua} /etc/slurm
+        cp conf/{slurm.conf,gres.conf} .
+        # The guest has no systemd and no network, and is slow.
         { cat conf/cgroup.conf; echo CgroupPlugin=cgroup/v2; echo IgnoreSystemd=yes; } >cgroup.conf
-        sed -n '/^ClusterName/,/^MpiDefault/p' slurm-in-vm.sh >slurm.conf
-        printf 'Include %s\\n' "$PWD/conf/cluster.conf" "$PWD/conf/nodes.conf" >>slurm.conf
-        bash slurm-in-vm.sh bash -c 'for i in 1 2 3 4; do timeout 300 srun -p gpu --gres=gpu:1 bash job.sh & done; wait'
+        printf '%s\\n' MessageTimeout=100 Slurm{ctld,d}LogFile=/var/log/slurm{ctld,d}.log | sed '3,4d' >slurm.extra.conf
+        install -d -o slurm /var/lib/slurm/slurmctld
+        install -d /var/lib/slurm/slurmd
+        bash slurm-in-vm.sh bash -c 'for i in 1 2 3 4; do timeout 300 srun --gres=gpu:1 bash job.sh & done; wait'
         sort /tmp/job.* >jobs
         """);
 

@@ -43,7 +43,7 @@ class SlurmCommandTest {
     assertThat(slurm("--out", folder.toString()).status()).isEqualTo(2);
     assertThat(folder.toFile().list()).containsExactly("cgroup.conf");
     assertThat(slurm("--out", folder.toString(), "--force").status()).isZero();
-    assertThat(folder.toFile().list()).hasSize(7);
+    assertThat(folder.toFile().list()).hasSize(8);
   }
 
   @Test
@@ -52,8 +52,8 @@ class SlurmCommandTest {
 
     assertThat(slurm("--nodes", "a", "--out", folder.toString(), "--diff").out()).isEmpty();
     assertThat(slurm("--nodes", "b", "--out", folder.toString(), "--diff").out())
-        .contains("\n-NodeName=a Sockets=2", "\n+NodeName=b Sockets=2");
-    assertThat(folder.resolve("nodes.conf")).content().contains("NodeName=a");
+        .contains("b: has no node line", "\n-NodeName=a CPUs=16", "\n+NodeName=a,b CPUs=16");
+    assertThat(folder.resolve("nodes.conf")).content().contains("NodeName=a ");
   }
 
   @ParameterizedTest
@@ -66,17 +66,17 @@ class SlurmCommandTest {
   }
 
   @Test
-  void aFleetWithABadNodeWritesNothing() throws IOException {
+  void aFleetGoesOnPastABadNodeAndNamesIt() throws IOException {
     Files.copy(
         Path.of(Run.testdata("machines/qemu-2s4c2t-4gpu.tar.gz")), folder.resolve("n1.tar.gz"));
     Files.copy(folder.resolve("n1.tar.gz"), folder.resolve("n2.tar.gz"));
     assertThat(Run.of("slurm", "--fleet", folder.toString()).out())
-        .contains("NodeName=n[1-2] Sockets=2");
+        .contains("NodeName=n[1-2] CPUs=16");
 
     Files.copy(folder.resolve("n1.tar.gz"), folder.resolve("n2 (copy).tar.gz"));
     Run run = Run.of("slurm", "--fleet", folder.toString());
 
-    assertThat(run.out()).isEmpty();
-    assertThat(run.err()).contains("'n2 (copy)' cannot be a name", "1 of its nodes cannot be used");
+    assertThat(run.out()).contains("NodeName=n[1-2] CPUs=16");
+    assertThat(run.err()).contains("'n2 (copy)' cannot be a name");
   }
 }

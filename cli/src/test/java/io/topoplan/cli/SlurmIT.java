@@ -3,17 +3,20 @@ package io.topoplan.cli;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.Topology;
 import io.topoplan.read.TopologyReader;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.SlurmNumbering;
 import io.topoplan.slurm.SlurmThreads;
-import io.topoplan.slurm.SlurmVersion;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -21,6 +24,7 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -131,17 +135,75 @@ class SlurmIT {
     }
   }
 
+  @Test
+  void everyRequestThatPlainSlurmStartsStartsWithAsManyGpus() throws Exception {
+    List<String> gpus =
+        List.of(
+            "--gres=gpu:1",
+            "--gres=gpu:3",
+            "--gres=gpu:8",
+            "--gpus=2",
+            "--gpus=12",
+            "-N2 --gres=gpu:2",
+            "-n2 --gpus-per-task=1");
+    List<String> others =
+        List.of(
+            "",
+            "--hint=nomultithread",
+            "-n2 --hint=nomultithread",
+            "--ntasks-per-node=2 --hint=nomultithread",
+            "-n20",
+            "-n100",
+            "-c40",
+            "--mincpus=40",
+            "--mem-per-cpu=1G",
+            "--ntasks-per-core=1",
+            "--ntasks-per-gpu=2",
+            "--exclusive",
+            "--gres-flags=enforce-binding");
+    List<List<String>> requests = Lists.cartesianProduct(gpus, others);
+    String script =
+        requests.stream()
+            .map(request -> "start " + String.join(" ", request) + "; end -u root")
+            .collect(joining("\n"));
+    SlurmRig rig = eightGpus().withLinks(JobStream.PAIRS).generateFor("gpu[1-3]");
+
+    List<Integer> ours = rig.run(script).stream().map(SlurmIT::gpuCount).toList();
+    JobStream.makePlain(rig);
+    List<Integer> plain = rig.run(script).stream().map(SlurmIT::gpuCount).toList();
+
+    assertThat(plain).filteredOn(count -> count > 0).hasSizeGreaterThan(60);
+    for (int request = 0; request < requests.size(); request++) {
+      if (plain.get(request) > 0) {
+        assertThat(ours.get(request)).as("%s", requests.get(request)).isEqualTo(plain.get(request));
+      }
+    }
+  }
+
+  private static int gpuCount(List<SlurmRig.Job> parts) {
+    return parts.stream().mapToInt(part -> part.hosts().size() * part.gpus().size()).sum();
+  }
+
   @ParameterizedTest
   @CsvSource({
-    "--gpus=8,8,64",
-    "--gres=gpu:8,8,64",
-    "--gres=gpu:1 -c4,1,4",
-    "--gres=gpu:1 -c40,1,40"
+    "--gres=gpu:1 -c4,4",
+    "--gres=gpu:1 --hint=nomultithread,8",
+    "--gres=gpu:3 --hint=nomultithread,24"
   })
-  void otherRequestsStillGetWhatTheyAskFor(String request, int gpus, int threads) throws Exception {
+  void aJobGetsTheCpusThatItAsksForOrItsShare(String request, int threads) throws Exception {
     assertThat(eightGpus().generate().submit(List.of(request)))
-        .map(job -> List.of(job.gpus().size(), job.threads().size()))
-        .containsExactly(List.of(gpus, threads));
+        .map(job -> job.threads().size())
+        .containsExactly(threads);
+  }
+
+  @Test
+  void noGpuIsStranded() throws Exception {
+    assertThat(
+            eightGpus()
+                .withLinks(JobStream.MESH)
+                .generate()
+                .submit(List.of("--gres=gpu:3", "--gres=gpu:3", "--gres=gpu:1", "--gres=gpu:1")))
+        .hasSize(4);
   }
 
   @Test
@@ -159,36 +221,83 @@ class SlurmIT {
   }
 
   @Test
-  void aJobWaitsForNearCoresOnlyThanksToTheSubmitScript() throws Exception {
-    SlurmRig rig = machine(BLOCK, "00", "01").generate();
-    List<String> crowdThenGpu =
-        List.of(
-            "-p gpu --gres=gpu:1 --gres-flags=enforce-binding -n1 -c32 --mem=1G",
-            "-p gpu --gres=gpu:1");
+  void pairsAreLinkedOnlyThanksToTheSubmitScript() throws Exception {
+    SlurmRig rig =
+        machine(BLOCK, "0000", "0123")
+            .withLinks(List.of("X400", "4X00", "00X4", "004X"))
+            .generate();
+    List<String> requests = List.of("-p gpu --gres=gpu:1", "-p gpu --gres=gpu:2");
 
-    assertThat(rig.submit(crowdThenGpu)).hasSize(1);
+    assertThat(rig.submit(requests).get(1).gpus()).hasToString("2-3");
     Files.writeString(
         rig.file("job_submit.lua"),
-        Files.readString(rig.file("job_submit.lua"))
-            .replace("\n  topoplan_bind(job, partitions)", ""));
-    assertThat(rig.isNear(rig.submit(crowdThenGpu).get(1))).isFalse();
+        Files.readString(rig.file("job_submit.lua")).replace("links = true", "links = false"));
+    assertThat(rig.submit(requests).get(1).gpus().toString()).isNotEqualTo("2-3");
   }
 
   @Test
-  void theDefaultForLinksGivesALinkedPairAndForcingThemDoesNotFrom2405() throws Exception {
-    SlurmRig rig = machine(BLOCK, "0000", "0123");
-    rig.addSource(
-        "topo.txt",
-        "GPU0 GPU1 GPU2 GPU3\n"
-            + "GPU0 X NV4 NODE NODE\n"
-            + "GPU1 NV4 X NODE NODE\n"
-            + "GPU2 NODE NODE X NV4\n"
-            + "GPU3 NODE NODE NV4 X\n");
-    List<String> pair = List.of("--gres=gpu:2");
+  void tasksStillGetTheirOwnGpusOnceTheRequestIsRewritten() throws Exception {
+    String output =
+        eightGpus()
+            .withLinks(JobStream.PAIRS)
+            .generate()
+            .inSlurm(
+                "srun -l -n2 --gpus-per-task=1 printenv CUDA_VISIBLE_DEVICES; srun -l --gres=gpu:2"
+                    + " printenv CUDA_VISIBLE_DEVICES");
 
-    assertThat(rig.generate().submit(pair).get(0).gpus()).hasToString("0-1");
-    assertThat(rig.generate("--links", "always").submit(pair).get(0).gpus())
-        .hasToString(SlurmVersion.parse(release).isAtLeast(24, 5) ? "0,2" : "0-1");
+    assertThat(output.lines()).contains("0: 0", "1: 1", "0: 0,1");
+  }
+
+  @Tag("corpus")
+  @ParameterizedTest
+  @ValueSource(strings = {"one-epyc-nps1", "one-epyc-nps4"})
+  void oneEpycGivesLinkedPairsOnNearCores(String name) throws Exception {
+    Path sources =
+        Path.of(System.getProperty("topoplan.corpus")).resolveSibling("cases/slurm/" + name);
+    SlurmRig rig =
+        new SlurmRig(folder, release, sources.resolve("node.xml"))
+            .generate(sources + "/topo.txt", sources + "/info.txt");
+    Topology node = TopologyReader.read(sources.resolve("topo.txt"));
+
+    List<SlurmRig.Job> jobs =
+        rig.submit(Stream.of(1, 2, 2, 2, 1).map(count -> "--gres=gpu:" + count).toList());
+
+    assertThat(jobs).hasSize(5);
+    for (SlurmRig.Job job : jobs) {
+      List<Gpu> gpus = job.gpus().stream().mapToObj(node.gpus()::get).toList();
+      CpuSet cpus =
+          CpuSet.parse(
+              rig.calc(
+                  Stream.concat(
+                          Stream.of("--po", "-I", "pu"),
+                          job.threads().ranges().stream().map(range -> "pu:" + range))
+                      .toArray(String[]::new)));
+      assertThat(gpus).allMatch(gpu -> gpu.cpus().orElseThrow().intersects(cpus));
+      assertThat(gpus.size() == 1 || node.path(gpus.get(0).id(), gpus.get(1).id()).links() > 0)
+          .as("%s", job)
+          .isTrue();
+    }
+  }
+
+  /** With {@code -Dtopoplan.stream=JOBS}, it prints the table of docs/slurm.md. */
+  @ParameterizedTest
+  @EnumSource
+  void aStreamOfOneNodeJobsGetsLinkedGpusAndNearCores(JobStream.Machine machine) throws Exception {
+    JobStream stream =
+        new JobStream(machine, release, folder, Integer.getInteger("topoplan.stream", 60));
+
+    JobStream.Outcome ours = stream.onOurFiles();
+    JobStream.Outcome plain = stream.onPlainFiles();
+    stream.print(ours, plain);
+
+    assertThat(ours.waiting().share()).isLessThanOrEqualTo(0.02);
+    if (machine == JobStream.Machine.MESH_NPS4) {
+      assertThat(ours.far().count()).isZero();
+      assertThat(plain.far().count()).isPositive();
+    } else {
+      assertThat(ours.unlinked().count()).isZero();
+      assertThat(plain.unlinked().count() > 0).isEqualTo(machine != JobStream.Machine.DGX_A100);
+    }
   }
 
   @ParameterizedTest

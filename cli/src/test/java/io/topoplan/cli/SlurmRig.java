@@ -4,9 +4,10 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.google.common.collect.Iterables;
+import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import io.topoplan.model.CpuSet;
+import io.topoplan.slurm.HostList;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,26 +16,42 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Real Slurm on a pretended node, configured from generated files. hwloc says where things are. */
 final class SlurmRig {
-  /** What Slurm gave a job: its threads, and its GPUs' places in gres.conf. */
-  record Job(CpuSet threads, CpuSet gpus) {}
+  /** What Slurm gave a job on some hosts: its threads, and its GPUs' places in gres.conf. */
+  record Job(List<String> hosts, CpuSet threads, CpuSet gpus) {}
 
-  private static final Pattern ALLOCATION = Pattern.compile("CPU_IDs=(\\S+) Mem=\\d+ GRES=(.*)");
+  /** Defines the shell functions that start a job and say what it got, and that end jobs. */
+  static final String FUNCTIONS =
+      """
+      start() {
+        echo "job $*"
+        id=$(salloc --no-shell -I "$@" 2>&1 | grep -oP 'Granted job allocation \\K\\d+') &&
+          scontrol -d show job "$id" | grep CPU_IDs
+        true
+      }
+      end() { scancel "$@"; while [[ $(squeue -h "$@") ]]; do sleep 0.02; done; }
+      """;
+
+  private static final Pattern ALLOCATION =
+      Pattern.compile("Nodes=(\\S+) CPU_IDs=(\\S+) Mem=\\d+ GRES=(.*)");
   private static final Pattern INDEXES = Pattern.compile("IDX:([\\d,-]+)");
-
-  /** The rig has no cgroups; the virtual machine tests these. */
-  private static final Pattern NEEDS_CGROUPS =
-      Pattern.compile("(TaskPlugin|ProctrackType|PrologFlags)=.*");
 
   final Path folder;
   final Path xml;
   private final String release;
   private final List<String> sources = new ArrayList<>();
 
+  /** The NUMA node of each GPU of a synthetic machine. */
+  final List<Integer> numaNodes = new ArrayList<>();
+
   private final List<Integer> packages = new ArrayList<>();
+
+  /** Further arguments of the rig's script, such as other hosts' hardware. */
+  final List<String> rigOptions = new ArrayList<>();
 
   /** {@code release} is a version, or a version, = and the folder that slurm-unpack.sh made. */
   SlurmRig(Path folder, String release, Path xml) {
@@ -56,6 +73,7 @@ final class SlurmRig {
       throws Exception {
     SlurmRig rig = new SlurmRig(folder, release, folder.resolve("machine.xml"));
     rig.shell("lstopo-no-graphics", "-i", description, rig.xml.toString());
+    rig.numaNodes.addAll(nodes);
     StringBuilder hints = new StringBuilder("<system version=\"1\">\n");
     StringBuilder driver = new StringBuilder();
     for (int gpu = 0; gpu < nodes.size(); gpu++) {
@@ -126,7 +144,17 @@ final class SlurmRig {
     return sources;
   }
 
+  String version() {
+    return release.split("=")[0];
+  }
+
   SlurmRig generateFor(String nodes, String... options) {
+    Run run = Run.of(command(nodes, options).toArray(String[]::new));
+    assertThat(run.status()).as(run.err()).isZero();
+    return this;
+  }
+
+  List<String> command(String nodes, String... options) {
     List<String> args =
         Lists.newArrayList(
             "slurm",
@@ -135,67 +163,85 @@ final class SlurmRig {
             "--memory",
             "4G",
             "--slurm-version",
-            release.split("=")[0],
+            version(),
             "--out",
             folder + "/conf",
             "--force");
     args.addAll(sources);
     args.addAll(List.of(options));
-    Run run = Run.of(args.toArray(String[]::new));
-    assertThat(run.status()).as(run.err()).isZero();
-    return this;
+    return args;
   }
 
-  /** Runs a script against Slurm, with every generated setting on, and returns its output. */
-  String inSlurm(String script, String... rigOptions) throws Exception {
+  /**
+   * Runs a script against Slurm, and returns its output. Without a slurm.conf among the files, it
+   * gets one that includes the generated files and has these settings.
+   */
+  String inSlurm(String script, String... settings) throws Exception {
+    if (!Files.exists(file("slurm.conf"))) {
+      String includes = "ClusterName=rig\nInclude cluster.conf\nInclude nodes.conf\n";
+      Files.writeString(file("slurm.conf"), includes + String.join("\n", settings));
+    }
+    Files.writeString(folder.resolve("script.sh"), "scontrol -V\n" + FUNCTIONS + script);
     List<String> command =
         Lists.newArrayList(
-            Shell.RIGS.resolve("slurm-rig.sh").toString(),
-            "--xml",
-            xml.toString(),
-            "--gres",
-            file("gres.conf").toString());
-    command.addAll(
-        List.of("--file", file("job_submit.lua").toString(), "--set", "JobSubmitPlugins=lua"));
-    for (String line :
-        Iterables.concat(
-            Files.readAllLines(file("nodes.conf")), Files.readAllLines(file("cluster.conf")))) {
-      if (!line.isEmpty() && !line.startsWith("#") && !NEEDS_CGROUPS.matcher(line).matches()) {
-        command.addAll(List.of(line.startsWith("NodeName=") ? "--node" : "--set", line));
-      }
-    }
+            Shell.RIGS + "/slurm-rig.sh", "--conf", folder + "/conf", "--xml", xml.toString());
     if (release.contains("=")) {
       command.addAll(List.of("--root", release.split("=")[1]));
     }
-    command.addAll(List.of(rigOptions));
-    command.addAll(List.of("--", "bash", "-c", "scontrol -V; " + script));
+    command.addAll(rigOptions);
+    command.addAll(List.of("--", "bash", "script.sh"));
     String output = shell(command.toArray(String[]::new));
-    assertThat(output).contains(" " + release.split("=")[0] + ".");
+    assertThat(output).contains(" " + version() + ".");
     return output;
   }
 
-  /** Returns what the jobs that could start got. */
+  /** Submits these requests one after the other, and returns what those that started got. */
   List<Job> submit(List<String> requests) throws Exception {
-    String output =
-        inSlurm(
-            requests.stream()
-                .map(request -> "salloc --no-shell -I " + request)
-                .collect(joining("; ", "", "; scontrol -d show job")));
+    return jobs(
+        inSlurm(requests.stream().map(request -> "start " + request).collect(joining("\n"))));
+  }
+
+  /** Runs a script, and returns for each of its calls of {@code start} what the job got. */
+  List<List<Job>> run(String script) throws Exception {
+    return Splitter.on("\njob ")
+        .splitToStream(inSlurm(script))
+        .skip(1)
+        .map(SlurmRig::jobs)
+        .toList();
+  }
+
+  private static List<Job> jobs(String output) {
     return ALLOCATION
         .matcher(output)
         .results()
         .map(
             job ->
                 new Job(
-                    CpuSet.parse(job.group(1)),
-                    CpuSet.parse(
-                        INDEXES
-                            .matcher(job.group(2))
-                            .results()
-                            .map(found -> found.group(1))
-                            .filter(list -> !list.isEmpty())
-                            .collect(joining(",")))))
+                    HostList.expand(job.group(1)),
+                    CpuSet.parse(job.group(2)),
+                    indexes(job.group(3))))
         .toList();
+  }
+
+  private static CpuSet indexes(String gres) {
+    return CpuSet.parse(
+        INDEXES.matcher(gres).results().map(found -> found.group(1)).collect(joining(",")));
+  }
+
+  /** Adds a matrix with this many NVLinks between each two GPUs, one row of digits for each. */
+  SlurmRig withLinks(List<String> rows) throws IOException {
+    StringBuilder matrix = new StringBuilder();
+    IntStream.range(0, rows.size()).forEach(gpu -> matrix.append("\tGPU" + gpu));
+    for (int gpu = 0; gpu < rows.size(); gpu++) {
+      matrix.append("\nGPU" + gpu);
+      for (int other = 0; other < rows.size(); other++) {
+        int links = Character.getNumericValue(rows.get(gpu).charAt(other));
+        String pcie = numaNodes.get(gpu).equals(numaNodes.get(other)) ? "NODE" : "SYS";
+        matrix.append('\t').append(gpu == other ? "X" : links > 0 ? "NV" + links : pcie);
+      }
+    }
+    addSource("topo.txt", matrix + "\n");
+    return this;
   }
 
   /** Slurm's threads are hwloc's logical PUs. */

@@ -1,11 +1,14 @@
 package io.topoplan.slurm;
 
+import com.google.common.base.Ascii;
+import com.google.common.collect.Streams;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.slurm.internal.parse.ConfigParser;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -21,7 +24,10 @@ public final class ConfigFile {
 
   private final List<ConfigLine> lines;
 
-  private ConfigFile(List<ConfigLine> lines) {
+  private final Map<String, ConfigLine> defaults;
+
+  private ConfigFile(List<ConfigLine> lines, Map<String, ConfigLine> defaults) {
+    this.defaults = Map.copyOf(defaults);
     this.lines = List.copyOf(lines);
   }
 
@@ -40,7 +46,8 @@ public final class ConfigFile {
    * @throws InputException if it has a line that is not keys and values
    */
   public static ConfigFile read(Source source) throws InputException {
-    return new ConfigFile(new ConfigParser(source.file().orElse(null)).parse(source));
+    ConfigParser parser = new ConfigParser(source.file().orElse(null));
+    return new ConfigFile(parser.parse(source), parser.defaults());
   }
 
   /** Returns the lines in order, without comments, includes and defaults. */
@@ -48,11 +55,25 @@ public final class ConfigFile {
     return lines;
   }
 
-  /** Returns the last value of a global setting, ignoring lines of nodes, partitions and GRES. */
-  public Optional<String> setting(String key) {
+  /**
+   * Returns what a line added at the end would inherit from the {@code DEFAULT} lines.
+   *
+   * @param subject {@code NodeName} or {@code PartitionName}
+   */
+  public Optional<ConfigLine> defaults(String subject) {
+    return Optional.ofNullable(defaults.get(Ascii.toLowerCase(subject)));
+  }
+
+  /** Returns the lines that give a global setting, ignoring those of nodes, partitions and GRES. */
+  public List<ConfigLine> linesSetting(String key) {
     return lines.stream()
-        .filter(line -> Collections.disjoint(line.keys(), SUBJECT_KEYS))
-        .flatMap(line -> line.get(key).stream())
-        .reduce((earlier, later) -> later);
+        .filter(
+            line -> line.get(key).isPresent() && Collections.disjoint(line.keys(), SUBJECT_KEYS))
+        .toList();
+  }
+
+  /** Returns the last value of a global setting, which is the one that Slurm uses. */
+  public Optional<String> setting(String key) {
+    return Streams.findLast(linesSetting(key).stream()).flatMap(line -> line.get(key));
   }
 }

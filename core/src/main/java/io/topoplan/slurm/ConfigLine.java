@@ -2,6 +2,7 @@ package io.topoplan.slurm;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.ImmutableMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -10,16 +11,23 @@ import java.util.Optional;
 public final class ConfigLine {
   private final String source;
   private final int number;
+  private final int lastNumber;
+  private final String text;
+  private final Map<String, String> pairs;
   private final Map<String, String> values;
 
-  private final String text;
-
-  /** Makes a line from its place, its text, and its values by lower-case key. */
-  public ConfigLine(String source, int number, String text, Map<String, String> values) {
-    this.text = text;
+  /**
+   * Makes a line from its file, its first and last line there, its text, and its {@link #pairs}.
+   */
+  public ConfigLine(
+      String source, int number, int lastNumber, String text, Map<String, String> pairs) {
     this.source = source;
     this.number = number;
-    this.values = ImmutableMap.copyOf(values);
+    this.lastNumber = lastNumber;
+    this.text = text;
+    this.pairs = ImmutableMap.copyOf(pairs);
+    this.values = new LinkedHashMap<>();
+    pairs.forEach((key, value) -> values.put(Ascii.toLowerCase(key), value));
   }
 
   /** Returns the name of the file, which may be an included one. */
@@ -30,6 +38,16 @@ public final class ConfigLine {
   /** Returns the number of the line on which it starts, from 1. */
   public int number() {
     return number;
+  }
+
+  /** Returns the number of the line on which it ends, which differs after a backslash. */
+  public int lastNumber() {
+    return lastNumber;
+  }
+
+  /** Returns its values by key as spelled: first those written, then those from a default. */
+  public Map<String, String> pairs() {
+    return pairs;
   }
 
   /** Returns the line as written, without comments. */

@@ -1,28 +1,30 @@
 package io.topoplan.slurm;
 
 import static io.topoplan.input.UsageException.checkUsage;
-import static java.util.Comparator.comparing;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
-import io.topoplan.internal.Spelling;
-import io.topoplan.model.NumaNode;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostNames;
-import io.topoplan.slurm.internal.generate.ConfigWarnings;
 import io.topoplan.slurm.internal.generate.ConfigWriter;
-import io.topoplan.slurm.internal.generate.NodeGroup;
-import io.topoplan.slurm.internal.generate.NodeSettings;
-import java.util.ArrayList;
-import java.util.Collections;
+import io.topoplan.slurm.internal.generate.ReadHost;
+import io.topoplan.slurm.internal.node.NodeKind;
+import io.topoplan.slurm.internal.node.NodeMemory;
+import io.topoplan.slurm.internal.site.Drift;
+import io.topoplan.slurm.internal.site.Site;
+import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.SortedMap;
-import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Generates Slurm's configuration for one node or a fleet.
@@ -34,32 +36,17 @@ import java.util.TreeMap;
  *         .generate();
  * }</pre>
  *
- * <p>It keeps a name and a number for each host, not its topology. It is not safe to share between
+ * <p>It keeps a few facts about each host, not its topology. It is not safe to share between
  * threads.
  */
 public final class SlurmConfigurator {
-  /**
-   * The share of the kernel's total that becomes RealMemory. The total varies with the kernel and
-   * the firmware, and Slurm drains a node that falls short.
-   */
-  private static final double OF_MEMORY_READ = 0.98;
-
-  /** The share of installed memory that becomes RealMemory. The kernel never gets all of it. */
-  private static final double OF_MEMORY_INSTALLED = 0.95;
-
-  /**
-   * The ratio up to which nodes share a line. Identical ones differ by a few MiB, a DIMM by more.
-   */
-  private static final double SAME_MEMORY = 1.01;
-
-  /** Below this share of what was read, the memory given is taken to be another node's. */
-  private static final double MUCH_LESS_MEMORY = 0.85;
-
   private final SlurmOptions options;
-  private final Map<NodeSettings, SortedMap<Long, List<String>>> hostsByKindAndMemory =
-      new LinkedHashMap<>();
-  private final Set<String> seen = new HashSet<>();
-  private boolean hasNamelessNode;
+  private final Map<String, ReadHost> hosts = new LinkedHashMap<>();
+  private final Interner<NodeKind> kinds = Interners.newStrongInterner();
+  private final Map<String, String> unreadable = new HashMap<>();
+  private Predicate<String> isRemoved = host -> false;
+  private @Nullable Path slurmConf;
+  private @Nullable Path earlierFolder;
 
   private SlurmConfigurator(SlurmOptions options) {
     this.options = options;
@@ -68,6 +55,37 @@ public final class SlurmConfigurator {
   /** Starts with no nodes. */
   public static SlurmConfigurator of(SlurmOptions options) {
     return new SlurmConfigurator(options);
+  }
+
+  /**
+   * Fits the files to a running cluster: to this slurm.conf, and to the gres.conf, cgroup.conf and
+   * job_submit.lua beside it. They are only read.
+   */
+  public SlurmConfigurator fitting(Path slurmConf) {
+    checkUsage(!options.newCluster(), "a new cluster has no slurm.conf to fit");
+    this.slurmConf = slurmConf;
+    return this;
+  }
+
+  /**
+   * Starts from the files that an earlier run wrote into a folder, if there are any. Names of types
+   * and partitions stay, and so do the lines of hosts that are not added.
+   */
+  public SlurmConfigurator updating(Path folder) {
+    this.earlierFolder = folder;
+    return this;
+  }
+
+  /** Drops the earlier lines of these hosts, unless they are added. */
+  public SlurmConfigurator removing(Predicate<String> hosts) {
+    this.isRemoved = hosts;
+    return this;
+  }
+
+  /** Notes a host that could not be read. It is named in the files, and keeps any lines it has. */
+  public SlurmConfigurator addUnreadable(String host, String cause) {
+    unreadable.put(SafeText.printable(host), cause);
+    return this;
   }
 
   /**
@@ -85,91 +103,68 @@ public final class SlurmConfigurator {
    * @throws InputException if a name is unsafe or taken, the view of the node is partial, or its
    *     CPUs are too uneven for Slurm. Nothing is added then.
    */
-  public SlurmConfigurator add(List<String> hosts, Topology node) throws InputException {
+  public SlurmConfigurator add(List<String> names, Topology node) throws InputException {
     try {
-      hosts.forEach(HostList::checkName);
+      names.forEach(HostList::checkName);
       checkUsage(
-          !hasNamelessNode && (!hosts.isEmpty() || seen.isEmpty()),
+          !hosts.containsKey("") && (!names.isEmpty() || hosts.isEmpty()),
           "each of several nodes needs a name");
       Set<String> fresh = new HashSet<>();
-      hosts.forEach(
-          host -> checkUsage(!seen.contains(host) && fresh.add(host), "%s is named twice", host));
-      long memory = realMemory(node);
-      NodeSettings kind =
-          NodeSettings.of(node, options, memoryWarnings(memory, mebibytesRead(node)));
+      names.forEach(
+          name ->
+              checkUsage(!hosts.containsKey(name) && fresh.add(name), "%s is named twice", name));
+      NodeMemory memory = NodeMemory.of(node, options);
+      NodeKind kind = kinds.intern(NodeKind.of(node, options, memory.warnings()));
       checkUsage(
-          memory == 0 || memory - (options.reservedMemoryBytes() >> 20) > kind.gpus(),
+          memory.forSlurm() == 0
+              || memory.forSlurm() - (options.reservedMemoryBytes() >> 20) > node.gpus().size(),
           "of %s MiB of memory, none is left for jobs after what is reserved",
-          memory);
-      hostsByKindAndMemory
-          .computeIfAbsent(kind, unused -> new TreeMap<>())
-          .computeIfAbsent(memory, unused -> new ArrayList<>())
-          .addAll(hosts);
+          memory.forSlurm());
+      for (String name : names.isEmpty() ? List.of("") : names) {
+        hosts.put(name, new ReadHost(name, kind, memory));
+      }
     } catch (UsageException e) {
       throw new InputException(
-          hosts.isEmpty() ? "the node" : Ascii.truncate(HostList.collapse(hosts), 80, "..."),
+          names.isEmpty() ? "the node" : Ascii.truncate(HostList.collapse(names), 80, "..."),
           String.valueOf(e.getMessage()));
     }
-    seen.addAll(hosts);
-    hasNamelessNode = hosts.isEmpty();
     return this;
-  }
-
-  private static List<String> memoryWarnings(long configured, long read) {
-    String thanRead =
-        " than the " + Spelling.gibibytes(read << 20) + " that were read. If those are right, ";
-    if (read > 0 && configured > read) {
-      return List.of("The memory given is more" + thanRead + "Slurm will drain the node.");
-    }
-    return configured < (long) (read * MUCH_LESS_MEMORY)
-        ? List.of("The memory given is much less" + thanRead + "no job can have the rest.")
-        : List.of();
-  }
-
-  private long realMemory(Topology node) {
-    return options
-        .memoryBytes()
-        .map(bytes -> Math.max(1, (long) ((bytes >> 20) * OF_MEMORY_INSTALLED)))
-        .orElse((long) (mebibytesRead(node) * OF_MEMORY_READ));
-  }
-
-  /**
-   * Returns the memory that belongs to the CPUs. On Grace and POWER9 the kernel's total includes
-   * the GPUs' memory, as nodes without CPUs.
-   */
-  private static long mebibytesRead(Topology node) {
-    long withoutCpus =
-        node.numaNodes().stream()
-            .filter(NumaNode::lacksCpus)
-            .mapToLong(numa -> numa.memoryBytes().orElse(0L))
-            .sum();
-    return Math.max(0, (node.memoryBytes().orElse(0L) - withoutCpus) >> 20);
   }
 
   /**
    * Returns the files for the nodes that were added.
    *
-   * @throws InputException if none of them has a GPU
+   * @throws InputException if none of them has a GPU, an existing file cannot be read, or an option
+   *     does not fit the nodes
    */
   public SlurmConfig generate() throws InputException {
-    if (hostsByKindAndMemory.keySet().stream().allMatch(kind -> kind.gpus() == 0)) {
-      throw new InputException("nothing to configure", "the sources show no GPU");
+    if (hosts.values().stream().noneMatch(host -> host.kind().byPackage().hasGpus())) {
+      throw new InputException(
+          "nothing to configure",
+          "the sources show no GPU"
+              + (options.leaveOut().isEmpty() ? "" : " that is not left out"));
     }
-    List<NodeGroup> groups = new ArrayList<>();
-    hostsByKindAndMemory.forEach(
-        (kind, byMemory) -> {
-          NodeGroup group = null;
-          for (Map.Entry<Long, List<String>> hosts : byMemory.entrySet()) {
-            if (group == null || hosts.getKey() > group.realMemory() * SAME_MEMORY) {
-              group = new NodeGroup(new ArrayList<>(), kind, hosts.getKey());
-              groups.add(group);
-            }
-            group.hosts().addAll(hosts.getValue());
-          }
-        });
-    groups.forEach(group -> Collections.sort(group.hosts()));
-    groups.sort(comparing(group -> group.hosts().isEmpty() ? "" : group.hosts().get(0)));
-    return new SlurmConfig(
-        new ConfigWriter(groups, options).write(), ConfigWarnings.of(groups, options));
+    Site site = Site.read(slurmConf, earlierFolder);
+    try {
+      checkUsage(
+          slurmConf == null || !hosts.containsKey(""), "a node that joins a cluster needs a name");
+      for (String name : options.leaveOut()) {
+        checkUsage(
+            hosts.values().stream().anyMatch(host -> host.kind().leaveOutNames().contains(name)),
+            "%s names no GPU to leave out; give a part of a model's name, or an index such as GPU0",
+            SafeText.quote(name));
+      }
+      ConfigWriter writer =
+          new ConfigWriter(List.copyOf(hosts.values()), unreadable, isRemoved, options, site);
+      Map<String, String> files = writer.files();
+      return new SlurmConfig(
+          files,
+          writer.warnings(),
+          Drift.of(site, files, writer.readHosts()),
+          writer.unusableHosts(),
+          writer.absentHosts());
+    } catch (UsageException e) {
+      throw new InputException("cannot configure Slurm", String.valueOf(e.getMessage()));
+    }
   }
 }

@@ -4,22 +4,28 @@ import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
 import io.topoplan.slurm.internal.SlurmFeature;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The choices in generating Slurm's configuration, and facts that the sources may lack. */
 @AutoValue
 public abstract class SlurmOptions {
-  /** When to write {@code Links=}. */
-  public enum Links {
-    /** Only where links are unequal and Slurm is known to be older than 24.05. */
+  /** When to use a setting. */
+  public enum When {
+    /** Where it helps. */
     AUTO,
-    /**
-     * Whenever the links are known. From 24.05, {@code --gres=gpu:2} then takes an unlinked pair.
-     */
+    /** Wherever the facts for it are known. */
     ALWAYS,
-    /** Never. */
-    NEVER
+    /** Nowhere. */
+    NEVER;
+
+    /** Returns whether to use a setting, given whether it would help. */
+    public boolean decide(boolean helps) {
+      return this == ALWAYS || (this == AUTO && helps);
+    }
   }
 
   /** Whether Slurm is to find the GPUs itself, and with which plugin. */
@@ -40,13 +46,15 @@ public abstract class SlurmOptions {
   public static Builder builder() {
     return new AutoValue_SlurmOptions.Builder()
         .assumeMinors(false)
-        .links(Links.AUTO)
+        .links(When.AUTO)
         .autoDetect(AutoDetect.OFF)
         .shardsPerGpu(0)
-        .numaAsSocket(false)
+        .numaAsSocket(When.AUTO)
+        .modelTypes(Map.of())
+        .leaveOut(List.of())
         .reservedCores(0)
         .reservedMemoryBytes(0)
-        .partition("gpu")
+        .newCluster(false)
         .enforceBinding(false);
   }
 
@@ -65,8 +73,17 @@ public abstract class SlurmOptions {
   /** Returns the {@code Type=} of every GPU; if empty, one made from its model. */
   public abstract Optional<String> gpuType();
 
-  /** Returns when to write {@code Links=}. */
-  public abstract Links links();
+  /** Returns the {@code Type=} of some models, each by a part of its name in any letter case. */
+  public abstract Map<String, String> modelTypes();
+
+  /**
+   * Returns the GPUs that jobs must not get, such as a display card: each a part of a model's name,
+   * or an index such as {@code GPU0}.
+   */
+  public abstract List<String> leaveOut();
+
+  /** Returns when to write {@code Links=}. It helps where the links are unequal. */
+  public abstract When links();
 
   /** Returns whether Slurm is to find the GPUs itself. */
   public abstract AutoDetect autoDetect();
@@ -74,8 +91,11 @@ public abstract class SlurmOptions {
   /** Returns how many shards each GPU is also offered as; 0 for none. */
   public abstract int shardsPerGpu();
 
-  /** Returns whether Slurm is to count each NUMA node as a socket, on the whole cluster. */
-  public abstract boolean numaAsSocket();
+  /**
+   * Returns when Slurm is to count each NUMA node as a socket. It helps where all of a node's NUMA
+   * nodes hold equally many GPUs, and no other node is changed for the worse.
+   */
+  public abstract When numaAsSocket();
 
   /** Returns how many cores of each socket are kept for the system. */
   public abstract int reservedCores();
@@ -83,8 +103,17 @@ public abstract class SlurmOptions {
   /** Returns how much of each node's memory is kept for the system. */
   public abstract long reservedMemoryBytes();
 
-  /** Returns the name of the partition. */
-  public abstract String partition();
+  /**
+   * Returns the name of the partition, or the first part of each name if there are several kinds of
+   * node. If empty, it is the name in the earlier files, or else {@code gpu}.
+   */
+  public abstract Optional<String> partition();
+
+  /** Returns whether to write a whole slurm.conf too. */
+  public abstract boolean newCluster();
+
+  /** Returns the host that runs a new cluster's slurmctld; if empty, the first node. */
+  public abstract Optional<String> controller();
 
   /**
    * Returns whether every job is to be bound to its GPUs' sockets, which rejects some valid ones.
@@ -112,7 +141,13 @@ public abstract class SlurmOptions {
     public abstract Builder gpuType(@Nullable String type);
 
     /** Sets {@link SlurmOptions#links}. */
-    public abstract Builder links(Links links);
+    public abstract Builder links(When when);
+
+    /** Sets {@link SlurmOptions#modelTypes}. */
+    public abstract Builder modelTypes(Map<String, String> types);
+
+    /** Sets {@link SlurmOptions#leaveOut}. */
+    public abstract Builder leaveOut(List<String> gpus);
 
     /** Sets {@link SlurmOptions#autoDetect}. */
     public abstract Builder autoDetect(AutoDetect plugin);
@@ -121,7 +156,7 @@ public abstract class SlurmOptions {
     public abstract Builder shardsPerGpu(int shards);
 
     /** Sets {@link SlurmOptions#numaAsSocket}. */
-    public abstract Builder numaAsSocket(boolean asSocket);
+    public abstract Builder numaAsSocket(When when);
 
     /** Sets {@link SlurmOptions#reservedCores}. */
     public abstract Builder reservedCores(int cores);
@@ -130,7 +165,13 @@ public abstract class SlurmOptions {
     public abstract Builder reservedMemoryBytes(long bytes);
 
     /** Sets {@link SlurmOptions#partition}. */
-    public abstract Builder partition(String name);
+    public abstract Builder partition(@Nullable String name);
+
+    /** Sets {@link SlurmOptions#newCluster}. */
+    public abstract Builder newCluster(boolean whole);
+
+    /** Sets {@link SlurmOptions#controller}. */
+    public abstract Builder controller(@Nullable String host);
 
     /** Sets {@link SlurmOptions#enforceBinding}. */
     public abstract Builder enforceBinding(boolean enforce);
@@ -145,11 +186,17 @@ public abstract class SlurmOptions {
      */
     public final SlurmOptions build() {
       SlurmOptions options = autoBuild();
-      HostList.checkName(options.partition());
-      options.gpuType().ifPresent(HostList::checkName);
+      options.partition().ifPresent(HostList::checkName);
+      options.controller().ifPresent(HostList::checkName);
+      options.gpuType().ifPresent(Builder::checkType);
+      options.modelTypes().values().forEach(Builder::checkType);
       checkUsage(
-          options.gpuType().filter(type -> type.matches("\\d+[kKmMgGtTpP]?")).isEmpty(),
-          "Slurm would read that GPU type as a count");
+          Stream.concat(options.leaveOut().stream(), options.modelTypes().keySet().stream())
+              .noneMatch(String::isBlank),
+          "a GPU's model must not be empty");
+      checkUsage(
+          options.controller().isEmpty() || options.newCluster(),
+          "only a new cluster takes a controller");
       checkUsage(
           options.shardsPerGpu() >= 0 && options.shardsPerGpu() <= 1024,
           "shards per GPU must be 0 to 1024");
@@ -169,6 +216,12 @@ public abstract class SlurmOptions {
               || SlurmFeature.AUTODETECT_NVIDIA.isIn(options.version()),
           "AutoDetect=nvidia needs Slurm 24.11 or later, and the release must be known");
       return options;
+    }
+
+    private static void checkType(String type) {
+      HostList.checkName(type);
+      checkUsage(
+          !type.matches("\\d+[kKmMgGtTpP]?"), "Slurm would read the GPU type %s as a count", type);
     }
   }
 }

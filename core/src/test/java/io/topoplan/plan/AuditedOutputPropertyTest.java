@@ -138,8 +138,11 @@ class AuditedOutputPropertyTest {
         SlurmOptions.builder()
             .version(version)
             .memoryBytes(64L << 30)
-            .numaAsSocket(node.cpus().coresComplete() && random.nextInt(3) == 0)
-            .links(SlurmOptions.Links.values()[random.nextInt(3)])
+            .numaAsSocket(
+                node.cpus().coresComplete() && random.nextInt(3) == 0
+                    ? SlurmOptions.When.ALWAYS
+                    : SlurmOptions.When.AUTO)
+            .links(SlurmOptions.When.values()[random.nextInt(3)])
             .autoDetect(
                 random.nextInt(5) == 0 ? SlurmOptions.AutoDetect.NVML : SlurmOptions.AutoDetect.OFF)
             .shardsPerGpu(random.nextInt(3))

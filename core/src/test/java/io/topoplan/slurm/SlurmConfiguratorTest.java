@@ -79,15 +79,17 @@ class SlurmConfiguratorTest {
         .containsExactly("0-63", "0-63", "0-63", "0-63", "64-127", "64-127", "64-127", "64-127");
     assertThat(config.files().get("nodes.conf"))
         .contains(
-            "NodeName=gpu01 Sockets=2 CoresPerSocket=64 ThreadsPerCore=2 RealMemory=498073"
-                + " CpuSpecList=0-1,128-129 MemSpecLimit=8192 Gres=gpu:a100:8\n")
+            "NodeName=gpu01 CPUs=256 Sockets=2 CoresPerSocket=64 ThreadsPerCore=2 RealMemory=498073"
+                + " CpuSpecList=0-1,128-129 MemSpecLimit=8192 Gres=gpu:a100:8"
+                + " Feature=a100,nvlink\n")
         .contains("DefCpuPerGPU=30 DefMemPerGPU=61235 DefMemPerCPU=1913\n");
     assertThat(config.warnings()).singleElement().asString().contains("--reserve-cores 1");
   }
 
   @Test
   void numaNodesAsSocketsStateTheirCost() throws InputException {
-    SlurmConfig config = generate(withMinors("dgx-a100"), options().numaAsSocket(true));
+    SlurmConfig config =
+        generate(withMinors("dgx-a100"), options().numaAsSocket(SlurmOptions.When.ALWAYS));
 
     assertThat(values(config, "gres.conf", "Cores"))
         .containsSubsequence("48-63", "16-31", "112-127", "80-95");
@@ -164,8 +166,8 @@ class SlurmConfiguratorTest {
     assertThat(config.files().get("nodes.conf"))
         .contains(
             "\n"
-                + "NodeName=dgx7 Sockets=2 CoresPerSocket=20 ThreadsPerCore=2 RealMemory=490000"
-                + " Gres=gpu:8\n");
+                + "NodeName=dgx7 CPUs=80 Sockets=2 CoresPerSocket=20 ThreadsPerCore=2"
+                + " RealMemory=490000 Gres=gpu:8 Feature=nvlink\n");
     assertThat(values(config, "gres.conf", "Cores")).containsOnly("0-19", "20-39");
     assertThat(node.gpus()).noneMatch(Gpu::cpusComplete);
   }
@@ -173,14 +175,14 @@ class SlurmConfiguratorTest {
   @ParameterizedTest
   @CsvSource({
     "dgx1-v100,22.05,AUTO,8",
-    "dgx1-v100,24.05,AUTO,0",
-    "dgx1-v100,,AUTO,0",
+    "dgx1-v100,24.05,AUTO,8",
+    "dgx1-v100,,AUTO,8",
     "dgx1-v100,26.05,ALWAYS,8",
     "dgx1-v100,22.05,NEVER,0",
     "dgx2,22.05,AUTO,0"
   })
   void linksAreWrittenWhereTheyHelp(
-      String machine, String version, SlurmOptions.Links links, int lines) throws InputException {
+      String machine, String version, SlurmOptions.When links, int lines) throws InputException {
     SlurmConfig config =
         generate(
             withMinors(machine),
@@ -239,16 +241,16 @@ class SlurmConfiguratorTest {
   }
 
   @Test
-  void migIsLeftToNvml() throws InputException {
+  void migWithUnknownInstancesGivesNoLinesAndSaysWhatToRun() throws InputException {
     SlurmConfig config =
         generate(
             changeGpus(withMinors("dgx-a100"), (gpu, index) -> gpu.migEnabled(index == 3)),
             options());
 
     assertThat(config.files().get("gres.conf"))
-        .endsWith("NodeName=gpu01 AutoDetect=nvml\n")
-        .doesNotContain("File=");
-    assertThat(config.files().get("nodes.conf")).contains("# NodeName=gpu01 Sockets=2");
+        .contains("`nvidia-smi -L`")
+        .doesNotContain("NodeName=");
+    assertThat(config.files().get("nodes.conf")).contains("# NodeName=gpu01 CPUs=256 Sockets=2");
   }
 
   @Test
@@ -355,7 +357,9 @@ class SlurmConfiguratorTest {
     assertThat(values(generate(node, options()), "cluster.conf", "SlurmdParameters")).isEmpty();
     assertThat(
             values(
-                generate(hybrid, options().numaAsSocket(true)), "cluster.conf", "SlurmdParameters"))
+                generate(hybrid, options().numaAsSocket(SlurmOptions.When.ALWAYS)),
+                "cluster.conf",
+                "SlurmdParameters"))
         .containsExactly("numa_node_as_socket,allow_ecores");
   }
 

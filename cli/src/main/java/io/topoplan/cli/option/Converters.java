@@ -44,7 +44,7 @@ public final class Converters {
     register(commandLine, int.class, Converters::number);
     Set<PathClass> floors = EnumSet.range(PathClass.NVLINK, PathClass.SYS);
     register(commandLine, PathClass.class, text -> constant(floors, text));
-    registerEnum(commandLine, SlurmOptions.Links.class);
+    registerEnum(commandLine, SlurmOptions.When.class);
     registerEnum(commandLine, SlurmOptions.AutoDetect.class);
     registerEnum(commandLine, Goal.class);
     registerEnum(commandLine, Scope.class);

@@ -1,10 +1,17 @@
 package io.topoplan.cli.option;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
+import com.google.common.collect.Iterables;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.host.internal.capture.Machine;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmVersion;
 import io.topoplan.slurm.SocketLayout;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -37,16 +44,26 @@ public final class SlurmChoices {
 
   @Option(
       names = "--gpu-type",
-      paramLabel = "NAME",
-      description = "The GPUs' Type=. Default: from the model, such as h100.")
-  @Nullable String gpuType;
+      paramLabel = "[MODEL=]NAME",
+      description =
+          "The Type= of all GPUs, or of those with MODEL in their name. Repeatable. Default: from"
+              + " the model, such as h100.")
+  List<String> gpuTypes = new ArrayList<>();
+
+  @Option(
+      names = "--leave-out",
+      paramLabel = "GPU",
+      split = ",",
+      description =
+          "Keep jobs off a display card: a part of its name, such as T400, or an index, such as"
+              + " GPU0.")
+  List<String> leaveOut = new ArrayList<>();
 
   @Option(
       names = "--links",
       paramLabel = "WHEN",
-      description =
-          "Write Links=: always, never, or auto (default): for unequal links, before 24.05.")
-  SlurmOptions.Links links = SlurmOptions.Links.AUTO;
+      description = "Write Links=: always, never, or auto (default): where the links are unequal.")
+  SlurmOptions.When links = SlurmOptions.When.AUTO;
 
   @Option(
       names = "--autodetect",
@@ -59,10 +76,11 @@ public final class SlurmChoices {
 
   @Option(
       names = "--numa-as-socket",
+      negatable = true,
       description =
-          "Count NUMA nodes as sockets (NPS4, SNC). It holds for the whole cluster, and can strand"
-              + " cores.")
-  boolean numaAsSocket;
+          "Count NUMA nodes as sockets (NPS4, SNC). Default: where all hold equally many GPUs, and"
+              + " no other node suffers.")
+  @Nullable Boolean numaAsSocket;
 
   @Option(
       names = "--reserve-cores",
@@ -79,14 +97,23 @@ public final class SlurmChoices {
   @Option(
       names = "--partition",
       paramLabel = "NAME",
-      description = "The partition's name. Default: gpu.")
-  String partition = "gpu";
+      description =
+          "The partition's name; with several kinds of node, how each name starts. Default: gpu.")
+  @Nullable String partition;
+
+  @Option(names = "--new-cluster", description = "Also write a whole slurm.conf.")
+  boolean newCluster;
+
+  @Option(
+      names = "--controller",
+      paramLabel = "HOST",
+      description = "The host that runs a new cluster's slurmctld. Default: the first node.")
+  @Nullable String controller;
 
   @Option(
       names = "--enforce-binding",
       description =
-          "Bind every job to its GPUs' sockets (23.11.2 and later). This rejects some valid jobs;"
-              + " job_submit.lua does not.")
+          "Bind every job to its GPUs' sockets (23.11.2 and later). This rejects some valid jobs.")
   boolean enforceBinding;
 
   public SlurmOptions options(Terminal terminal) {
@@ -98,16 +125,36 @@ public final class SlurmChoices {
         terminal.tell("writing for Slurm " + release + ", which is installed here; " + hint);
       }
     }
+    Map<String, String> modelTypes = new LinkedHashMap<>();
+    List<String> forAll = new ArrayList<>();
+    for (String type : gpuTypes) {
+      int equals = type.lastIndexOf('=');
+      if (equals < 0) {
+        forAll.add(type);
+      } else {
+        modelTypes.put(type.substring(0, equals), type.substring(equals + 1));
+      }
+    }
+    checkUsage(
+        forAll.size() <= 1,
+        "only one --gpu-type can be for all GPUs; write the others as MODEL=NAME");
     return SlurmOptions.builder()
         .version(release)
         .layout(layout)
         .memoryBytes(memory == null ? null : memory.bytes())
         .assumeMinors(assumeMinors)
-        .gpuType(gpuType)
+        .gpuType(Iterables.getFirst(forAll, null))
+        .modelTypes(modelTypes)
+        .leaveOut(leaveOut)
+        .newCluster(newCluster)
+        .controller(controller)
         .links(links)
         .autoDetect(autoDetect)
         .shardsPerGpu(shards)
-        .numaAsSocket(numaAsSocket)
+        .numaAsSocket(
+            numaAsSocket == null
+                ? SlurmOptions.When.AUTO
+                : numaAsSocket ? SlurmOptions.When.ALWAYS : SlurmOptions.When.NEVER)
         .reservedCores(reservedCores)
         .reservedMemoryBytes(reservedMemory.bytes())
         .partition(partition)

@@ -22,6 +22,8 @@ public enum SlurmFeature {
   CORES_MUST_BE_WHOLE_SOCKETS(24, 11),
   /** {@code Cores=} for several sockets, but not all, makes the node invalid. */
   CORES_MUST_BE_ONE_SOCKET(25, 11),
+  /** A node's line takes {@code Parameters=numa_node_as_socket}. */
+  NODE_PARAMETERS(25, 11),
   /** The release is newer than any that the generated files were tried on. */
   UNTRIED(26, 6);
 

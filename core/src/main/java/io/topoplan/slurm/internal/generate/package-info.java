@@ -1,4 +1,4 @@
-/** Works out what Slurm is told about each node, and writes the configuration files. */
+/** Groups nodes into lines and partitions, and writes the configuration files. */
 @NullMarked
 package io.topoplan.slurm.internal.generate;
 

@@ -1,6 +1,7 @@
 package io.topoplan.slurm.internal.parse;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Maps;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
@@ -34,7 +35,7 @@ public final class ConfigParser {
 
   private final @Nullable Path topFile;
   private final List<ConfigLine> lines = new ArrayList<>();
-  private final Map<String, Map<String, String>> defaults = new HashMap<>();
+  private final Map<String, ConfigLine> defaults = new HashMap<>();
   private String clusterName = "%c";
   private int depth;
   private int includes;
@@ -48,10 +49,12 @@ public final class ConfigParser {
     whole.checkOneHost(line -> true);
     for (Iterator<TextLine> raw = whole.lines().iterator(); raw.hasNext(); ) {
       int number = 0;
+      int last = 0;
       StringBuilder joined = new StringBuilder();
       for (boolean goesOn = true; goesOn && raw.hasNext(); ) {
         TextLine line = raw.next();
         number = number == 0 ? line.number() : number;
+        last = line.number();
         String part = COMMENT.matcher(line.text()).replaceFirst("").stripTrailing();
         goesOn = part.endsWith("\\");
         joined.append(part, 0, part.length() - (goesOn ? 1 : 0));
@@ -61,7 +64,7 @@ public final class ConfigParser {
       if (include.matches()) {
         include(source, number, include.group(1));
       } else if (!text.isEmpty()) {
-        add(source, number, text);
+        add(new ConfigLine(source.name(), number, last, text, pairs(source, number, text)));
       }
     }
     return lines;
@@ -98,30 +101,36 @@ public final class ConfigParser {
             number,
             "expected Key=value, not " + SafeText.quote(text.substring(pair.regionStart())));
       }
-      values.put(
-          Ascii.toLowerCase(pair.group(1)), pair.group(2) != null ? pair.group(2) : pair.group(3));
+      values.put(pair.group(1), pair.group(2) != null ? pair.group(2) : pair.group(3));
     }
     return values;
   }
 
-  private void add(Source source, int number, String text) throws InputException {
-    Map<String, String> values = pairs(source, number, text);
-    String subject = values.keySet().iterator().next();
-    clusterName = Ascii.toLowerCase(values.getOrDefault("clustername", clusterName));
+  private void add(ConfigLine line) throws InputException {
+    String subject = line.keys().get(0);
+    clusterName = Ascii.toLowerCase(line.get("ClusterName").orElse(clusterName));
     try {
-      HostList.expand(values.getOrDefault("nodename", ""));
+      HostList.expand(line.get("NodeName").orElse(""));
     } catch (UsageException e) {
-      throw new InputException(source.name(), number, String.valueOf(e.getMessage()));
+      throw new InputException(line.source(), line.number(), String.valueOf(e.getMessage()));
     }
-    if (SUBJECTS.contains(subject)) {
-      Map<String, String> inherited =
-          defaults.computeIfAbsent(subject, unused -> new LinkedHashMap<>());
-      if ("DEFAULT".equalsIgnoreCase(values.get(subject))) {
-        inherited.putAll(values);
-        return;
-      }
-      inherited.forEach(values::putIfAbsent);
+    ConfigLine inherited = defaults.get(subject);
+    ConfigLine whole = inherited == null ? line : withDefaults(line, inherited);
+    if (SUBJECTS.contains(subject) && "DEFAULT".equalsIgnoreCase(line.get(subject).orElseThrow())) {
+      defaults.put(subject, whole);
+    } else {
+      lines.add(whole);
     }
-    lines.add(new ConfigLine(source.name(), number, text, values));
+  }
+
+  private static ConfigLine withDefaults(ConfigLine line, ConfigLine defaults) {
+    Map<String, String> pairs = new LinkedHashMap<>(line.pairs());
+    pairs.putAll(Maps.filterKeys(defaults.pairs(), key -> line.get(key).isEmpty()));
+    return new ConfigLine(line.source(), line.number(), line.lastNumber(), line.text(), pairs);
+  }
+
+  /** Returns the {@code DEFAULT} lines in force at the end, by their first key in lower case. */
+  public Map<String, ConfigLine> defaults() {
+    return defaults;
   }
 }

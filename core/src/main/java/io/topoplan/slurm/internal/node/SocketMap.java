@@ -1,4 +1,4 @@
-package io.topoplan.slurm.internal.generate;
+package io.topoplan.slurm.internal.node;
 
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
@@ -32,22 +32,27 @@ final class SocketMap {
 
   final @Nullable SocketLayout layout;
 
+  /** How many of the sockets one package holds: 1, unless NUMA nodes are the sockets. */
+  final int socketsPerPackage;
+
   /** Each GPU's socket, or empty unless the sources determine all of them. */
   final List<Integer> ofGpus;
 
   private final Topology node;
 
   /** Throws {@code UsageException} for a node whose CPUs Slurm would map wrongly. */
-  SocketMap(Topology node, SlurmOptions options) {
+  SocketMap(Topology node, SlurmOptions options, boolean numaAsSocket) {
     this.node = node;
     SocketLayout packages = reconciled(SocketLayout.of(node.cpus()), options.layout());
-    if (options.numaAsSocket()) {
+    if (numaAsSocket) {
       List<CpuSet> nodes = numaSockets(packages);
       int cores = requireNonNull(packages).cores() / nodes.size();
       layout = new SocketLayout(nodes.size(), cores, packages.threadsPerCore());
+      socketsPerPackage = nodes.size() / packages.sockets();
       ofGpus = locate(cpu -> Iterables.indexOf(nodes, cpus -> cpus.contains(cpu)));
     } else {
       layout = packages;
+      socketsPerPackage = 1;
       ofGpus = packages == null ? List.of() : onPackages(packages);
     }
   }
@@ -158,6 +163,14 @@ final class SocketMap {
       found.add(sockets[0]);
     }
     return found;
+  }
+
+  /** Returns how many GPUs the fullest socket has, or 0 if the GPUs' sockets are unknown. */
+  int mostGpus() {
+    return ofGpus.stream()
+        .mapToInt(socket -> Collections.frequency(ofGpus, socket))
+        .max()
+        .orElse(0);
   }
 
   /** Guesses the layout from the CPU lists of {@code nvidia-smi topo -m}, for a person to check. */
