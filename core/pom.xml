@@ -183,6 +183,7 @@
                     <argument>-XX:+AlwaysPreTouch</argument>
                     <argument>-Dtopoplan.root=${topoplan.root}</argument>
                     <argument>-Dtopoplan.corpus=${topoplan.corpus}</argument>
+                    <argument>-Dtopoplan.release=${topoplan.release}</argument>
                     <argument>-classpath</argument>
                     <classpath/>
                     <argument>io.topoplan.bench.Benchmarks</argument>
