@@ -3,6 +3,7 @@ package io.topoplan.model;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Strings;
+import io.topoplan.input.UsageException;
 import io.topoplan.internal.SafeText;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -38,8 +39,9 @@ public record PciAddress(long domain, int bus, int device, int function)
    */
   public static PciAddress parse(String text) {
     Matcher parts = FORM.matcher(text.strip());
-    checkUsage(
-        parts.matches(), "%s is not a PCI address such as 0000:3b:00.0", SafeText.quote(text));
+    if (!parts.matches()) {
+      throw new UsageException(SafeText.quote(text) + " is not a PCI address such as 0000:3b:00.0");
+    }
     return new PciAddress(
         parts.group(1) == null ? 0 : Long.parseLong(parts.group(1), 16),
         Integer.parseInt(parts.group(2), 16),

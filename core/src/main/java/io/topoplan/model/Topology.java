@@ -162,6 +162,11 @@ public abstract class Topology {
         .build();
   }
 
+  /** Returns this node under another name. Unlike a builder, it does not infer the graph again. */
+  public final Topology withHostName(String name) {
+    return copyFor(name, this, gpus());
+  }
+
   /** Returns the assumptions about the given facts. */
   public final List<Assumption> assumptionsAbout(Assumption.Fact... facts) {
     List<Assumption.Fact> wanted = List.of(facts);

@@ -1,5 +1,10 @@
 package io.topoplan.read;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.topoplan.input.InputException;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostNames;
@@ -8,19 +13,27 @@ import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 
 /**
  * A folder with the sources of many nodes, each named after its host: {@code gpu01.tar.gz}, {@code
  * gpu02.xml}, a folder {@code gpu03}, or {@code gpu04.txt} with {@code gpu04.lscpu.txt}.
  *
- * <p>Nodes are read one at a time, so that a fleet of any size fits in memory.
+ * <p>Nodes are read one or a few at a time, so that a fleet of any size fits in memory.
  */
 public final class Fleet {
   /** Receives the nodes of a fleet as they are read. */
@@ -103,7 +116,7 @@ public final class Fleet {
       throw new InputException(
           files.get(0).toString(), "the GPU driver did not answer: " + failure.get());
     }
-    return node.toBuilder().hostName(host).build();
+    return node.withHostName(host);
   }
 
   /**
@@ -121,11 +134,34 @@ public final class Fleet {
    * @throws InputException if none can be
    */
   public FleetReport readEach(Collection<String> hosts, Visitor visitor) throws InputException {
+    return readEach(hosts, Runnable::run, 1, visitor);
+  }
+
+  /**
+   * Reads some of the {@link #hosts} on the caller's executor, and goes on past those that cannot
+   * be read. The visitor still gets them on the calling thread, in the order of their names.
+   *
+   * @param atOnce how many nodes may be in memory, being read or waiting for the visitor
+   * @throws InputException if none can be read
+   */
+  public FleetReport readEach(
+      Collection<String> hosts, Executor executor, int atOnce, Visitor visitor)
+      throws InputException {
+    checkArgument(atOnce > 0, "at least one node must be read at once: %s", atOnce);
+    SortedSet<String> sorted = new TreeSet<>(hosts);
+    Iterator<String> unstarted = sorted.iterator();
+    Queue<Future<Topology>> started = new ArrayDeque<>();
     List<String> read = new ArrayList<>();
     List<UnreadableNode> unreadable = new ArrayList<>();
-    for (String host : new TreeSet<>(hosts)) {
+    for (String host : sorted) {
+      while (started.size() < atOnce && unstarted.hasNext()) {
+        String next = unstarted.next();
+        FutureTask<Topology> task = new FutureTask<>(() -> read(next));
+        executor.execute(task);
+        started.add(task);
+      }
       try {
-        visitor.visit(host, read(host));
+        visitor.visit(host, result(started.remove()));
         read.add(host);
       } catch (InputException e) {
         UnreadableNode node = unreadable(host, e);
@@ -138,6 +174,17 @@ public final class Fleet {
       throw new InputException(folder.toString(), "none of its nodes can be used" + first);
     }
     return FleetReport.of(folder, read, unreadable);
+  }
+
+  private static Topology result(Future<Topology> reading) throws InputException {
+    try {
+      return requireNonNull(Uninterruptibles.getUninterruptibly(reading));
+    } catch (ExecutionException e) {
+      Throwable cause = requireNonNull(e.getCause());
+      Throwables.throwIfInstanceOf(cause, InputException.class);
+      Throwables.throwIfUnchecked(cause);
+      throw new AssertionError(cause);
+    }
   }
 
   private List<Path> filesOf(String host) {

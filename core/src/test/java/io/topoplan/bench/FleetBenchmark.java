@@ -104,7 +104,7 @@ final class FleetBenchmark {
               (path, bytes) -> {
                 String text = new String(bytes, UTF_8);
                 return (path.equals(SysfsReader.HOST_NAME)
-                        ? host
+                        ? host + ".example.org"
                         : faulty && path.endsWith("current_link_width")
                             ? "8"
                             : vary(text, uuidStart, random))

@@ -14,8 +14,11 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -162,5 +165,34 @@ class FleetTest {
     assertThatThrownBy(this::read)
         .isInstanceOf(InputException.class)
         .hasMessageContainingAll("none of its nodes can be used", "n1.txt:1: is empty");
+  }
+
+  @Test
+  void onAnExecutorEachNodeKeepsItsOwnFactsAndItsTurn() throws Exception {
+    Files.delete(folder.resolve("n1.txt"));
+    List<String> expected = new ArrayList<>();
+    for (int i = 10; i < 50; i++) {
+      String text = "GPU 0: model" + i + " (UUID: GPU-x)\n";
+      Files.writeString(folder.resolve("n" + i + ".txt"), i == 20 ? "" : text);
+      expected.add("n" + i + " model" + i);
+    }
+    expected.remove("n20 model20");
+    Fleet fleet = Fleet.in(folder);
+    List<String> visited = new ArrayList<>();
+    ExecutorService threads = Executors.newFixedThreadPool(3);
+
+    try {
+      FleetReport report =
+          fleet.readEach(
+              fleet.hosts(),
+              threads,
+              6,
+              (host, node) -> visited.add(host + " " + node.gpus().get(0).model().orElseThrow()));
+
+      assertThat(visited).isEqualTo(expected);
+      assertThat(report.unreadable()).map(UnreadableNode::host).containsExactly("n20");
+    } finally {
+      threads.shutdown();
+    }
   }
 }
