@@ -31,13 +31,13 @@ class SlurmCgroupIT {
         folder,
         "split",
         """
-        topoplan slurm --assume-minors --new-cluster --out conf
+        topoplan slurm --assume-minors --new-cluster lab --out conf
         mkdir -p /etc/slurm
         cp conf/{nodes.conf,cluster.conf,job_submit.lua} /etc/slurm
         cp conf/{slurm.conf,gres.conf} .
         # The guest has no systemd and no network, and is slow.
         { cat conf/cgroup.conf; echo CgroupPlugin=cgroup/v2; echo IgnoreSystemd=yes; } >cgroup.conf
-        printf '%s\\n' MessageTimeout=100 Slurm{ctld,d}LogFile=/var/log/slurm{ctld,d}.log | sed '3,4d' >slurm.extra.conf
+        printf '%s\\n' MessageTimeout=100 SlurmctldLogFile=/var/log/slurmctld.log SlurmdLogFile=/var/log/slurmd.log >slurm.extra.conf
         install -d -o slurm /var/lib/slurm/slurmctld
         install -d /var/lib/slurm/slurmd
         bash slurm-in-vm.sh bash -c 'for i in 1 2 3 4; do timeout 300 srun --gres=gpu:1 bash job.sh & done; wait'

@@ -52,7 +52,7 @@ class SlurmCommandTest {
 
     assertThat(slurm("--nodes", "a", "--out", folder.toString(), "--diff").out()).isEmpty();
     assertThat(slurm("--nodes", "b", "--out", folder.toString(), "--diff").out())
-        .contains("b: has no node line", "\n-NodeName=a CPUs=16", "\n+NodeName=a,b CPUs=16");
+        .contains("b: has no node line", "\n-NodeName=a CPUs=16", "\n+NodeName=b CPUs=16");
     assertThat(folder.resolve("nodes.conf")).content().contains("NodeName=a ");
   }
 

@@ -148,7 +148,7 @@ class SlurmSiteIT {
             "slurm",
             "--fleet",
             fleet.toString(),
-            "--new-cluster",
+            "--new-cluster", "lab",
             "--leave-out",
             "T400",
             "--memory",

@@ -1,5 +1,7 @@
 package io.topoplan.slurm;
 
+import com.google.common.collect.Lists;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
 import static java.util.Comparator.naturalOrder;
@@ -32,7 +34,7 @@ public final class HostList {
   private HostList() {}
 
   /**
-   * Returns the names in the order written. Device files such as {@code /dev/nvidia[0-3]} expand
+   * Returns the names in Slurm's order. Device files such as {@code /dev/nvidia[0-3]} expand
    * too.
    *
    * @throws IllegalArgumentException if the list is malformed, or has over 100,000 names
@@ -48,37 +50,51 @@ public final class HostList {
           CharMatcher.is('[').countIn(item.group()) <= 8,
           "%s has too many brackets",
           SafeText.quote(item.group()));
-      expand("", item.group(), names);
+      names.addAll(expandItem(item.group(), MAX_NAMES - names.size()));
     }
     return List.copyOf(names);
   }
 
-  private static void expand(String done, String rest, List<String> names) {
-    int open = rest.indexOf('[');
-    if (open < 0) {
-      checkUsage(names.size() < MAX_NAMES, "a host list may have at most %s names", MAX_NAMES);
-      checkUsage(
-          done.length() + rest.length() <= 1024,
-          "the name %s is too long",
-          SafeText.quote(done + rest));
-      names.add(done + rest);
-      return;
+  /** Slurm varies an item's last brackets fastest, and then the others from left to right. */
+  private static List<String> expandItem(String item, int room) {
+    checkUsage(
+        item.replaceAll("\\[[^]]*+]", "").length() <= 1024, "the name %s is too long", SafeText.quote(item));
+    List<String> parts = Splitter.on(CharMatcher.anyOf("[]")).splitToList(item);
+    List<String> names = List.of(parts.get(0));
+    for (int group = 1; group < parts.size(); group += 2) {
+      List<String> numbers = numbers(parts.get(group));
+      checkCount((long) names.size() * numbers.size(), room);
+      boolean last = group + 2 == parts.size();
+      String suffix = parts.get(group + 1);
+      names =
+          (last ? Lists.cartesianProduct(names, numbers) : Lists.cartesianProduct(numbers, names))
+              .stream()
+                  .map(pair -> String.join("", last ? pair : Lists.reverse(pair)) + suffix)
+                  .toList();
     }
-    int close = rest.indexOf(']');
-    for (String part : Splitter.on(',').trimResults().split(rest.substring(open + 1, close))) {
+    checkCount(names.size(), room);
+    return names;
+  }
+
+  private static List<String> numbers(String ranges) {
+    List<String> numbers = new ArrayList<>();
+    for (String part : Splitter.on(',').trimResults().split(ranges)) {
       Matcher range = RANGE.matcher(part);
       checkUsage(
           range.matches(), "%s in a host list is not a number or a range", SafeText.quote(part));
       long first = Long.parseLong(range.group(1));
       long last = range.group(2) == null ? first : Long.parseLong(range.group(2));
       checkUsage(first <= last, "the range '%s' in a host list runs backwards", part);
+      checkCount(last - first + 1, MAX_NAMES - numbers.size());
       for (long number = first; number <= last; number++) {
-        expand(
-            done + rest.substring(0, open) + padded(number, range.group(1).length()),
-            rest.substring(close + 1),
-            names);
+        numbers.add(padded(number, range.group(1).length()));
       }
     }
+    return numbers;
+  }
+
+  private static void checkCount(long count, int room) {
+    checkUsage(count <= room, "a host list may have at most %s names", MAX_NAMES);
   }
 
   /** Returns a list of these names, sorted, with runs of final numbers folded into ranges. */

@@ -62,7 +62,7 @@ public final class SlurmConfigurator {
    * job_submit.lua beside it. They are only read.
    */
   public SlurmConfigurator fitting(Path slurmConf) {
-    checkUsage(!options.newCluster(), "a new cluster has no slurm.conf to fit");
+    checkUsage(options.newCluster().isEmpty(), "a new cluster has no slurm.conf to fit");
     this.slurmConf = slurmConf;
     return this;
   }

@@ -54,7 +54,6 @@ public abstract class SlurmOptions {
         .leaveOut(List.of())
         .reservedCores(0)
         .reservedMemoryBytes(0)
-        .newCluster(false)
         .enforceBinding(false);
   }
 
@@ -109,8 +108,8 @@ public abstract class SlurmOptions {
    */
   public abstract Optional<String> partition();
 
-  /** Returns whether to write a whole slurm.conf too. */
-  public abstract boolean newCluster();
+  /** Returns the name of a new cluster, for which a whole slurm.conf is written too. */
+  public abstract Optional<String> newCluster();
 
   /** Returns the host that runs a new cluster's slurmctld; if empty, the first node. */
   public abstract Optional<String> controller();
@@ -168,7 +167,7 @@ public abstract class SlurmOptions {
     public abstract Builder partition(@Nullable String name);
 
     /** Sets {@link SlurmOptions#newCluster}. */
-    public abstract Builder newCluster(boolean whole);
+    public abstract Builder newCluster(@Nullable String name);
 
     /** Sets {@link SlurmOptions#controller}. */
     public abstract Builder controller(@Nullable String host);
@@ -187,6 +186,7 @@ public abstract class SlurmOptions {
     public final SlurmOptions build() {
       SlurmOptions options = autoBuild();
       options.partition().ifPresent(HostList::checkName);
+      options.newCluster().ifPresent(HostList::checkName);
       options.controller().ifPresent(HostList::checkName);
       options.gpuType().ifPresent(Builder::checkType);
       options.modelTypes().values().forEach(Builder::checkType);
@@ -195,7 +195,7 @@ public abstract class SlurmOptions {
               .noneMatch(String::isBlank),
           "a GPU's model must not be empty");
       checkUsage(
-          options.controller().isEmpty() || options.newCluster(),
+          options.controller().isEmpty() || options.newCluster().isPresent(),
           "only a new cluster takes a controller");
       checkUsage(
           options.shardsPerGpu() >= 0 && options.shardsPerGpu() <= 1024,

@@ -23,6 +23,13 @@ class HostListTest {
             "gpu08", "gpu09", "gpu10", "gpu3", "login", "r1n1", "r1n2", "r2n1", "r2n2");
   }
 
+  /** As {@code scontrol show hostnames} of 22.05, 24.11 and 26.05 prints them. */
+  @Test
+  void expandsThreeBracketsInSlurmsOrder() {
+    assertThat(String.join(" ", HostList.expand("a[1-2]b[1-2]c[1-2]")))
+        .isEqualTo("a1b1c1 a1b1c2 a2b1c1 a2b1c2 a1b2c1 a1b2c2 a2b2c1 a2b2c2");
+  }
+
   @Test
   void collapsesRuns() {
     assertThat(HostList.collapse(List.of("n10", "n9", "gpu02", "gpu01", "gpu04", "login", "x7")))

@@ -43,7 +43,7 @@ import picocli.CommandLine.Option;
     abbreviateSynopsis = true,
     footerHeading = "%nExamples:%n",
     footer = {
-      "  topoplan slurm --new-cluster --out conf/",
+      "  topoplan slurm --new-cluster lab --out conf/",
       "  topoplan slurm --fleet captures/ --slurm-conf /etc/slurm/slurm.conf --out conf/",
       "  topoplan slurm --slurm-conf /etc/slurm/slurm.conf --check",
       "  topoplan slurm topo.txt --nodes 'gpu[01-16]' --layout 2x20x2 --memory 512G --assume-minors"

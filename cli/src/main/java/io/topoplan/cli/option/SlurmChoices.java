@@ -1,5 +1,6 @@
 package io.topoplan.cli.option;
 
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.Iterables;
@@ -101,8 +102,8 @@ public final class SlurmChoices {
           "The partition's name; with several kinds of node, how each name starts. Default: gpu.")
   @Nullable String partition;
 
-  @Option(names = "--new-cluster", description = "Also write a whole slurm.conf.")
-  boolean newCluster;
+  @Option(names = "--new-cluster", paramLabel = "NAME", description = "Also write a whole slurm.conf, for a cluster of this name.")
+  @Nullable String newCluster;
 
   @Option(
       names = "--controller",

@@ -22,7 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
-import java.util.SortedSet;
+import java.util.NavigableSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -39,7 +39,7 @@ final class Cluster {
   final Set<String> read = new HashSet<>();
 
   /** The hosts that were not read, and keep the lines of an earlier run. */
-  final SortedSet<String> kept;
+  final NavigableSet<String> kept;
 
   /** The hosts of an earlier run that are dropped on request. */
   final Set<String> removed;

@@ -155,7 +155,7 @@ final class ClusterConf {
    * it.
    */
   private void choosePlugin(String key, String value, String comment) {
-    String decisive = Iterables.getLast(NodeFiles.items(Optional.of(value)));
+    String decisive = value.substring(value.lastIndexOf(',') + 1);
     if (site.path().isEmpty()) {
       set(key, value, comment);
     } else if (!site.earlierItems(key).isEmpty()) {

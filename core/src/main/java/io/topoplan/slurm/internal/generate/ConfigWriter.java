@@ -49,10 +49,10 @@ public final class ConfigWriter {
     String release = cluster.options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05");
     String heading = Site.HEADING + " for Slurm " + release + ".\n";
     Map<String, String> files = new LinkedHashMap<>();
-    if (cluster.options.newCluster()) {
+    if (cluster.options.newCluster().isPresent()) {
       files.put(
           "slurm.conf",
-          "# " + heading + ConfText.resource("slurm.conf").replace("@CONTROLLER@", controller()));
+          "# " + heading + ConfText.resource("slurm.conf").replace("@NAME@", cluster.options.newCluster().get()).replace("@CONTROLLER@", controller()));
     }
     files.put("gres.conf", GresConf.write(cluster, "# " + heading));
     files.put("nodes.conf", "# " + heading + NodesConf.write(cluster, partitions));

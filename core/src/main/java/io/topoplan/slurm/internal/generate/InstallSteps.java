@@ -31,7 +31,7 @@ final class InstallSteps {
     InstallSteps steps = new InstallSteps(cluster, files);
     steps.text.append(
         "# How to install these files. topoplan changes nothing on the system by itself.\n");
-    if (cluster.options.newCluster()) {
+    if (cluster.options.newCluster().isPresent()) {
       steps.forNewCluster();
     } else {
       steps.forRunningCluster(advice);

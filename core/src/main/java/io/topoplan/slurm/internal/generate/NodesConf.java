@@ -207,7 +207,7 @@ final class NodesConf {
           SiteKeys.carried(partition.line().get(), site, GENERATED_FOR_PARTITIONS::contains));
     } else if (site.inherited("PartitionName", "Default").isPresent()) {
       pairs.put("Default", "NO");
-    } else if (options.newCluster() && isOnlyOne) {
+    } else if (options.newCluster().isPresent() && isOnlyOne) {
       pairs.put("Default", "YES");
     }
     return pairs;

@@ -88,6 +88,7 @@ record SiteKeys(Map<String, String> pairs, List<String> features, List<String> o
   /** Returns a host's item of such a list. */
   static String valueOf(String host, ConfigLine line, String list) {
     List<String> items = HostList.expand(list);
-    return Iterables.get(items, NodeFiles.hostsOf(line).indexOf(host), list);
+    int index = NodeFiles.hostsOf(line).indexOf(host);
+ return index < items.size() ? items.get(index) : list;
   }
 }

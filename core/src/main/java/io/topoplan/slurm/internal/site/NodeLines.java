@@ -43,7 +43,7 @@ public final class NodeLines {
     for (String item : NodeFiles.items(line.get("Gres"))) {
       if (isOf("gpu", item)) {
         List<String> parts = Splitter.on(':').splitToList(item.replaceFirst("\\(.*", ""));
-        Long count = Longs.tryParse(Iterables.getLast(parts));
+        Long count = Longs.tryParse(parts.get(parts.size() - 1));
         boolean typed = parts.size() > (count == null ? 1 : 2);
         counts.merge(typed ? parts.get(1) : "", requireNonNullElse(count, 1L), Long::sum);
       }

@@ -151,9 +151,10 @@ public final class GpuChoiceRules {
             "This Slurm chooses linked GPUs if gres.conf has Links=. On the node:",
             "topoplan slurm --slurm-version " + version.orElseThrow() + " --out conf/")
         : Fix.of(
-            "From Slurm 24.05, unequal Links= in gres.conf make --gres and --gpus-per-node"
-                + " choose unlinked GPUs. Remove them, or submit with:",
-            "#SBATCH --gpus=" + better.size());
+            "Slurm looks for linked GPUs only if gres.conf has Links= and the job asks with --gpus."
+                + " `topoplan slurm` writes the links, and a job_submit.lua that asks so for every"
+                + " one-node job. Until then, submit with:",
+            "#SBATCH --nodes=1 --gpus=" + better.size());
   }
 
   /** Returns the best free GPUs, if their ring stays on NVLink where the used one does not. */
