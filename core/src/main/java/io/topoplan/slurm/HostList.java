@@ -1,7 +1,5 @@
 package io.topoplan.slurm;
 
-import com.google.common.collect.Lists;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
 import static java.util.Comparator.naturalOrder;
@@ -9,6 +7,7 @@ import static java.util.Comparator.naturalOrder;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Multimap;
 import com.google.common.collect.TreeMultimap;
 import io.topoplan.internal.SafeText;
@@ -34,8 +33,7 @@ public final class HostList {
   private HostList() {}
 
   /**
-   * Returns the names in Slurm's order. Device files such as {@code /dev/nvidia[0-3]} expand
-   * too.
+   * Returns the names in Slurm's order. Device files such as {@code /dev/nvidia[0-3]} expand too.
    *
    * @throws IllegalArgumentException if the list is malformed, or has over 100,000 names
    */
@@ -58,7 +56,9 @@ public final class HostList {
   /** Slurm varies an item's last brackets fastest, and then the others from left to right. */
   private static List<String> expandItem(String item, int room) {
     checkUsage(
-        item.replaceAll("\\[[^]]*+]", "").length() <= 1024, "the name %s is too long", SafeText.quote(item));
+        item.replaceAll("\\[[^]]*+]", "").length() <= 1024,
+        "the name %s is too long",
+        SafeText.quote(item));
     List<String> parts = Splitter.on(CharMatcher.anyOf("[]")).splitToList(item);
     List<String> names = List.of(parts.get(0));
     for (int group = 1; group < parts.size(); group += 2) {

@@ -1,6 +1,5 @@
 package io.topoplan.cli.option;
 
-
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.Iterables;
@@ -102,7 +101,10 @@ public final class SlurmChoices {
           "The partition's name; with several kinds of node, how each name starts. Default: gpu.")
   @Nullable String partition;
 
-  @Option(names = "--new-cluster", paramLabel = "NAME", description = "Also write a whole slurm.conf, for a cluster of this name.")
+  @Option(
+      names = "--new-cluster",
+      paramLabel = "NAME",
+      description = "Also write a whole slurm.conf, for a cluster of this name.")
   @Nullable String newCluster;
 
   @Option(

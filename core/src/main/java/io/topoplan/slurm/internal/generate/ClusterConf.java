@@ -3,13 +3,11 @@ package io.topoplan.slurm.internal.generate;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import io.topoplan.slurm.ConfigLine;
-import io.topoplan.slurm.internal.site.NodeFiles;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /**
  * Writes the settings that affect the whole cluster. For an existing one it has only those that are

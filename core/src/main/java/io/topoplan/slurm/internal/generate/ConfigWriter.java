@@ -52,7 +52,11 @@ public final class ConfigWriter {
     if (cluster.options.newCluster().isPresent()) {
       files.put(
           "slurm.conf",
-          "# " + heading + ConfText.resource("slurm.conf").replace("@NAME@", cluster.options.newCluster().get()).replace("@CONTROLLER@", controller()));
+          "# "
+              + heading
+              + ConfText.resource("slurm.conf")
+                  .replace("@NAME@", cluster.options.newCluster().get())
+                  .replace("@CONTROLLER@", controller()));
     }
     files.put("gres.conf", GresConf.write(cluster, "# " + heading));
     files.put("nodes.conf", "# " + heading + NodesConf.write(cluster, partitions));

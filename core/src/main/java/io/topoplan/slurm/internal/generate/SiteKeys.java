@@ -1,7 +1,6 @@
 package io.topoplan.slurm.internal.generate;
 
 import com.google.common.base.Ascii;
-import com.google.common.collect.Iterables;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmOptions;
@@ -89,6 +88,6 @@ record SiteKeys(Map<String, String> pairs, List<String> features, List<String> o
   static String valueOf(String host, ConfigLine line, String list) {
     List<String> items = HostList.expand(list);
     int index = NodeFiles.hostsOf(line).indexOf(host);
- return index < items.size() ? items.get(index) : list;
+    return index < items.size() ? items.get(index) : list;
   }
 }
