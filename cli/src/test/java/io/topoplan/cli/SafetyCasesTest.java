@@ -127,6 +127,6 @@ class SafetyCasesTest {
     assertThat(
             Run.of("slurm", CORPUS + "/hwloc/threadripper-nvidia-amd-v1.xml", "--nodes=n1").out())
         .containsPattern("(?m)^NodeName=n1 .*Gres=gpu(:\\w+)?:1 ")
-        .doesNotContain("/dev/dri");
+        .doesNotContain("File=/dev/dri");
   }
 }

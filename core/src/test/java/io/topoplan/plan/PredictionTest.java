@@ -1,5 +1,9 @@
 package io.topoplan.plan;
 
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import io.topoplan.model.Vendor;
+
 import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -23,6 +27,7 @@ import io.topoplan.render.TextReports;
 import io.topoplan.slurm.TopologyConf;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.IntBinaryOperator;
 import java.util.function.BinaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -56,6 +61,83 @@ class PredictionTest {
             .addAll(IntStream.range(0, hosts).mapToObj(host -> "n" + host).toList(), node)
             .build();
     return ClusterPlanner.of(cluster).plan(request.build()).planOrThrow();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"dp=6", "tp=6", "all-reduce"})
+  void aPatternOfOneGroupIsAnAllReduce(String pattern) {
+    PlanRequest.Builder job = PlanRequest.builder().ranks(6).freeGpus(GpuId.listOf(0, 1, 2, 4, 5, 6, 7));
+
+    Plan plan = plan(Fixtures.matrix("dgx1-v100"), job.traffic(Traffic.pattern(pattern)));
+
+    assertThat(plan.prediction().orElseThrow().busGigabytesPerSecond()).isEqualTo(80);
+  }
+
+  @Test
+  void aJobKeepsToOneVendorOrHasNoPrediction() {
+    Topology amd =
+        H100.toBuilder().gpus(H100.gpus().stream().map(gpu -> gpu.toBuilder().vendor(Vendor.AMD).build()).toList()).build();
+    ClusterPlanner planner =
+        ClusterPlanner.of(
+            Cluster.builder().addAll(List.of("a1", "c1"), amd).addAll(List.of("b1"), H100).build());
+
+    assertThat(planner.plan(PlanRequest.builder().ranks(16).build()).planOrThrow().ranks())
+        .map(rank -> rank.node().orElseThrow())
+        .containsOnly("a1", "c1");
+    assertThat(planner.plan(PlanRequest.builder().ranks(24).build())).isInstanceOf(Refusal.class);
+    Plan named = planner.plan(PlanRequest.builder().hosts(HostPolicy.evenly()).build()).planOrThrow();
+    assertThat(named.prediction()).isEmpty();
+    assertThat(named.reasons()).anyMatch(reason -> reason.contains("several vendors"));
+  }
+
+  @Test
+  void aMissingPredictionHasItsReason() {
+    assertThat(plan(Fixtures.matrix("pcie-half-nvlink"), 2, PlanRequest.builder()).reasons())
+        .anyMatch(reason -> reason.contains("no source shows a NIC"));
+  }
+
+  @Test
+  void aMatrixOfOnlySysGainsNothingFromMoreGpus() throws InputException {
+    Topology node =
+        Fixtures.parse("GPU0 GPU1 GPU2 GPU3\nGPU0 X SYS SYS SYS\nGPU1 SYS X SYS SYS\nGPU2 SYS SYS X SYS\nGPU3 SYS SYS SYS X\n");
+
+    assertThat(predict(node, 1, 0, 1, 2, 3).busGigabytesPerSecond())
+        .isEqualTo(predict(node, 1, 0, 1).busGigabytesPerSecond());
+  }
+
+  @Test
+  void twoGpusBesideOneNicUseTheIdleOneUnderTheSameSwitch() {
+    assertThat(plan(Fixtures.matrix("dgx2"), 2, PlanRequest.builder().ranks(4).ranksPerNode(2)).ranks())
+        .flatMap(Rank::nics)
+        .containsExactly("mlx5_0", "mlx5_1", "mlx5_0", "mlx5_1");
+  }
+
+  /** Returns a machine with nvbandwidth's table, in which each pair has the given rate. */
+  private static Topology measured(String machine, IntBinaryOperator rate) throws InputException {
+    StringBuilder table = new StringBuilder("memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)\n0 1 2 3 4 5 6 7\n");
+    for (int a = 0; a < 8; a++) {
+      table.append(a);
+      for (int b = 0; b < 8; b++) {
+        table.append(a == b ? " N/A" : " " + rate.applyAsInt(Math.min(a, b), Math.max(a, b)) + ".00");
+      }
+      table.append('\n');
+    }
+    return Fixtures.parse(Fixtures.text(Fixtures.matrixFile(machine)), table.toString());
+  }
+
+  @Test
+  void aPairThatIsSlowBehindNvswitchIsPredictedSoAndAvoided() throws InputException {
+    Topology node = measured("dgx-a100", (a, b) -> b == 1 ? 20 : 270);
+
+    assertThat(predict(node, 1, 0, 1).busGigabytesPerSecond()).isEqualTo(18);
+    assertThat(gpusOf(plan(node, PlanRequest.builder().ranks(2)))).isNotEqualTo(List.of(0, 1));
+  }
+
+  @Test
+  void ratesMeasuredOnPcieDoNotAddUp() throws InputException {
+    Topology node = measured("pcie-half-nvlink", (a, b) -> 3);
+
+    assertThat(predict(node, 1, 4, 5, 6, 7).busGigabytesPerSecond()).isLessThanOrEqualTo(3);
   }
 
   @Test

@@ -51,7 +51,7 @@ class NvbandwidthTest {
         .isEqualTo(GpuId.listOf(0, 2));
     assertThat(
             Planner.of(node).predict(GpuId.listOf(0, 1), 1).orElseThrow().busGigabytesPerSecond())
-        .isEqualTo(40);
+        .isEqualTo(41.5);
   }
 
   @Test

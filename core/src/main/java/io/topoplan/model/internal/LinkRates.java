@@ -61,10 +61,13 @@ public final class LinkRates {
   }
 
   /**
-   * Returns a path's standard weight: on a GPU fabric, its GB/s. On PCIe that would not do, being
+   * Returns a path's standard weight: its GB/s, if it was measured or is on a GPU fabric. PCIe's nominal rate would not do, being
    * often the same for all classes.
    */
   public static int weight(DevicePath path) {
+    if (path.bandwidthMeasured()) {
+      return (int) Math.max(1, Math.round(path.gigabytesPerSecond().orElseThrow()));
+    }
     int weight =
         switch (path.pathClass()) {
           case NVLINK, XGMI, SIO, HCCS -> (int) Math.round(ofFabric(path));

@@ -29,9 +29,11 @@ final class JobPrediction {
   }
 
   private final List<Case> cases = new ArrayList<>();
+  private final boolean mixesVendors;
   private @Nullable Case slowest;
 
   JobPrediction(List<PlannedHost> parts, NetworkTree tree) {
+    mixesVendors = parts.stream().anyMatch(part -> part.capacity().node.vendor != parts.get(0).capacity().node.vendor);
     int[] hostsUnder = new int[tree.branches().size()];
     parts.forEach(part -> hostsUnder[tree.parentOf(part.host()).id()]++);
     Set<List<Object>> seen = new HashSet<>();
@@ -63,7 +65,7 @@ final class JobPrediction {
   /** Returns the prediction, which names the slowest host as given. */
   Optional<Prediction> prediction(@Nullable String host) {
     Case worst = requireNonNull(slowest);
-    return worst
+    return mixesVendors ? Optional.empty() : worst
         .part()
         .capacity()
         .node
@@ -71,6 +73,16 @@ final class JobPrediction {
         .map(
             prediction ->
                 prediction.toBuilder().host(host).ofFirstFreeGpus(ofFirstFreeGpus()).build());
+  }
+
+  /** Says why there is no prediction, unless there is one or the job has just one GPU. */
+  Optional<String> whyNone() {
+    Case worst = requireNonNull(slowest);
+    PlannedHost part = worst.part();
+    return (mixesVendors
+            ? Optional.of("the hosts have GPUs of several vendors, which no one library joins")
+            : part.capacity().node.bandwidth.obstacle(part.gpus().members(worst.chosen()), worst.extent()))
+        .map(cause -> "No bandwidth is predicted: " + cause + ".");
   }
 
   private @Nullable Double ofFirstFreeGpus() {

@@ -111,6 +111,7 @@ final class PlanAssembler {
       reasons.addAll(HostReasons.ofSeveralHosts(job.request(), tree, parts.size(), named));
     }
     reasons.addAll(new NodeReasons(slowest).explain());
+    prediction.whyNone().ifPresent(reasons::add);
     return Plan.builder(ranks(rankInSlot))
         .goal(job.request().goal())
         .optimal(

@@ -1,5 +1,13 @@
 package io.topoplan.plan.internal;
 
+import java.util.Collections;
+import java.util.Comparator;
+import io.topoplan.plan.Plan;
+import io.topoplan.plan.Prediction;
+import io.topoplan.plan.Rank;
+import io.topoplan.plan.Refusal;
+import io.topoplan.model.Vendor;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.Lists;
@@ -44,6 +52,12 @@ import java.util.function.Predicate;
  * hands them to a {@link PlanAssembler}.
  */
 public final class PlanEngine {
+  /** The largest, where the request gives no size; then that on the fewest hosts; then the fastest. */
+  private static final Comparator<Plan> BEST_FIRST =
+      Comparator.<Plan>comparingInt(plan -> -plan.ranks().size())
+          .thenComparingLong(plan -> plan.ranks().stream().map(Rank::node).distinct().count())
+          .thenComparingDouble(plan -> -plan.prediction().map(Prediction::busGigabytesPerSecond).orElse(0.0));
+
   private final List<String> names;
   private final List<Topology> hosts;
 
@@ -136,7 +150,27 @@ public final class PlanEngine {
     return new Job(request.build(), job.traffic());
   }
 
+  /**
+   * Keeps a job to one vendor's hosts, unless the request names its hosts, since no library joins
+   * NVIDIA's GPUs with AMD's.
+   */
   private Placement planOn(Job job, List<HostCapacity> free) {
+    List<Vendor> vendors =
+        kinds.stream().filter(kind -> kind.gpus.size > 0).map(kind -> kind.vendor).distinct().toList();
+    if (vendors.size() < 2 || job.request().hosts().kind() != HostPolicy.Kind.BEST) {
+      return planAmong(job, free);
+    }
+    List<Placement> placements =
+        vendors.stream()
+            .map(vendor -> planAmong(job, HostCapacity.mapEach(free, host -> host.ofVendor(vendor))))
+            .toList();
+    return placements.stream()
+        .filter(Plan.class::isInstance)
+        .min(Comparator.comparing(Plan.class::cast, BEST_FIRST))
+        .orElseGet(() -> Collections.max(placements, Comparator.comparingLong(each -> ((Refusal) each).available())));
+  }
+
+  private Placement planAmong(Job job, List<HostCapacity> free) {
     int ranks = countRanks(job, free);
     WholeJob whole = new WholeJob(job, ranks, tree);
     List<HostCapacity> capacities = HostCapacity.mapEach(free, host -> host.partOf(whole));

@@ -46,6 +46,8 @@ final class Arcs {
   /** NVLink-C2C between Grace and its GPU, in GB/s, at the share that NVLink delivers. */
   private static final double GRACE_TO_GPU = 360;
 
+  private static final int PORTS_OF_A_CARD = 2;
+
   private final Topology node;
   private final Hardware hardware;
   private final Map<Link, Integer> firstArcs = new HashMap<>();
@@ -87,6 +89,16 @@ final class Arcs {
   /** Raises the capacity of a link to that of another, since a measurement shows that it has it. */
   void raiseTo(int arc, int measured) {
     capacities.set(arc / 2, Math.max(capacity(arc), capacity(measured)));
+  }
+
+  /** Gives a link the capacity of another, in place of its nominal one. */
+  void setTo(int arc, int measured) {
+    capacities.set(arc / 2, capacity(measured));
+  }
+
+  /** Adds the two arcs by which a NUMA node reaches all others, and returns the one that leaves it. */
+  int addPort(Link first) {
+    return add(first, Part.BETWEEN_NUMA_NODES, usable(first));
   }
 
   private int add(Link link, Part part, double gigabytesPerSecond) {
@@ -139,13 +151,23 @@ final class Arcs {
       case NVLINK ->
           link.count() * LinkRates.usablePerLink(generation(link)) * speedOfNvlinks(link);
       case XGMI -> link.count() * LinkRates.usablePerLink(generation(link));
-      case SMP -> LinkRates.usableBetweenNumaNodes(hardware.cpu());
+      case SMP -> betweenNumaNodes(link);
       case PCIE ->
           link.bandwidthAssumed()
               ? unreadPcie(link)
               : LinkRates.USABLE_OF_PCIE * link.gigabytesPerSecond();
       case SIO, HCCS, HOST -> link.gigabytesPerSecond();
     };
+  }
+
+  /**
+   * On a Grace board, nvidia-smi shows every NIC as SYS wherever it is. Such a NIC is taken to reach
+   * half of its slot's rate.
+   */
+  private double betweenNumaNodes(Link link) {
+    return hardware.cpu() == CpuKind.ARM && Junction.is(Junction.Kind.UNNUMBERED_NUMA, link.b())
+        ? LinkRates.USABLE_OF_PCIE * LinkRates.pcie(hardware.pcieGeneration(), 8)
+        : LinkRates.usableBetweenNumaNodes(hardware.cpu());
   }
 
   /** Returns the links' speed as a share of their generation's, where it was read to differ. */
@@ -161,16 +183,21 @@ final class Arcs {
 
   /** A switch's uplink is taken to be as fast as the fastest link below it, and a slot as x16. */
   private double unreadPcie(Link link) {
+    double slot = LinkRates.USABLE_OF_PCIE * LinkRates.pcie(hardware.pcieGeneration(), 16);
     if (link.a() instanceof GpuId gpu
         && node.gpu(gpu).memoryNode().isPresent()
         && hardware.cpu() != CpuKind.POWER) {
       return GRACE_TO_GPU;
     }
+    // Where a sandbox hides the NICs' slots, NCCL lists the ports of several cards as one device.
+    if (link.a() instanceof NicId nic && node.nic(nic).ports().size() > PORTS_OF_A_CARD) {
+      return Math.max(slot, gigabitsOf(node.nic(nic)).orElse(0.0) / 8);
+    }
     return node.graph().edgesOf(link.a()).stream()
         .filter(below -> below.kind() == Link.Kind.PCIE && below.b().equals(link.a()))
         .mapToDouble(this::usable)
         .max()
-        .orElse(LinkRates.USABLE_OF_PCIE * LinkRates.pcie(hardware.pcieGeneration(), 16));
+        .orElse(slot);
   }
 
   /** Returns the sum of the rates of a NIC's ports that are not down, if any is known. */

@@ -28,6 +28,7 @@ public final class BandwidthModel {
   /** Each GPU's vendor, or null if NCCL and RCCL are not known to drive it. */
   private final @Nullable Vendor[] vendors;
 
+  private final boolean knowsLinks;
   private final boolean hasNics;
   private final boolean hasSwitch;
   private final Map<List<Object>, Optional<Prediction>> predictions = new ConcurrentHashMap<>();
@@ -39,8 +40,8 @@ public final class BandwidthModel {
     this.hasSwitch = node.gpus().size() > 1 && Hardware.hasSwitch(node);
     this.hasNics = !node.jobNics().isEmpty();
     this.vendors = new Vendor[node.gpus().size()];
-    boolean known =
-        vendors.length <= MAX_GPUS && (Connectivity.showsLinks(node) || isMeasured(node));
+    this.knowsLinks = Connectivity.showsLinks(node) || isMeasured(node);
+    boolean known = vendors.length <= MAX_GPUS && knowsLinks;
     for (int gpu = 0; known && gpu < vendors.length; gpu++) {
       Vendor vendor = node.gpus().get(gpu).vendor();
       vendors[gpu] = vendor == Vendor.NVIDIA || vendor == Vendor.AMD ? vendor : null;
@@ -98,6 +99,25 @@ public final class BandwidthModel {
     return canPredict(gpus, job)
         ? OptionalDouble.of(new Predictor(this, node, gpus, job).likeliest())
         : OptionalDouble.empty();
+  }
+
+  /** Returns whether a source shows, or measures, what joins the GPUs. */
+  public boolean knowsLinks() {
+    return knowsLinks;
+  }
+
+  /** Returns what keeps a job of several GPUs from being predicted, if anything does. */
+  public Optional<String> obstacle(int[] gpus, JobExtent job) {
+    if (canPredict(gpus, job) || gpus.length * job.hosts() == 1) {
+      return Optional.empty();
+    }
+    if (covers(gpus)) {
+      return Optional.of("the job spans hosts, and no source shows a NIC that is up");
+    }
+    return Optional.of(
+        knowsLinks
+            ? "the model is for NVIDIA's or AMD's GPUs alone, up to " + MAX_GPUS + " in a node"
+            : "no source shows whether the GPUs are linked");
   }
 
   private boolean canPredict(int[] gpus, JobExtent job) {

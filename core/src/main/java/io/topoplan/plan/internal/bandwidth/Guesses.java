@@ -16,7 +16,8 @@ final class Guesses {
     Hardware hardware = table.hardware;
     Gpu gpu = node.gpus().get(gpus[0]);
     boolean nvidia = gpu.vendor() == Vendor.NVIDIA;
-    String listsModels = nvidia ? "nvidia-smi -L" : "topoplan capture";
+    // Where the model was read but is not known, only the PCI id or NVML can tell.
+    String listsModels = nvidia && gpu.model().isEmpty() ? "nvidia-smi -L" : "topoplan capture";
     boolean overPcie = !rings.farthest.isWithin(Reach.RELAY);
     List<Assumption> guesses = new ArrayList<>();
     if (gpu.generation().isEmpty() && Hardware.hasSeveralGenerations(node)) {

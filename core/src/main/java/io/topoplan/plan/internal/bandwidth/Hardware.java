@@ -110,7 +110,9 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullN
     List<GpuGeneration> byLinks =
         Locality.jobVendor(node) == Vendor.AMD
             ? byXgmi(ofGpu, ofPair)
-            : byNvlinks(ofGpu, ofPair, hasSwitch(node));
+            : isGb200(node)
+                ? Collections.nCopies(3, GpuGeneration.BLACKWELL)
+                : byNvlinks(ofGpu, ofPair, hasSwitch(node));
     List<GpuGeneration> fitting =
         byLinks.stream().filter(generation -> fits(generation, node, fabric)).toList();
     return fitting.isEmpty()
@@ -119,6 +121,18 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullN
             fitting.get(0),
             fitting.contains(byLinks.get(1)) ? byLinks.get(1) : fitting.get(0),
             Iterables.getLast(fitting));
+  }
+
+  /** A GH200 has a CPU for each GPU, and a GB200 one for two. */
+  private static boolean isGb200(Topology node) {
+    return sharesMemoryWithCpu(node)
+        && hasSwitch(node)
+        && node.gpus().stream().flatMap(gpu -> gpu.numaNode().stream()).distinct().count() * 2 == node.gpus().size();
+  }
+
+  /** Only beside Grace and POWER9 is a GPU's memory a NUMA node. */
+  private static boolean sharesMemoryWithCpu(Topology node) {
+    return node.gpus().stream().anyMatch(gpu -> gpu.vendor() == Vendor.NVIDIA && gpu.memoryNode().isPresent());
   }
 
   /** Returns whether the node's GPUs meet at an NVSwitch. */
@@ -185,6 +199,9 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullN
 
   /** Returns the CPUs that such GPUs are sold with, one for each {@link Guess}. */
   private static List<CpuKind> cpus(Topology node, GpuGeneration gpu) {
+    if (sharesMemoryWithCpu(node)) {
+      return Collections.nCopies(3, gpu == GpuGeneration.VOLTA ? CpuKind.POWER : CpuKind.ARM);
+    }
     // More than two NUMA nodes are most often an EPYC's, with NPS2 or NPS4.
     boolean epyc =
         Locality.jobVendor(node) == Vendor.AMD

@@ -63,8 +63,8 @@ final class RateBound {
     if (least > enough) {
       least = Math.min(least, outOfGroups(gpus));
     }
-    if (least <= enough) {
-      return (int) least;
+    if (least <= enough || table.isMeasured) {
+      return Ints.saturatedCast(least);
     }
     int most = 0;
     for (int rate : RingRates.of(table.oldest(gpus), table.acrossHosts)) {

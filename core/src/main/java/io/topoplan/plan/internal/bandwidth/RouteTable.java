@@ -53,6 +53,10 @@ final class RouteTable {
   final Topology node;
   final Hardware hardware;
   final boolean acrossHosts;
+
+  /** Whether rates inside the host were measured. NCCL's list of rates then does not round them. */
+  final boolean isMeasured;
+
   final Arcs arcs;
   final int[] capacities;
   final List<Nic> nics;
@@ -71,16 +75,19 @@ final class RouteTable {
   private final GpuGeneration[] generations;
   private final int[] slots;
   private final Map<GpuId, Integer> forwarded = new HashMap<>();
-  private final Table<GpuId, GpuId, Integer> measured = HashBasedTable.create();
+  private final Map<Vertex, Integer> numaPorts = new HashMap<>();
+  private final MeasuredLimits measured;
 
   /** The links between GPUs, to a fabric switch, and between NUMA nodes, by their two ends. */
   private final Table<Vertex, Vertex, Link> across = HashBasedTable.create();
 
   RouteTable(Topology node, Hardware hardware, boolean acrossHosts) {
     this.acrossHosts = acrossHosts;
+    this.isMeasured = !acrossHosts && node.paths().stream().anyMatch(DevicePath::bandwidthMeasured);
     this.node = node;
     this.hardware = hardware;
     this.arcs = new Arcs(node, hardware);
+    this.measured = new MeasuredLimits(arcs);
     this.tree = Routes.of(node);
     this.nics = acrossHosts ? node.jobNics().stream().limit(MAX_NICS).toList() : List.of();
     for (Link link : node.links()) {
@@ -153,7 +160,13 @@ final class RouteTable {
             .filter(end -> Junction.is(Junction.Kind.FABRIC_SWITCH, end) && across.contains(end, b))
             .findFirst();
     if (hub.isPresent()) {
-      return along(Reach.FABRIC, List.of(a, hub.get(), b));
+      Route route = along(Reach.FABRIC, List.of(a, hub.get(), b));
+      Link own = requireNonNull(across.get(a, hub.get()));
+      double rate = path.gigabytesPerSecond().orElse(0.0);
+      boolean slower =
+          path.bandwidthMeasured()
+              && rate < Math.min(own.gigabytesPerSecond(), requireNonNull(across.get(b, hub.get())).gigabytesPerSecond());
+      return slower ? through(route, arcs.addMeasured(own, rate)) : route;
     }
     if (across.contains(a, b)) {
       return along(Reach.FABRIC, List.of(a, b));
@@ -171,8 +184,12 @@ final class RouteTable {
     // RCCL's search does not see the links of other GPUs, and so cannot spread its rings over them.
     int limit =
         forwarded.computeIfAbsent(a, unused -> arcs.addForwarding(way.getEdgeList().get(0)));
-    return along(Reach.RELAY, way.getVertexList())
-        .then(route(Reach.RELAY, new int[] {limit}, false), Reach.RELAY);
+    return through(along(Reach.RELAY, way.getVertexList()), limit);
+  }
+
+  /** Returns a route that also loads these arcs. */
+  private Route through(Route route, int... limits) {
+    return route.then(route(route.reach, limits, false), route.reach);
   }
 
   private Route along(Reach reach, List<Vertex> stops) {
@@ -188,23 +205,15 @@ final class RouteTable {
         false);
   }
 
-  /**
-   * Gives each pair that was measured on PCIe an arc of that rate. No link on its way can be
-   * slower.
-   */
   private void addMeasured() {
     for (DevicePath path : node.paths()) {
       if (path.bandwidthMeasured()
           && !path.pathClass().isFabric()
           && path.a() instanceof GpuId a
           && path.b() instanceof GpuId b) {
-        for (List<GpuId> pair : List.of(List.of(a, b), List.of(b, a))) {
-          int limit =
-              arcs.addMeasured(uplink(pair.get(0)), path.gigabytesPerSecond().orElseThrow());
-          measured.put(pair.get(0), pair.get(1), limit);
-          Arrays.stream(overPcie(node.gpu(a), node.gpu(b), true).arcs)
-              .forEach(arc -> arcs.raiseTo(arc, limit));
-        }
+        int[] way = overPcie(node.gpu(a), node.gpu(b), true).arcs;
+        measured.add(path, a, b, uplink(a), way);
+        measured.add(path, b, a, uplink(b), way);
       }
     }
   }
@@ -215,10 +224,17 @@ final class RouteTable {
             a,
             b,
             node.path(a.id(), b.id()).peerAccess().orElse(hasPeerAccess(a) && hasPeerAccess(b)));
-    Integer limit = measured.get(a.id(), b.id());
-    return limit == null
-        ? route
-        : route(route.reach, Ints.concat(route.arcs, new int[] {limit}), false);
+    int[] limits = measured.of(a.id(), b.id());
+    if (limits.length > 0) {
+      return route(route.reach, Ints.concat(route.arcs, limits), false);
+    }
+    // A matrix of nothing but SYS, as in a VM, puts each GPU on a NUMA node of its own. Those must
+    // not get a link to each of the others.
+    Vertex root = tree.above(a.id()).get(0);
+    Link between = across.get(root, tree.above(b.id()).get(0));
+    return between != null && Junction.is(Junction.Kind.UNNUMBERED_NUMA, root)
+        ? through(route, numaPorts.computeIfAbsent(root, unused -> arcs.addPort(between)))
+        : route;
   }
 
   private boolean hasPeerAccess(Gpu gpu) {
@@ -239,7 +255,7 @@ final class RouteTable {
         int[] back = {slots[a]};
         in = in.then(new Route(in.reach, back, new int[] {LOAD_OF_FLUSHING}, in.width), in.reach);
       }
-      toNic[a][position] = out.then(route(out.reach, new int[] {ports}, false), out.reach);
+      toNic[a][position] = through(out, ports);
       fromNic[a][position] = route(in.reach, new int[] {ports + 1}, false).then(in, in.reach);
     }
   }

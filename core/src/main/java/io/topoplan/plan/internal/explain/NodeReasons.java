@@ -54,7 +54,9 @@ public final class NodeReasons {
           "Other GPUs were not proved worse for the traffic, since it is mapped after they are"
               + " chosen.");
     }
-    choice.weakestLink().ifPresent(link -> compare(link, choice, part.firstFreeGpus()));
+    if (!capacity.choosesByTraffic(layout.slots.size())) {
+      choice.weakestLink().ifPresent(link -> compare(link, choice, part.firstFreeGpus()));
+    }
     List<GpuId> split =
         choice.gpus().stream()
             .filter(gpu -> gpus.topology.gpu(gpu).migEnabled().orElse(false))

@@ -1,5 +1,7 @@
 package io.topoplan.plan.internal.gpu;
 
+import io.topoplan.model.internal.Connectivity;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.internal.Plurals;
@@ -80,7 +82,11 @@ public final class GpuChooser {
                       ? "the heaviest flows"
                       : query.goal() == Goal.PAIRWISE ? "all their paths" : "a ring",
                   query.floor().orElseThrow());
-      return Refusal.of(Refusal.Cause.BELOW_FLOOR, count, free.length, message);
+      String doubt =
+          query.floor().get().isFabric() && !Connectivity.showsLinks(gpus.topology)
+              ? ", as far as is known: no source shows whether the GPUs are linked"
+              : "";
+      return Refusal.of(Refusal.Cause.BELOW_FLOOR, count, free.length, message + doubt);
     }
     return describe(objective.ringWeight, outcome.best().members, outcome.proved());
   }

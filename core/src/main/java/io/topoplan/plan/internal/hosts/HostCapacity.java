@@ -1,5 +1,7 @@
 package io.topoplan.plan.internal.hosts;
 
+import io.topoplan.model.Vendor;
+
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.IntMath;
@@ -111,6 +113,11 @@ public final class HostCapacity {
     return new HostCapacity(this, kept, cores, whole);
   }
 
+  /** Returns this capacity, or none if the host's GPUs are another vendor's. */
+  public HostCapacity ofVendor(Vendor vendor) {
+    return node.vendor == vendor ? this : limitedTo(List.of());
+  }
+
   /** Returns this capacity with twice as many ranks allowed on each core. */
   HostCapacity sharingCoresMore() {
     return new HostCapacity(this, candidates, IntMath.saturatedMultiply(cores, 2), whole);
@@ -201,7 +208,7 @@ public final class HostCapacity {
 
   /** Returns whether the job has traffic, and its cost depends on which GPUs it gets here. */
   public boolean trafficTellsSetsApart(int ranks) {
-    return job.traffic().isPresent()
+    return whole().hasOwnTraffic
         && job.gpusFor(ranks) > 1
         && !node.gpus.areEquallyJoined(candidates.stream().toArray());
   }
@@ -227,6 +234,15 @@ public final class HostCapacity {
   /** Returns whether {@link #quality} is the job's bandwidth, which across hosts needs a NIC. */
   boolean isPredictable(int ranks) {
     return ringModel(ranks) != null && !(usesNics(ranks) && node.gpus.nics.isEmpty());
+  }
+
+  /** Returns whether there was a choice of GPUs to make for their links, and no source shows those. */
+  public boolean choosesBlindly(int ranks) {
+    long count = job.gpusFor(ranks);
+    return job.request().goal() == Goal.COLLECTIVE
+        && count > 1
+        && count < candidates.cardinality()
+        && !node.bandwidth.knowsLinks();
   }
 
   /** Returns the model by which so many ranks get their GPUs, or null if path weights decide. */
@@ -270,7 +286,7 @@ public final class HostCapacity {
 
   /** Returns what the job's traffic would cost if all its ranks were here; otherwise 0. */
   long trafficCost(int ranks) {
-    if (job.traffic().isEmpty()
+    if (!whole().hasOwnTraffic
         || job.request().goal() != Goal.COLLECTIVE
         || ranks < whole().ranks
         || ranks > HostTraffic.MAX_RANKS) {

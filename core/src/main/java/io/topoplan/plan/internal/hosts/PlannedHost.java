@@ -39,6 +39,7 @@ public record PlannedHost(int host, HostCapacity capacity, NodeLayout layout, in
   public boolean isProved() {
     return layout.choice.optimal()
         && !leavesTrafficOpen()
+        && !capacity.choosesBlindly(layout.slots.size())
         && Slots.dividesExactly(gpus(), gpus().members(layout.choice.gpus()), layout.slots.size());
   }
 }

@@ -18,12 +18,16 @@ public final class WholeJob {
   /** Whether the network has blocks, in which hosts with NVSwitch reach each other without NICs. */
   final boolean hasBlocks;
 
+  /** Whether it has traffic other than one all-reduce, for which NCCL builds its own rings. */
+  final boolean hasOwnTraffic;
+
   private final Supplier<@Nullable TrafficGraph> flows;
   private final Map<Integer, HostTraffic> byRanks = new HashMap<>();
 
   public WholeJob(Job job, int ranks, NetworkTree tree) {
     this.ranks = ranks;
     this.hasBlocks = tree.hasBlocks();
+    this.hasOwnTraffic = job.traffic().filter(traffic -> !traffic.isAllReduce().test(ranks)).isPresent();
     this.flows =
         Suppliers.memoize(
             () ->

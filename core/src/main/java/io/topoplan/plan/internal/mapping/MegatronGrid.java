@@ -60,8 +60,15 @@ final class MegatronGrid {
     int ranks = Patterns.ranks(spec, Stream.of("tp", "cp", "dp", "pp").mapToInt(this::size));
     return sizes.containsKey("dp")
         ? new TrafficModel(
-            spec, ranks, jobRanks -> graph(Patterns.checkRanks(spec, ranks, jobRanks)), size("tp"))
-        : new TrafficModel(spec, null, this::graph, size("tp"));
+            spec, ranks, jobRanks -> graph(Patterns.checkRanks(spec, ranks, jobRanks)), size("tp"), this::isOneGroup)
+        : new TrafficModel(spec, null, this::graph, size("tp"), this::isOneGroup);
+  }
+
+  private boolean isOneGroup(int ranks) {
+    int model = size("tp") * size("cp");
+    return size("pp") == 1
+        && size("ep") == 1
+        && (model == 1 || (model == ranks && Math.max(size("tp"), size("cp")) == ranks));
   }
 
   private int size(String axis) {

@@ -1,5 +1,7 @@
 package io.topoplan.plan.internal.mapping;
 
+import java.util.function.IntPredicate;
+
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -9,15 +11,17 @@ import org.jspecify.annotations.Nullable;
  * @param ranks the job size that it implies; null if it fits any
  * @param graph gives the flows for a job size; null if all pairs talk alike
  * @param groupSize how many ranks form a group that should not be split between hosts
+ * @param isAllReduce tells for a job size whether all ranks form one group that NCCL reduces over
  */
 public record TrafficModel(
     String name,
     @Nullable Integer ranks,
     @Nullable IntFunction<TrafficGraph> graph,
-    int groupSize) {
+    int groupSize,
+    IntPredicate isAllReduce) {
   public TrafficModel(
       String name, @Nullable Integer ranks, @Nullable IntFunction<TrafficGraph> graph) {
-    this(name, ranks, graph, 1);
+    this(name, ranks, graph, 1, size -> false);
   }
 
   /** Maps a job with one rank for each slot below this node. */

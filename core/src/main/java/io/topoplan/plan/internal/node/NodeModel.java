@@ -1,5 +1,8 @@
 package io.topoplan.plan.internal.node;
 
+import io.topoplan.model.internal.Locality;
+import io.topoplan.model.Vendor;
+
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.GpuRequest;
@@ -20,6 +23,7 @@ public final class NodeModel {
   private static final long DEFAULT_STEPS = 500_000;
 
   public final GpuTable gpus;
+  public final Vendor vendor;
   public final CoreMap cores;
   public final BandwidthModel bandwidth;
 
@@ -35,6 +39,7 @@ public final class NodeModel {
       boolean choosesByBandwidth,
       long steps) {
     this.gpus = gpus;
+    this.vendor = Locality.jobVendor(gpus.topology);
     this.cores = cores;
     this.bandwidth = bandwidth;
     this.choosesByBandwidth = choosesByBandwidth;

@@ -232,7 +232,7 @@ final class Fabric {
       String question = "Whether " + (amd ? "XGMI" : "NVLink") + " joins " + gpus;
       notes.assume(
           Assumption.Fact.FABRIC,
-          question + " is unknown; only PCIe is counted.",
+          question + " is unknown; only PCIe is counted, unless a rate was measured.",
           amd ? "rocm-smi --showtopo" : "nvidia-smi topo -m");
     }
     for (Bundle bundle : bundles) {

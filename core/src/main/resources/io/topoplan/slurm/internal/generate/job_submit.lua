@@ -125,6 +125,14 @@ local function is_for_one_node(job, request, gpus, share)
       and cpus_asked_for(job, request) <= cpus_for_each_gpu(job, share))
 end
 
+-- Asks outright for the CPUs that come with a job's GPUs. Slurm 26.05 counts the GPUs of nodes that
+-- it has passed over towards --gpus, then sets too few cores aside, and leaves the job waiting.
+local function state_cpus(job, gpus, share)
+  if short(job.cpus_per_task) then return end
+  local each = tonumber(string.match(job.cpus_per_tres or "", "%d+$") or share.threads)
+  job.pn_min_cpus = math.max(short(job.pn_min_cpus) or 1, gpus * each)
+end
+
 -- Asks for a one-node job's GPUs as --nodes=1 --gpus=N would. Only then does Slurm look for the
 -- best-linked of the free GPUs. Without --nodes it may take them from several nodes.
 local function keep_together(job, request, share)
@@ -138,6 +146,7 @@ local function keep_together(job, request, share)
   if share.links and field ~= "tres_per_job" and not text(job.tres_per_job) then
     job[field] = table.concat(request.others, ",")
     job.tres_per_job = request.name .. ":" .. gpus
+    state_cpus(job, gpus, share)
   end
 end
 
