@@ -158,6 +158,9 @@ class SlurmIT {
             "--mincpus=40",
             "--mem-per-cpu=1G",
             "--ntasks-per-core=1",
+            "--ntasks-per-socket=1",
+            "-n2 --ntasks-per-socket=1",
+            "-n4 --ntasks-per-socket=2",
             "--ntasks-per-gpu=2",
             "--exclusive",
             "--gres-flags=enforce-binding");
@@ -173,11 +176,10 @@ class SlurmIT {
     List<Integer> plain = rig.run(script).stream().map(SlurmIT::gpuCount).toList();
 
     assertThat(plain).filteredOn(count -> count > 0).hasSizeGreaterThan(60);
-    for (int request = 0; request < requests.size(); request++) {
-      if (plain.get(request) > 0) {
-        assertThat(ours.get(request)).as("%s", requests.get(request)).isEqualTo(plain.get(request));
-      }
-    }
+    assertThat(IntStream.range(0, requests.size()))
+        .filteredOn(each -> plain.get(each) > 0 && !ours.get(each).equals(plain.get(each)))
+        .map(each -> requests.get(each) + " got " + ours.get(each))
+        .isEmpty();
   }
 
   private static int gpuCount(List<SlurmRig.Job> parts) {

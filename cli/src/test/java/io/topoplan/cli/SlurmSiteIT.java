@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.Collections;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -143,6 +144,10 @@ class SlurmSiteIT {
                 : host.equals("v1") ? driver.replace("A100", "V100") : driver);
       }
     }
+    // The partition whose name comes first has the largest share of CPUs.
+    SlurmRig large = machine(folder.resolve("large"), "pack:2 [numa] core:48 pu:2");
+    Files.copy(large.xml, fleet.resolve("a1/machine.xml"), StandardCopyOption.REPLACE_EXISTING);
+    rig.rigOptions.addAll(List.of("--xml", "a1=" + large.xml));
     Run run =
         Run.of(
             "slurm",
@@ -167,9 +172,10 @@ class SlurmSiteIT {
                     "--gres=gpu:a100:8",
                     "--gres=gpu:a100:7",
                     "-c2",
-                    "-C a100 --gres=gpu:1")))
+                    "-C a100 --gres=gpu:1",
+                    "--gres=gpu:6")))
         .map(job -> job.hosts().get(0))
-        .containsExactly("v1", "a1", "ws", "cpu1");
+        .containsExactly("v1", "a1", "ws", "cpu1", "v1");
   }
 
   /** slurmd takes its GPUs from fake_gpus.conf as it would from NVML, and matches them by name. */

@@ -7,6 +7,7 @@ import io.topoplan.slurm.ConfigFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -99,6 +100,60 @@ class SlurmUpkeepTest {
     inFolder("--force");
 
     assertThat(nodes).content().containsPattern("PartitionName=gpu .* MaxTime=60");
+  }
+
+  @Test
+  void soDoLinesAddedByHand() throws IOException {
+    inFolder();
+    Files.writeString(
+        conf.resolve("nodes.conf"),
+        "PartitionName=debug Nodes=n[1-2] MaxTime=5\n",
+        StandardOpenOption.APPEND);
+    Files.writeString(conf.resolve("cluster.conf"), "MaxJobCount=5\n", StandardOpenOption.APPEND);
+
+    inFolder("--force", "--remove=n2");
+
+    assertThat(conf.resolve("nodes.conf"))
+        .content()
+        .contains("\nPartitionName=debug Nodes=n1 MaxTime=5\n", "PartitionName=gpu Nodes=n[1,3]");
+    assertThat(conf.resolve("cluster.conf")).content().containsOnlyOnce("MaxJobCount=5");
+  }
+
+  private String siteWith(String lines) throws IOException {
+    return "--slurm-conf="
+        + Files.writeString(
+            site.resolve("slurm.conf"), "ClusterName=c\nSelectType=select/cons_tres\n" + lines);
+  }
+
+  @Test
+  void aSitesOwnNodesConfIsNeverReplaced() throws IOException {
+    Files.writeString(site.resolve("nodes.conf"), "NodeName=old Gres=gpu:2\n");
+
+    Run run =
+        slurm(siteWith("Include /etc/slurm-elsewhere/nodes.conf\n"), "--out=" + site, "--force");
+
+    assertThat(site.resolve("nodes.conf")).hasContent("NodeName=old Gres=gpu:2");
+    assertThat(site.resolve("README.txt")).content().contains("Include topoplan-nodes.conf");
+    assertThat(run.err()).contains("covers the GPUs of old");
+  }
+
+  @Test
+  void nodesThatAreTakenOverSettleAndAnotherJoinsThemWithoutADrain() throws IOException {
+    slurm(siteWith("NodeName=n[1-2] RealMemory=1500\n"), "--nodes=n[1-2]", "--out=" + site);
+    assertThat(site.resolve("README.txt")).content().contains("'n[1-2]' State=DRAIN");
+    String installed = siteWith("Include cluster.conf\nInclude nodes.conf\n");
+
+    assertThat(slurm(installed, "--nodes=n[1-2]", "--check").status()).isZero();
+    assertThat(slurm(installed, "--nodes=n3").out()).contains("PartitionName=gpu Nodes=n[1-3]");
+    assertThat(slurm(installed).out()).doesNotContain("DRAIN");
+  }
+
+  @Test
+  void oneFileIsCheckedUnderAnyName() {
+    String out = "--out=" + conf.resolve("gres.conf.j2");
+    slurm("--file=gres.conf", out);
+
+    assertThat(slurm("--file=gres.conf", out, "--check").status()).isZero();
   }
 
   @Test

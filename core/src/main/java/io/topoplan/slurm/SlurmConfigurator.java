@@ -14,7 +14,6 @@ import io.topoplan.slurm.internal.generate.ConfigWriter;
 import io.topoplan.slurm.internal.generate.ReadHost;
 import io.topoplan.slurm.internal.node.NodeKind;
 import io.topoplan.slurm.internal.node.NodeMemory;
-import io.topoplan.slurm.internal.site.Drift;
 import io.topoplan.slurm.internal.site.Site;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -23,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +46,7 @@ public final class SlurmConfigurator {
   private final Map<String, String> unreadable = new HashMap<>();
   private Predicate<String> isRemoved = host -> false;
   private @Nullable Path slurmConf;
-  private @Nullable Path earlierFolder;
+  private @Nullable Function<String, Path> earlierFiles;
 
   private SlurmConfigurator(SlurmOptions options) {
     this.options = options;
@@ -72,7 +72,13 @@ public final class SlurmConfigurator {
    * and partitions stay, and so do the lines of hosts that are not added.
    */
   public SlurmConfigurator updating(Path folder) {
-    this.earlierFolder = folder;
+    this.earlierFiles = folder::resolve;
+    return this;
+  }
+
+  /** Does the same where one file, such as {@code gres.conf}, was stored under another name. */
+  public SlurmConfigurator updating(String name, Path file) {
+    this.earlierFiles = each -> each.equals(name) ? file : file.resolveSibling(each);
     return this;
   }
 
@@ -144,7 +150,7 @@ public final class SlurmConfigurator {
           "the sources show no GPU"
               + (options.leaveOut().isEmpty() ? "" : " that is not left out"));
     }
-    Site site = Site.read(slurmConf, earlierFolder);
+    Site site = Site.read(slurmConf, earlierFiles);
     try {
       checkUsage(
           slurmConf == null || !hosts.containsKey(""), "a node that joins a cluster needs a name");
@@ -156,11 +162,10 @@ public final class SlurmConfigurator {
       }
       ConfigWriter writer =
           new ConfigWriter(List.copyOf(hosts.values()), unreadable, isRemoved, options, site);
-      Map<String, String> files = writer.files();
       return new SlurmConfig(
-          files,
+          writer.files(),
           writer.warnings(),
-          Drift.of(site, files, writer.readHosts()),
+          writer.changes(),
           writer.unusableHosts(),
           writer.absentHosts());
     } catch (UsageException e) {

@@ -1,9 +1,5 @@
 package io.topoplan.plan;
 
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.topoplan.model.Vendor;
-
 import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -22,13 +18,14 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
 import io.topoplan.render.Pictures;
 import io.topoplan.render.TextReports;
 import io.topoplan.slurm.TopologyConf;
 import java.util.Collections;
 import java.util.List;
-import java.util.function.IntBinaryOperator;
 import java.util.function.BinaryOperator;
+import java.util.function.IntBinaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
@@ -36,6 +33,8 @@ import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.Size;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PredictionTest {
   private static final Topology H100 =
@@ -66,7 +65,8 @@ class PredictionTest {
   @ParameterizedTest
   @ValueSource(strings = {"dp=6", "tp=6", "all-reduce"})
   void aPatternOfOneGroupIsAnAllReduce(String pattern) {
-    PlanRequest.Builder job = PlanRequest.builder().ranks(6).freeGpus(GpuId.listOf(0, 1, 2, 4, 5, 6, 7));
+    PlanRequest.Builder job =
+        PlanRequest.builder().ranks(6).freeGpus(GpuId.listOf(0, 1, 2, 4, 5, 6, 7));
 
     Plan plan = plan(Fixtures.matrix("dgx1-v100"), job.traffic(Traffic.pattern(pattern)));
 
@@ -76,7 +76,12 @@ class PredictionTest {
   @Test
   void aJobKeepsToOneVendorOrHasNoPrediction() {
     Topology amd =
-        H100.toBuilder().gpus(H100.gpus().stream().map(gpu -> gpu.toBuilder().vendor(Vendor.AMD).build()).toList()).build();
+        H100.toBuilder()
+            .gpus(
+                H100.gpus().stream()
+                    .map(gpu -> gpu.toBuilder().vendor(Vendor.AMD).build())
+                    .toList())
+            .build();
     ClusterPlanner planner =
         ClusterPlanner.of(
             Cluster.builder().addAll(List.of("a1", "c1"), amd).addAll(List.of("b1"), H100).build());
@@ -85,7 +90,8 @@ class PredictionTest {
         .map(rank -> rank.node().orElseThrow())
         .containsOnly("a1", "c1");
     assertThat(planner.plan(PlanRequest.builder().ranks(24).build())).isInstanceOf(Refusal.class);
-    Plan named = planner.plan(PlanRequest.builder().hosts(HostPolicy.evenly()).build()).planOrThrow();
+    Plan named =
+        planner.plan(PlanRequest.builder().hosts(HostPolicy.evenly()).build()).planOrThrow();
     assertThat(named.prediction()).isEmpty();
     assertThat(named.reasons()).anyMatch(reason -> reason.contains("several vendors"));
   }
@@ -99,7 +105,12 @@ class PredictionTest {
   @Test
   void aMatrixOfOnlySysGainsNothingFromMoreGpus() throws InputException {
     Topology node =
-        Fixtures.parse("GPU0 GPU1 GPU2 GPU3\nGPU0 X SYS SYS SYS\nGPU1 SYS X SYS SYS\nGPU2 SYS SYS X SYS\nGPU3 SYS SYS SYS X\n");
+        Fixtures.parse(
+            "GPU0 GPU1 GPU2 GPU3\n"
+                + "GPU0 X SYS SYS SYS\n"
+                + "GPU1 SYS X SYS SYS\n"
+                + "GPU2 SYS SYS X SYS\n"
+                + "GPU3 SYS SYS SYS X\n");
 
     assertThat(predict(node, 1, 0, 1, 2, 3).busGigabytesPerSecond())
         .isEqualTo(predict(node, 1, 0, 1).busGigabytesPerSecond());
@@ -107,18 +118,22 @@ class PredictionTest {
 
   @Test
   void twoGpusBesideOneNicUseTheIdleOneUnderTheSameSwitch() {
-    assertThat(plan(Fixtures.matrix("dgx2"), 2, PlanRequest.builder().ranks(4).ranksPerNode(2)).ranks())
+    assertThat(
+            plan(Fixtures.matrix("dgx2"), 2, PlanRequest.builder().ranks(4).ranksPerNode(2))
+                .ranks())
         .flatMap(Rank::nics)
         .containsExactly("mlx5_0", "mlx5_1", "mlx5_0", "mlx5_1");
   }
 
   /** Returns a machine with nvbandwidth's table, in which each pair has the given rate. */
   private static Topology measured(String machine, IntBinaryOperator rate) throws InputException {
-    StringBuilder table = new StringBuilder("memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)\n0 1 2 3 4 5 6 7\n");
+    StringBuilder table =
+        new StringBuilder("memcpy CE GPU(row) -> GPU(column) bandwidth (GB/s)\n0 1 2 3 4 5 6 7\n");
     for (int a = 0; a < 8; a++) {
       table.append(a);
       for (int b = 0; b < 8; b++) {
-        table.append(a == b ? " N/A" : " " + rate.applyAsInt(Math.min(a, b), Math.max(a, b)) + ".00");
+        table.append(
+            a == b ? " N/A" : " " + rate.applyAsInt(Math.min(a, b), Math.max(a, b)) + ".00");
       }
       table.append('\n');
     }

@@ -106,10 +106,14 @@ public final class SlurmCommand implements Callable<Integer> {
   public Integer call() throws InputException, IOException {
     Destination destination = new Destination(out, force, terminal);
     boolean printed = destination.isStandardOutput();
-    checkUsage(!diff || !printed, "--diff needs --out, the folder to compare with");
     checkUsage(
-        !check || !printed || slurmConf != null,
-        "--check needs the files to check: --slurm-conf, or --out with their folder");
+        !(check || diff) || !printed || slurmConf != null,
+        "%s needs the files to compare with: --slurm-conf, or --out with their folder",
+        check ? "--check" : "--diff");
+    checkUsage(
+        !check || printed || slurmConf != null || Files.exists(Path.of(out)),
+        "there is nothing to check: %s does not exist",
+        out);
     SlurmConfig config = configure(printed).generate();
     Map<String, String> files = chosenFiles(config);
     if (check || diff) {
@@ -137,8 +141,10 @@ public final class SlurmCommand implements Callable<Integer> {
     if (slurmConf != null) {
       configurator.fitting(slurmConf);
     }
-    if (!printed) {
-      configurator.updating(outIsTheFile() ? Path.of(out).resolveSibling("") : Path.of(out));
+    if (!printed && only != null && outIsTheFile()) {
+      configurator.updating(only, Path.of(out));
+    } else if (!printed) {
+      configurator.updating(Path.of(out));
     }
     // The sources of one node describe the whole of a new folder, but only a part of a cluster.
     boolean replacesAll = fleet.isEmpty() && slurmConf == null && !check;
@@ -218,8 +224,10 @@ public final class SlurmCommand implements Callable<Integer> {
               + " could not be checked: the fleet has no source");
     }
     List<String> lines = new ArrayList<>(changes);
-    if (diff) {
+    if (diff || !changes.isEmpty()) {
       config.warnings().forEach(terminal::warn);
+    }
+    if (diff && !destination.isStandardOutput()) {
       destination.files(results(files)).warnIfMixed();
       lines.addAll(unifiedDiff(files));
     }

@@ -61,8 +61,8 @@ public final class LinkRates {
   }
 
   /**
-   * Returns a path's standard weight: its GB/s, if it was measured or is on a GPU fabric. PCIe's nominal rate would not do, being
-   * often the same for all classes.
+   * Returns a path's standard weight: its GB/s, if it was measured or is on a GPU fabric. PCIe's
+   * nominal rate would not do, being often the same for all classes.
    */
   public static int weight(DevicePath path) {
     if (path.bandwidthMeasured()) {

@@ -33,7 +33,9 @@ final class JobPrediction {
   private @Nullable Case slowest;
 
   JobPrediction(List<PlannedHost> parts, NetworkTree tree) {
-    mixesVendors = parts.stream().anyMatch(part -> part.capacity().node.vendor != parts.get(0).capacity().node.vendor);
+    mixesVendors =
+        parts.stream()
+            .anyMatch(part -> part.capacity().node.vendor != parts.get(0).capacity().node.vendor);
     int[] hostsUnder = new int[tree.branches().size()];
     parts.forEach(part -> hostsUnder[tree.parentOf(part.host()).id()]++);
     Set<List<Object>> seen = new HashSet<>();
@@ -65,14 +67,16 @@ final class JobPrediction {
   /** Returns the prediction, which names the slowest host as given. */
   Optional<Prediction> prediction(@Nullable String host) {
     Case worst = requireNonNull(slowest);
-    return mixesVendors ? Optional.empty() : worst
-        .part()
-        .capacity()
-        .node
-        .predict(worst.chosen(), worst.extent())
-        .map(
-            prediction ->
-                prediction.toBuilder().host(host).ofFirstFreeGpus(ofFirstFreeGpus()).build());
+    return mixesVendors
+        ? Optional.empty()
+        : worst
+            .part()
+            .capacity()
+            .node
+            .predict(worst.chosen(), worst.extent())
+            .map(
+                prediction ->
+                    prediction.toBuilder().host(host).ofFirstFreeGpus(ofFirstFreeGpus()).build());
   }
 
   /** Says why there is no prediction, unless there is one or the job has just one GPU. */
@@ -81,7 +85,10 @@ final class JobPrediction {
     PlannedHost part = worst.part();
     return (mixesVendors
             ? Optional.of("the hosts have GPUs of several vendors, which no one library joins")
-            : part.capacity().node.bandwidth.obstacle(part.gpus().members(worst.chosen()), worst.extent()))
+            : part.capacity()
+                .node
+                .bandwidth
+                .obstacle(part.gpus().members(worst.chosen()), worst.extent()))
         .map(cause -> "No bandwidth is predicted: " + cause + ".");
   }
 

@@ -1,13 +1,5 @@
 package io.topoplan.plan.internal;
 
-import java.util.Collections;
-import java.util.Comparator;
-import io.topoplan.plan.Plan;
-import io.topoplan.plan.Prediction;
-import io.topoplan.plan.Rank;
-import io.topoplan.plan.Refusal;
-import io.topoplan.model.Vendor;
-
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.Lists;
@@ -19,13 +11,18 @@ import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.HostKind;
 import io.topoplan.model.internal.HostNames;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.PathWeights;
 import io.topoplan.plan.Placement;
+import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Prediction;
+import io.topoplan.plan.Rank;
+import io.topoplan.plan.Refusal;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.explain.HostReasons;
 import io.topoplan.plan.internal.explain.RefusalExplainer;
@@ -38,6 +35,8 @@ import io.topoplan.plan.internal.hosts.HostOutcome;
 import io.topoplan.plan.internal.hosts.WholeJob;
 import io.topoplan.plan.internal.node.Job;
 import io.topoplan.plan.internal.node.NodeModel;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,11 +51,14 @@ import java.util.function.Predicate;
  * hands them to a {@link PlanAssembler}.
  */
 public final class PlanEngine {
-  /** The largest, where the request gives no size; then that on the fewest hosts; then the fastest. */
+  /**
+   * The largest, where the request gives no size; then that on the fewest hosts; then the fastest.
+   */
   private static final Comparator<Plan> BEST_FIRST =
       Comparator.<Plan>comparingInt(plan -> -plan.ranks().size())
           .thenComparingLong(plan -> plan.ranks().stream().map(Rank::node).distinct().count())
-          .thenComparingDouble(plan -> -plan.prediction().map(Prediction::busGigabytesPerSecond).orElse(0.0));
+          .thenComparingDouble(
+              plan -> -plan.prediction().map(Prediction::busGigabytesPerSecond).orElse(0.0));
 
   private final List<String> names;
   private final List<Topology> hosts;
@@ -156,18 +158,26 @@ public final class PlanEngine {
    */
   private Placement planOn(Job job, List<HostCapacity> free) {
     List<Vendor> vendors =
-        kinds.stream().filter(kind -> kind.gpus.size > 0).map(kind -> kind.vendor).distinct().toList();
+        kinds.stream()
+            .filter(kind -> kind.gpus.size > 0)
+            .map(kind -> kind.vendor)
+            .distinct()
+            .toList();
     if (vendors.size() < 2 || job.request().hosts().kind() != HostPolicy.Kind.BEST) {
       return planAmong(job, free);
     }
     List<Placement> placements =
         vendors.stream()
-            .map(vendor -> planAmong(job, HostCapacity.mapEach(free, host -> host.ofVendor(vendor))))
+            .map(
+                vendor -> planAmong(job, HostCapacity.mapEach(free, host -> host.ofVendor(vendor))))
             .toList();
     return placements.stream()
         .filter(Plan.class::isInstance)
         .min(Comparator.comparing(Plan.class::cast, BEST_FIRST))
-        .orElseGet(() -> Collections.max(placements, Comparator.comparingLong(each -> ((Refusal) each).available())));
+        .orElseGet(
+            () ->
+                Collections.max(
+                    placements, Comparator.comparingLong(each -> ((Refusal) each).available())));
   }
 
   private Placement planAmong(Job job, List<HostCapacity> free) {

@@ -19,7 +19,8 @@ public final class PlanSummary {
         .ifPresent(
             mapping ->
                 page.table(
-                    List.of("Traffic", "On GPU links", "In the node", "Under one switch", "Mean cost"),
+                    List.of(
+                        "Traffic", "On GPU links", "In the node", "Under one switch", "Mean cost"),
                     List.of(
                         row("This plan", mapping.planned()),
                         row("Block order", mapping.blockOrder()))));

@@ -96,7 +96,9 @@ final class Arcs {
     capacities.set(arc / 2, capacity(measured));
   }
 
-  /** Adds the two arcs by which a NUMA node reaches all others, and returns the one that leaves it. */
+  /**
+   * Adds the two arcs by which a NUMA node reaches all others, and returns the one that leaves it.
+   */
   int addPort(Link first) {
     return add(first, Part.BETWEEN_NUMA_NODES, usable(first));
   }
@@ -161,8 +163,8 @@ final class Arcs {
   }
 
   /**
-   * On a Grace board, nvidia-smi shows every NIC as SYS wherever it is. Such a NIC is taken to reach
-   * half of its slot's rate.
+   * On a Grace board, nvidia-smi shows every NIC as SYS wherever it is. Such a NIC is taken to
+   * reach half of its slot's rate.
    */
   private double betweenNumaNodes(Link link) {
     return hardware.cpu() == CpuKind.ARM && Junction.is(Junction.Kind.UNNUMBERED_NUMA, link.b())

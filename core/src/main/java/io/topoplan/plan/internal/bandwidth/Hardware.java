@@ -127,12 +127,14 @@ record Hardware(GpuGeneration gpu, CpuKind cpu, boolean peerAccess, double fullN
   private static boolean isGb200(Topology node) {
     return sharesMemoryWithCpu(node)
         && hasSwitch(node)
-        && node.gpus().stream().flatMap(gpu -> gpu.numaNode().stream()).distinct().count() * 2 == node.gpus().size();
+        && node.gpus().stream().flatMap(gpu -> gpu.numaNode().stream()).distinct().count() * 2
+            == node.gpus().size();
   }
 
   /** Only beside Grace and POWER9 is a GPU's memory a NUMA node. */
   private static boolean sharesMemoryWithCpu(Topology node) {
-    return node.gpus().stream().anyMatch(gpu -> gpu.vendor() == Vendor.NVIDIA && gpu.memoryNode().isPresent());
+    return node.gpus().stream()
+        .anyMatch(gpu -> gpu.vendor() == Vendor.NVIDIA && gpu.memoryNode().isPresent());
   }
 
   /** Returns whether the node's GPUs meet at an NVSwitch. */

@@ -32,7 +32,8 @@ final class Packing {
       fullest = Math.max(fullest, 1 - (double) spare[arc] / capacities[arc]);
     }
     // Rounded, so that equal limits give equal figures.
-    return new Packing(rate, rings, spare, farthest, 10 * (int) (rate * rings / fullest / 10 + 1e-6));
+    return new Packing(
+        rate, rings, spare, farthest, 10 * (int) (rate * rings / fullest / 10 + 1e-6));
   }
 
   /** Returns the bus bandwidth, in MB/s. */

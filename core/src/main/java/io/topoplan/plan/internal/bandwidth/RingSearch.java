@@ -65,7 +65,9 @@ final class RingSearch {
         search.tryRate(rate, RingPacker.Exit.ANYWHERE);
       }
     }
-    return search.best != null && table.isMeasured ? search.best.filling(table.capacities) : search.best;
+    return search.best != null && table.isMeasured
+        ? search.best.filling(table.capacities)
+        : search.best;
   }
 
   private void tryRate(int rate, RingPacker.Exit exit) {

@@ -22,7 +22,6 @@ import io.topoplan.model.Vertex;
 import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.Routes;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -165,7 +164,10 @@ final class RouteTable {
       double rate = path.gigabytesPerSecond().orElse(0.0);
       boolean slower =
           path.bandwidthMeasured()
-              && rate < Math.min(own.gigabytesPerSecond(), requireNonNull(across.get(b, hub.get())).gigabytesPerSecond());
+              && rate
+                  < Math.min(
+                      own.gigabytesPerSecond(),
+                      requireNonNull(across.get(b, hub.get())).gigabytesPerSecond());
       return slower ? through(route, arcs.addMeasured(own, rate)) : route;
     }
     if (across.contains(a, b)) {

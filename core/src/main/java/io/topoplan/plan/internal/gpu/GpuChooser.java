@@ -1,10 +1,9 @@
 package io.topoplan.plan.internal.gpu;
 
-import io.topoplan.model.internal.Connectivity;
-
 import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.internal.Plurals;
+import io.topoplan.model.internal.Connectivity;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.GpuChoice;

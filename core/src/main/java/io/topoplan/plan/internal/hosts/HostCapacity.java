@@ -1,7 +1,5 @@
 package io.topoplan.plan.internal.hosts;
 
-import io.topoplan.model.Vendor;
-
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.math.IntMath;
@@ -10,6 +8,7 @@ import com.google.common.primitives.Ints;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
+import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.GpuChoice;
@@ -236,7 +235,9 @@ public final class HostCapacity {
     return ringModel(ranks) != null && !(usesNics(ranks) && node.gpus.nics.isEmpty());
   }
 
-  /** Returns whether there was a choice of GPUs to make for their links, and no source shows those. */
+  /**
+   * Returns whether there was a choice of GPUs to make for their links, and no source shows those.
+   */
   public boolean choosesBlindly(int ranks) {
     long count = job.gpusFor(ranks);
     return job.request().goal() == Goal.COLLECTIVE

@@ -27,7 +27,8 @@ public final class WholeJob {
   public WholeJob(Job job, int ranks, NetworkTree tree) {
     this.ranks = ranks;
     this.hasBlocks = tree.hasBlocks();
-    this.hasOwnTraffic = job.traffic().filter(traffic -> !traffic.isAllReduce().test(ranks)).isPresent();
+    this.hasOwnTraffic =
+        job.traffic().filter(traffic -> !traffic.isAllReduce().test(ranks)).isPresent();
     this.flows =
         Suppliers.memoize(
             () ->

@@ -60,7 +60,11 @@ final class MegatronGrid {
     int ranks = Patterns.ranks(spec, Stream.of("tp", "cp", "dp", "pp").mapToInt(this::size));
     return sizes.containsKey("dp")
         ? new TrafficModel(
-            spec, ranks, jobRanks -> graph(Patterns.checkRanks(spec, ranks, jobRanks)), size("tp"), this::isOneGroup)
+            spec,
+            ranks,
+            jobRanks -> graph(Patterns.checkRanks(spec, ranks, jobRanks)),
+            size("tp"),
+            this::isOneGroup)
         : new TrafficModel(spec, null, this::graph, size("tp"), this::isOneGroup);
   }
 

@@ -36,7 +36,11 @@ public final class Patterns {
     return switch (spec) {
       case "ring", "all-reduce", "allreduce", "ring-allreduce", "ring-all-reduce" ->
           new TrafficModel(
-              "ring", null, ranks -> grid(new int[] {ranks}, ranks, true), 1, ranks -> spec.endsWith("reduce"));
+              "ring",
+              null,
+              ranks -> grid(new int[] {ranks}, ranks, true),
+              1,
+              ranks -> spec.endsWith("reduce"));
       case "all-to-all", "alltoall" -> new TrafficModel("all-to-all", null, null);
       default ->
           throw new UsageException(

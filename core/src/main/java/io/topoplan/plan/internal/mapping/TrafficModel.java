@@ -1,8 +1,7 @@
 package io.topoplan.plan.internal.mapping;
 
-import java.util.function.IntPredicate;
-
 import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**

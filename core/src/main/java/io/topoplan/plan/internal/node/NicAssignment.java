@@ -1,19 +1,18 @@
 package io.topoplan.plan.internal.node;
 
-import java.util.Collections;
-import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.LinkRates;
-import java.util.Optional;
-
 import static java.util.Comparator.comparingInt;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.NicId;
+import io.topoplan.model.internal.LinkRates;
 import io.topoplan.plan.internal.gpu.GpuTable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
@@ -31,7 +30,9 @@ final class NicAssignment {
       given.add(new TreeMap<>());
       for (int slot = 0; slot < gpusByRank.get(rank).length; slot++) {
         int gpu = gpusByRank.get(rank)[slot];
-        if (!gpus.nics.isEmpty()) {claims.add(new Claim(rank, slot, gpus.id(gpu), gpus.nearestNics.get(gpu)));}
+        if (!gpus.nics.isEmpty()) {
+          claims.add(new Claim(rank, slot, gpus.id(gpu), gpus.nearestNics.get(gpu)));
+        }
       }
     }
     // On a tree the sets of nearest NICs nest, and then serving the narrowest first is optimal.

@@ -1,10 +1,9 @@
 package io.topoplan.plan.internal.node;
 
-import io.topoplan.model.internal.Locality;
-import io.topoplan.model.Vendor;
-
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.PathWeights;
 import io.topoplan.plan.Prediction;

@@ -68,7 +68,8 @@ final class PathTable {
     if (devices.gpus.stream().anyMatch(gpu -> gpu.pcieThroughput() == null)) {
       notes.assume(
           Assumption.Fact.PCIE_BANDWIDTH,
-          "PCIe links that were not read are listed as generation 3 x16, 15.75 GB/s. Predictions go by the kind of GPU and CPU.",
+          "PCIe links that were not read are listed as generation 3 x16, 15.75 GB/s. Predictions go"
+              + " by the kind of GPU and CPU.",
           Notes.CAPTURE);
     }
     return paths;

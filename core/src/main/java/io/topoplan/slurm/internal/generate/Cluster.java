@@ -8,6 +8,7 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
+import io.topoplan.input.InputException;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.internal.SlurmFeature;
 import io.topoplan.slurm.internal.node.NodeKind;
@@ -35,6 +36,11 @@ final class Cluster {
   final Site site;
   final List<NodeGroup> groups;
 
+  /** The names of the generated nodes.conf and cluster.conf. */
+  final String nodesFile;
+
+  final String settingsFile;
+
   /** The hosts that get new lines. */
   final Set<String> read = new HashSet<>();
 
@@ -53,14 +59,20 @@ final class Cluster {
   /** The hosts that would gain from NUMA sockets, if those did not change other nodes too. */
   final List<String> deniedNuma = new ArrayList<>();
 
+  /** The hosts that were read, and are not known to do as well with NUMA sockets. */
+  final List<String> blockingNuma;
+
   Cluster(
       List<ReadHost> all,
       Map<String, String> unreadable,
       Predicate<String> isRemoved,
       SlurmOptions options,
-      Site site) {
+      Site site)
+      throws InputException {
     this.options = options;
     this.site = site;
+    this.nodesFile = site.nameFor("nodes.conf");
+    this.settingsFile = site.nameFor("cluster.conf");
     this.unusable = new TreeMap<>(unreadable);
     List<ReadHost> hosts = new ArrayList<>();
     for (ReadHost host : all) {
@@ -75,6 +87,8 @@ final class Cluster {
     Set<String> unread = Sets.difference(site.earlier().hosts(), read);
     removed = Set.copyOf(Sets.filter(unread, isRemoved::test));
     kept = new TreeSet<>(Sets.difference(unread, removed));
+    blockingNuma =
+        hosts.stream().filter(host -> !host.kind().toleratesNuma()).map(ReadHost::name).toList();
     numaEverywhere = decideNumaEverywhere(hosts);
     groups = group(hosts);
   }
@@ -107,7 +121,7 @@ final class Cluster {
     boolean helps =
         !hasOthers
             && hosts.stream().anyMatch(host -> host.kind().gainsFromNuma())
-            && hosts.stream().allMatch(host -> host.kind().toleratesNuma());
+            && blockingNuma.isEmpty();
     return !SlurmFeature.NODE_PARAMETERS.isIn(options.version())
         && options.numaAsSocket().decide(helps);
   }
@@ -159,12 +173,10 @@ final class Cluster {
     Map<String, Long> chosen = new HashMap<>();
     SetMultimap<NodeKind, Long> inUse = LinkedHashMultimap.create();
     for (ReadHost host : hosts) {
-      // A site may have good reason to offer less than there is.
-      boolean own = site.own().hosts().contains(host.name());
       site.filesOf(host.name())
           .nodeLine(host.name())
           .flatMap(line -> NodeLines.number(line, "RealMemory"))
-          .filter(own ? host.memory()::reaches : host.memory()::stillFits)
+          .filter(host.memory()::stillFits)
           .ifPresent(
               existing -> {
                 chosen.put(host.name(), existing);

@@ -1,13 +1,16 @@
 package io.topoplan.slurm.internal.generate;
 
+import com.google.common.base.Ascii;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Writes the settings that affect the whole cluster. For an existing one it has only those that are
@@ -17,6 +20,9 @@ final class ClusterConf {
   private final Cluster cluster;
   private final Site site;
   private final StringBuilder text = new StringBuilder();
+
+  /** The settings that are topoplan's to give or leave out, in lower case. */
+  private final Set<String> decided = new HashSet<>();
 
   /** The site's lines that give a setting which this file gives anew, by the setting's key. */
   final Map<String, ConfigLine> superseded = new LinkedHashMap<>();
@@ -58,7 +64,12 @@ final class ClusterConf {
   }
 
   String text() {
-    return text.toString();
+    return text
+        + ConfText.sitesOwn(
+            site.earlierSettings().stream()
+                .filter(line -> !decided.contains(line.keys().get(0)))
+                .map(ConfigLine::text)
+                .toList());
   }
 
   private List<String> gresTypes() {
@@ -130,6 +141,7 @@ final class ClusterConf {
    * the site's own, and wherever nodes that were not read may need them.
    */
   private void addItems(String key, List<String> wanted, String comment) {
+    decided.add(Ascii.toLowerCase(key));
     List<String> items = new ArrayList<>(site.ownItems(key));
     int own = items.size();
     List<String> earlier =
@@ -153,6 +165,7 @@ final class ClusterConf {
    * it.
    */
   private void choosePlugin(String key, String value, String comment) {
+    decided.add(Ascii.toLowerCase(key));
     String decisive = value.substring(value.lastIndexOf(',') + 1);
     if (site.path().isEmpty()) {
       set(key, value, comment);

@@ -32,6 +32,11 @@ final class ConfText {
         .collect(joining(" "));
   }
 
+  /** Returns the end of a generated file, with the lines that the site added to the earlier one. */
+  static String sitesOwn(List<String> lines) {
+    return lines.isEmpty() ? "" : "\n# Your own lines.\n" + String.join("\n", lines) + "\n";
+  }
+
   private static String quoted(String value) {
     String escaped = value.replace("#", "\\#");
     return value.matches("\\S+") ? escaped : '"' + escaped + '"';

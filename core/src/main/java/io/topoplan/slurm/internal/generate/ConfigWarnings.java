@@ -57,8 +57,12 @@ final class ConfigWarnings {
       warnings.add(
           HostList.collapse(cluster.deniedNuma)
               + ": jobs get cores on their GPUs' package, but not on their NUMA nodes. Before Slurm"
-              + " 25.11 that takes a setting which changes every node. Read all nodes with --fleet,"
-              + " or give --numa-as-socket if no other has several NUMA nodes in a package.");
+              + " 25.11 that takes a setting which changes every node, and "
+              + (cluster.blockingNuma.isEmpty()
+                  ? "not all were read. Read them with --fleet, or give --numa-as-socket if no"
+                      + " other has several NUMA nodes in a package."
+                  : Ascii.truncate(HostList.collapse(cluster.blockingNuma), 60, "...")
+                      + " would lose by it, or lack NUMA facts."));
     }
     if (options.reservedCores() > 0) {
       warnings.add(
@@ -105,11 +109,13 @@ final class ConfigWarnings {
     Set<String> defined = cluster.allHosts();
     Map<String, Set<String>> hostsByFate = new LinkedHashMap<>();
     hostsByFate.put(
-        "could not be used, so the existing lines stay. nodes.conf says why.",
+        "could not be used, so the existing lines stay. " + cluster.nodesFile + " says why.",
         Sets.intersection(unusable, defined));
     hostsByFate.put(
         "could not be used, and no earlier lines were found, so Slurm will not have them."
-            + " nodes.conf says why.",
+            + " "
+            + cluster.nodesFile
+            + " says why.",
         Sets.difference(unusable, defined));
     hostsByFate.put(
         "not read, so the existing lines stay. For nodes that are gone, give --remove.",

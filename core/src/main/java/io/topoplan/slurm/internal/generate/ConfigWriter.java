@@ -5,8 +5,10 @@ import static io.topoplan.input.UsageException.checkUsage;
 import com.google.common.collect.Sets;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Plurals;
+import io.topoplan.slurm.SlurmConfig;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.internal.site.Drift;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.Collection;
 import java.util.Collections;
@@ -27,6 +29,10 @@ public final class ConfigWriter {
   private final List<Partition> partitions;
   private final ClusterConf settings;
   private final SiteAdvice advice;
+  private final String heading;
+  private final String nodes;
+  private final String gres;
+  private final Drift drift;
 
   /**
    * Takes the hosts that were read, why others could not be, and which hosts of an earlier run lose
@@ -43,11 +49,14 @@ public final class ConfigWriter {
     partitions = Partitions.of(cluster);
     settings = new ClusterConf(cluster);
     advice = new SiteAdvice(cluster, partitions, settings);
+    String release = options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05");
+    heading = Site.HEADING + " for Slurm " + release + ".\n";
+    nodes = "# " + heading + NodesConf.write(cluster, partitions);
+    gres = GresConf.write(cluster, "# " + heading);
+    drift = new Drift(site, nodes, gres, new TreeSet<>(cluster.read));
   }
 
   public Map<String, String> files() throws InputException {
-    String release = cluster.options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05");
-    String heading = Site.HEADING + " for Slurm " + release + ".\n";
     Map<String, String> files = new LinkedHashMap<>();
     if (cluster.options.newCluster().isPresent()) {
       files.put(
@@ -58,9 +67,9 @@ public final class ConfigWriter {
                   .replace("@NAME@", cluster.options.newCluster().get())
                   .replace("@CONTROLLER@", controller()));
     }
-    files.put("gres.conf", GresConf.write(cluster, "# " + heading));
-    files.put("nodes.conf", "# " + heading + NodesConf.write(cluster, partitions));
-    files.put("cluster.conf", "# " + heading + settings.text());
+    files.put("gres.conf", gres);
+    files.put(cluster.nodesFile, nodes);
+    files.put(cluster.settingsFile, "# " + heading + settings.text());
     if (cluster.site.cgroupConf().isEmpty()) {
       files.put("cgroup.conf", ConfText.resource("cgroup.conf"));
     }
@@ -72,7 +81,9 @@ public final class ConfigWriter {
     for (String name : List.of("check_job.sh", "pam_slurm_adopt.txt")) {
       files.put(name, ConfText.resource(name));
     }
-    files.put("README.txt", InstallSteps.write(cluster, partitions, advice, files.keySet()));
+    files.put(
+        "README.txt",
+        InstallSteps.write(cluster, partitions, advice, drift.rebuiltHosts(), files.keySet()));
     return files;
   }
 
@@ -89,6 +100,7 @@ public final class ConfigWriter {
 
   public List<String> warnings() {
     List<String> warnings = ConfigWarnings.of(cluster);
+    partitions.forEach(partition -> warnings.addAll(partition.changedDefaults(cluster.site)));
     warnings.addAll(advice.conflicts);
     if (!advice.edits.isEmpty()) {
       warnings.add(
@@ -99,9 +111,8 @@ public final class ConfigWriter {
     return warnings;
   }
 
-  /** Returns the hosts that have new lines. */
-  public Collection<String> readHosts() {
-    return new TreeSet<>(cluster.read);
+  public List<SlurmConfig.Change> changes() {
+    return drift.changes();
   }
 
   /** Returns why each host that was to be read has no new lines. */

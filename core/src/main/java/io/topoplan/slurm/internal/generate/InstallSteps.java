@@ -1,6 +1,5 @@
 package io.topoplan.slurm.internal.generate;
 
-import com.google.common.collect.Sets;
 import io.topoplan.internal.SafeText;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.internal.node.NodeSettings;
@@ -8,6 +7,7 @@ import io.topoplan.slurm.internal.site.Site;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -27,14 +27,19 @@ final class InstallSteps {
   }
 
   static String write(
-      Cluster cluster, List<Partition> partitions, SiteAdvice advice, Set<String> files) {
+      Cluster cluster,
+      List<Partition> partitions,
+      SiteAdvice advice,
+      Set<String> rebuilt,
+      Set<String> files) {
     InstallSteps steps = new InstallSteps(cluster, files);
     steps.text.append(
         "# How to install these files. topoplan changes nothing on the system by itself.\n");
     if (cluster.options.newCluster().isPresent()) {
       steps.forNewCluster();
     } else {
-      steps.forRunningCluster(advice);
+      steps.forRunningCluster(
+          advice, cluster.site.path().isEmpty() ? "" : HostList.collapse(rebuilt));
     }
     steps.check(partitions);
     if (!advice.conflicts.isEmpty()) {
@@ -79,7 +84,7 @@ final class InstallSteps {
         "On each node:", "install -d /var/lib/slurm/slurmd", "systemctl enable --now munge slurmd");
   }
 
-  private void forRunningCluster(SiteAdvice advice) {
+  private void forRunningCluster(SiteAdvice advice, String changing) {
     Site site = cluster.site;
     if (site.path().isEmpty()) {
       step(
@@ -88,12 +93,65 @@ final class InstallSteps {
               + " or proctrack plugin ends running jobs.");
     }
     step("Keep a copy of the folder that slurm.conf is in.");
-    if (!changing().isEmpty()) {
+    String leaving = site.path().isEmpty() ? "" : HostList.collapse(cluster.removed);
+    String drained =
+        Stream.of(changing, leaving)
+            .filter(hosts -> !hosts.isEmpty())
+            .collect(Collectors.joining(","));
+    if (!drained.isEmpty()) {
       step(
-          "Drain the nodes that Slurm has already, and wait until no job runs on them. Jobs do not"
+          "Drain the nodes that change or leave, and wait until no job runs on them. Jobs do not"
               + " survive a change of their node's GPUs or sockets.",
-          "scontrol update NodeName='" + changing() + "' State=DRAIN Reason=topoplan",
-          "squeue -w '" + changing() + "'");
+          "scontrol update NodeName='" + drained + "' State=DRAIN Reason=topoplan",
+          "squeue -w '" + drained + "'");
+    }
+    installScript(site);
+    step(
+        "Stop slurmctld. Running jobs go on, and no new one starts on a half-changed cluster.",
+        "systemctl stop slurmctld");
+    List<String> confs =
+        files.stream()
+            .filter(
+                name ->
+                    name.endsWith(".conf")
+                        && !(name.equals("cgroup.conf") && site.path().isPresent()))
+            .toList();
+    step(
+        "Copy "
+            + String.join(", ", confs)
+            + " beside slurm.conf."
+            + (site.gres().isPresent() && site.path().isPresent()
+                ? " This gres.conf has your lines too, so it replaces yours."
+                : "")
+            + " The last lines of slurm.conf must be:",
+        "Include " + cluster.settingsFile,
+        "Include " + cluster.nodesFile);
+    if (!advice.edits.isEmpty()) {
+      step("Edit your files. The line numbers are those from before any edit.");
+      advice.edits.forEach(edit -> paragraph("   - ", edit));
+    }
+    step(
+        "Copy the folder to every node"
+            + (advice.withOwnGres.isEmpty()
+                ? ""
+                : ", but leave gres.conf as it is on " + HostList.collapse(advice.withOwnGres))
+            + ". Restart slurmd on all of them, the old ones too, and then"
+            + " start slurmctld. A daemon that does not know of every node cannot pass messages"
+            + " on.",
+        "systemctl restart slurmd",
+        "systemctl start slurmctld");
+    if (!changing.isEmpty()) {
+      step(
+          "Put the drained nodes back.",
+          "scontrol update NodeName='" + changing + "' State=RESUME");
+    }
+  }
+
+  private void installScript(Site site) {
+    if (cluster.usesConsTres() && !site.has("JobSubmitPlugins", "job_submit/lua")) {
+      step(
+          "See that Slurm has its Lua plugin. slurmctld will not start without it.",
+          "ls \"$(scontrol show config | sed -n 's/^PluginDir *= //p')\"/job_submit_lua.so");
     }
     if (files.contains(ConfigWriter.OWN_SCRIPT)) {
       String beside =
@@ -111,47 +169,8 @@ final class InstallSteps {
     } else if (files.contains(ConfigWriter.SCRIPT)) {
       step(
           "On the controller, copy job_submit.lua beside slurm.conf. This comes first, since"
-              + " slurmctld does not start without it. Nor does it without the Lua plugin, which"
-              + " this finds:",
-          "ls \"$(scontrol show config | sed -n 's/^PluginDir *= //p')\"/job_submit_lua.so");
+              + " slurmctld does not start without it.");
     }
-    step(
-        "Stop slurmctld. Running jobs go on, and no new one starts on a half-changed cluster.",
-        "systemctl stop slurmctld");
-    List<String> confs = files.stream().filter(name -> name.endsWith(".conf")).toList();
-    step(
-        "Copy "
-            + String.join(", ", confs)
-            + " beside slurm.conf."
-            + (site.gres().isPresent() && site.path().isPresent()
-                ? " This gres.conf has your lines too, so it replaces yours."
-                : "")
-            + " The last lines of slurm.conf must be:",
-        "Include cluster.conf",
-        "Include nodes.conf");
-    if (!advice.edits.isEmpty()) {
-      step("Edit your files. The line numbers are those from before any edit.");
-      advice.edits.forEach(edit -> paragraph("   - ", edit));
-    }
-    step(
-        "Copy the folder to every node. Restart slurmd on all of them, the old ones too, and then"
-            + " start slurmctld. A daemon that does not know of every node cannot pass messages"
-            + " on.",
-        "systemctl restart slurmd",
-        "systemctl start slurmctld");
-    if (!changing().isEmpty()) {
-      step(
-          "Put the drained nodes back.",
-          "scontrol update NodeName='" + changing() + "' State=RESUME");
-    }
-  }
-
-  /** Returns the hosts that get new lines although the cluster has them already. */
-  private String changing() {
-    return cluster.site.path().isEmpty()
-        ? ""
-        : HostList.collapse(
-            Sets.filter(cluster.read, host -> cluster.site.filesOf(host).hosts().contains(host)));
   }
 
   private void check(List<Partition> partitions) {

@@ -2,6 +2,8 @@ package io.topoplan.slurm.internal.generate;
 
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
 import io.topoplan.model.internal.RangeList;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
@@ -11,6 +13,7 @@ import io.topoplan.slurm.internal.site.NodeFiles;
 import io.topoplan.slurm.internal.site.NodeLines;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -69,7 +72,25 @@ final class NodesConf {
         partition ->
             text.append(ConfText.pairs(writer.partition(partition, ours.size() == 1)))
                 .append('\n'));
-    return text.toString();
+    return text + ConfText.sitesOwn(writer.added());
+  }
+
+  /** Returns the lines that the site has added to the earlier file, without hosts that are gone. */
+  private List<String> added() {
+    List<String> lines =
+        new ArrayList<>(Lists.transform(site.earlier().otherLines(), ConfigLine::text));
+    for (ConfigLine line : site.earlier().partitionLines()) {
+      if (!Partitions.isGenerated(line)) {
+        List<String> names = HostList.expand(line.get("Nodes").orElse(""));
+        Map<String, String> pairs = SiteKeys.carried(line, site, key -> false);
+        if (!Collections.disjoint(names, cluster.removed)) {
+          String left = HostList.collapse(Sets.difference(Set.copyOf(names), cluster.removed));
+          pairs.replaceAll((key, value) -> key.equalsIgnoreCase("Nodes") ? left : value);
+        }
+        lines.add(ConfText.pairs(pairs));
+      }
+    }
+    return lines;
   }
 
   private boolean inherits(String key) {

@@ -2,6 +2,7 @@ package io.topoplan.slurm.internal.generate;
 
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.internal.site.Site;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,6 +46,23 @@ record Partition(
           String.valueOf(Share.least(share.memoryPerCpu(), limit(site, "MaxMemPerCPU"))));
     }
     return pairs;
+  }
+
+  /** Names each default that an earlier file gives otherwise, as after an edit by hand. */
+  List<String> changedDefaults(Site site) {
+    List<String> changes = new ArrayList<>();
+    defaults(site)
+        .forEach(
+            (key, value) ->
+                line.filter(unused -> !isSites)
+                    .flatMap(earlier -> earlier.get(key))
+                    .filter(old -> !old.equals(value))
+                    .ifPresent(
+                        old ->
+                            changes.add(
+                                "Partition %s: %s changes from %s to %s."
+                                    .formatted(name, key, old, value))));
+    return changes;
   }
 
   /** Returns a number that the partition has, inherits or takes from the cluster, or else 0. */

@@ -11,6 +11,7 @@ import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.internal.site.NodeFiles;
+import io.topoplan.slurm.internal.site.NodeLines;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -46,7 +47,9 @@ final class Partitions {
     // The largest kind has the first claim to an existing name.
     kinds.sort(comparingInt(kind -> -hosts(kind).size()));
     kinds.forEach(kind -> partitions.add(kind, kinds));
-    cluster.site.earlier().partitionLines().forEach(partitions::keep);
+    cluster.site.earlier().partitionLines().stream()
+        .filter(Partitions::isGenerated)
+        .forEach(partitions::keep);
     return List.copyOf(new TreeMap<>(partitions.byName).values());
   }
 
@@ -78,23 +81,22 @@ final class Partitions {
     List<String> hosts = hosts(kind);
     boolean hasGpus = kind.get(0).kind().hasGpus();
     Optional<String> given = cluster.options.partition().filter(unused -> hasGpus);
+    Optional<ConfigLine> earlier =
+        unclaimed(site.earlier())
+            .filter(Partitions::isGenerated)
+            .filter(
+                each -> given.map(name -> (nameOf(each) + "-").startsWith(name + "-")).orElse(true))
+            .filter(each -> isKindOf(each, kind))
+            .findFirst();
     Optional<ConfigLine> sites =
         unclaimed(site.own())
-            .filter(line -> given.map(nameOf(line)::equals).orElseGet(() -> isFor(line, hosts)))
+            .filter(
+                line ->
+                    given
+                        .map(nameOf(line)::equals)
+                        .orElseGet(() -> earlier.isEmpty() && isFor(line, hosts)))
             .findFirst();
-    Optional<ConfigLine> line =
-        sites.or(
-            () ->
-                unclaimed(site.earlier())
-                    .filter(
-                        each ->
-                            given
-                                .map(name -> (nameOf(each) + "-").startsWith(name + "-"))
-                                .orElse(true))
-                    .filter(
-                        each ->
-                            !Collections.disjoint(site.earlier().members(each, Set.of()), hosts))
-                    .findFirst());
+    Optional<ConfigLine> line = sites.or(() -> earlier);
     String name = line.map(Partitions::nameOf).orElseGet(() -> newName(kind, kinds));
     Share share =
         kind.stream()
@@ -104,10 +106,37 @@ final class Partitions {
     byName.put(name, new Partition(name, kind, hosts, share, hasGpus, line, sites.isPresent()));
   }
 
+  /** Tells an earlier run's partitions from those that the site has added to the same file. */
+  static boolean isGenerated(ConfigLine partition) {
+    return partition.get("DefCpuPerGPU").isPresent() || nameOf(partition).matches("cpu(-\\d+)?");
+  }
+
+  /**
+   * Returns whether an earlier partition has one of these hosts, or unread ones that are like them.
+   */
+  private boolean isKindOf(ConfigLine partition, List<NodeGroup> kind) {
+    Set<String> members = site.earlier().members(partition, Set.of());
+    NodeGroup first = kind.get(0);
+    return !Collections.disjoint(members, hosts(kind))
+        || members.stream()
+            .filter(cluster.kept::contains)
+            .limit(1)
+            .flatMap(host -> site.earlier().nodeLine(host).stream())
+            .anyMatch(
+                line -> {
+                  double ratio = Share.number(line.get("RealMemory")) / (double) first.realMemory();
+                  return NodeFiles.items(line.get("Gres")).containsAll(first.gpuGres())
+                      && NodeLines.gpuCount(line) == first.kind().devices().size()
+                      && Share.number(line.get("CPUs"))
+                          == requireNonNull(first.kind().layout()).cpus()
+                      && Math.max(ratio, 1 / ratio) <= ONE_KIND_OF_MEMORY;
+                });
+  }
+
   /** Returns whether a partition of the site's has these hosts, and no others that were read. */
   private boolean isFor(ConfigLine partition, List<String> hosts) {
     Set<String> members = site.own().members(partition, cluster.allHosts());
-    return site.own().hosts().containsAll(hosts)
+    return Sets.union(site.own().hosts(), site.earlier().hosts()).containsAll(hosts)
         && Sets.difference(members, cluster.unusable.keySet()).equals(Set.copyOf(hosts));
   }
 
@@ -154,9 +183,10 @@ final class Partitions {
             .filter(line -> nameOf(line).equals(name))
             .allMatch(
                 line ->
-                    Collections.disjoint(
-                        site.earlier().members(line, Set.of()),
-                        Sets.union(cluster.kept, cluster.read)));
+                    isGenerated(line)
+                        && Collections.disjoint(
+                            site.earlier().members(line, Set.of()),
+                            Sets.union(cluster.kept, cluster.read)));
   }
 
   /** Leaves the hosts that were not read in their partition, with defaults that still fit them. */

@@ -14,10 +14,12 @@ import io.topoplan.slurm.internal.site.NodeFiles;
 import io.topoplan.slurm.internal.site.NodeLines;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 
 /** Says what must be edited in the site's own files, and what in them works against GPU jobs. */
 final class SiteAdvice {
@@ -26,6 +28,11 @@ final class SiteAdvice {
 
   /** The site's choices that stay as they are, each with what it costs. */
   final List<String> conflicts = new ArrayList<>();
+
+  /**
+   * The site's GPU nodes that gres.conf says nothing of, and that so must have one of their own.
+   */
+  final Set<String> withOwnGres = new TreeSet<>();
 
   private final Cluster cluster;
   private final Site site;
@@ -38,12 +45,17 @@ final class SiteAdvice {
       return;
     }
     settings.superseded.forEach(
-        (key, line) -> edit(line, "delete " + key + ". cluster.conf sets it, with your items."));
+        (key, line) ->
+            edit(
+                line,
+                "delete " + key + ". " + cluster.settingsFile + " sets it, with your items."));
     site.own().nodeLines().forEach(this::checkNodeLine);
     site.own().gresLines().forEach(this::checkIncludedGresLine);
     partitions.forEach(this::checkPartition);
     checkNewHosts();
     checkPlugins();
+    checkScript();
+    checkOwnGresFiles();
   }
 
   static List<ConfigLine> partitionsOfAll(Site site) {
@@ -83,12 +95,49 @@ final class SiteAdvice {
       String moved = HostList.collapse(Sets.intersection(Set.copyOf(hosts), replaced));
       edit(
           line,
-          "nodes.conf now defines "
+          cluster.nodesFile
+              + " now defines "
               + moved
               + ", and slurmctld refuses a node twice. "
               + (others.isEmpty()
                   ? "Delete the line."
                   : "Change the line to: " + ConfText.narrowed(line, others)));
+      long offered = NodeLines.number(line, "RealMemory").orElse(Long.MAX_VALUE);
+      cluster.complete().stream()
+          .filter(
+              group -> group.realMemory() > offered && !Collections.disjoint(group.hosts(), hosts))
+          .findFirst()
+          .ifPresent(
+              group ->
+                  conflict(
+                      Optional.of(line),
+                      "RealMemory=%s is less than the hardware has, and becomes %s. To keep memory from jobs, give --reserve-memory."
+                          .formatted(offered, group.realMemory())));
+    }
+  }
+
+  private void checkScript() throws InputException {
+    if (cluster.usesConsTres()
+        && site.hasOwnSubmitScript()
+        && !site.has("JobSubmitPlugins", "job_submit/lua")) {
+      edits.add(
+          "job_submit.lua: it is not in use now, and will be for every job. If you do not want"
+              + " that, move it away and run topoplan again.");
+    }
+  }
+
+  private void checkOwnGresFiles() {
+    for (String host : Sets.difference(site.own().hosts(), cluster.read)) {
+      if (NodeLines.gpuCount(site.own().nodeLine(host).orElseThrow()) > 0
+          && site.own().gresLines(host).isEmpty()) {
+        withOwnGres.add(host);
+      }
+    }
+    if (!withOwnGres.isEmpty()) {
+      conflict(
+          Optional.empty(),
+          "no gres.conf beside it covers the GPUs of %s. Those nodes must keep the gres.conf that they have."
+              .formatted(HostList.collapse(withOwnGres)));
     }
   }
 
@@ -172,8 +221,8 @@ final class SiteAdvice {
     if (!features.isEmpty()) {
       conflict(
           defaults,
-          "%s do not inherit the features %s. Add those that hold for them in nodes.conf."
-              .formatted(names, String.join(",", features)));
+          "the features %s are not passed on to %s. Add those that hold in %s."
+              .formatted(String.join(",", features), names, cluster.nodesFile));
     }
     if (site.has("TopologyPlugin", "topology/tree")
         || site.has("TopologyPlugin", "topology/block")) {
@@ -192,17 +241,26 @@ final class SiteAdvice {
     if (site.has("SlurmdParameters", "l3cache_as_socket")) {
       conflict(
           site.ownLine("SlurmdParameters"),
-          "with l3cache_as_socket, slurmd finds other sockets than nodes.conf gives, and may refuse"
-              + " Cores=. Use numa_node_as_socket, or neither.");
+          "with l3cache_as_socket, slurmd finds other sockets than the node lines give, and may"
+              + " refuse Cores=. Use numa_node_as_socket, or neither.");
     }
     if (!site.has("TaskPlugin", "task/cgroup")) {
       conflict(
           site.ownLine("TaskPlugin"),
-          "without task/cgroup, a job can use GPUs that it was not given. cluster.conf has the"
+          "without task/cgroup, a job can use GPUs that it was not given. "
+              + cluster.settingsFile
+              + " has the"
               + " setting as a comment.");
       return;
     }
     Optional<Source> cgroup = site.cgroupConf();
+    if (cgroup.isEmpty()) {
+      conflict(
+          site.ownLine("TaskPlugin"),
+          "no cgroup.conf lies beside it, and without one a job can use GPUs that it was not given."
+              + " The generated one confines the jobs of every node that gets it, their memory"
+              + " too.");
+    }
     ConfigFile limits = ConfigFile.read(cgroup.orElse(Source.of("cgroup.conf", "")));
     for (String key : List.of("ConstrainDevices", "ConstrainCores")) {
       if (cgroup.isPresent()

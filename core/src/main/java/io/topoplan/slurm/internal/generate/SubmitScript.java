@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.topoplan.internal.SafeText;
 import io.topoplan.slurm.ConfigLine;
+import io.topoplan.slurm.internal.site.NodeLines;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.Collections;
 import java.util.HashSet;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** Fills the job_submit script with the partitions that it may adjust jobs in. */
 final class SubmitScript {
@@ -26,14 +28,15 @@ final class SubmitScript {
       if (partition.hasGpus() && SiteAdvice.takesOurDefaults(partition, cluster)) {
         entries.put(
             partition.name(),
-            "gpus = %s, socket_gpus = %s, cores = %s, threads = %s, memory = %s, links = %s"
+            "gpus = %s, socket_gpus = %s, cores = %s, threads = %s, memory = %s, links = %s, types = %s"
                 .formatted(
                     share.gpus(),
                     share.socketGpus(),
                     share.cores(),
                     share.cpus(),
                     share.memory(),
-                    share.links()));
+                    share.links(),
+                    types(partition, site)));
       }
     }
     // Links= holds in every partition that has the node.
@@ -61,6 +64,16 @@ final class SubmitScript {
                     entry ->
                         "  [" + literal(entry.getKey()) + "] = { " + entry.getValue() + " },\n")
                 .collect(joining()));
+  }
+
+  private static String types(Partition partition, Site site) {
+    Set<String> types = new TreeSet<>();
+    partition.groups().forEach(group -> types.addAll(group.types()));
+    partition.hosts().stream()
+        .filter(host -> partition.groups().isEmpty())
+        .flatMap(host -> site.earlier().nodeLine(host).stream())
+        .forEach(line -> types.addAll(NodeLines.gpuCounts(line).keySet()));
+    return literal(String.join(",", types));
   }
 
   private static List<String> names(List<Partition> partitions, boolean withGpus) {

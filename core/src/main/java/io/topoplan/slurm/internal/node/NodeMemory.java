@@ -60,15 +60,10 @@ public record NodeMemory(long read, long forSlurm, boolean given) {
         && realMemory <= forSlurm * (given ? 1 : SAME_MEMORY);
   }
 
-  /** Returns whether Slurm would take the node with this RealMemory. */
-  public boolean reaches(long realMemory) {
-    return !given && realMemory <= read;
-  }
-
   /**
    * Returns whether an earlier RealMemory is still right, as the memory has changed only a little.
    */
   public boolean stillFits(long realMemory) {
-    return reaches(realMemory) && realMemory * SAME_MEMORY * SAME_MEMORY >= forSlurm;
+    return !given && realMemory <= read && realMemory * SAME_MEMORY * SAME_MEMORY >= forSlurm;
   }
 }

@@ -11,6 +11,7 @@ import io.topoplan.internal.SafeText;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Parses a file, and those that it includes, into the lines of a {@link ConfigFile}. */
@@ -81,12 +83,27 @@ public final class ConfigParser {
     }
     Source included;
     try {
-      included = Source.read(topFile.resolveSibling(name.replace("%c", clusterName)));
+      included = Source.read(locate(topFile, name.replace("%c", clusterName)));
     } catch (InputException | InvalidPathException e) {
       throw new InputException(source.name(), number, "cannot include " + e.getMessage());
     }
     parse(included);
     depth--;
+  }
+
+  /**
+   * Returns an included file. In a copy of a configuration, an absolute path leads nowhere, and its
+   * last parts are looked for beside the top file.
+   */
+  private static Path locate(Path top, String name) {
+    Path named = top.resolveSibling(name);
+    return Files.exists(named) || !Path.of(name).isAbsolute()
+        ? named
+        : IntStream.range(0, named.getNameCount())
+            .mapToObj(first -> top.resolveSibling(named.subpath(first, named.getNameCount())))
+            .filter(Files::isRegularFile)
+            .findFirst()
+            .orElse(named);
   }
 
   private static Map<String, String> pairs(Source source, int number, String text)

@@ -16,6 +16,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * Compares the existing configuration with a generated one, host by host. Lines that the site wrote
@@ -31,22 +33,29 @@ public final class Drift {
   private final NodeFiles generated;
   private final Map<Change, List<String>> hostsByChange = new LinkedHashMap<>();
 
-  private Drift(Site site, NodeFiles generated) {
+  private final Set<String> rebuilt = new TreeSet<>();
+
+  /** Compares these hosts' existing lines with those in a generated nodes.conf and gres.conf. */
+  public Drift(Site site, String nodes, String gres, Collection<String> hosts)
+      throws InputException {
     this.site = site;
-    this.generated = generated;
+    this.generated = new NodeFiles(lines("nodes.conf", nodes), lines("gres.conf", gres));
+    String nodesFile = site.nameFor("nodes.conf");
+    for (String host : hosts) {
+      compareNode(host).forEach(text -> add(nodesFile, text, host));
+      compareGres(host).forEach(text -> add("gres.conf", text, host));
+      NodeFiles existing = site.filesOf(host);
+      if (existing.hosts().contains(host)
+          && !shape(existing, host).equals(shape(generated, host))) {
+        rebuilt.add(host);
+      }
+    }
   }
 
-  /** Returns the changes for these hosts. Hosts with the same change share one. */
-  public static List<Change> of(Site site, Map<String, String> files, Collection<String> hosts)
-      throws InputException {
-    Drift drift =
-        new Drift(site, new NodeFiles(lines(files, "nodes.conf"), lines(files, "gres.conf")));
-    for (String host : hosts) {
-      drift.compareNode(host).forEach(text -> drift.add("nodes.conf", text, host));
-      drift.compareGres(host).forEach(text -> drift.add("gres.conf", text, host));
-    }
+  /** Returns the changes. Hosts with the same change share one. */
+  public List<Change> changes() {
     List<Change> changes = new ArrayList<>();
-    drift.hostsByChange.forEach(
+    hostsByChange.forEach(
         (change, own) ->
             changes.add(
                 new Change(
@@ -55,10 +64,26 @@ public final class Drift {
     return changes;
   }
 
+  /** Returns the existing hosts whose cores or GPUs change, which running jobs do not survive. */
+  public Set<String> rebuiltHosts() {
+    return rebuilt;
+  }
+
+  private static List<Object> shape(NodeFiles files, String host) {
+    Optional<ConfigLine> node = files.nodeLine(host);
+    return List.of(
+        node.flatMap(NodeLines::sockets),
+        node.flatMap(line -> line.get("CoresPerSocket")),
+        node.flatMap(line -> line.get("ThreadsPerCore")),
+        node.map(NodeLines::gpuCounts),
+        devices(files.gresLines(host)).stream()
+            .map(device -> List.of(device.file(), device.line().get("Cores")))
+            .toList());
+  }
+
   /** Parses a generated file, but for the site's includes, which cannot be followed from a text. */
-  private static List<ConfigLine> lines(Map<String, String> files, String name)
-      throws InputException {
-    String text = files.getOrDefault(name, "").replaceAll("(?im)^\\s*include\\s.*", "");
+  private static List<ConfigLine> lines(String name, String whole) throws InputException {
+    String text = whole.replaceAll("(?im)^\\s*include\\s.*", "");
     return ConfigFile.read(Source.of(name, text)).lines();
   }
 
@@ -100,7 +125,7 @@ public final class Drift {
     List<ConfigLine> after = generated.gresLines(host);
     boolean lenient = site.own().hosts().contains(host);
     if (!detector(before).equals(detector(after))) {
-      return lenient && !detector(before).equals("off")
+      return lenient
           ? List.of()
           : contrast(
                   "AutoDetect", Optional.of(detector(before)), Optional.of(detector(after)), false)

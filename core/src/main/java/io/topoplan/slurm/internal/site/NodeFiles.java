@@ -58,6 +58,13 @@ public final class NodeFiles {
     return startingWith("partitionname");
   }
 
+  /** Returns the lines that define neither nodes nor partitions. */
+  public List<ConfigLine> otherLines() {
+    return lines.stream()
+        .filter(line -> !line.keys().get(0).matches("nodename|partitionname"))
+        .toList();
+  }
+
   public List<ConfigLine> gresLines() {
     return gres;
   }

@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -55,10 +56,11 @@ public final class Site {
   }
 
   /**
-   * Reads a cluster's slurm.conf with the files beside it, and a folder of generated files. The
-   * folder's count only if slurm.conf includes no generated nodes.conf.
+   * Reads a cluster's slurm.conf with the files beside it, and an earlier run's files, which are
+   * found by their names. Those count only if slurm.conf includes no generated nodes.conf.
    */
-  public static Site read(@Nullable Path path, @Nullable Path folder) throws InputException {
+  public static Site read(@Nullable Path path, @Nullable Function<String, Path> folder)
+      throws InputException {
     ConfigFile slurmConf = path == null ? null : ConfigFile.read(path);
     List<ConfigLine> all = slurmConf == null ? List.of() : slurmConf.lines();
     checkHostLists(all);
@@ -72,8 +74,9 @@ public final class Site {
       return new Site(
           path, slurmConf, ownLines, own, new NodeFiles(nodes, own.gresLines()), settings, gres);
     }
-    Source earlierGres = readIfGenerated(folder.resolve("gres.conf"));
-    List<ConfigLine> earlierNodes = lines(readIfGenerated(folder.resolve("nodes.conf")));
+    Source earlierGres = readIfGenerated(folder.apply("gres.conf"));
+    List<ConfigLine> earlierNodes =
+        lines(readIfGenerated(folder.apply(freeName(path, "nodes.conf"))));
     checkHostLists(earlierNodes);
     return new Site(
         path,
@@ -81,8 +84,20 @@ public final class Site {
         ownLines,
         own,
         new NodeFiles(earlierNodes, lines(earlierGres)),
-        path == null ? lines(readIfGenerated(folder.resolve("cluster.conf"))) : settings,
+        path == null ? lines(readIfGenerated(folder.apply("cluster.conf"))) : settings,
         path == null ? earlierGres : gres);
+  }
+
+  private static String freeName(@Nullable Path slurmConf, String usual) throws InputException {
+    Path beside = slurmConf == null ? null : slurmConf.resolveSibling(usual);
+    return beside != null && Files.exists(beside) && readIfGenerated(beside) == null
+        ? "topoplan-" + usual
+        : usual;
+  }
+
+  /** Returns the name for a generated file: the usual one, unless a file of the site's has that. */
+  public String nameFor(String usual) throws InputException {
+    return freeName(path, usual);
   }
 
   private static void checkHostLists(List<ConfigLine> lines) throws InputException {
@@ -98,7 +113,7 @@ public final class Site {
   private static List<ConfigLine> includedFrom(List<ConfigLine> lines, String name)
       throws InputException {
     for (String source : lines.stream().map(ConfigLine::source).distinct().toList()) {
-      if (Path.of(source).endsWith(name) && readIfGenerated(Path.of(source)) != null) {
+      if (source.endsWith(name) && readIfGenerated(Path.of(source)) != null) {
         return lines.stream().filter(line -> line.source().equals(source)).toList();
       }
     }
@@ -166,6 +181,11 @@ public final class Site {
     return earlierSettings.stream()
         .flatMap(line -> NodeFiles.items(line.get(key)).stream())
         .toList();
+  }
+
+  /** Returns the lines of the earlier cluster.conf. */
+  public List<ConfigLine> earlierSettings() {
+    return earlierSettings;
   }
 
   /** Returns whether the running cluster has this item in a global setting, in any letter case. */

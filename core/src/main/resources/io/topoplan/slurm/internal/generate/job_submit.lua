@@ -2,7 +2,8 @@
 -- job_submit.lua, or after a site's own script that loads it with dofile.
 
 -- For each partition: the GPUs of a node and of a socket; the cores, threads and MiB for each GPU;
--- and whether it matters which GPUs of a node a job gets. Jobs in other partitions are left alone.
+-- whether it matters which GPUs of a node a job gets; and the GPUs' types. Jobs in other partitions
+-- are left alone.
 local PARTITIONS = {
 @PARTITIONS@}
 -- Where jobs go that name no partition, if the cluster has no default.
@@ -38,12 +39,27 @@ local function gpu_request(job)
   return request
 end
 
+-- Returns those of these partitions whose nodes have the GPUs, or all of them if none has.
+local function that_fit(names, request)
+  local wanted = string.match(request.name, "^gres.gpu:(.+)")
+  local fitting = {}
+  for name in string.gmatch(names, "[^,]+") do
+    local each = PARTITIONS[name]
+    if not (each and each.types) or (
+      (not wanted or string.find("," .. each.types .. ",", "," .. wanted .. ",", 1, true))
+      and (request.field ~= "tres_per_node" or (request.count or 0) <= each.gpus)) then
+      fitting[#fitting + 1] = name
+    end
+  end
+  return text(table.concat(fitting, ",")) or names
+end
+
 local function partition_names(job, partitions, request)
   if text(job.partition) then return job.partition end
   for name, each in pairs(partitions) do
     if each.flag_default ~= 0 then return name end
   end
-  local ours = request and FOR_GPU_JOBS or FOR_OTHER_JOBS
+  local ours = request and FOR_GPU_JOBS and that_fit(FOR_GPU_JOBS, request) or FOR_OTHER_JOBS
   if ours then job.partition = ours end
   return ours
 end
@@ -54,7 +70,8 @@ local function common_share(names)
   for name in string.gmatch(names or "", "[^,]+") do
     local each = PARTITIONS[name]
     if not each then return nil end
-    share = share or {}
+    share = share or { threads = each.threads, memory = each.memory }
+    share.varies = share.varies or share.threads ~= each.threads or share.memory ~= each.memory
     for _, key in ipairs({ "gpus", "socket_gpus", "cores", "threads", "memory" }) do
       share[key] = math.min(share[key] or math.huge, each[key] or 0)
     end
@@ -101,14 +118,28 @@ local function fit_default_cpus(job, request, share)
   if share.threads == 0 or text(job.cpus_per_tres) or short(job.cpus_per_task) then return end
   local cpus = cpus_for_each_gpu(job, share)
   if request.count and cpus_asked_for(job, request) > cpus then
+    -- From 24.11, one task never gets a --mincpus that is larger than its GPU's socket.
+    local alone = task_count(job) <= (long(job.min_nodes) or 1) and not short(job.ntasks_per_tres)
+    set_cpus_per_task(job, alone and short(job.pn_min_cpus) or 1)
+  elseif short(job.ntasks_per_socket) then
+    -- Slurm finds no room for such tasks if it must give them CPUs for each GPU, or several each.
     set_cpus_per_task(job, 1)
   elseif request.count and job.threads_per_core == 1 and task_count(job) > 1
     and string.find(request.name, "^gres:") then
     -- The releases that spell it so would never start this job with CPUs for each GPU.
     local gpus_for_each = math.min(gpu_count(job, request) / task_count(job), share.gpus / (short(job.ntasks_per_node) or 1))
     set_cpus_per_task(job, math.max(1, math.floor(cpus * gpus_for_each)))
-  elseif cpus > 0 and cpus < share.threads then
+  elseif cpus > 0 and (cpus < share.threads or share.varies) then
     job.cpus_per_tres = string.match(request.name, "^gres.gpu") .. ":" .. cpus
+  end
+end
+
+-- From 24.11, a job that may run in several partitions keeps the first one's defaults in the others,
+-- and waits for ever where they do not fit.
+local function fit_default_memory(job, request, share)
+  if share.varies and share.memory > 0
+    and not (text(job.mem_per_tres) or job.min_mem_per_node or job.min_mem_per_cpu) then
+    job.mem_per_tres = string.match(request.name, "^gres.gpu") .. ":" .. share.memory
   end
 end
 
@@ -128,7 +159,7 @@ end
 -- Asks outright for the CPUs that come with a job's GPUs. Slurm 26.05 counts the GPUs of nodes that
 -- it has passed over towards --gpus, then sets too few cores aside, and leaves the job waiting.
 local function state_cpus(job, gpus, share)
-  if short(job.cpus_per_task) then return end
+  if short(job.cpus_per_task) or short(job.ntasks_per_tres) then return end
   local each = tonumber(string.match(job.cpus_per_tres or "", "%d+$") or share.threads)
   job.pn_min_cpus = math.max(short(job.pn_min_cpus) or 1, gpus * each)
 end
@@ -139,11 +170,11 @@ local function keep_together(job, request, share)
   local field = request.field
   if not request.count or field == "tres_per_socket" then return end
   local gpus = gpu_count(job, request)
-  if gpus < 2 or not is_for_one_node(job, request, gpus, share) then return end
+  if gpus < 1 or gpus * task_count(job) < 2 or not is_for_one_node(job, request, gpus, share) then return end
   -- Before 26.05, enforced binding refuses --gpus for more than one socket has.
   if (BINDS_EVERY_JOB or has_flag(job, slurm.GRES_ENFORCE_BIND)) and gpus > share.socket_gpus then return end
   job.min_nodes, job.max_nodes = 1, 1
-  if share.links and field ~= "tres_per_job" and not text(job.tres_per_job) then
+  if share.links and gpus > 1 and field ~= "tres_per_job" and not text(job.tres_per_job) then
     job[field] = table.concat(request.others, ",")
     job.tres_per_job = request.name .. ":" .. gpus
     state_cpus(job, gpus, share)
@@ -161,6 +192,7 @@ function slurm_job_submit(job, partitions, uid)
   if request and share then
     fit_default_cpus(job, request, share)
     keep_together(job, request, share)
+    fit_default_memory(job, request, share)
   end
   return verdict
 end
