@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
-import com.google.common.math.Quantiles;
 import io.topoplan.Fixtures;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -19,7 +18,6 @@ import java.io.OutputStream;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.regex.Pattern;
@@ -27,7 +25,6 @@ import java.util.regex.Pattern;
 /** Times the commands that read a fleet, beside another build's, each through its launcher. */
 final class FleetBenchmark {
   private static final int NODES = 1000;
-  private static final int ROUNDS = 3;
 
   /** One node in this many has PCIe links at half their width. */
   private static final int FAULTY = 100;
@@ -45,14 +42,8 @@ final class FleetBenchmark {
     writeFleets(folder);
     for (String fleet : List.of("server", "vm")) {
       for (String command : List.of("slurm", "audit")) {
-        List<Double> before = new ArrayList<>();
-        List<Double> now = new ArrayList<>();
-        for (int round = 0; round < ROUNDS; round++) {
-          before.add(seconds(release, command, folder.resolve(fleet)));
-          now.add(seconds(Fixtures.ROOT, command, folder.resolve(fleet)));
-        }
-        double old = Quantiles.median().compute(before);
-        double ours = Quantiles.median().compute(now);
+        double old = seconds(release, command, folder.resolve(fleet));
+        double ours = seconds(Fixtures.ROOT, command, folder.resolve(fleet));
         table.add(fleet, command, old, ours, old / ours);
       }
     }

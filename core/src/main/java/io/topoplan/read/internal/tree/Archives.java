@@ -14,6 +14,7 @@ import java.io.OutputStream;
 import java.math.RoundingMode;
 import java.nio.file.attribute.FileTime;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.zip.GZIPOutputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
@@ -123,7 +124,8 @@ public final class Archives {
     GZIPOutputStream gzip = new GZIPOutputStream(out);
     TarArchiveOutputStream tar = new TarArchiveOutputStream(gzip, UTF_8.name());
     tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
-    for (Map.Entry<String, FileTree.Type> item : tree.types.tailMap("\0").entrySet()) {
+    for (Map.Entry<String, FileTree.Type> item :
+        new TreeMap<>(tree.types).tailMap("\0").entrySet()) {
       String path = item.getKey();
       FileTree.Type type = item.getValue();
       TarArchiveEntry entry =

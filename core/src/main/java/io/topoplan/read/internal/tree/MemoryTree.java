@@ -8,12 +8,10 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.SortedMap;
-import java.util.TreeMap;
 
 /** A tree held in memory: an archive that was read, or a capture that is being made. */
 public final class MemoryTree extends FileTree {
-  final SortedMap<String, Type> types = new TreeMap<>(Map.of("", Type.FOLDER));
+  final Map<String, Type> types = new HashMap<>(Map.of("", Type.FOLDER));
 
   /** A file's bytes, or a link's target. */
   private final Map<String, byte[]> contents = new HashMap<>();
