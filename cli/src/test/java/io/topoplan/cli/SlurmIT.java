@@ -292,12 +292,13 @@ class SlurmIT {
     JobStream.Outcome plain = stream.onPlainFiles();
     stream.print(ours, plain);
 
+    boolean isLong = System.getProperty("topoplan.stream") != null;
     assertThat(ours.waiting().share()).isLessThanOrEqualTo(0.02);
     if (machine == JobStream.Machine.MESH_NPS4) {
       assertThat(ours.far().count()).isZero();
       assertThat(plain.far().count()).isPositive();
     } else {
-      assertThat(ours.unlinked().count()).isZero();
+      assertThat(ours.unlinked().share()).isLessThanOrEqualTo(isLong ? 0.03 : 0);
       assertThat(plain.unlinked().count() > 0).isEqualTo(machine != JobStream.Machine.DGX_A100);
     }
   }

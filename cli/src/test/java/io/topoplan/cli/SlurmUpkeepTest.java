@@ -17,6 +17,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What an administrator does after the first run: add nodes, lose some, and check for drift. */
 class SlurmUpkeepTest {
@@ -146,6 +147,41 @@ class SlurmUpkeepTest {
     assertThat(slurm(installed, "--nodes=n[1-2]", "--check").status()).isZero();
     assertThat(slurm(installed, "--nodes=n3").out()).contains("PartitionName=gpu Nodes=n[1-3]");
     assertThat(slurm(installed).out()).doesNotContain("DRAIN");
+  }
+
+  @Test
+  void filesThatWereNeverInstalledDoNotCountAsTheClusters() throws IOException {
+    String running = siteWith("TopologyPlugin=topology/tree\nNodeName=n1 Sockets=2 Gres=gpu:8\n");
+    inFolder(running);
+    String steps = Files.readString(conf.resolve("README.txt"));
+
+    inFolder(running, "--force");
+    assertThat(conf.resolve("README.txt")).hasContent(steps);
+    assertThat(inFolder(running, "--check").out()).contains("is not installed");
+    inFolder(running, "--force", "--nodes", "n[2-3]");
+    assertThat(conf.resolve("nodes.conf")).content().doesNotContain("NodeName=n1", "NodeName=n[1");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"slurm.conf", "cgroup.conf", "job_submit.lua"})
+  void anEditedFileOfANewClusterIsNotReplaced(String name) throws IOException {
+    inFolder("--new-cluster", "lab");
+    String edited = Files.readString(conf.resolve(name)) + "Mine=1\n";
+    Files.writeString(conf.resolve(name), edited);
+
+    assertThat(inFolder("--new-cluster", "lab", "--force").err()).contains(name + " was edited");
+    assertThat(conf.resolve(name)).hasContent(edited);
+    assertThat(conf.resolve(name + ".new")).exists();
+  }
+
+  @Test
+  void rulesThatWereAddedToTheInstalledScriptAreNotReplaced() throws IOException {
+    inFolder("--new-cluster", "lab");
+    Files.writeString(conf.resolve("job_submit.lua"), "mine = 1\n", StandardOpenOption.APPEND);
+
+    assertThat(slurm("--slurm-conf", conf.resolve("slurm.conf").toString()).out())
+        .contains("---- topoplan.lua ----", "Delete all but your own")
+        .doesNotContain("---- job_submit.lua ----");
   }
 
   @Test

@@ -50,6 +50,9 @@ final class Cluster {
   /** The hosts of an earlier run that are dropped on request. */
   final Set<String> removed;
 
+  /** The hosts that were to be dropped, and are on the site's own lines. */
+  final Set<String> removedFromSite;
+
   /** Why each host that should have been read gets no new lines. */
   final SortedMap<String, String> unusable;
 
@@ -84,7 +87,11 @@ final class Cluster {
         read.add(host.name());
       }
     }
-    Set<String> unread = Sets.difference(site.earlier().hosts(), read);
+    // A host that the site defines keeps that line, whatever a run that was never installed wrote.
+    Set<String> unread =
+        Sets.difference(site.earlier().hosts(), Sets.union(read, site.own().hosts()));
+    removedFromSite =
+        Set.copyOf(Sets.filter(Sets.difference(site.own().hosts(), read), isRemoved::test));
     removed = Set.copyOf(Sets.filter(unread, isRemoved::test));
     kept = new TreeSet<>(Sets.difference(unread, removed));
     blockingNuma =

@@ -167,10 +167,10 @@ final class ClusterConf {
   private void choosePlugin(String key, String value, String comment) {
     decided.add(Ascii.toLowerCase(key));
     String decisive = value.substring(value.lastIndexOf(',') + 1);
-    if (site.path().isEmpty()) {
-      set(key, value, comment);
-    } else if (!site.earlierItems(key).isEmpty()) {
+    if (!site.earlierItems(key).isEmpty()) {
       set(key, String.join(",", site.earlierItems(key)), comment);
+    } else if (site.path().isEmpty()) {
+      set(key, value, comment);
     } else if (!site.has(key, decisive)) {
       text.append(ConfText.comment(comment + " Change it only when no job runs."))
           .append("#" + key + "=" + value + "\n");

@@ -2,12 +2,15 @@ package io.topoplan.slurm.internal.generate;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Plurals;
 import io.topoplan.slurm.SlurmConfig;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.internal.site.Checksum;
 import io.topoplan.slurm.internal.site.Drift;
 import io.topoplan.slurm.internal.site.Site;
 import java.util.Collection;
@@ -24,6 +27,8 @@ public final class ConfigWriter {
 
   /** The script's name where the site has a job_submit.lua, so that a copy cannot replace that. */
   static final String OWN_SCRIPT = "topoplan.lua";
+
+  private static final String NEW = ".new";
 
   private final Cluster cluster;
   private final List<Partition> partitions;
@@ -59,7 +64,8 @@ public final class ConfigWriter {
   public Map<String, String> files() throws InputException {
     Map<String, String> files = new LinkedHashMap<>();
     if (cluster.options.newCluster().isPresent()) {
-      files.put(
+      putUnlessEdited(
+          files,
           "slurm.conf",
           "# "
               + heading
@@ -71,10 +77,11 @@ public final class ConfigWriter {
     files.put(cluster.nodesFile, nodes);
     files.put(cluster.settingsFile, "# " + heading + settings.text());
     if (cluster.site.cgroupConf().isEmpty()) {
-      files.put("cgroup.conf", ConfText.resource("cgroup.conf"));
+      putUnlessEdited(files, "cgroup.conf", ConfText.resource("cgroup.conf"));
     }
     if (cluster.usesConsTres()) {
-      files.put(
+      putUnlessEdited(
+          files,
           cluster.site.hasOwnSubmitScript() ? OWN_SCRIPT : SCRIPT,
           "-- " + heading + SubmitScript.write(cluster, partitions));
     }
@@ -83,8 +90,24 @@ public final class ConfigWriter {
     }
     files.put(
         "README.txt",
-        InstallSteps.write(cluster, partitions, advice, drift.rebuiltHosts(), files.keySet()));
+        InstallSteps.write(
+            cluster,
+            partitions,
+            advice,
+            drift.rebuiltHosts(),
+            ImmutableSet.copyOf(
+                Iterables.transform(files.keySet(), name -> name.replace(NEW, "")))));
     return files;
+  }
+
+  /**
+   * Adds a file that is written whole. If the earlier one was edited, the new one goes beside it.
+   */
+  private void putUnlessEdited(Map<String, String> files, String name, String text)
+      throws InputException {
+    files.put(
+        cluster.site.hasEdited(name) ? name + NEW : name,
+        Checksum.appendTo(text, name.endsWith(".lua") ? "--" : "#"));
   }
 
   private String controller() {
@@ -98,10 +121,16 @@ public final class ConfigWriter {
     return cluster.options.controller().orElseGet(() -> Collections.min(cluster.allHosts()));
   }
 
-  public List<String> warnings() {
+  public List<String> warnings() throws InputException {
     List<String> warnings = ConfigWarnings.of(cluster);
     partitions.forEach(partition -> warnings.addAll(partition.changedDefaults(cluster.site)));
     warnings.addAll(advice.conflicts);
+    for (String name : List.of("slurm.conf", "cgroup.conf", SCRIPT, OWN_SCRIPT)) {
+      if (cluster.site.hasEdited(name)) {
+        warnings.add(
+            name + " was edited, and stays as it is. Merge what you need from " + name + NEW + ".");
+      }
+    }
     if (!advice.edits.isEmpty()) {
       warnings.add(
           "Your files need "

@@ -3,6 +3,7 @@ package io.topoplan.slurm.internal.generate;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import io.topoplan.input.InputException;
@@ -50,6 +51,14 @@ final class SiteAdvice {
                 line,
                 "delete " + key + ". " + cluster.settingsFile + " sets it, with your items."));
     site.own().nodeLines().forEach(this::checkNodeLine);
+    Iterables.concat(site.own().nodeLines(), site.earlier().nodeLines()).forEach(this::checkMemory);
+    if (!cluster.removedFromSite.isEmpty()) {
+      conflict(
+          Optional.empty(),
+          "your own lines define "
+              + HostList.collapse(cluster.removedFromSite)
+              + ", and --remove changes only generated ones.");
+    }
     site.own().gresLines().forEach(this::checkIncludedGresLine);
     partitions.forEach(this::checkPartition);
     checkNewHosts();
@@ -102,21 +111,30 @@ final class SiteAdvice {
               + (others.isEmpty()
                   ? "Delete the line."
                   : "Change the line to: " + ConfText.narrowed(line, others)));
-      long offered = NodeLines.number(line, "RealMemory").orElse(Long.MAX_VALUE);
-      cluster.complete().stream()
-          .filter(
-              group -> group.realMemory() > offered && !Collections.disjoint(group.hosts(), hosts))
-          .findFirst()
-          .ifPresent(
-              group ->
-                  conflict(
-                      Optional.of(line),
-                      "RealMemory=%s is less than the hardware has, and becomes %s. To keep memory from jobs, give --reserve-memory."
-                          .formatted(offered, group.realMemory())));
     }
   }
 
+  private void checkMemory(ConfigLine line) {
+    List<String> hosts = NodeFiles.hostsOf(line);
+    long offered = NodeLines.number(line, "RealMemory").orElse(Long.MAX_VALUE);
+    cluster.complete().stream()
+        .filter(
+            group -> group.realMemory() > offered && !Collections.disjoint(group.hosts(), hosts))
+        .findFirst()
+        .ifPresent(
+            group ->
+                conflict(
+                    Optional.of(line),
+                    "RealMemory=%s is less than the hardware has, and becomes %s. To keep memory from jobs, give --reserve-memory."
+                        .formatted(offered, group.realMemory())));
+  }
+
   private void checkScript() throws InputException {
+    if (cluster.usesConsTres() && site.hasEditedSubmitScript()) {
+      edits.add(
+          "job_submit.lua: it is a generated one that was edited. Delete all but your own rules"
+              + " from it, with the checksum, since topoplan.lua now has the rest.");
+    }
     if (cluster.usesConsTres()
         && site.hasOwnSubmitScript()
         && !site.has("JobSubmitPlugins", "job_submit/lua")) {
@@ -205,7 +223,10 @@ final class SiteAdvice {
   }
 
   private void checkNewHosts() {
-    Set<String> fresh = Sets.difference(cluster.newHosts(), site.earlier().hosts());
+    Set<String> fresh =
+        site.awaitsInstallation()
+            ? Sets.union(cluster.newHosts(), cluster.kept)
+            : Sets.difference(cluster.newHosts(), site.earlier().hosts());
     if (fresh.isEmpty()) {
       return;
     }

@@ -101,6 +101,9 @@ public final class Drift {
     }
     boolean lenient = site.own().hosts().contains(host);
     List<String> changes = new ArrayList<>();
+    if (!lenient && site.awaitsInstallation()) {
+      changes.add("its line is not installed: slurm.conf does not include this file");
+    }
     contrast("Sockets", NodeLines.sockets(before), NodeLines.sockets(after), lenient)
         .ifPresent(changes::add);
     for (String key : List.of("CoresPerSocket", "ThreadsPerCore")) {

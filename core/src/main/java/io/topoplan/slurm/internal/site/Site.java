@@ -38,6 +38,9 @@ public final class Site {
   private final List<ConfigLine> earlierSettings;
   private final @Nullable Source gres;
 
+  /** Finds the files of an earlier run, if those count that are not installed. */
+  private final @Nullable Function<String, Path> folder;
+
   private Site(
       @Nullable Path path,
       @Nullable ConfigFile slurmConf,
@@ -45,7 +48,9 @@ public final class Site {
       NodeFiles own,
       NodeFiles earlier,
       List<ConfigLine> earlierSettings,
-      @Nullable Source gres) {
+      @Nullable Source gres,
+      @Nullable Function<String, Path> folder) {
+    this.folder = folder;
     this.path = path;
     this.slurmConf = slurmConf;
     this.ownLines = ownLines;
@@ -72,7 +77,14 @@ public final class Site {
     NodeFiles own = new NodeFiles(ownLines, lines(gres));
     if (!nodes.isEmpty() || folder == null) {
       return new Site(
-          path, slurmConf, ownLines, own, new NodeFiles(nodes, own.gresLines()), settings, gres);
+          path,
+          slurmConf,
+          ownLines,
+          own,
+          new NodeFiles(nodes, own.gresLines()),
+          settings,
+          gres,
+          null);
     }
     Source earlierGres = readIfGenerated(folder.apply("gres.conf"));
     List<ConfigLine> earlierNodes =
@@ -85,7 +97,8 @@ public final class Site {
         own,
         new NodeFiles(earlierNodes, lines(earlierGres)),
         path == null ? lines(readIfGenerated(folder.apply("cluster.conf"))) : settings,
-        path == null ? earlierGres : gres);
+        path == null ? earlierGres : gres,
+        folder);
   }
 
   private static String freeName(@Nullable Path slurmConf, String usual) throws InputException {
@@ -151,6 +164,20 @@ public final class Site {
   /** Returns the nodes and partitions that an earlier run wrote. */
   public NodeFiles earlier() {
     return earlier;
+  }
+
+  /**
+   * Returns whether the earlier run's files only lie in a folder, and the cluster runs without
+   * them.
+   */
+  public boolean awaitsInstallation() {
+    return path != null && folder != null;
+  }
+
+  /** Returns whether the earlier run's folder has a file that someone has edited since. */
+  public boolean hasEdited(String name) throws InputException {
+    Source file = folder == null ? null : readIfThere(folder.apply(name));
+    return file != null && Checksum.showsEdits(file);
   }
 
   /** Returns the files that define a host now. */
@@ -225,7 +252,13 @@ public final class Site {
     if (script == null || !Files.isRegularFile(script)) {
       return ownItems("JobSubmitPlugins").stream().anyMatch(item -> isSame(item, "job_submit/lua"));
     }
-    return readIfGenerated(script) == null;
+    return readIfGenerated(script) == null || hasEditedSubmitScript();
+  }
+
+  /** Returns whether the site has added to a generated job_submit.lua. */
+  public boolean hasEditedSubmitScript() throws InputException {
+    Source script = path == null ? null : readIfThere(path.resolveSibling("job_submit.lua"));
+    return script != null && Checksum.showsEdits(script);
   }
 
   /** Returns the cluster's cgroup.conf, if it has one. */
