@@ -88,6 +88,8 @@ class ArchitectureTest {
           "audit",
           "slurm.internal",
           "launch audit",
+          "slurm.internal.node",
+          "audit",
           "slurm.internal.parse",
           "audit",
           "read.internal.source",

@@ -38,7 +38,7 @@ class AuditCommandTest {
   void theExitStatusFollowsTheLevelTheScopeAndWhatIsSilenced() {
     assertThat(audit().status()).isEqualTo(1);
     assertThat(audit("--fail-on", "never").status()).isZero();
-    assertThat(audit("--silence", "rank-cpu-starved").status()).isZero();
+    assertThat(audit("--silence", "rank-cpu-starved,nccl-warning").status()).isZero();
     assertThat(audit("--scope", "node", "--fail-on", "error", "--gres-conf", "missing").status())
         .isZero();
     assertThat(audit("--silence", "rank-starved").err())
@@ -105,6 +105,8 @@ class AuditCommandTest {
   @ParameterizedTest
   @CsvSource({
     "'error: gpu-lost', 1, 1",
+    "'warning: gpu-lost', 1, 1",
+    "'warning: acs-redirect', 1, 0",
     "No findings, 0, 0",
     "topoplan: unreadable, 2, 0",
     "Error occurred during initialization of VM, 1, 0"

@@ -11,7 +11,11 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 
 /** One run of the command line, inside the test's own JVM. */
@@ -24,6 +28,18 @@ record Run(int status, String out, String err) {
 
   static Run of(String... args) {
     return withInput("", false, args);
+  }
+
+  /** Runs the case in a folder with its own arguments, and these. */
+  static Run ofCase(Path folder, String... more) throws IOException {
+    List<String> arguments = new ArrayList<>();
+    for (JsonNode argument :
+        new ObjectMapper().readTree(folder.resolve("case.json").toFile()).get("args")) {
+      Path file = folder.resolve(argument.asText());
+      arguments.add(Files.exists(file) ? file.toString() : argument.asText());
+    }
+    Collections.addAll(arguments, more);
+    return Run.of(arguments.toArray(String[]::new));
   }
 
   static Run withInput(String input, boolean colour, String... args) {

@@ -3,12 +3,9 @@ package io.topoplan.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -26,15 +23,7 @@ class SafetyCasesTest {
 
   /** Runs a case with its own arguments, and these. */
   private static Run run(String name, String... more) throws IOException {
-    Path folder = CASES.resolve(name);
-    List<String> arguments = new ArrayList<>();
-    for (JsonNode argument :
-        new ObjectMapper().readTree(folder.resolve("case.json").toFile()).get("args")) {
-      Path file = folder.resolve(argument.asText());
-      arguments.add(Files.exists(file) ? file.toString() : argument.asText());
-    }
-    Collections.addAll(arguments, more);
-    return Run.of(arguments.toArray(String[]::new));
+    return Run.ofCase(CASES.resolve(name), more);
   }
 
   @ParameterizedTest

@@ -39,6 +39,16 @@ class SlurmCgroupIT {
         done
         """);
 
+    // A rank on one core, and beside it an audit that knows only the job's id.
+    Files.writeString(
+        folder.resolve("audited.sh"),
+        """
+        core=$(grep -oP 'Cpus_allowed_list:\\s+\\K\\d+' /proc/self/status)
+        env -i LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=0 taskset -c "$core" sleep 300 &
+        topoplan audit --job "$SLURM_JOB_ID" --scope job --fail-on never --format json >audit.json
+        kill $!
+        """);
+
     Shell.inVm(
         folder,
         "split",
@@ -56,6 +66,7 @@ class SlurmCgroupIT {
         PATH=/tmp/bin:$PATH
         bash slurm-in-vm.sh bash -c '
           for i in 1 2 3; do timeout 300 srun --gres=gpu:1 bash job.sh & done; wait
+          timeout 300 srun --gres=gpu:1 -c4 bash audited.sh
           timeout 300 srun --gres=gpu:1 sh -s 1 numa <conf/check_job.sh >checked'
         taskset -c 0 sh -s 1 numa <conf/check_job.sh >unconfined || echo "status $?" >>unconfined
         sort /tmp/job.* >jobs
@@ -66,6 +77,9 @@ class SlurmCgroupIT {
     assertThat(jobs).map(job -> job[0]).containsExactly("0", "1", "2");
     assertThat(CpuSet.parse(jobs.get(0)[1] + "," + jobs.get(1)[1])).hasToString("0-3,8-11");
     assertThat(CpuSet.parse(jobs.get(2)[1])).hasToString("4-5,12-13");
+    assertThat(folder.resolve("audit.json"))
+        .content()
+        .contains("{\"rule\": \"rank-cpu-starved\", \"level\": \"error\"");
     assertThat(folder.resolve("checked")).content().startsWith("ok: 1 GPU");
     assertThat(folder.resolve("unconfined"))
         .content()

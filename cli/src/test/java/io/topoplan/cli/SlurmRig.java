@@ -177,6 +177,14 @@ final class SlurmRig {
    * gets one that includes the generated files and has these settings.
    */
   String inSlurm(String script, String... settings) throws Exception {
+    Run run = tryInSlurm(script, settings);
+    assertThat(run.status()).as(run.out()).isZero();
+    assertThat(run.out()).contains(" " + version() + ".");
+    return run.out();
+  }
+
+  /** Does the same, where Slurm may refuse the files or the script may fail. */
+  Run tryInSlurm(String script, String... settings) throws Exception {
     if (!Files.exists(file("slurm.conf"))) {
       String includes = "ClusterName=rig\nInclude cluster.conf\nInclude nodes.conf\n";
       Files.writeString(file("slurm.conf"), includes + String.join("\n", settings));
@@ -190,9 +198,7 @@ final class SlurmRig {
     }
     command.addAll(rigOptions);
     command.addAll(List.of("--", "bash", "script.sh"));
-    String output = shell(command.toArray(String[]::new));
-    assertThat(output).contains(" " + version() + ".");
-    return output;
+    return Shell.run(folder, Map.of("HWLOC_HIDE_ERRORS", "2"), command.toArray(String[]::new));
   }
 
   /** Submits these requests one after the other, and returns what those that started got. */

@@ -3,7 +3,6 @@ package io.topoplan.audit;
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 
-import com.google.common.collect.Sets;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.PciListing;
 import io.topoplan.audit.internal.join.EvidenceJoin;
@@ -25,6 +24,7 @@ import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.SlurmVersion;
 import java.io.InputStream;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -129,7 +129,8 @@ public final class Audit {
   }
 
   /**
-   * Adds a log made with {@code NCCL_DEBUG=INFO}, which may be compressed and of any size. The
+   * Adds a job's output, which may be compressed and of any size: NCCL's lines under {@code
+   * NCCL_DEBUG=INFO}, the launcher's report of its bindings, and the tables of nccl-tests. The
    * stream is read to its end and left open.
    *
    * @throws InputException if it cannot be read
@@ -140,12 +141,21 @@ public final class Audit {
   }
 
   /**
-   * Adds the output of {@code scontrol -d show job} or {@code scontrol show node}.
+   * Adds the output of {@code scontrol -d show job} or {@code scontrol show node}, as text or JSON.
    *
    * @throws InputException if it is neither
    */
   public Audit scontrol(Source source) throws InputException {
-    inputs.scontrol.read(source);
+    return scontrol(source.name(), source.open());
+  }
+
+  /**
+   * Adds the same from a stream of any size, which is read to its end and left open.
+   *
+   * @throws InputException if it is neither
+   */
+  public Audit scontrol(String name, InputStream stream) throws InputException {
+    inputs.scontrol.read(name, stream);
     return this;
   }
 
@@ -197,6 +207,7 @@ public final class Audit {
   /** Runs only the rules of these scopes. */
   public Audit scopes(Set<Scope> scopes) {
     this.scopes = Set.copyOf(scopes);
+    inputs.nodeAlone = this.scopes.equals(Set.of(Scope.NODE));
     return this;
   }
 
@@ -206,9 +217,7 @@ public final class Audit {
    * @throws IllegalArgumentException if there is no such rule
    */
   public Audit silence(String rule) {
-    Set<Rule> found = Sets.filter(EnumSet.allOf(Rule.class), r -> r.id().equalsIgnoreCase(rule));
-    checkUsage(!found.isEmpty(), "there is no rule '%s'; docs/rules.md lists them", rule);
-    silenced.addAll(found);
+    silenced.add(Rule.withId(rule));
     return this;
   }
 
@@ -220,25 +229,35 @@ public final class Audit {
    */
   public AuditReport run() throws InputException {
     Evidence evidence = EvidenceJoin.of(inputs);
-    List<Finding> findings = new ArrayList<>();
-    List<String> passed = new ArrayList<>();
-    Map<String, String> notChecked = new LinkedHashMap<>();
+    Map<Rule, Verdict> verdicts = new EnumMap<>(Rule.class);
     for (Rule rule : Rule.values()) {
       boolean forced = rule == Rule.NODE_UNREADABLE && !inputs.unreadable.isEmpty();
       if ((forced || scopes.contains(rule.scope)) && !silenced.contains(rule)) {
-        Verdict verdict = rule.judge(evidence);
-        List<Fault> faults = verdict.faults();
-        if (!faults.isEmpty()) {
-          faults.forEach(fault -> findings.add(Finding.of(rule, fault)));
-        } else if (verdict.isChecked()) {
-          passed.add(rule.id());
-        } else {
-          notChecked.put(rule.id(), rule.needs);
-        }
+        verdicts.put(rule, rule.judge(evidence));
       }
     }
+    NextSteps next = new NextSteps(verdicts, evidence);
+    List<Finding> findings = new ArrayList<>();
+    List<String> passed = new ArrayList<>();
+    Map<String, String> notChecked = new LinkedHashMap<>();
+    verdicts.forEach(
+        (rule, verdict) -> {
+          List<Fault> faults = verdict.faults();
+          if (!faults.isEmpty()) {
+            faults.forEach(fault -> findings.add(Finding.of(rule, fault, next.fix(fault))));
+          } else if (verdict.isChecked()) {
+            passed.add(rule.id());
+          } else {
+            notChecked.put(rule.id(), rule.needs);
+          }
+        });
     findings.sort(comparing(finding -> finding.level() == Level.NOTE));
     return AuditReport.of(
-        findings, passed, notChecked, silenced.stream().map(Rule::id).toList(), evidence);
+        findings,
+        passed,
+        notChecked,
+        next.inputs(),
+        silenced.stream().map(Rule::id).toList(),
+        evidence);
   }
 }

@@ -21,12 +21,14 @@ public abstract class AuditReport {
       List<Finding> findings,
       List<String> passed,
       Map<String, String> notChecked,
+      List<String> nextInputs,
       List<String> silenced,
       Evidence evidence) {
     return new AutoValue_AuditReport(
         List.copyOf(findings),
         List.copyOf(passed),
         ImmutableMap.copyOf(notChecked),
+        nextInputs,
         silenced,
         EvidenceSummary.skipped(evidence, Subject.Kind.JOB),
         EvidenceSummary.skipped(evidence, Subject.Kind.HOST),
@@ -43,6 +45,9 @@ public abstract class AuditReport {
 
   /** Returns the ids of the rules that had no evidence, each with what it lacks. */
   public abstract Map<String, String> notChecked();
+
+  /** Describes the one or two further inputs that would check the most rules. */
+  public abstract List<String> nextInputs();
 
   /** Returns the ids of the rules that were silenced. */
   public abstract List<String> silenced();

@@ -9,7 +9,7 @@ import java.util.List;
 public abstract class Finding {
   Finding() {}
 
-  static Finding of(Rule rule, Fault fault) {
+  static Finding of(Rule rule, Fault fault, String fix) {
     return new AutoValue_Finding(
         rule.id(),
         fault.level,
@@ -17,7 +17,8 @@ public abstract class Finding {
         fault.subject(),
         fault.text,
         fault.evidence(),
-        fault.fix);
+        fault.quotesLeftOut(),
+        fix);
   }
 
   /** Returns the id of the rule that fired, such as {@code rank-cpu-starved}. */
@@ -35,8 +36,11 @@ public abstract class Finding {
   /** Returns what is wrong, as a sentence. */
   public abstract String text();
 
-  /** Returns the first few lines that show it. */
+  /** Returns the lines that show it, up to a hundred. */
   public abstract List<String> evidence();
+
+  /** Returns how many more there are. */
+  public abstract int evidenceLeftOut();
 
   /** Returns lines to paste into a shell or a configuration file. Advice in them is a comment. */
   public abstract String fix();

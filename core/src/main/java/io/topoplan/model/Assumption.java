@@ -44,7 +44,9 @@ public abstract class Assumption {
     /** How fast the NICs' ports are. */
     NIC_RATE,
     /** Which instances a GPU in MIG mode has. */
-    MIG_INSTANCES
+    MIG_INSTANCES,
+    /** How much memory the node has. */
+    MEMORY
   }
 
   Assumption() {}

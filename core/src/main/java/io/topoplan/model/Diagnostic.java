@@ -24,11 +24,15 @@ public abstract class Diagnostic {
     /** Some of the input was not understood, or a tool says that it left something out. */
     SKIPPED,
     /** No PCIe tree has all the paths that were read. They are kept, and the graph differs. */
-    UNEXPLAINED_PATHS;
+    UNEXPLAINED_PATHS,
+    /** A provider's topology file for NCCL contradicts itself or the machine, and was overruled. */
+    TOPOLOGY_FILE_WRONG,
+    /** Such a file was compared with the machine, and agrees. */
+    TOPOLOGY_FILE_FITS;
 
     /** Returns whether a user should hear of it even when the node itself is not shown. */
     public boolean isWarning() {
-      return this != NOTE && this != UNEXPLAINED_PATHS;
+      return this != NOTE && this != UNEXPLAINED_PATHS && this != TOPOLOGY_FILE_FITS;
     }
 
     /** Returns whether something is broken, and not only seen in part or oddly. */

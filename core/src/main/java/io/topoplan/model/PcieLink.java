@@ -19,7 +19,14 @@ public abstract class PcieLink {
         "no PCIe link runs %s of %s lanes",
         activeLanes,
         lanes);
-    return new AutoValue_PcieLink(generation, lanes, activeLanes);
+    return new AutoValue_PcieLink(generation, lanes, activeLanes, generation);
+  }
+
+  /** Returns this link running at a generation, which is ignored unless it is a lower one. */
+  public final PcieLink runningAt(int active) {
+    return active < 1 || active > generation()
+        ? this
+        : new AutoValue_PcieLink(generation(), lanes(), activeLanes(), active);
   }
 
   /** Returns the best generation that both ends can run. */
@@ -31,8 +38,11 @@ public abstract class PcieLink {
   /** Returns the lanes in use; fewer than {@link #lanes} on a degraded link. */
   public abstract int activeLanes();
 
+  /** Returns the generation in use. For a GPU, whose link slows down when idle, it is the best. */
+  public abstract int activeGeneration();
+
   /** Returns the nominal bandwidth of the active lanes, in one direction. */
   public final double gigabytesPerSecond() {
-    return LinkRates.pcie(generation(), activeLanes());
+    return LinkRates.pcie(activeGeneration(), activeLanes());
   }
 }

@@ -74,7 +74,7 @@ public final class Pictures {
             .filter(known -> !known.gpus().isEmpty())
             .map(known -> List.of(figures(known, report.ranks(), List.of()).get(0)))
             .orElse(List.of());
-    return AuditSummary.write(report, page(Headlines.of(report), node));
+    return AuditSummary.write(report, page(Headlines.of(report), node), true);
   }
 
   private static HtmlPage page(String description, List<Svg> figures) {

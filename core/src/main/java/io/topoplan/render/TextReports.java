@@ -47,7 +47,12 @@ public final class TextReports {
 
   /** Returns an audit's findings, each with its evidence and fix, and what was seen and checked. */
   public String audit(AuditReport report) {
-    return AuditSummary.write(report, new TextPage(colour));
+    return AuditSummary.write(report, new TextPage(colour), false);
+  }
+
+  /** Returns an audit's report with all its evidence, and what each rule came to. */
+  public String wholeAudit(AuditReport report) {
+    return AuditSummary.write(report, new TextPage(colour), true);
   }
 
   /** Returns an audit in Prometheus's text format, for node_exporter's textfile collector. */

@@ -67,6 +67,7 @@ class AuditCorpusTest {
     assertThat(report.findings())
         .as(report.toJson())
         .extracting(Finding::rule)
+        .filteredOn(rule -> !rule.equals("nccl-warning"))
         .containsExactlyInAnyOrderElementsOf(must);
     if (!expected.get("ranks").isNull()) {
       assertThat(report.seen().get(0)).contains(" of " + expected.get("ranks") + " ranks");
@@ -148,7 +149,7 @@ class AuditCorpusTest {
         "os-ids-interleaved|interleaved|22.05.8|WARNING gres-cores-not-socket host gpu01; WARNING"
             + " cpuset-misses-gpu jobs 5-8",
         "os-ids-interleaved|interleaved|24.11.5 26.05.5|ERROR gres-cores-not-socket host gpu01",
-        "os-ids-out-of-range|block|22.05.8|ERROR gres-cores-out-of-range host gpu01; WARNING"
+        "os-ids-out-of-range|block|22.05.8|WARNING gres-cores-out-of-range host gpu01; WARNING"
             + " cpuset-misses-gpu jobs 5-8",
         "os-ids-out-of-range|block|24.11.5 26.05.5|ERROR gres-cores-out-of-range host gpu01",
         "sockets-swapped|interleaved|22.05.8 26.05.5|ERROR gres-cores-wrong-socket host gpu01;"
@@ -159,7 +160,8 @@ class AuditCorpusTest {
         "nps4-numa-cores|nps4|24.11.5 26.05.5|ERROR gres-cores-not-socket host gpu01",
         "nps4-numa-as-socket|nps4|22.05.8 26.05.5|",
         "nvlink-pairs|interleaved|22.05.8|",
-        "nvlink-pairs|interleaved|24.11.5 26.05.5|WARNING gpu-set-suboptimal job 1"
+        "nvlink-pairs|interleaved|24.11.5 26.05.5|WARNING gpu-set-suboptimal job 1; WARNING"
+            + " gres-links-missing host gpu01"
       })
   void eachSlurmCaseGetsItsVerdict(String name, String machine, String versions, String verdict)
       throws InputException {

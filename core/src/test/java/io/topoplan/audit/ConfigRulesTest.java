@@ -84,7 +84,7 @@ class ConfigRulesTest {
   void gresKeyUnknown() {
     String rule = "gres-key-unknown";
     assertThat(new Scene().gres("Name=gpu File=/dev/nvidia0 Core=0-3").fires(rule, ERROR).text())
-        .contains("'core'");
+        .contains("'Core'");
     new Scene().gres(NODE).fires(rule, ERROR);
     new Scene()
         .gres("AutoDetect=off", "nodename=a NAME=gpu Files=/dev/nvidia0 CPUs=0")

@@ -101,6 +101,6 @@ class LogReadingTest {
   @Test
   void aFileWithNothingOfNcclsIsRefused() {
     assertThatThrownBy(() -> rules(Source.of("log", "x".repeat(200_000)).open()))
-        .hasMessage("log:1: has no NCCL output; run the job with NCCL_DEBUG=INFO");
+        .hasMessageStartingWith("log:1: has no NCCL output; run the job with NCCL_DEBUG=INFO");
   }
 }

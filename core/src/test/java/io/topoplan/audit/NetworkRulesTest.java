@@ -60,7 +60,8 @@ class NetworkRulesTest {
     new Scene()
         .log(
             "0 NCCL_IB_DISABLE set by environment to 0.",
-            "0 NCCL_NVLS_DISABLE set by environment to 1.")
+            "0 NCCL_NVLS_DISABLE set by environment to 1.",
+            "0 comm 0x1 rank 0 nranks 1 - Init COMPLETE")
         .passes(rule);
   }
 
@@ -81,7 +82,7 @@ class NetworkRulesTest {
         .log(ipoib, "0 Using network Socket", "0 comm 0x1 rank 0 nRanks 8 nNodes 1")
         .passes(rule);
     new Scene().log(ipoib, NICS, "0 Ring 00 : 6 -> 2 [receive] via NET/IB/0").passes(rule);
-    new Scene().log("0 NET/IB : No device found.", "0 Using network Socket").passes(rule);
+    new Scene().log("0 NET/IB : No device found.", "0 Using network Socket").cannotCheck(rule);
   }
 
   @Test
@@ -89,7 +90,7 @@ class NetworkRulesTest {
     String rule = "gdr-unused";
     assertThat(dgx1().log(JOINS, NICS, RECEIVES + "0").fires(rule, WARNING).likely()).isFalse();
     dgx1().log(JOINS, NICS, RECEIVES + "1").passes(rule);
-    new Scene().log(RECEIVES.replace("IB", "FastSocket") + "0").passes(rule);
+    new Scene().log(RECEIVES.replace("IB", "FastSocket") + "0").cannotCheck(rule);
     new Scene()
         .log(RECEIVES + "0/GDRDMA", "0 Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0")
         .passes(rule);
@@ -187,7 +188,7 @@ class NetworkRulesTest {
         .fires("cuda-stub-library", ERROR);
     new Scene()
         .log("misc/strongstream.cc:60 NCCL WARN Cuda failure 'out of memory'")
-        .passes("cuda-stub-library");
+        .cannotCheck("cuda-stub-library");
   }
 
   @Test

@@ -20,6 +20,7 @@ import io.topoplan.model.PcieLink;
 import io.topoplan.model.Topology;
 import java.util.List;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.IntBinaryOperator;
 import java.util.function.IntFunction;
 import java.util.function.UnaryOperator;
@@ -212,6 +213,55 @@ class NodeRulesTest {
         .containsExactly("host n0, memory: 480 GiB, but 512 GiB on 9 others");
     fleet.apply(1, 510L).passes(rule);
     fleet.apply(4, 256L).passes(rule);
+  }
+
+  @Test
+  void aGpuThatAThirdOfTheFleetLacksIsStillMissed() throws InputException {
+    Cluster fleet =
+        Cluster.builder()
+            .addAll(Workloads.hosts(6).subList(2, 6), matrix(8, (a, b) -> 12))
+            .addAll(Workloads.hosts(2), matrix(7, (a, b) -> 12))
+            .build();
+
+    assertThat(
+            new Scene()
+                .and(audit -> audit.fleet(fleet))
+                .fires("node-differs-from-fleet", WARNING)
+                .evidence())
+        .anyMatch(line -> line.contains("7, but 8 on 4 others"));
+  }
+
+  @Test
+  void hardwareMissing() {
+    String rule = "hardware-missing";
+    Topology before = Scene.DGX1.toBuilder().memoryBytes(512L << 30).build();
+    Function<Topology, Scene> now = node -> Scene.on(node).and(audit -> audit.baseline(before));
+
+    assertThat(
+            now.apply(before.toBuilder().memoryBytes(480L << 30).build())
+                .fires(rule, WARNING)
+                .evidence())
+        .anyMatch(line -> line.contains("480"));
+    now.apply(before.toBuilder().memoryBytes(511L << 30).build()).passes(rule);
+    Scene.on(before).cannotCheck(rule);
+  }
+
+  @Test
+  void aNicOfTheBaselineIsMissed() throws InputException {
+    Topology two =
+        Fixtures.parse(
+            "GPU0 mlx5_0 mlx5_1 CPU Affinity\n"
+                + "GPU0 X PIX PIX 0-7\n"
+                + "mlx5_0 PIX X PIX\n"
+                + "mlx5_1 PIX PIX X\n");
+    Topology one = Fixtures.parse("GPU0 mlx5_0 CPU Affinity\nGPU0 X PIX 0-7\nmlx5_0 PIX X\n");
+
+    assertThat(
+            Scene.on(one)
+                .and(audit -> audit.baseline(two))
+                .fires("hardware-missing", ERROR)
+                .evidence())
+        .anyMatch(line -> line.contains("mlx5_1"));
   }
 
   @Test

@@ -38,7 +38,7 @@ class PlacementRulesTest {
         .threads("cuda-EvtHandlr", "0-79", 1, 0)
         .fires(rule, ERROR);
     assertThat(dgx1().rank(0, 0, "0").with("cpuset", "0,40").fires(rule, ERROR).fix())
-        .contains("srun --cpus-per-task")
+        .contains("--cpus-per-task=8", "\ntorchrun")
         .doesNotContain("taskset");
 
     dgx1().rank(0, 0, "0").threads("python", "1", 1, 1).threads("python", "2", 1, 1).passes(rule);
@@ -69,12 +69,12 @@ class PlacementRulesTest {
     String inRack =
         "%s:1:1 [0] NCCL INFO comm 0x1 rank %s nRanks 2 nNodes 1 MNNVL 1 commId 0xa\n"
             + "%1$s:1:1 [0] NCCL INFO Setting affinity for GPU 0 to 0-2";
-    new Scene().log(inRack.formatted("a", 0), inRack.formatted("b", 1)).passes(rule);
+    new Scene().log(inRack.formatted("a", 0), inRack.formatted("b", 1)).cannotCheck(rule);
     new Scene()
         .log(
             "a:1:1 [0] NCCL INFO Setting affinity for GPU 0 to 0,96",
             "b:1:1 [0] NCCL INFO Setting affinity for GPU 0 to 0,96")
-        .passes(rule);
+        .cannotCheck(rule);
   }
 
   @Test
@@ -194,14 +194,14 @@ class PlacementRulesTest {
             "0 " + joins.formatted(0, "0xa"),
             "0 " + joins.formatted(1, "0xb"),
             "b:1:1 [0] NCCL INFO " + joins.formatted(1, "0xa"))
-        .passes(rule);
+        .cannotCheck(rule);
     dgx1().rank(0, 0, "0-3").rank(1, 0, "4-7").passes(rule);
     new Scene()
         .log(
             "0 NCCL_MULTI_RANK_GPU_ENABLE set by environment to 1.",
             "0 " + joins.formatted(0, "0xa"),
             "1 " + joins.formatted(1, "0xa"))
-        .passes(rule);
+        .cannotCheck(rule);
   }
 
   @Test

@@ -23,6 +23,7 @@ public final class Benchmarks {
     sections.put("growth", GrowthBenchmark::run);
     sections.put("stream", JobStream::run);
     sections.put("hwloc", HwlocBenchmark::run);
+    sections.put("audit", AuditBenchmark::run);
     sections.put("fleet", FleetBenchmark::run);
     for (String name : args[0].equals("all") ? sections.keySet() : List.of(args[0].split(","))) {
       checkArgument(sections.containsKey(name), "the sections are %s", sections.keySet());

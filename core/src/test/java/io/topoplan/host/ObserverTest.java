@@ -49,6 +49,7 @@ class ObserverTest {
         56 default file=/usr/lib/libcuda.so anon=1 N0=500 kernelpagesize_kB=4
         57 interleave:0-1 anon=8 N0=4 N1=4 kernelpagesize_kB=4
         58 default file=/anon_hugepage huge anon=1 N1=1 kernelpagesize_kB=2048
+        59 default file=/dev/zero\\040(deleted) dirty=3 N0=3 kernelpagesize_kB=4
         """);
     Files.createSymbolicLink(
         Files.createDirectory(root.resolve("proc/7/fd")).resolve("9"), Path.of("/dev/nvidia2"));
@@ -63,7 +64,20 @@ class ObserverTest {
     assertThat(process.devices()).containsExactly("/dev/nvidia2");
     assertThat(process.environment()).isEqualTo(Map.of("LOCAL_RANK", "1"));
     assertThat(process.privateBytes())
-        .contains(Map.of(new NumaId(0), 4L << 12, new NumaId(1), (6L << 12) + (2 << 20)));
+        .contains(Map.of(new NumaId(0), 7L << 12, new NumaId(1), (6L << 12) + (2 << 20)));
+  }
+
+  @Test
+  void aCgroupWithoutTheJobsNumberHasThatOfItsStepDaemon() throws Exception {
+    String step = "0::/system.slice/slurmstepd.scope/s8FXJCCS3F9Z00/step_0/";
+    write("6/status", "Name:\tslurmstepd\nPPid:\t1\n");
+    write("6/cmdline", "slurmstepd: [42.0]\0");
+    write("6/cgroup", step + "slurm\n");
+    write("7/status", "Name:\tpython\nPPid:\t6\n");
+    write("7/task/7/status", "Name:\tpython\nState:\tS\nCpus_allowed_list:\t0-3\n");
+    write("7/cgroup", step + "user/task_0\n");
+
+    assertThat(ObservationsCodec.read(observe(7L)).processes().get(7L).job()).hasValue("42");
   }
 
   @Test

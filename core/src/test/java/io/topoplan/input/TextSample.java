@@ -242,7 +242,7 @@ SUM device_to_device_memcpy_read_ce 42.90
 
   static List<String> jobs(Source source) throws InputException {
     Scontrol scontrol = new Scontrol();
-    scontrol.read(source);
+    scontrol.read(source.name(), source.open());
     return Stream.concat(
             Stream.of(scontrol.jobs + " jobs, " + scontrol.nodes.size() + " nodes"),
             scontrol.allocations.stream()

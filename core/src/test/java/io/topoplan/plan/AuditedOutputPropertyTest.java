@@ -168,6 +168,9 @@ class AuditedOutputPropertyTest {
         version.isAtLeast(24, 11)
             && config.warnings().stream()
                 .anyMatch(warning -> warning.contains("AutoDetect can find"));
+    if (options.links() == SlurmOptions.When.NEVER) {
+      audit.silence("gres-links-missing");
+    }
     assertThat(rules(audit, Scope.CONFIG))
         .isSubsetOf(refused ? List.of("gres-cores-not-socket") : List.of());
   }

@@ -34,6 +34,7 @@ import picocli.CommandLine.Option;
       "  topoplan audit                    # this machine, and all that runs on its GPUs",
       "  topoplan audit --job 4711",
       "  topoplan audit topo.txt --nccl-log job.log",
+      "  topoplan audit topo.txt --nccl-tests all_reduce.txt",
       "  topoplan audit gpu01.tar.gz --gres-conf gres.conf --slurm-conf slurm.conf",
       "  topoplan audit --fleet fleet/ --scope node",
       "",
@@ -84,6 +85,11 @@ public final class AuditCommand implements Callable<Integer> {
   Format format = Format.TEXT;
 
   @Option(
+      names = "--all",
+      description = "List every rule, and all the evidence. JSON and HTML always do.")
+  boolean all;
+
+  @Option(
       names = "--out",
       paramLabel = "FILE",
       description =
@@ -111,7 +117,8 @@ public final class AuditCommand implements Callable<Integer> {
     TextReports reports = destination.isStandardOutput() ? terminal.reports() : TextReports.plain();
     Result result =
         switch (format) {
-          case TEXT -> Result.of("audit.txt", reports.audit(report));
+          case TEXT ->
+              Result.of("audit.txt", all ? reports.wholeAudit(report) : reports.audit(report));
           case JSON -> Result.of("audit.json", report.toJson());
           case HTML -> Result.of("audit.html", Pictures.html(report));
           case PROMETHEUS -> Result.of("audit.prom", reports.prometheus(report));

@@ -2,7 +2,7 @@ package io.topoplan.cli.io;
 
 import static java.util.Objects.requireNonNull;
 
-import io.topoplan.audit.Audit;
+import com.google.common.collect.ImmutableSet;
 import io.topoplan.input.InputException;
 import java.io.FilterInputStream;
 import java.io.IOException;
@@ -11,7 +11,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -19,25 +18,30 @@ import java.util.stream.Stream;
 public final class LogReading {
   private static final long BYTES_PER_REPORT = 128L << 20;
 
-  private final Audit audit;
+  /** Takes one stream, and leaves it open. */
+  public interface Taker {
+    void take(String name, InputStream stream) throws InputException;
+  }
+
+  private final Taker taker;
   private final Terminal terminal;
   private long bytes;
 
-  public LogReading(Audit audit, Terminal terminal) {
-    this.audit = audit;
+  public LogReading(Taker taker, Terminal terminal) {
+    this.taker = taker;
     this.terminal = terminal;
   }
 
   /** Reads each file, all files below each folder, and standard input for a dash. */
-  public void read(List<String> names) throws InputException {
-    for (String name : new LinkedHashSet<>(names)) {
+  public void read(Iterable<String> names) throws InputException {
+    for (String name : ImmutableSet.copyOf(names)) {
       if (name.equals(Terminal.STANDARD_STREAM)) {
-        audit.ncclLog(Terminal.STDIN_NAME, counted(terminal.takeInput()));
+        taker.take(Terminal.STDIN_NAME, counted(terminal.takeInput()));
         continue;
       }
       for (Path file : files(Path.of(name))) {
         try (InputStream stream = Files.newInputStream(file)) {
-          audit.ncclLog(file.toString(), counted(stream));
+          taker.take(file.toString(), counted(stream));
         } catch (IOException e) {
           throw new InputException(file.toString(), e);
         }

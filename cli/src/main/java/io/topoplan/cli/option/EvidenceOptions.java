@@ -1,6 +1,7 @@
 package io.topoplan.cli.option;
 
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.Scope;
@@ -48,15 +49,25 @@ public final class EvidenceOptions {
       paramLabel = "FILE",
       arity = "1..*",
       description =
-          "Logs made with NCCL_DEBUG=INFO, compressed or not; folders of them; or -. Put any SOURCE"
-              + " before this.")
+          "Logs made with NCCL_DEBUG=INFO, --report-bindings or --cpu-bind=verbose, compressed or"
+              + " not; folders of them; or -. Put any SOURCE before this.")
   List<String> logs = new ArrayList<>();
+
+  @Option(
+      names = "--nccl-tests",
+      paramLabel = "FILE",
+      arity = "1..*",
+      description =
+          "The output of all_reduce_perf, to compare with the prediction and with other runs;"
+              + " folders of them; or -.")
+  List<String> tests = new ArrayList<>();
 
   @Option(
       names = "--scontrol",
       paramLabel = "FILE",
       description =
-          "The output of `scontrol -d show job` or `scontrol show node`, or -. May be repeated.")
+          "The output of `scontrol -d show job` or `scontrol show node`, as text or JSON, or -. May"
+              + " be repeated.")
   List<String> scontrol = new ArrayList<>();
 
   @Option(
@@ -146,7 +157,7 @@ public final class EvidenceOptions {
             .put(Given.PID, !pids.isEmpty())
             .put(Given.JOB, job != null)
             .put(Given.FLEET, nodes.fleet != null)
-            .put(Given.NCCL_LOG, !logs.isEmpty())
+            .put(Given.NCCL_LOG, !logs.isEmpty() || !tests.isEmpty())
             .put(Given.LSPCI, lspci != null)
             .put(Given.SCONTROL, !scontrol.isEmpty())
             .put(Given.SLURM_FILE, gresConf != null || cgroupConf != null || !slurmConf.isEmpty())
@@ -179,7 +190,7 @@ public final class EvidenceOptions {
     if (plan != null) {
       audit.plan(PlanJson.read(terminal.open(plan)));
     }
-    new LogReading(audit, terminal).read(logs);
+    new LogReading(audit::ncclLog, terminal).read(Iterables.concat(logs, tests));
   }
 
   private void useInstalledConfig(Path main) {
@@ -193,9 +204,7 @@ public final class EvidenceOptions {
   }
 
   private void addSlurm(Audit audit, Terminal terminal) throws InputException {
-    for (String name : scontrol) {
-      audit.scontrol(terminal.open(name));
-    }
+    new LogReading(audit::scontrol, terminal).read(scontrol);
     for (String part : slurmConf) {
       audit.slurmConf(ConfigFile.read(terminal.open(part)));
     }

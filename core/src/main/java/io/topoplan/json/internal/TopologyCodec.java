@@ -25,6 +25,7 @@ import io.topoplan.model.Vendor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -284,11 +285,16 @@ public final class TopologyCodec {
     return new JsonObject()
         .put("generation", link.generation())
         .put("lanes", link.lanes())
-        .put("activeLanes", link.activeLanes());
+        .put("activeLanes", link.activeLanes())
+        .put("activeGeneration", link.activeGeneration());
   }
 
   private static PcieLink pcieLink(JsonValue json) throws InputException {
     return PcieLink.of(
-        json.get("generation").index(), json.get("lanes").index(), json.get("activeLanes").index());
+            json.get("generation").index(),
+            json.get("lanes").index(),
+            json.get("activeLanes").index())
+        .runningAt(
+            Objects.requireNonNullElse(json.get("activeGeneration").orNull(JsonValue::index), 0));
   }
 }

@@ -68,6 +68,10 @@ public record ConfiguredNode(
     return Subject.hosts(hosts);
   }
 
+  public boolean hasCores() {
+    return gpuLines.stream().anyMatch(each -> each.cores().isPresent());
+  }
+
   public boolean hasGpus() {
     return !declaredGpus.isEmpty() || !gpuLines.isEmpty();
   }
@@ -98,7 +102,7 @@ public record ConfiguredNode(
 
   /** Returns whether {@code Cores=} cannot be checked because device files are unknown. */
   public boolean lacksDeviceFiles() {
-    return gpuLines.stream().anyMatch(each -> each.cores().isPresent())
+    return hasCores()
         && layoutOfCores().filter(known -> known.sockets() > 1).isPresent()
         && hardware.stream()
             .flatMap(node -> node.gpus().stream())

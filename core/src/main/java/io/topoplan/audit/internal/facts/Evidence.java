@@ -14,6 +14,7 @@ import java.util.stream.Stream;
  * @param baseline the node when it was known to be healthy
  * @param logHosts the hosts of {@code log}, matched to the hardware
  * @param filteredByPid whether only some processes were audited, so that ranks may be missing
+ * @param isHealthCheck whether only the node is audited, which is then meant to have GPUs
  * @param ranks from the best source that has any: running processes, else a log, else a plan
  * @param skipped the jobs and hosts that could not be checked in full, by reason
  */
@@ -28,6 +29,7 @@ public record Evidence(
     SlurmState slurm,
     Optional<Plan> plan,
     boolean filteredByPid,
+    boolean isHealthCheck,
     List<ObservedRank> ranks,
     List<Allocation> allocations,
     ImmutableSetMultimap<String, Subject> skipped) {
@@ -49,7 +51,7 @@ public record Evidence(
 
   /** Returns whether the job's variables were seen, so that a missing one is known to be unset. */
   public boolean showsEnvironment() {
-    return !log.isEmpty() || ranks.stream().anyMatch(rank -> !rank.environment().isEmpty());
+    return log.showsSetUp() || ranks.stream().anyMatch(rank -> !rank.environment().isEmpty());
   }
 
   /** Returns the settings that turn off one of NCCL's fast transports. */

@@ -27,7 +27,8 @@ public record LoggedHost(
     Optional<SourceLine> rdmaHardware,
     Map<Integer, SourceLine> tooFar,
     boolean directEnabled,
-    boolean directSupported) {
+    boolean directSupported,
+    Map<Symptom, SourceLine> symptoms) {
   /** A channel between two GPUs of the host, each labelled with a bus id or an index. */
   public record Pair(String from, String to, Transport transport) {}
 
@@ -51,6 +52,12 @@ public record LoggedHost(
 
   public Stream<LoggedRank.NetUse> networkUses() {
     return ranks.stream().flatMap(rank -> rank.network().keySet().stream());
+  }
+
+  /** Returns whether NCCL looked for RDMA here, and did not get it. */
+  public boolean lacksRdma() {
+    return symptoms.containsKey(Symptom.NO_RDMA_DEVICE)
+        || symptoms.containsKey(Symptom.NO_VERBS_LIBRARY);
   }
 
   public Optional<Subject> subject() {

@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.groupingBy;
 
 import io.topoplan.audit.internal.facts.LoggedRank.Membership;
 import io.topoplan.input.internal.SourceLine;
+import io.topoplan.launch.internal.env.RankVariables;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 
 /**
@@ -14,10 +16,13 @@ import java.util.stream.Stream;
  * capped, and not on the length of the logs.
  *
  * @param isEmpty whether no line came from NCCL
- * @param warnings the first warning of each kind
+ * @param unknownWarnings the first of each kind of warning that has no {@link Symptom} of its own
  * @param channels the number of channel lines of each kind
  * @param duplicates the ranks that NCCL found sharing a GPU; the key is empty for an unknown rank
- * @param hiddenPeer a warning that a rank cannot see its peer's GPU
+ * @param ringOnOneHost whether every rank of a ring was seen to reach a neighbour without a network
+ * @param launcher the launcher whose own output is in the log
+ * @param testRunsSeen the number of runs of nccl-tests, of which {@code testRuns} are the
+ *     all-reduces
  * @param truncatedFiles compressed files that end early, as a killed job leaves them
  */
 public record NcclLog(
@@ -25,11 +30,14 @@ public record NcclLog(
     Optional<String> version,
     List<LoggedHost> hosts,
     List<Setting> settings,
-    List<SourceLine> warnings,
+    List<Warning> unknownWarnings,
     Map<ChannelKind, Long> channels,
     Map<Optional<Integer>, SourceLine> duplicates,
-    Optional<SourceLine> stubDriver,
-    Optional<SourceLine> hiddenPeer,
+    boolean ringOnOneHost,
+    Optional<RankVariables> launcher,
+    List<Binding> bindings,
+    List<TestRun> testRuns,
+    int testRunsSeen,
     boolean usesNvls,
     boolean hasUntrackedRanks,
     List<String> truncatedFiles,
@@ -40,6 +48,29 @@ public record NcclLog(
     public String toString() {
       return transport + plugin.map(net -> "/" + net.name()).orElse("") + (direct ? "/GDRDMA" : "");
     }
+  }
+
+  /** A warning, and some of the hosts that gave it. */
+  public record Warning(SourceLine line, List<String> hosts) {}
+
+  public boolean has(Symptom symptom) {
+    return hosts.stream().anyMatch(host -> host.symptoms().containsKey(symptom));
+  }
+
+  /** Visits each host that has a symptom, with the first line that shows it there. */
+  public void forEach(Symptom symptom, BiConsumer<LoggedHost, SourceLine> visitor) {
+    for (LoggedHost host : hosts) {
+      Optional.ofNullable(host.symptoms().get(symptom))
+          .ifPresent(line -> visitor.accept(host, line));
+    }
+  }
+
+  /**
+   * Returns whether the log follows NCCL to the end of a set-up. Only then would it have shown a
+   * warning, or a variable, that it lacks.
+   */
+  public boolean showsSetUp() {
+    return memberships().anyMatch(Membership::accepted);
   }
 
   public boolean uses(Transport transport) {
@@ -85,7 +116,7 @@ public record NcclLog(
   public Optional<Boolean> spansHosts() {
     int named = hostNames().size();
     int nodes = memberships().flatMap(each -> each.nodes().stream()).reduce(0, Math::max);
-    if (nodes == 1 || (named == 1 && showsAllRanks())) {
+    if (nodes == 1 || (named == 1 && (showsAllRanks() || (ringOnOneHost && nodes == 0)))) {
       return Optional.of(false);
     }
     return named > 1 || nodes > 1 ? Optional.of(true) : Optional.empty();

@@ -9,6 +9,11 @@ public record NetPlugin(String name) {
     return name.contains("Socket") || name.contains("TCP");
   }
 
+  /** Returns whether it is aws-ofi-nccl, which runs over any of libfabric's providers. */
+  public boolean isOfi() {
+    return name.contains("Libfabric") || name.contains("OFI");
+  }
+
   /** Returns whether it uses InfiniBand verbs, so that its NIC numbers refer to the HCA list. */
   public boolean isVerbs() {
     return name.startsWith("IB");

@@ -1,6 +1,7 @@
 package io.topoplan.audit.internal.facts;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Streams;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.SlurmVersion;
@@ -21,15 +22,38 @@ public record SlurmSite(
         .anyMatch(key -> setting(key).isPresent());
   }
 
+  /**
+   * Returns whether it names its cluster or controller, and so is not an excerpt that lacks lines.
+   */
+  public boolean isWhole() {
+    return Stream.of("SlurmctldHost", "ControlMachine", "ClusterName")
+        .anyMatch(key -> setting(key).isPresent());
+  }
+
+  /**
+   * Returns the lines of slurm.conf. Those of a part that was both given and included come once.
+   */
+  public List<ConfigLine> lines() {
+    Stream<ConfigLine> all = slurmConf.stream().flatMap(file -> file.lines().stream());
+    return Groups.by(
+            all, line -> List.of(line.source().replaceFirst(".*/", ""), line.number(), line.text()))
+        .stream()
+        .map(same -> same.get(0))
+        .toList();
+  }
+
+  /** Returns the last line of slurm.conf that gives a setting. */
+  public Optional<ConfigLine> lineSetting(String key) {
+    return Streams.findLast(slurmConf.stream().flatMap(file -> file.linesSetting(key).stream()));
+  }
+
   public List<ConfigLine> gresLines() {
     return gresConf.map(ConfigFile::lines).orElse(List.of());
   }
 
   /** Returns the last value that slurm.conf gives a key. */
   public Optional<String> setting(String key) {
-    return slurmConf.stream()
-        .flatMap(file -> file.setting(key).stream())
-        .reduce((earlier, later) -> later);
+    return lineSetting(key).flatMap(line -> line.get(key));
   }
 
   /** Returns whether Slurm is told to treat a node's NUMA nodes or L3 caches as sockets. */

@@ -16,7 +16,14 @@ public record SlurmState(int jobCount, long jobsWithGpus, List<Job> jobs, List<N
   /** A job's GPUs on each of some hosts. {@code gpuPerTask} is the option that isolates tasks. */
   public record Job(String id, int gpus, Optional<String> gpuPerTask, SourceLine line) {}
 
-  /** A node's layout according to the controller, and its real hardware if that is known. */
+  /**
+   * A node's layout according to the controller, and its real hardware if that is known. {@code
+   * outOfService} quotes why it is drained or down.
+   */
   public record Node(
-      String name, SocketLayout layout, Optional<Topology> hardware, SourceLine line) {}
+      String name,
+      SocketLayout layout,
+      Optional<Topology> hardware,
+      Optional<SourceLine> outOfService,
+      SourceLine line) {}
 }

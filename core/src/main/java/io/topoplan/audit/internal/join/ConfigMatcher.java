@@ -61,6 +61,8 @@ final class ConfigMatcher {
     }
     if (named.isEmpty()) {
       limitGresConfToItsKind(nodes);
+    } else if (forAll.isEmpty()) {
+      limitToNamedKind(nodes);
     }
     return List.copyOf(nodes);
   }
@@ -105,6 +107,17 @@ final class ConfigMatcher {
               node.gpuLines().isEmpty() || owners.contains(kind(node))
                   ? node
                   : node.withOtherGresConf());
+    }
+  }
+
+  /** A file that names the hosts of just one kind is often that kind's own, too. */
+  private static void limitToNamedKind(List<ConfiguredNode> nodes) {
+    Predicate<ConfiguredNode> isNamed = node -> !node.gpuLines().isEmpty() || node.autoDetects();
+    Set<List<Object>> owners =
+        nodes.stream().filter(isNamed).map(ConfigMatcher::kind).collect(toSet());
+    if (owners.size() == 1) {
+      nodes.replaceAll(
+          node -> !node.hasGpus() || owners.contains(kind(node)) ? node : node.withOtherGresConf());
     }
   }
 

@@ -59,9 +59,12 @@ public final class EvidenceJoin {
 
   private Evidence join() throws InputException {
     NcclLog log = inputs.logs.result();
-    if (log.isEmpty() && !log.filesWithoutNccl().isEmpty()) {
+    if (log.isEmpty() && log.testRunsSeen() == 0 && !log.filesWithoutNccl().isEmpty()) {
       throw new InputException(
-          log.filesWithoutNccl().get(0), 1, "has no NCCL output; run the job with NCCL_DEBUG=INFO");
+          log.filesWithoutNccl().get(0),
+          1,
+          "has no NCCL output; run the job with NCCL_DEBUG=INFO. Nor has it a launcher's bindings,"
+              + " or a table of nccl-tests");
     }
     List<MatchedHost> logHosts = LogMatcher.hosts(log, hardware);
     List<ConfiguredNode> nodes = ConfigMatcher.nodes(inputs, hardware);
@@ -81,6 +84,14 @@ public final class EvidenceJoin {
     skipped.putAll(
         "no source of the host can be used",
         Subject.hosts(List.copyOf(inputs.unreadable.keySet())));
+    nodes.stream()
+        .filter(ConfiguredNode::hasOtherGresConf)
+        .forEach(
+            node ->
+                skipped.putAll(
+                    "this gres.conf is for another kind of node; if they have none of their own,"
+                        + " Slurm finds no GPUs there",
+                    node.subjects()));
     List<ConfigFile> slurmConf = List.copyOf(inputs.slurmConf);
     return new Evidence(
         hardware,
@@ -93,6 +104,7 @@ public final class EvidenceJoin {
         slurmState(),
         inputs.plan,
         !inputs.pids.isEmpty(),
+        inputs.nodeAlone,
         ranks,
         List.copyOf(allocations),
         skipped.build());
@@ -162,12 +174,13 @@ public final class EvidenceJoin {
             .count();
     // An unnamed node can stand for the hosts only if they all have one layout.
     boolean assume =
-        scontrol.nodes.stream().map(Scontrol.Node::layout).distinct().count() == 1
-            && scontrol.nodes.stream().map(Scontrol.Node::name).noneMatch(hardware::knows);
+        scontrol.nodes.values().stream().map(Scontrol.Node::layout).distinct().count() == 1
+            && scontrol.nodes.keySet().stream().noneMatch(hardware::knows);
     List<SlurmState.Node> nodes = new ArrayList<>();
-    for (Scontrol.Node node : scontrol.nodes) {
+    for (Scontrol.Node node : scontrol.nodes.values()) {
       Optional<Topology> real = assume ? hardware.node() : hardware.named(node.name());
-      nodes.add(new SlurmState.Node(node.name(), node.layout(), real, node.line()));
+      nodes.add(
+          new SlurmState.Node(node.name(), node.layout(), real, node.outOfService(), node.line()));
     }
     return new SlurmState(scontrol.jobs, withGpus, jobs, List.copyOf(nodes));
   }

@@ -34,6 +34,9 @@ public final class Inputs {
   /** Why hosts of the fleet could not be read, by host. */
   public final ListMultimap<String, String> unreadable = LinkedListMultimap.create();
 
+  /** Whether only the node's health is asked about. */
+  public boolean nodeAlone;
+
   public final Set<Long> pids = new TreeSet<>();
   public final NcclParser logs = new NcclParser();
   public final Scontrol scontrol = new Scontrol();

@@ -1,7 +1,9 @@
 package io.topoplan.audit.internal.join;
 
+import com.google.common.collect.HashMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.collect.SetMultimap;
 import com.google.common.primitives.Longs;
 import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.LoggedHost;
@@ -37,10 +39,15 @@ final class LogMatcher {
   private final List<String> busIds;
   private final boolean hasAddresses;
 
+  /** The bus ids that ranks have with each of NVML's indexes. */
+  private final SetMultimap<Optional<Integer>, String> busIdsByIndex = HashMultimap.create();
+
   private LogMatcher(LoggedHost host, Topology node) {
     this.host = host;
     this.node = node;
     this.busIds = host.busIds();
+    host.ranks()
+        .forEach(rank -> rank.busId().ifPresent(id -> busIdsByIndex.put(rank.nvmlDevice(), id)));
     this.hasAddresses = node.gpus().stream().allMatch(gpu -> gpu.pci().isPresent());
   }
 
@@ -113,11 +120,7 @@ final class LogMatcher {
       return rank.busId().map(busIds::indexOf);
     }
     boolean renumbered =
-        rank.busId().isPresent()
-            && host.ranks().stream()
-                .filter(other -> other.nvmlDevice().equals(rank.nvmlDevice()))
-                .anyMatch(
-                    other -> other.busId().isPresent() && !other.busId().equals(rank.busId()));
+        rank.busId().isPresent() && busIdsByIndex.get(rank.nvmlDevice()).size() > 1;
     return renumbered ? Optional.empty() : rank.nvmlDevice();
   }
 

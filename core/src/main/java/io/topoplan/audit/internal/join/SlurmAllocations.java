@@ -121,21 +121,24 @@ final class SlurmAllocations {
   }
 
   /** Translates Slurm's threads into CPUs, or returns nothing if the node lacks some of them. */
-  private Optional<CpuSet> cpus(String host, SlurmNumbering numbering, SlurmThreads threads) {
+  private Optional<CpuSet> cpus(String host, SlurmNumbering numbering, JobResources job) {
     // scontrol counts threads as the node line does, and a site may declare one for each core.
     int cores = numbering.layout().cores();
     boolean countsCores =
-        configured(host)
-            .flatMap(ConfiguredNode::layout)
-            .or(() -> inputs.scontrol.layoutOf(host))
-            .filter(declared -> declared.threadsPerCore() == 1 && declared.cores() == cores)
-            .isPresent();
+        job.countsCores()
+            || configured(host)
+                .flatMap(ConfiguredNode::layout)
+                .or(() -> inputs.scontrol.layoutOf(host))
+                .filter(declared -> declared.threadsPerCore() == 1 && declared.cores() == cores)
+                .isPresent();
     int count = countsCores ? cores : numbering.layout().cpus();
-    if (threads.indexes().stream().anyMatch(index -> index >= count)) {
+    if (job.cpus().stream().anyMatch(index -> index >= count)) {
       return Optional.empty();
     }
     CpuSet cpus =
-        countsCores ? numbering.cpus(new SlurmCores(threads.indexes())) : numbering.cpus(threads);
+        countsCores
+            ? numbering.cpus(new SlurmCores(job.cpus()))
+            : numbering.cpus(new SlurmThreads(job.cpus()));
     return cpus.isEmpty() ? Optional.empty() : Optional.of(cpus);
   }
 
@@ -157,8 +160,8 @@ final class SlurmAllocations {
     List<Allocation> allocations = new ArrayList<>();
     for (JobResources each : fitting) {
       List<GpuId> gpus = each.gpus().stream().map(order::get).distinct().sorted().toList();
-      Optional<CpuSet> cpus = numbering.flatMap(known -> cpus(host, known, each.threads()));
-      if (cpus.isEmpty() && numbering.isPresent()) {
+      Optional<CpuSet> cpus = numbering.flatMap(known -> cpus(host, known, each));
+      if (cpus.isEmpty() && numbering.isPresent() && !each.cpus().isEmpty()) {
         skip(each, "Slurm gave out CPUs that the host's source lacks");
       }
       if (inputs.includesJob(each.job())) {

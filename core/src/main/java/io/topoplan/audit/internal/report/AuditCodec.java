@@ -18,6 +18,7 @@ public final class AuditCodec {
             "notChecked",
             List.copyOf(report.notChecked().entrySet()),
             rule -> new JsonObject().put("rule", rule.getKey()).put("missing", rule.getValue()))
+        .put("nextInputs", report.nextInputs())
         .put("silenced", report.silenced())
         .put("skippedJobs", report.skippedJobs())
         .put("skippedHosts", report.skippedHosts())
@@ -33,6 +34,7 @@ public final class AuditCodec {
         .put("subject", finding.subject())
         .put("text", finding.text())
         .put("evidence", finding.evidence())
+        .put("evidenceLeftOut", finding.evidenceLeftOut())
         .put("fix", finding.fix());
   }
 }

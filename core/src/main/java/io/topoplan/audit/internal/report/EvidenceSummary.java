@@ -19,6 +19,7 @@ import io.topoplan.audit.internal.facts.NetPlugin;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.SlurmState;
 import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.facts.TestRun;
 import io.topoplan.audit.internal.facts.Transport;
 import io.topoplan.internal.Plurals;
 import io.topoplan.internal.SafeText;
@@ -29,6 +30,8 @@ import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
+import java.util.DoubleSummaryStatistics;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,7 +42,6 @@ import java.util.stream.Stream;
 public final class EvidenceSummary {
   private static final int MAX_HOST_LINES = 8;
   private static final int MAX_LISTED = 16;
-  private static final int MAX_WARNINGS = 5;
   private static final String ONLY_GRES_CONF =
       " No node with GPUs was given, so they can only be judged by gres.conf, which may itself be"
           + " wrong.";
@@ -57,10 +59,15 @@ public final class EvidenceSummary {
 
   private List<String> describe() {
     evidence.observations().ifPresent(this::processes);
-    if (!evidence.log().isEmpty()) {
-      coverage(evidence.log());
-      transports(evidence.log());
+    NcclLog log = evidence.log();
+    if (log.ranks().findAny().isPresent()
+        || !log.channels().isEmpty()
+        || log.version().isPresent()) {
+      coverage(log);
+      transports(log);
     }
+    files(log);
+    tests(log);
     SlurmState slurm = evidence.slurm();
     if (slurm.jobCount() > 0) {
       String jobs = Plurals.count(slurm.jobCount(), "job") + ", " + slurm.jobsWithGpus();
@@ -151,6 +158,39 @@ public final class EvidenceSummary {
       lines.add(
           "The job is too large to follow every rank; the later ones count only in the totals.");
     }
+  }
+
+  private void tests(NcclLog log) {
+    List<TestRun> runs = log.testRuns();
+    if (log.testRunsSeen() > runs.size()) {
+      lines.add(
+          Plurals.count(log.testRunsSeen() - runs.size(), "run")
+              + " of nccl-tests went unjudged: only an all-reduce of one group of several GPUs"
+              + " is.");
+    }
+    if (runs.size() == 1) {
+      lines.add(runs.get(0).line() + " GB/s.");
+    } else if (!runs.isEmpty()) {
+      DoubleSummaryStatistics rates =
+          runs.stream().mapToDouble(TestRun::busGigabytesPerSecond).summaryStatistics();
+      lines.add(
+          runs.size()
+              + " all-reduces reached "
+              + rates.getMin()
+              + " to "
+              + rates.getMax()
+              + " GB/s.");
+    }
+    long small = runs.stream().filter(run -> !run.fillsLinks()).count();
+    if (small > 0) {
+      lines.add(
+          "The messages of "
+              + Plurals.count(small, "run")
+              + " are too small to fill the links; add -e 4G.");
+    }
+  }
+
+  private void files(NcclLog log) {
     if (!log.filesWithoutNccl().isEmpty()) {
       String files = Plurals.count(log.filesWithoutNccl().size(), "file");
       String end =
@@ -159,7 +199,6 @@ public final class EvidenceSummary {
     }
     log.truncatedFiles()
         .forEach(file -> lines.add(file + " is cut short, and was read as far as it goes."));
-    log.warnings().stream().limit(MAX_WARNINGS).forEach(line -> lines.add("NCCL warned: " + line));
   }
 
   private void transports(NcclLog log) {
@@ -173,6 +212,18 @@ public final class EvidenceSummary {
               .sorted(comparing(each -> each.getKey().toString()))
               .map(each -> each.getValue() + " over " + each.getKey())
               .collect(joining(", ", "Channels: ", ".")));
+    }
+    List<Subject> onSockets =
+        log.hosts().stream()
+            .filter(
+                host ->
+                    host.lacksRdma()
+                        && host.ranks().stream()
+                            .anyMatch(rank -> rank.chosenPlugins().containsKey(NetPlugin.SOCKET)))
+            .map(host -> host.subject().orElse(Subject.host("?")))
+            .toList();
+    if (!onSockets.isEmpty()) {
+      lines.add("On " + hosts(onSockets) + ", NCCL found no IB device and chose Socket.");
     }
     if (log.usesNvls()) {
       lines.add("NVLS is set up, which works through NVSwitch.");
@@ -202,12 +253,13 @@ public final class EvidenceSummary {
   /** Describes which pairs of a host's GPUs use which transport. */
   private static List<String> insideHost(MatchedHost host) {
     Multimap<String, String> pairsByRoute = TreeMultimap.create();
+    List<String> busIds = busIds(host.logged());
     for (LoggedHost.Pair pair : host.logged().pairs().keySet()) {
       Optional<DevicePath> path =
           host.node().filter(Connectivity::showsLinks).flatMap(node -> host.path(pair));
       String ends =
           path.map(known -> known.a().index() + "-" + known.b().index())
-              .orElseGet(() -> numbered(host.logged(), pair));
+              .orElseGet(() -> numbered(busIds, pair));
       pairsByRoute.put(route(pair.transport(), path), ends);
     }
     return pairsByRoute.keySet().stream()
@@ -233,9 +285,20 @@ public final class EvidenceSummary {
         : "use P2P over PCIe or a third GPU";
   }
 
+  /** Returns a host's bus ids in order. Old releases log them on channel lines only. */
+  private static List<String> busIds(LoggedHost host) {
+    Stream<String> ofPairs =
+        host.pairs().keySet().stream()
+            .flatMap(pair -> Stream.of(pair.from(), pair.to()))
+            .filter(label -> label.length() > 2);
+    return Stream.concat(host.busIds().stream(), ofPairs)
+        .distinct()
+        .sorted(Comparator.comparingInt(String::length).thenComparing(id -> id))
+        .toList();
+  }
+
   /** Names a pair by its places among the job's GPUs on the host, as bus ids are hard to read. */
-  private static String numbered(LoggedHost host, LoggedHost.Pair pair) {
-    List<String> busIds = host.busIds();
+  private static String numbered(List<String> busIds, LoggedHost.Pair pair) {
     return Stream.of(pair.from(), pair.to())
         .map(label -> busIds.contains(label) ? String.valueOf(busIds.indexOf(label)) : label)
         .sorted()

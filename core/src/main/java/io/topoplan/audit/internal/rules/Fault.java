@@ -10,17 +10,18 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** A finding under construction, to which a rule adds its subjects and evidence. */
 public final class Fault {
-  private static final int MAX_QUOTES = 6;
+  private static final int MAX_QUOTES = 100;
 
   public final Level level;
   public final String text;
   public final String fix;
   private final Set<Subject> subjects = new LinkedHashSet<>();
   private final Set<String> quotes = new LinkedHashSet<>();
+  private List<String> causes = List.of();
+  private int quotesLeftOut;
   private boolean anyCertain;
   private boolean anyLikely;
 
@@ -62,8 +63,26 @@ public final class Fault {
     return this;
   }
 
+  /** Names the rules whose faults would explain this one. Their verdicts then make its fix. */
+  public Fault causedBy(List<String> rules) {
+    causes = rules;
+    return this;
+  }
+
+  public List<String> causes() {
+    return causes;
+  }
+
+  public int quotesLeftOut() {
+    return quotesLeftOut;
+  }
+
   public void quoting(String line) {
-    quotes.add(SafeText.printable(line));
+    if (quotes.size() < MAX_QUOTES) {
+      quotes.add(SafeText.printable(line));
+    } else if (!quotes.contains(line)) {
+      quotesLeftOut++;
+    }
   }
 
   public void quoting(SourceLine line) {
@@ -84,10 +103,6 @@ public final class Fault {
   }
 
   public List<String> evidence() {
-    int more = quotes.size() - MAX_QUOTES;
-    return Stream.concat(
-            quotes.stream().limit(MAX_QUOTES),
-            more > 0 ? Stream.of("and " + more + " more") : Stream.empty())
-        .toList();
+    return List.copyOf(quotes);
   }
 }

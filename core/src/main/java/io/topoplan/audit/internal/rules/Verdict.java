@@ -14,6 +14,7 @@ public final class Verdict {
   private final Level usualLevel;
   private final Map<Kind, Fault> faults = new LinkedHashMap<>();
   private boolean checked;
+  private boolean doubted;
 
   public Verdict(Level usualLevel) {
     this.usualLevel = usualLevel;
@@ -25,8 +26,16 @@ public final class Verdict {
     return hasEvidence;
   }
 
+  /**
+   * Keeps the rule from passing if the argument is true: something was seen that may be the fault,
+   * and the evidence that would decide is missing.
+   */
+  public void doubts(boolean undecided) {
+    doubted |= undecided;
+  }
+
   public boolean isChecked() {
-    return checked;
+    return checked && !doubted;
   }
 
   /** Reports a fault whose fix is some advice and one line to paste. */

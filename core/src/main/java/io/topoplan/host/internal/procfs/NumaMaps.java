@@ -37,9 +37,10 @@ final class NumaMaps {
   }
 
   private static boolean isPrivate(String line) {
-    return line.contains(" anon=")
-        && !line.contains("interleave")
-        && (!line.contains(" file=") || line.contains("anon_hugepage"));
+    // Shared anonymous pages, such as CUDA's pinned buffers, show as those of /dev/zero.
+    boolean anonymous =
+        line.contains(" anon=") && (!line.contains(" file=") || line.contains("anon_hugepage"));
+    return !line.contains("interleave") && (anonymous || line.contains(" file=/dev/zero"));
   }
 
   private static void addPages(String line, Map<NumaId, Long> bytes) {

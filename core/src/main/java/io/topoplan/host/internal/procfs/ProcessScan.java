@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
+import com.google.common.base.Suppliers;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Longs;
@@ -27,7 +28,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.regex.Matcher;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
 /** Finds the processes that an audit needs in procfs, and records how each is placed. */
@@ -35,6 +36,13 @@ public final class ProcessScan {
   private static final Pattern GPU_FILE =
       Pattern.compile("/dev/(?:nvidia|davinci|dri/renderD)\\d+");
   private static final Pattern JOB = Pattern.compile("/job_(\\d+)");
+
+  /** From 26.05, Slurm names a job's cgroup by a unique id that does not give its number. */
+  private static final Pattern UNIQUE_ID = Pattern.compile("/(s[0-9A-Z]{13})/step_");
+
+  /** The title of a step's daemon, which any user may read. */
+  private static final Pattern STEP_DAEMON = Pattern.compile("slurmstepd: \\[(\\d+)\\.");
+
   private static final int MAX_NAMED = 20;
 
   private final Path root;
@@ -43,6 +51,8 @@ public final class ProcessScan {
   private final Map<Long, Map<String, String>> environments = new HashMap<>();
   private final Map<Long, List<String>> devices = new HashMap<>();
   private final Set<Long> unreadable = new TreeSet<>();
+  private final Supplier<Map<String, String>> jobsByUniqueId =
+      Suppliers.memoize(this::findStepDaemons);
   private final long self = ProcessHandle.current().pid();
   private final List<String> notes;
 
@@ -152,12 +162,28 @@ public final class ProcessScan {
   }
 
   /** Returns a process's Slurm job, from its cgroup or else from its environment. */
+  private static Optional<String> find(Pattern form, String text) {
+    return form.matcher(text).results().findFirst().map(found -> found.group(1));
+  }
+
+  private Map<String, String> findStepDaemons() {
+    Map<String, String> jobs = new HashMap<>();
+    for (long pid : parents.keySet()) {
+      if (proc.status(pid + "", "Name").orElse("").startsWith("slurmstepd")) {
+        Optional<String> job = find(STEP_DAEMON, proc.text(pid + "/cmdline").orElse(""));
+        find(UNIQUE_ID, proc.text(pid + "/cgroup").orElse(""))
+            .ifPresent(id -> job.ifPresent(number -> jobs.put(id, number)));
+      }
+    }
+    return jobs;
+  }
+
   private Optional<String> job(long pid) {
-    Matcher inCgroup = JOB.matcher(proc.text(pid + "/cgroup").orElse(""));
-    return inCgroup.find()
-        ? Optional.of(inCgroup.group(1))
-        : Optional.ofNullable(environments.getOrDefault(pid, Map.of()).get("SLURM_JOB_ID"))
-            .filter(id -> !id.isEmpty());
+    String cgroup = proc.text(pid + "/cgroup").orElse("");
+    return find(JOB, cgroup)
+        .or(() -> find(UNIQUE_ID, cgroup).map(id -> jobsByUniqueId.get().get(id)))
+        .or(() -> Optional.ofNullable(environments.getOrDefault(pid, Map.of()).get("SLURM_JOB_ID")))
+        .filter(id -> !id.isEmpty());
   }
 
   private Map<String, String> environment(long pid) {

@@ -1,6 +1,7 @@
 package io.topoplan.read.internal.facts;
 
 import io.topoplan.model.PcieLink;
+import io.topoplan.model.internal.LinkRates;
 
 /**
  * What a PCIe link carries.
@@ -9,6 +10,14 @@ import io.topoplan.model.PcieLink;
  */
 public record Throughput(double gigabytesPerSecond, int healthPercent) {
   public static Throughput of(PcieLink link) {
-    return new Throughput(link.gigabytesPerSecond(), 100 * link.activeLanes() / link.lanes());
+    return new Throughput(
+        link.gigabytesPerSecond(),
+        (int)
+            Math.max(
+                1,
+                Math.round(
+                    100
+                        * link.gigabytesPerSecond()
+                        / LinkRates.pcie(link.generation(), link.lanes()))));
   }
 }

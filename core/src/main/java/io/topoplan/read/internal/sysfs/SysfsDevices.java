@@ -97,7 +97,7 @@ final class SysfsDevices {
     }
     device.cpus = sysfs.cpus(folder, "local_cpus", "local_cpulist");
     device.cpusComplete = true;
-    device.pcieLink = link(folder);
+    device.pcieLink = device.vendor == null ? linkInUse(folder) : link(folder);
 
     String rootBus = null;
     List<PciRoute.Switch> bridges = new ArrayList<>();
@@ -108,7 +108,9 @@ final class SysfsDevices {
       if (ROOT_BUS.matcher(name).matches()) {
         rootBus = name;
       } else if (PciIds.addressOrNull(name) != null) {
-        PcieLink uplink = link(above);
+        // An AMD GPU has a switch of its own, whose link slows down when the GPU is idle.
+        boolean idles = PciIds.gpuVendor(PciIds.hex(tree.text(above + "/vendor"))) != null;
+        PcieLink uplink = idles ? link(above) : linkInUse(above);
         bridges.add(0, new PciRoute.Switch(name, uplink == null ? null : Throughput.of(uplink)));
       }
     }
@@ -124,6 +126,14 @@ final class SysfsDevices {
         lowerEnd(folder, "/max_link_speed", PciIds::generation),
         lowerEnd(folder, "/max_link_width", PciIds::number),
         PciIds.number(tree.text(folder + "/current_link_width")));
+  }
+
+  /** Returns the link of a device that keeps its speed when it is idle. */
+  private @Nullable PcieLink linkInUse(String folder) {
+    PcieLink link = link(folder);
+    return link == null
+        ? null
+        : link.runningAt(PciIds.generation(tree.textOrEmpty(folder + "/current_link_speed")));
   }
 
   private int lowerEnd(String folder, String file, ToIntFunction<String> parser) {

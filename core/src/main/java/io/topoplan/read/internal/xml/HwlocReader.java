@@ -10,6 +10,7 @@ import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
+import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuKind;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
@@ -61,6 +62,13 @@ final class HwlocReader {
     reader.readNodes(machine);
     reader.devices.locate();
     HwlocDistances.read(root, reader.oldDistances, reader.nodes, reader.devices, reader.facts);
+    if ("Synthetic".equals(info(machine, "Backend")) || "Synthetic".equals(info(root, "Backend"))) {
+      reader.facts.assumptions.add(
+          Assumption.of(
+              Assumption.Fact.MEMORY,
+              "hwloc made this topology up, and its memory with it.",
+              "topoplan capture"));
+    }
     String host = info(machine, "HostName");
     reader.facts.hostName = host != null ? host : info(root, "HostName");
     return reader.facts;

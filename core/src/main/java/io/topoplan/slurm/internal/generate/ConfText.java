@@ -1,15 +1,11 @@
 package io.topoplan.slurm.internal.generate;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.topoplan.internal.Bundled;
 import io.topoplan.internal.SafeText;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -70,12 +66,7 @@ final class ConfText {
     return Pattern.compile("(^|\\s)" + Pattern.quote(key) + "\\s*=").matcher(line.text()).find();
   }
 
-  /** Returns a file that lies beside this class. */
   static String resource(String name) {
-    try (InputStream text = requireNonNull(ConfText.class.getResourceAsStream(name), name)) {
-      return new String(text.readAllBytes(), UTF_8);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Bundled.text(ConfText.class, name);
   }
 }

@@ -4,32 +4,49 @@ import static com.google.common.collect.ImmutableSet.toImmutableSet;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Strings;
+import com.google.common.collect.Interner;
+import com.google.common.collect.Interners;
+import com.google.common.primitives.Bytes;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
+import io.topoplan.input.internal.Decompression;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.input.internal.Text;
+import io.topoplan.internal.Limits;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.internal.RangeList;
 import io.topoplan.slurm.HostList;
-import io.topoplan.slurm.SlurmThreads;
 import io.topoplan.slurm.SocketLayout;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Parses {@code scontrol -d show job} and {@code scontrol show node}, with or without -o. */
+/**
+ * Parses {@code scontrol -d show job} and {@code scontrol show node}, with or without -o, or as
+ * JSON.
+ */
 public final class Scontrol {
   /**
    * What a job has on some hosts.
    *
-   * @param threads in Slurm's numbering
+   * @param cpus in Slurm's numbering of threads or, with {@code countsCores}, of cores
    * @param gpus by their position in gres.conf
    * @param type the type of its first GPU
    * @param gpuPerTask the option that gives each task a GPU to itself
@@ -37,14 +54,22 @@ public final class Scontrol {
   public record JobResources(
       String job,
       String hosts,
-      SlurmThreads threads,
+      CpuSet cpus,
+      boolean countsCores,
       Set<Integer> gpus,
       Optional<String> type,
       Optional<String> gpuPerTask,
       SourceLine line) {}
 
-  /** A node's layout, as the controller has it. */
-  public record Node(String name, SocketLayout layout, SourceLine line) {}
+  /** A node's layout, as the controller has it, and why it is drained or down if it is. */
+  public record Node(
+      String name, SocketLayout layout, Optional<SourceLine> outOfService, SourceLine line) {}
+
+  /** Text is parsed in pieces of about this many characters, so that none is too large. */
+  private static final int PIECE = 2 << 20;
+
+  private static final Pattern STATE = Pattern.compile("(?i)\\bState=(\\S++)");
+  private static final Pattern REASON = Pattern.compile("(?i)\\sReason=(.{0,200})");
 
   private static final Pattern RUNNING = Pattern.compile("(?i)\\bJobState=RUNNING\\b");
   private static final Pattern CPU_IDS = Pattern.compile("(?i)CPU_IDs=");
@@ -61,34 +86,140 @@ public final class Scontrol {
       Pattern.compile("(?i)TresBind=\\S{0,80}none|allow-task-sharing|GresAllowTaskSharing=Yes");
 
   public final List<JobResources> allocations = new ArrayList<>();
-  public final List<Node> nodes = new ArrayList<>();
+  public final Map<String, Node> nodes = new LinkedHashMap<>();
   public int jobs;
 
   /** The jobs read so far. Output from several times or hosts repeats a job, which counts once. */
   private final Set<String> jobIds = new HashSet<>();
 
-  private final Set<List<String>> seen = new HashSet<>();
+  private final Set<String> seen = new HashSet<>();
 
-  public void read(Source source) throws InputException {
-    Text text = Text.of(source);
-    if (!ScontrolRecord.forEach(text, this::add)
-        && !text.content().contains("No jobs in the system")) {
-      throw new InputException(
-          source.name(),
-          1,
-          "is not the text that `scontrol -d show job` prints: no line starts with JobId=");
+  private final Interner<Set<Integer>> gpuSets = Interners.newStrongInterner();
+
+  /** Reads a stream, which may be compressed, to its end. */
+  public void read(String name, InputStream stream) throws InputException {
+    try {
+      InputStream bytes = Decompression.open(stream);
+      bytes.mark(256);
+      boolean isJson =
+          new String(bytes.readNBytes(256), StandardCharsets.UTF_8)
+              .matches("(?s)\\W*\\{\\s*\"(?!log\").*");
+      bytes.reset();
+      if (isJson) {
+        ScontrolJson.read(this, name, bytes);
+      } else if (!readText(name, bytes)) {
+        throw new InputException(
+            name,
+            1,
+            "is not the text that `scontrol -d show job` prints: no line starts with JobId=");
+      }
+    } catch (IOException e) {
+      throw new InputException(name, e);
     }
   }
 
+  /** Reads piece after piece, each of whole records, and returns whether any was scontrol's. */
+  private boolean readText(String name, InputStream stream) throws IOException, InputException {
+    boolean found = false;
+    int linesBefore = 0;
+    byte[] rest = {};
+    for (boolean last = false; !last; ) {
+      byte[] more = stream.readNBytes(PIECE);
+      last = more.length < PIECE;
+      byte[] piece = Bytes.concat(rest, more);
+      String latin = new String(piece, StandardCharsets.ISO_8859_1);
+      int end = last ? piece.length : startOfLastRecord(latin);
+      if (piece.length - end > Limits.SOURCE_BYTES) {
+        throw new InputException(
+            name,
+            linesBefore + 1,
+            "has no new job or node within " + (Limits.SOURCE_BYTES >> 20) + " MiB");
+      }
+      if (end > 0 || last) {
+        Text text = Text.of(Source.read(name, new ByteArrayInputStream(piece, 0, end)));
+        found |=
+            ScontrolRecord.forEach(text, linesBefore, this::add)
+                || text.content().contains("No jobs in the system");
+      }
+      linesBefore += CharMatcher.is('\n').countIn(latin.substring(0, end));
+      rest = Arrays.copyOfRange(piece, end, piece.length);
+    }
+    return found;
+  }
+
+  /**
+   * Prefers one after a blank line, since a user's text can hold a line that looks like a start.
+   */
+  private static int startOfLastRecord(String text) {
+    int afterBlank = Math.max(text.lastIndexOf("\n\nJobId="), text.lastIndexOf("\n\nNodeName="));
+    int head = Math.max(text.lastIndexOf("JobId="), text.lastIndexOf("NodeName="));
+    return afterBlank >= 0 ? afterBlank + 2 : text.lastIndexOf('\n', head) + 1;
+  }
+
   public Optional<SocketLayout> layoutOf(String host) {
-    return nodes.stream().filter(node -> node.name().equals(host)).map(Node::layout).findFirst();
+    return Optional.ofNullable(nodes.get(host)).map(Node::layout);
+  }
+
+  void countJob(String id) {
+    jobs += jobIds.add(id) ? 1 : 0;
+  }
+
+  void addNode(
+      String name,
+      SocketLayout layout,
+      String state,
+      String reason,
+      Function<String, SourceLine> quoter) {
+    boolean out = state.matches("(?i).*(DRAIN|(?<!POWER_|POWERED_|POWERING_)DOWN|FAIL|INVAL).*");
+    Optional<SourceLine> why =
+        out
+            ? Optional.of(quoter.apply("is out of service: " + (reason.isEmpty() ? state : reason)))
+            : Optional.empty();
+    nodes.put(name, new Node(name, layout, why, quoter.apply("has the layout " + layout)));
+  }
+
+  void addAllocation(
+      String job,
+      String hosts,
+      CpuSet cpus,
+      boolean countsCores,
+      String gres,
+      Optional<String> gpuPerTask,
+      SourceLine line) {
+    HostList.expand(hosts); // Throws if the list is malformed.
+    Optional<String> type =
+        TYPE.matcher(gres)
+            .results()
+            .findFirst()
+            .map(found -> Ascii.toLowerCase(found.group(1)).intern());
+    if (seen.add(job + " " + hosts)) {
+      allocations.add(
+          new JobResources(
+              job,
+              hosts,
+              cpus,
+              countsCores,
+              gpuSets.intern(gpuIndexes(gres)),
+              type,
+              gpuPerTask,
+              line));
+    }
+  }
+
+  static Optional<String> gpuPerTask(String options) {
+    return PER_TASK
+        .matcher(options)
+        .results()
+        .findFirst()
+        .map(MatchResult::group)
+        .filter(option -> !SHARING.matcher(options).find());
   }
 
   private void add(ScontrolRecord record) throws InputException {
     if (!record.isJob) {
-      nodes.add(node(record));
+      addNode(record);
     } else {
-      jobs += jobIds.add(record.id) ? 1 : 0;
+      countJob(record.id);
       addAllocations(record);
     }
   }
@@ -112,38 +243,21 @@ public final class Scontrol {
                 .formatted(job.id));
       }
     }
-    String options = job.lastFields();
-    Optional<String> gpuPerTask =
-        PER_TASK
-            .matcher(options)
-            .results()
-            .findFirst()
-            .map(MatchResult::group)
-            .filter(option -> !SHARING.matcher(options).find());
     for (MatchResult each : found) {
       try {
-        JobResources allocation = allocation(job, each, gpuPerTask);
-        if (seen.add(List.of(job.id, each.group()))) {
-          allocations.add(allocation);
-        }
+        SourceLine quote = job.quote(each.start(), Ascii.truncate(each.group(), 200, "..."));
+        addAllocation(
+            job.id,
+            each.group(1),
+            CpuSet.parse(each.group(2)),
+            false,
+            Strings.nullToEmpty(each.group(3)),
+            gpuPerTask(job.lastFields()),
+            quote);
       } catch (UsageException e) {
         throw job.error(each.start(), String.valueOf(e.getMessage()));
       }
     }
-  }
-
-  private static JobResources allocation(
-      ScontrolRecord job, MatchResult found, Optional<String> gpuPerTask) {
-    HostList.expand(found.group(1)); // Throws if the list is malformed.
-    String gres = Strings.nullToEmpty(found.group(3));
-    return new JobResources(
-        job.id,
-        found.group(1),
-        new SlurmThreads(CpuSet.parse(found.group(2))),
-        gpuIndexes(gres),
-        TYPE.matcher(gres).results().findFirst().map(type -> Ascii.toLowerCase(type.group(1))),
-        gpuPerTask,
-        job.quote(found.start(), Ascii.truncate(found.group(), 200, "...")));
   }
 
   private static Set<Integer> gpuIndexes(String gres) {
@@ -151,15 +265,21 @@ public final class Scontrol {
     return RangeList.parse(list).stream().boxed().collect(toImmutableSet());
   }
 
-  private static Node node(ScontrolRecord node) throws InputException {
+  private void addNode(ScontrolRecord node) throws InputException {
     String counts =
         Stream.of("Sockets", "CoresPerSocket", "ThreadsPerCore")
             .map(key -> node.inFields(Pattern.compile("(?i)\\b" + key + "=(\\d{1,5})\\b")))
             .map(count -> count.find() ? count.group(1) : "?")
             .collect(joining("x"));
     try {
-      SocketLayout layout = SocketLayout.parse(counts);
-      return new Node(node.id, layout, node.quote(0, "has the layout " + layout));
+      Matcher state = node.inFields(STATE);
+      Matcher reason = node.inFields(REASON);
+      addNode(
+          node.id,
+          SocketLayout.parse(counts),
+          state.find() ? state.group(1) : "",
+          reason.find() ? reason.group(1).strip() : "",
+          text -> node.quote(0, text));
     } catch (UsageException e) {
       throw node.error(
           0, "the node " + node.id + " lacks a valid Sockets, CoresPerSocket or ThreadsPerCore");

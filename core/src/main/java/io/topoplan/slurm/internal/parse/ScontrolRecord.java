@@ -2,8 +2,8 @@ package io.topoplan.slurm.internal.parse;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.CharMatcher;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Iterators;
+import com.google.common.collect.Streams;
 import io.topoplan.input.InputException;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.input.internal.Text;
@@ -72,10 +72,15 @@ final class ScontrolRecord {
     void visit(ScontrolRecord record) throws InputException;
   }
 
-  /** Visits each record of a text, and returns whether there was any. */
-  static boolean forEach(Text text, Visitor visitor) throws InputException {
+  /**
+   * Visits each record of a text that comes after so many lines, and returns whether there was any.
+   */
+  static boolean forEach(Text text, int linesBefore, Visitor visitor) throws InputException {
     Iterator<TextLine> lines =
-        Iterables.filter(text.lines(), line -> !line.text().isBlank()).iterator();
+        Streams.stream(text.lines())
+            .filter(line -> !line.text().isBlank())
+            .map(line -> new TextLine(linesBefore + line.number(), line.host(), line.text()))
+            .iterator();
     Deque<TextLine> ahead = new ArrayDeque<>();
     ScontrolRecord record = null;
     while (lines.hasNext() || !ahead.isEmpty()) {

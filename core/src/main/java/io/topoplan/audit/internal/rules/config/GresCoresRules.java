@@ -5,8 +5,10 @@ import io.topoplan.audit.internal.facts.ConfigValues;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.GresLine;
+import io.topoplan.audit.internal.facts.SlurmSite;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Regeneration;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Gpu;
@@ -32,10 +34,6 @@ public final class GresCoresRules {
           + " as a whole.";
   private static final String SEVERAL =
       "Cores= has several sockets but not all. Slurm refuses the node from 25.11.";
-  private static final String AUTODETECT_FIX =
-      Fix.of(
-          "Turn AutoDetect off for the node, and list its GPUs with whole sockets. On the node:",
-          "topoplan slurm --out conf/");
 
   private GresCoresRules() {}
 
@@ -43,26 +41,33 @@ public final class GresCoresRules {
   public static void gresCoresOutOfRange(Evidence evidence, Verdict verdict) {
     for (ConfiguredNode node : evidence.site().nodes()) {
       SocketLayout layout = node.layoutOfCores().orElse(null);
-      if (layout != null && verdict.checks(evidence.site().gresConf().isPresent())) {
+      verdict.doubts(layout == null && node.hasCores());
+      if (layout != null && verdict.checks(node.hasCores())) {
         String text =
             "Cores= goes beyond the node's cores, which Slurm numbers 0 to "
                 + (layout.cores() - 1)
                 + ". Slurm ignores such a line's affinity, or from 24.11 refuses the node.";
         List<GresLine> wrong =
             node.gpuLines().stream().filter(line -> line.isOutOfRange(layout)).toList();
-        report(verdict, Level.ERROR, text, node, layout, wrong);
+        boolean tolerated =
+            SlurmFeature.CORES_MUST_BE_WHOLE_SOCKETS.isMissingFrom(evidence.site().version());
+        report(verdict, tolerated ? Level.WARNING : Level.ERROR, text, node, layout, wrong);
       }
     }
   }
 
   /** Finds a {@code Cores=} that is neither exactly one socket nor all cores. */
   public static void gresCoresNotSocket(Evidence evidence, Verdict verdict) {
+    DrainReasons.report(evidence, DrainReasons.Cause.CORES, verdict);
     Optional<SlurmVersion> version = evidence.site().version();
     boolean refusesParts = !SlurmFeature.CORES_MUST_BE_WHOLE_SOCKETS.isMissingFrom(version);
     boolean wantsOne = SlurmFeature.CORES_MUST_BE_ONE_SOCKET.isIn(version);
     for (ConfiguredNode node : evidence.site().nodes()) {
       SocketLayout layout = node.layoutOfCores().orElse(null);
-      if (layout == null || !verdict.checks(evidence.site().gresConf().isPresent())) {
+      verdict.doubts(layout == null && node.hasCores());
+      if (layout == null
+          || !verdict.checks(
+              node.hasCores() || (node.autoDetects() && node.realLayout().isPresent()))) {
         continue;
       }
       // Before 25.11, and with no node line, the sockets are those that slurmd detects.
@@ -78,7 +83,12 @@ public final class GresCoresRules {
         checkNumaAsSockets(node, layout, verdict);
       }
       if (node.autoDetects()) {
-        checkDetected(node, layout, version.isPresent() && refusesParts && !anyPart, verdict);
+        checkDetected(
+            node,
+            layout,
+            version.isPresent() && refusesParts && !anyPart,
+            detectedFix(node, evidence.site()),
+            verdict);
       }
       List<GresLine> parts = new ArrayList<>();
       List<GresLine> several = new ArrayList<>();
@@ -160,27 +170,39 @@ public final class GresCoresRules {
 
   /** Checks the cores that AutoDetect will find: a NUMA node's, which need not be a socket's. */
   private static void checkDetected(
-      ConfiguredNode node, SocketLayout layout, boolean refusesParts, Verdict verdict) {
+      ConfiguredNode node, SocketLayout layout, boolean refusesParts, String fix, Verdict verdict) {
     for (Gpu gpu : node.hardware().map(Topology::gpus).orElse(List.of())) {
       CpuSet detected = node.coresNear(gpu, layout).orElse(CpuSet.empty());
       String quote = "near " + gpu.id() + " are Slurm's cores " + detected;
       if (refusesParts && detected.size() % layout.coresPerSocket() != 0) {
         String text = "AutoDetect finds only part of a socket, which Slurm refuses from 24.11.";
-        fireDetected(text, node, verdict).quoting(quote);
+        fireDetected(text, fix, node, verdict).quoting(quote);
       }
       for (GresLine line : node.gpuLines()) {
         if (!detected.isEmpty()
             && gpu.deviceFile().filter(line.files()::contains).isPresent()
             && !line.cores().orElse(detected).equals(detected)) {
           String text = "Cores= is not what AutoDetect finds, so Slurm drops the GPU.";
-          fireDetected(text, node, verdict).quoting(line.quote() + "; " + quote);
+          fireDetected(text, fix, node, verdict).quoting(line.quote() + "; " + quote);
         }
       }
     }
   }
 
-  private static Fault fireDetected(String text, ConfiguredNode node, Verdict verdict) {
-    return verdict.fire(text, AUTODETECT_FIX).of(node.subjects()).likelyIf(true);
+  private static Fault fireDetected(String text, String fix, ConfiguredNode node, Verdict verdict) {
+    return verdict.fire(text, fix).of(node.subjects()).likelyIf(true);
+  }
+
+  private static String detectedFix(ConfiguredNode node, SlurmSite site) {
+    return node.hardware().stream()
+            .flatMap(hardware -> hardware.gpus().stream())
+            .anyMatch(gpu -> gpu.migEnabled().orElse(false))
+        ? Fix.of(
+            "MIG needs AutoDetect, so make NUMA nodes Slurm's sockets. On the node:",
+            Regeneration.command(site, "--numa-as-socket"))
+        : Fix.of(
+            "Turn AutoDetect off for the node, and list its GPUs with whole sockets. On the node:",
+            Regeneration.command(site));
   }
 
   /** Fires once for all of a node's faulty lines, with their replacements as the fix. */
@@ -233,10 +255,15 @@ public final class GresCoresRules {
           .toList();
     }
     CpuSet meant = ConfiguredNode.socketsOf(line.cores().orElse(CpuSet.empty()), layout);
+    // Lines that all name the same few cores were not written with the GPUs' sockets in mind.
+    boolean placeholder =
+        layout.sockets() > 1
+            && node.listedCount() > 1
+            && node.gpuLines().stream().map(GresLine::cores).distinct().count() == 1;
     String cores =
-        !sockets.isEmpty() || meant.size() == 1
+        !sockets.isEmpty() || (meant.size() == 1 && !placeholder)
             ? "Cores=" + layout.coresOf(sockets.isEmpty() ? meant.first() : sockets.get(0))
             : "";
-    return List.of(ConfigValues.rewritten(line.line(), "Cores|CPUs", cores).replace("  ", " "));
+    return List.of(ConfigValues.rewritten(line.line(), "Cores|CPUs", cores));
   }
 }

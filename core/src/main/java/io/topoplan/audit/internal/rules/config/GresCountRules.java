@@ -2,20 +2,32 @@ package io.topoplan.audit.internal.rules.config;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
 import io.topoplan.audit.Level;
+import io.topoplan.audit.internal.facts.ConfigValues;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.GresLine;
+import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.Hardware;
+import io.topoplan.audit.internal.facts.SlurmSite;
 import io.topoplan.audit.internal.facts.SlurmdView;
+import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Regeneration;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.internal.Plurals;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Generations;
+import io.topoplan.model.internal.HostNames;
+import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.internal.GpuTypes;
 import io.topoplan.slurm.internal.GresOrder;
 import java.util.HashSet;
@@ -35,25 +47,33 @@ public final class GresCountRules {
   private static final Pattern MODEL =
       Pattern.compile("(?<![a-z0-9])(?:[abhklptv]\\d{2,3}|mi\\d{2,3})(?!\\d)");
 
-  private static final String REGENERATE =
-      Fix.of("On the node, write the matching Gres= and lines:", "topoplan slurm --out conf/");
-
+  private final String regenerate;
   private final ConfiguredNode node;
   private final Verdict verdict;
 
-  private GresCountRules(ConfiguredNode node, Verdict verdict) {
+  private GresCountRules(ConfiguredNode node, String regenerate, Verdict verdict) {
+    this.regenerate = regenerate;
     this.node = node;
     this.verdict = verdict;
   }
 
   /** Finds disagreement on the GPUs between gres.conf, the node line and the hardware. */
   public static void gresCountMismatch(Evidence evidence, Verdict verdict) {
+    String regenerate =
+        Fix.of(
+            "On the node, write the matching Gres= and lines:",
+            Regeneration.command(evidence.site()));
+    DrainReasons.report(evidence, DrainReasons.Cause.GRES_COUNT, verdict);
+    findUndeclared(evidence, regenerate, verdict);
     for (ConfiguredNode node : evidence.site().nodes()) {
-      GresCountRules rule = new GresCountRules(node, verdict);
+      GresCountRules rule = new GresCountRules(node, regenerate, verdict);
+      if (rule.hasOnlySurplusRepeats()) {
+        continue;
+      }
       rule.repeatedFiles();
       rule.missingKeys();
       boolean hasBoth = node.line().isPresent() && evidence.site().gresConf().isPresent();
-      if (verdict.checks(hasBoth && !node.hasOtherGresConf())) {
+      if (verdict.checks(hasBoth && !node.hasOtherGresConf() && node.hasGpus())) {
         rule.againstNodeLine();
       }
       node.hardware()
@@ -61,6 +81,72 @@ public final class GresCountRules {
           .filter(hardware -> verdict.checks(node.hasGpus() || hasBoth))
           .ifPresent(rule::againstHardware);
     }
+  }
+
+  /** Finds GPUs that gres.conf or a fleet has, and that no node line speaks of. */
+  private static void findUndeclared(Evidence evidence, String fix, Verdict verdict) {
+    SlurmSite site = evidence.site();
+    if (site.nodes().stream().noneMatch(node -> node.line().isPresent())) {
+      return;
+    }
+    List<ConfigLine> gpuLines =
+        site.gresLines().stream()
+            .filter(line -> line.get("Name").orElse("").equalsIgnoreCase("gpu"))
+            .toList();
+    if (!gpuLines.isEmpty()
+        && site.nodes().stream().noneMatch(node -> node.hasGpus() || node.hardware().isPresent())) {
+      verdict
+          .fire("gres.conf lists GPUs, but no node line has Gres=gpu, so Slurm has none.", fix)
+          .quoting(Lists.transform(gpuLines, ConfigValues::quote));
+    }
+    Set<String> defined =
+        site.nodes().stream()
+            .flatMap(node -> node.hosts().stream())
+            .map(HostNames::shortName)
+            .collect(Collectors.toSet());
+    evidence.hardware().withGpus().stream()
+        .flatMap(kind -> kind.hosts().stream())
+        .filter(host -> !defined.contains(HostNames.shortName(host)))
+        .forEach(
+            host ->
+                verdict
+                    .fire(
+                        Level.WARNING,
+                        "The fleet has a node with GPUs that slurm.conf does not define.",
+                        fix)
+                    .of(Subject.host(host))
+                    .quoting("no NodeName= has " + host));
+  }
+
+  /** Returns the node line's other resources, each after a comma. */
+  private String otherGres() {
+    return Splitter.on(',')
+        .omitEmptyStrings()
+        .splitToStream(node.line().flatMap(line -> line.get("Gres")).orElse(""))
+        .filter(item -> !item.matches("(?i)gpu(:.*)?"))
+        .map(item -> "," + item)
+        .collect(Collectors.joining());
+  }
+
+  /** Fires if lines are repeated after all the GPUs that the node has, where Slurm drops them. */
+  private boolean hasOnlySurplusRepeats() {
+    List<List<GresLine>> alike =
+        List.copyOf(Groups.by(node.gpuLines().stream(), line -> line.line().pairs()));
+    List<GresLine> first = Lists.transform(alike, same -> same.get(0));
+    List<GresLine> surplus = node.gpuLines().subList(first.size(), node.gpuLines().size());
+    if (surplus.isEmpty()
+        || !node.gpuLines().subList(0, first.size()).equals(first)
+        || first.stream().mapToInt(line -> line.files().size()).sum() != node.declaredCount()) {
+      return false;
+    }
+    verdict
+        .fire(
+            Level.WARNING,
+            "gres.conf repeats lines, which Slurm drops.",
+            Fix.of("In gres.conf, delete those lines."))
+        .of(node.subjects())
+        .quoting(Lists.transform(surplus, GresLine::quote));
+    return true;
   }
 
   private void repeatedFiles() {
@@ -104,12 +190,25 @@ public final class GresCountRules {
           "The node line has %s, but gres.conf has %s."
               .formatted(gres(node.declaredGpus()), gres(listed));
       String advice =
-          "If gres.conf is right, give the node line this; `topoplan slurm` on the node writes"
-              + " both.";
-      verdict
-          .fire(text, listed.isEmpty() ? REGENERATE : Fix.of(advice, "Gres=" + gres(listed)))
-          .of(node.subjects())
-          .quoting(node.quotes(node.gpuLines()));
+          "In slurm.conf, if gres.conf is right, replace the node line with this. `topoplan slurm`"
+              + " on the node writes both.";
+      List<GresLine> forAll =
+          node.gpuLines().stream().filter(line -> line.line().get("NodeName").isEmpty()).toList();
+      String fix =
+          listed.isEmpty()
+                  || node.hardware().filter(known -> !known.gpus().isEmpty()).isPresent()
+                  || node.gpuLines().stream().anyMatch(line -> line.files().isEmpty())
+              ? regenerate
+              : !forAll.isEmpty() && forAll.size() < node.gpuLines().size()
+                  ? Fix.of(
+                      "A line without NodeName= holds for every node, also those with lines of"
+                          + " their own. In gres.conf, start each such line with the NodeName= that"
+                          + " it is for.")
+                  : Fix.of(
+                      advice,
+                      ConfigValues.rewritten(
+                          node.line().orElseThrow(), "Gres", "Gres=" + gres(listed) + otherGres()));
+      verdict.fire(text, fix).of(node.subjects()).quoting(node.quotes(node.gpuLines()));
     }
   }
 
@@ -195,6 +294,15 @@ public final class GresCountRules {
     if (!node.autoDetects() && !model.find()) {
       return false;
     }
+    // AMD's cards of one generation share a name, such as "Instinct MI200".
+    GpuGeneration named = Generations.ofName(type);
+    if (!node.autoDetects()
+        && named != null
+        && hardware.gpus().stream()
+            .anyMatch(
+                gpu -> gpu.vendor() == Vendor.AMD && gpu.generation().equals(Optional.of(named)))) {
+      return false;
+    }
     String wanted = node.autoDetects() ? type : model.group();
     return hardware.gpus().stream()
         .map(gpu -> gpu.model().map(GpuTypes::detected))
@@ -202,6 +310,6 @@ public final class GresCountRules {
   }
 
   private void fire(Level level, String text, SourceLine quote) {
-    verdict.fire(level, text, REGENERATE).of(node.subjects()).quoting(quote);
+    verdict.fire(level, text, regenerate).of(node.subjects()).quoting(quote);
   }
 }

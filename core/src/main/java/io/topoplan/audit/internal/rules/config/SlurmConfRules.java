@@ -2,6 +2,7 @@ package io.topoplan.audit.internal.rules.config;
 
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.primitives.Longs;
 import io.topoplan.audit.internal.facts.ConfigValues;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
@@ -13,13 +14,16 @@ import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.UsageException;
+import io.topoplan.model.Assumption;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SocketLayout;
 import io.topoplan.slurm.internal.SlurmFeature;
+import io.topoplan.slurm.internal.node.NodeMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -42,6 +46,7 @@ public final class SlurmConfRules {
 
   /** Finds a node whose sockets, cores or threads are not what Slurm is told. */
   public static void nodeLayoutMismatch(Evidence evidence, Verdict verdict) {
+    DrainReasons.report(evidence, DrainReasons.Cause.LAYOUT, verdict);
     for (ConfiguredNode node : evidence.site().nodes()) {
       SocketLayout declared = node.layout().orElse(null);
       SocketLayout real = node.realLayout().orElse(null);
@@ -93,7 +98,46 @@ public final class SlurmConfRules {
         "Slurm is told of %s (sockets x cores x threads), but the node has %s"
             .formatted(declared, real);
     return verdict.fire(
-        text + ", so it cannot keep jobs beside their GPUs.", "In slurm.conf:", line);
+        text + ", so it cannot keep jobs beside their GPUs.",
+        "In slurm.conf, replace the node line, or its layout, with:",
+        line);
+  }
+
+  /** Finds a node with less memory than its line gives, which Slurm refuses. */
+  public static void nodeMemoryMismatch(Evidence evidence, Verdict verdict) {
+    DrainReasons.report(evidence, DrainReasons.Cause.MEMORY, verdict);
+    boolean believed =
+        evidence.site().setting("SlurmdParameters").orElse("").contains("config_overrides");
+    for (ConfiguredNode node : evidence.site().nodes()) {
+      Long declared =
+          node.line().flatMap(line -> line.get("RealMemory")).map(Longs::tryParse).orElse(null);
+      Topology hardware =
+          node.hardware()
+              .filter(
+                  known ->
+                      known.memoryBytes().isPresent()
+                          && known.assumptionsAbout(Assumption.Fact.MEMORY).isEmpty())
+              .orElse(null);
+      if (declared != null
+          && hardware != null
+          && verdict.checks(true)
+          && !believed
+          && declared > hardware.memoryBytes().orElseThrow() >> 20) {
+        long safe = NodeMemory.of(hardware, SlurmOptions.builder().build()).forSlurm();
+        verdict
+            .fire(
+                "RealMemory is "
+                    + declared
+                    + ", but the node has "
+                    + (hardware.memoryBytes().orElseThrow() >> 20)
+                    + " MiB, so Slurm refuses it.",
+                "In slurm.conf, unless a DIMM has failed, replace the node line with:",
+                ConfigValues.rewritten(
+                    node.line().orElseThrow(), "RealMemory", "RealMemory=" + safe))
+            .of(node.subjects())
+            .quoting(node.quotes(List.of()));
+      }
+    }
   }
 
   /** Finds shared GPU nodes on which jobs can use each other's cores and GPUs. */
@@ -115,7 +159,12 @@ public final class SlurmConfRules {
       }
     }
     if (!lacking.isEmpty()) {
-      String text = "Jobs share GPU nodes, but nothing confines each to its own cores and GPUs.";
+      String only =
+          lacking.size() > 1 || lacking.get(0).startsWith("slurm.conf")
+              ? "cores and GPUs"
+              : lacking.get(0).contains("Cores") ? "cores" : "GPUs";
+      String text =
+          "Jobs share GPU nodes, but cgroups do not confine each to its own " + only + ".";
       verdict.fire(text, CGROUP_FIX).likelyIf(!whole).quoting(lacking);
     }
   }

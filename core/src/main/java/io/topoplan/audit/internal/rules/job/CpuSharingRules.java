@@ -16,12 +16,19 @@ import java.util.stream.Stream;
 
 /** Rules on ranks that have too few CPUs to themselves. */
 public final class CpuSharingRules {
+  static final String SHARED =
+      "Several processes share the same CPUs, with fewer than two for each.";
   private static final CpuSet FIRST_TWO = CpuSet.of(0, 1);
 
   private CpuSharingRules() {}
 
   /** Finds ranks whose threads or workers take turns on one core. */
   public static void rankCpuStarved(Evidence evidence, Verdict verdict) {
+    BindingRules.starved(evidence, verdict);
+    boolean onlyTwoSeen =
+        evidence.ranks().stream()
+            .flatMap(other -> Stream.concat(other.cpus().stream(), other.gpuCpus().stream()))
+            .allMatch(FIRST_TWO::containsAll);
     for (ObservedRank rank : evidence.ranks()) {
       if (!verdict.checks(rank.cpus().isPresent()) || isTinyMachine(rank)) {
         continue;
@@ -36,7 +43,9 @@ public final class CpuSharingRules {
           String text = "All threads would take turns on one core.";
           fire(evidence, rank, text, verdict).quoting(rank.quote());
         }
-      } else if (cpus.size() <= 2 && mayBeOneCore && !mayBeWholeMachine(evidence, rank, cpus)) {
+      } else if (cpus.size() <= 2
+          && mayBeOneCore
+          && !(onlyTwoSeen && mayBeWholeMachine(rank, cpus))) {
         String text = "NCCL's threads, and most likely the whole process, have at most two CPUs.";
         fire(evidence, rank, text, verdict).quoting(rank.quote());
       }
@@ -54,12 +63,9 @@ public final class CpuSharingRules {
   }
 
   /** Returns whether CPUs 0 and 1 may be all that the machine has. */
-  private static boolean mayBeWholeMachine(Evidence evidence, ObservedRank rank, CpuSet cpus) {
+  private static boolean mayBeWholeMachine(ObservedRank rank, CpuSet cpus) {
     return cpus.equals(FIRST_TWO)
-        && rank.node().filter(node -> node.cpus().online().size() > 2).isEmpty()
-        && evidence.ranks().stream()
-            .flatMap(other -> Stream.concat(other.cpus().stream(), other.gpuCpus().stream()))
-            .allMatch(FIRST_TWO::containsAll);
+        && rank.node().filter(node -> node.cpus().online().size() > 2).isEmpty();
   }
 
   private static void starvedProcess(Evidence evidence, ObservedRank rank, Verdict verdict) {
@@ -99,11 +105,14 @@ public final class CpuSharingRules {
 
   /** Finds ranks that crowd onto the same few CPUs. */
   public static void rankCpuOverlap(Evidence evidence, Verdict verdict) {
+    BindingRules.overlap(evidence, verdict);
     Stream<ObservedRank> known =
         evidence.ranks().stream()
-            .filter(rank -> verdict.checks(rank.cpus().isPresent()))
+            .filter(rank -> rank.cpus().isPresent())
             .filter(rank -> rank.origin() != ObservedRank.Origin.LOG || rank.pid().isPresent());
     for (List<ObservedRank> ranks : Groups.by(known, CpuSharingRules::neighbourhood)) {
+      // A log that shows one rank of a host may lack those that it shares with.
+      verdict.checks(ranks.size() > 1 || ranks.get(0).origin() != ObservedRank.Origin.LOG);
       if (!sharedMasks(evidence, ranks, verdict)) {
         pinnedThreads(evidence, ranks, verdict);
       }
@@ -130,8 +139,7 @@ public final class CpuSharingRules {
               .count();
       if (processes > 1 && mask.size() < 2 * processes && !isWholeNumaNode(mask, inside.get(0))) {
         for (ObservedRank rank : inside) {
-          String text = "Several processes share the same CPUs, with fewer than two for each.";
-          fire(evidence, rank, text, verdict).quoting(rank.quote());
+          fire(evidence, rank, SHARED, verdict).quoting(rank.quote());
         }
         fired = true;
       }

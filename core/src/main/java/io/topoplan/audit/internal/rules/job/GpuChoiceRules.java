@@ -9,9 +9,11 @@ import io.topoplan.audit.internal.facts.LoggedRank;
 import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.Setting;
+import io.topoplan.audit.internal.facts.SlurmSite;
 import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Regeneration;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
@@ -24,8 +26,6 @@ import io.topoplan.model.internal.LinkRates;
 import io.topoplan.plan.GpuChoice;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.Planner;
-import io.topoplan.slurm.SlurmVersion;
-import io.topoplan.slurm.internal.SlurmFeature;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +46,8 @@ public final class GpuChoiceRules {
 
   /** Finds ranks of one communicator on the same GPU, which NCCL refuses. */
   public static void duplicateGpu(Evidence evidence, Verdict verdict) {
-    verdict.checks(!evidence.log().isEmpty());
+    // NCCL finishes no set-up in which ranks share a GPU.
+    verdict.checks(evidence.log().showsSetUp());
     evidence
         .log()
         .duplicates()
@@ -108,13 +109,13 @@ public final class GpuChoiceRules {
           && allocation.gpus().size() > 1) {
         HostKind kind = HostKind.of(allocation.node());
         Planner planner = planners.computeIfAbsent(kind, unused -> Planner.of(kind.node()));
-        checkRing(allocation, planner, evidence.site().version(), verdict);
+        checkRing(allocation, planner, evidence.site(), verdict);
       }
     }
   }
 
   private static void checkRing(
-      Allocation allocation, Planner planner, Optional<SlurmVersion> version, Verdict verdict) {
+      Allocation allocation, Planner planner, SlurmSite site, Verdict verdict) {
     int count = allocation.gpus().size();
     List<GpuId> usable = allocation.node().jobGpus();
     GpuRequest given = GpuRequest.builder(count).freeGpus(allocation.gpus()).build();
@@ -133,28 +134,34 @@ public final class GpuChoiceRules {
                 free.isPresent() ? "" : ", though other jobs are there");
     Level level = free.isPresent() ? Level.WARNING : Level.NOTE;
     verdict
-        .fire(level, text, ringFix(allocation, better, version))
+        .fire(level, text, ringFix(allocation, better, site))
         .of(allocation.subjects())
         .likelyIf(allocation.inferred())
         .quoting(allocation.quote() + "; " + Hardware.quote(weakest));
   }
 
-  private static String ringFix(
-      Allocation allocation, List<GpuId> better, Optional<SlurmVersion> version) {
+  private static String ringFix(Allocation allocation, List<GpuId> better, SlurmSite site) {
     if (!allocation.bySlurm()) {
       return Fix.of(
           "Start the job on linked GPUs:",
           "export CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=" + DeviceNumbers.list(better));
     }
-    return SlurmFeature.LINKS_MISLEAD_GRES.isMissingFrom(version)
-        ? Fix.of(
-            "This Slurm chooses linked GPUs if gres.conf has Links=. On the node:",
-            "topoplan slurm --slurm-version " + version.orElseThrow() + " --out conf/")
-        : Fix.of(
-            "Slurm looks for linked GPUs only if gres.conf has Links= and the job asks with --gpus."
-                + " `topoplan slurm` writes the links, and a job_submit.lua that asks so for every"
-                + " one-node job. Until then, submit with:",
-            "#SBATCH --nodes=1 --gpus=" + better.size());
+    if (site.gresConf().isPresent()
+        && site.gresLines().stream()
+            .noneMatch(
+                line ->
+                    line.get("Links").isPresent()
+                        || line.get("AutoDetect").filter("nvml"::equalsIgnoreCase).isPresent())) {
+      return Fix.of(
+          "No option of a job helps while gres.conf has no Links=. This writes them, with the"
+              + " job_submit.lua that makes Slurm use them. On the node:",
+          Regeneration.command(site, "--links always"));
+    }
+    return Fix.of(
+        "Slurm looks for linked GPUs only if gres.conf has Links= and a one-node job asks with"
+            + " --gpus. `topoplan slurm` writes the links, and a job_submit.lua that asks so for"
+            + " every such job. Until then, submit with:",
+        "#SBATCH --nodes=1 --gpus=" + better.size());
   }
 
   /** Returns the best free GPUs, if their ring stays on NVLink where the used one does not. */

@@ -7,11 +7,13 @@ import com.google.common.collect.Maps;
 import com.google.common.math.LongMath;
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Allocation;
+import io.topoplan.audit.internal.facts.Binding;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Nearness;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Regeneration;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -28,7 +30,7 @@ public final class LocalityRules {
   private static final String CPUSET_FIX =
       Fix.of(
           "Pinning cannot help. Submit the job so that Slurm waits for cores beside its GPUs. If"
-              + " that does not fix it, gres.conf's Cores= is wrong: audit that too.",
+              + " that does not fix it, gres.conf's Cores= is wrong or missing: audit that too.",
           "#SBATCH --gres-flags=enforce-binding");
   private static final String CPUS_FAR = "None of the CPUs is local to the GPU.";
   private static final long MIN_REMOTE_BYTES = 1L << 30;
@@ -47,7 +49,7 @@ public final class LocalityRules {
         if (verdict.checks(nearness != Nearness.UNKNOWN) && nearness.isAway()) {
           String near =
               DeviceNumbers.gpus(gpu) + " are " + Nearness.cpusNear(allocation.node(), gpu);
-          cpusetAway(nearness, verdict)
+          cpusetAway(nearness, evidence, verdict)
               .of(allocation.subjects())
               .likelyIf(allocation.inferred())
               .quoting(allocation.quote() + " is CPUs " + cpus + "; near " + near);
@@ -64,7 +66,7 @@ public final class LocalityRules {
         Nearness nearness =
             rank.node().map(node -> Nearness.of(node, gpus, cpuset)).orElse(Nearness.UNKNOWN);
         if (verdict.checks(nearness != Nearness.UNKNOWN) && nearness.isAway()) {
-          cpusetAway(nearness, verdict)
+          cpusetAway(nearness, evidence, verdict)
               .ofPlacement(rank)
               .quoting(rank.quoteWithLocality() + "; the job has only " + cpuset);
         }
@@ -72,21 +74,33 @@ public final class LocalityRules {
     }
   }
 
-  private static Fault cpusetAway(Nearness nearness, Verdict verdict) {
+  private static Fault cpusetAway(Nearness nearness, Evidence evidence, Verdict verdict) {
     return nearness == Nearness.FAR
         ? verdict.fire("The job has no core on the socket of a GPU that it uses.", CPUSET_FIX)
         : verdict.fire(
             Level.NOTE,
             "The job has cores on its GPU's socket, but none on its NUMA node.",
-            CPUSET_FIX);
+            Fix.of(
+                "No option of a job helps, since Slurm keeps cores beside GPUs by socket. This"
+                    + " makes NUMA nodes its sockets, and says what that costs. On the node:",
+                Regeneration.command(evidence.site(), "--numa-as-socket")));
   }
 
   /** Finds ranks that run far from their GPU, although their job owns CPUs near it. */
   public static void rankCpuRemote(Evidence evidence, Verdict verdict) {
+    Map<List<String>, Binding> bindings = BindingRules.byProcess(evidence);
     for (ObservedRank rank : evidence.ranks()) {
+      Binding binding = bindings.get(List.of(rank.host().orElse(""), rank.pid().orElse("")));
       CpuSet cpus = rank.cpus().orElse(CpuSet.empty());
       Nearness nearness = rank.nearness(cpus);
-      if (rank.origin() == ObservedRank.Origin.LOG) {
+      if (binding != null && rank.origin() == ObservedRank.Origin.LOG && rank.gpuCpus().isEmpty()) {
+        Nearness bound = rank.nearness(binding.cpus());
+        if (verdict.checks(bound != Nearness.UNKNOWN) && bound.isAway()) {
+          cpusAway(rank, bound, Rebinding.unpinned(evidence.log().launcher()), verdict)
+              .likelyIf(rank.inferred())
+              .quoting(binding.line());
+        }
+      } else if (rank.origin() == ObservedRank.Origin.LOG) {
         // Before 2.28 the logged CPUs are near by construction, so they show nothing.
         if (verdict.checks(rank.gpuCpus().isPresent() && !cpus.isEmpty())
             && !cpus.intersects(rank.gpuCpus().get())) {

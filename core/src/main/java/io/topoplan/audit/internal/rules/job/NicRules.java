@@ -14,6 +14,7 @@ import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.NicFilter;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.Setting;
+import io.topoplan.audit.internal.facts.Symptom;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
@@ -24,12 +25,14 @@ import io.topoplan.model.Nic;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Connectivity;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -73,8 +76,11 @@ public final class NicRules {
   public static void nicFar(Evidence evidence, Verdict verdict) {
     boolean mayUseNetwork =
         evidence.log().channels().isEmpty() && evidence.log().spansHosts().orElse(true);
+    Map<HostKind, String> fixes = new HashMap<>();
+    Function<Topology, String> fix =
+        node -> fixes.computeIfAbsent(HostKind.of(node), kind -> nearestNicsFix(node));
     for (MatchedHost host : evidence.logHosts()) {
-      host.logged().ranks().forEach(rank -> farInLog(host, rank, verdict));
+      host.logged().ranks().forEach(rank -> farInLog(host, rank, fix, verdict));
       // Without channel lines, it is unknown whether the NICs that are too far are ever used.
       if (mayUseNetwork && !host.logged().directEnabled()) {
         for (SourceLine line : host.logged().tooFar().values()) {
@@ -112,7 +118,8 @@ public final class NicRules {
   }
 
   /** Checks the NICs that a logged rank's own RDMA channels use. */
-  private static void farInLog(MatchedHost host, LoggedRank rank, Verdict verdict) {
+  private static void farInLog(
+      MatchedHost host, LoggedRank rank, Function<Topology, String> fix, Verdict verdict) {
     Map<NetUse, SourceLine> own =
         Maps.filterKeys(rank.network(), use -> !use.plugin().isTcp() && !use.relayed());
     boolean direct = verdict.checks(own.keySet().stream().anyMatch(NetUse::direct));
@@ -128,7 +135,7 @@ public final class NicRules {
             .findFirst();
     if (nearer.isPresent()) {
       verdict
-          .fire(NEARER, nearestNicsFix(host.node().orElseThrow()))
+          .fire(NEARER, fix.apply(host.node().orElseThrow()))
           .of(rank.subject())
           .likelyIf(host.inferred())
           .quoting(own.values().iterator().next() + "; " + nearer.get());
@@ -178,6 +185,7 @@ public final class NicRules {
 
   /** Finds NCCL striping over NICs with different link layers or very different rates. */
   public static void nicMixedLink(Evidence evidence, Verdict verdict) {
+    MessageRules.report(evidence, Symptom.UNEQUAL_NIC_COUNTS, verdict);
     Optional<Boolean> spansHosts = evidence.log().spansHosts();
     for (MatchedHost host : evidence.logHosts()) {
       List<LoggedHost.Hca> hcas = host.logged().hcas();
@@ -238,7 +246,7 @@ public final class NicRules {
       kind.node().nics().forEach(nic -> nic.name().ifPresent(names::add));
     }
     List<Setting> settings = evidence.settings("NCCL_IB_HCA").toList();
-    verdict.checks(evidence.showsEnvironment() && (settings.isEmpty() || !names.isEmpty()));
+    verdict.checks(settings.isEmpty() ? evidence.showsEnvironment() : !names.isEmpty());
     for (Setting setting : settings) {
       NicFilter choice = new NicFilter(setting.value());
       List<String> listed = Lists.transform(choice.entries, NicFilter.Entry::name);

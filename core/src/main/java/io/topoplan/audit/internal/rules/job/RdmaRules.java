@@ -1,99 +1,30 @@
 package io.topoplan.audit.internal.rules.job;
 
-import static java.util.Comparator.comparingInt;
-
+import com.google.common.base.Suppliers;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.LoggedHost;
 import io.topoplan.audit.internal.facts.LoggedRank;
 import io.topoplan.audit.internal.facts.LoggedRank.NetUse;
 import io.topoplan.audit.internal.facts.MatchedHost;
-import io.topoplan.audit.internal.facts.NetPlugin;
 import io.topoplan.audit.internal.facts.NicFilter;
+import io.topoplan.audit.internal.facts.Symptom;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.Connectivity;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 
-/** Rules on whether NCCL uses RDMA, and GPUDirect with it. */
+/** Checks that NCCL's RDMA reaches the GPUs' memory directly. */
 public final class RdmaRules {
-  private static final String USES_TCP = "NCCL uses TCP sockets although there is RDMA hardware.";
-  private static final String IF_SEVERAL_HOSTS =
-      " That matters only if the job spans hosts, which the log does not show.";
+  private static final String OFF = "RDMA goes through host memory: GPUDirect RDMA is off.";
 
   private RdmaRules() {}
-
-  /** Finds NCCL sending over TCP on a host that has RDMA hardware. */
-  public static void netSocketFallback(Evidence evidence, Verdict verdict) {
-    Optional<Boolean> ofWholeLog = evidence.log().spansHosts();
-    Map<String, List<LoggedRank>> communicators = evidence.log().communicators();
-    String fix =
-        evidence.isOn("NCCL_IB_DISABLE")
-            ? Fix.of("Before the job starts:", "unset NCCL_IB_DISABLE")
-            : Fix.of(
-                "Where the job runs, this must list an active port. If not, install libibverbs and"
-                    + " its providers, and pass /dev/infiniband into the container.",
-                "ibv_devinfo");
-    for (MatchedHost host : evidence.logHosts()) {
-      Optional<String> logged = host.logged().rdmaHardware().map(SourceLine::toString);
-      Optional<String> hardware = logged.or(() -> host.node().flatMap(RdmaRules::activePort));
-      for (List<LoggedRank> process :
-          Groups.by(host.logged().ranks().stream(), rank -> List.of(rank.pid(), rank.start()))) {
-        Map<NetPlugin, SourceLine> plugins = new HashMap<>();
-        process.forEach(
-            rank -> rank.network().forEach((use, line) -> plugins.putIfAbsent(use.plugin(), line)));
-        process.forEach(rank -> rank.chosenPlugins().forEach(plugins::putIfAbsent));
-        SourceLine socket = plugins.get(NetPlugin.SOCKET);
-        Optional<Boolean> spansHosts = spansHosts(process, communicators).or(() -> ofWholeLog);
-        // A program may choose sockets for one communicator while its others use RDMA.
-        if (verdict.checks(!plugins.isEmpty())
-            && socket != null
-            && plugins.size() == 1
-            && spansHosts.orElse(true)
-            && hardware.isPresent()) {
-          verdict
-              .fire(spansHosts.isEmpty() ? USES_TCP + IF_SEVERAL_HOSTS : USES_TCP, fix)
-              .of(host.logged().subject())
-              .likelyIf(spansHosts.isEmpty())
-              .quoting(List.of(hardware.get(), socket.toString()));
-        }
-      }
-    }
-  }
-
-  /** Returns whether a process's largest communicator spans hosts, if the log shows that. */
-  private static Optional<Boolean> spansHosts(
-      List<LoggedRank> process, Map<String, List<LoggedRank>> communicators) {
-    LoggedRank.Membership largest =
-        process.stream()
-            .flatMap(rank -> rank.membership().stream())
-            .max(comparingInt(LoggedRank.Membership::size))
-            .orElse(null);
-    if (largest == null) {
-      return Optional.empty();
-    }
-    List<LoggedRank> members = largest.id().map(communicators::get).orElse(List.of());
-    boolean several =
-        members.stream().anyMatch(other -> !other.host().equals(process.get(0).host()));
-    int nodes = largest.nodes().orElse(0);
-    if (nodes == 1 || (!several && members.size() == largest.size())) {
-      return Optional.of(false);
-    }
-    return several || nodes > 1 ? Optional.of(true) : Optional.empty();
-  }
-
-  private static Optional<String> activePort(Topology node) {
-    return Connectivity.activePorts(node)
-        .map(port -> "the node's RDMA port " + port.device() + ":" + port.number() + " is active")
-        .findFirst();
-  }
 
   /** Finds RDMA traffic that is copied through host memory although the NIC is near. */
   public static void gdrUnused(Evidence evidence, Verdict verdict) {
@@ -101,55 +32,80 @@ public final class RdmaRules {
         evidence
             .settings("NCCL_NET_GDR_LEVEL")
             .anyMatch(setting -> setting.value().matches("(?i)LOC|NVL|NVB|PIX|[01]"));
+    MessageRules.report(evidence, Symptom.GPU_MEMORY_NOT_REGISTERED, verdict);
+    boolean mayUseNetwork = evidence.log().spansHosts().orElse(true);
     for (MatchedHost host : evidence.logHosts()) {
-      host.logged().ranks().forEach(rank -> checkChannels(host, rank, narrowed, verdict));
+      LoggedHost logged = host.logged();
+      if (logged.symptoms().containsKey(Symptom.TCP_PROVIDER)
+          || verdict.checks(host.node().filter(RdmaRules::isGeForce).isPresent())) {
+        continue;
+      }
+      Supplier<String> fix =
+          Suppliers.memoize(() -> gdrFix(narrowed, logged, evidence.log().version()));
+      // Where it works for one rank of a communicator, the driver is fine.
+      for (List<LoggedRank> ranks : Groups.by(logged.ranks().stream(), LoggedRank::communicator)) {
+        List<NetUse> uses =
+            ranks.stream().flatMap(rank -> rank.network().keySet().stream()).toList();
+        if (!verdict.checks(logged.directEnabled() || uses.stream().anyMatch(NetUse::direct))) {
+          ranks.forEach(rank -> checkChannels(host, rank, fix, verdict));
+        }
+      }
+      SourceLine refusal = logged.symptoms().get(Symptom.HCA_WITHOUT_GPUDIRECT);
+      if (refusal != null
+          && mayUseNetwork
+          && !logged.directSupported()
+          && !refusal.text().contains("NET/Socket")
+          && logged.networkUses().noneMatch(use -> use.direct() || use.receives())) {
+        verdict.fire(OFF, fix.get()).of(logged.subject()).likelyIf(false).quoting(refusal);
+      }
     }
   }
 
   private static void checkChannels(
-      MatchedHost host, LoggedRank rank, boolean narrowed, Verdict verdict) {
+      MatchedHost host, LoggedRank rank, Supplier<String> fix, Verdict verdict) {
     for (Map.Entry<NetUse, SourceLine> channel : rank.network().entrySet()) {
       NetUse use = channel.getKey();
-      if (!verdict.checks(use.receives())
-          || use.plugin().isTcp()
-          || worksOnHost(host.logged(), rank)
-          || host.logged().tooFar().containsKey(use.nic())
-          || host.node().filter(RdmaRules::isGeForce).isPresent()) {
+      if (use.plugin().isTcp()) {
+        continue;
+      }
+      // Before Ampere, NCCL sends from host memory by default.
+      verdict.doubts(
+          !use.receives()
+              && rank.network().keySet().stream().noneMatch(NetUse::receives)
+              && host.logged().networkUses().noneMatch(NetUse::receives));
+      if (!verdict.checks(use.receives()) || host.logged().tooFar().containsKey(use.nic())) {
         continue;
       }
       List<Nic> used = host.nics(use);
       Optional<Integer> tier = host.gpu(rank).flatMap(gpu -> tier(host.node().get(), gpu, used));
+      boolean stated = host.logged().symptoms().containsKey(Symptom.HCA_WITHOUT_GPUDIRECT);
       if (tier.orElse(0) == 0) {
-        String text = "RDMA channels receive into host memory: GPUDirect RDMA is off.";
         verdict
-            .fire(text, gdrFix(narrowed, host.logged()))
+            .fire(OFF, fix.get())
             .of(rank.subject())
-            .likelyIf(tier.isEmpty() || used.isEmpty())
+            .likelyIf(!stated && (tier.isEmpty() || used.isEmpty()))
             .quoting(channel.getValue());
       }
     }
   }
 
-  private static String gdrFix(boolean narrowed, LoggedHost host) {
+  private static String gdrFix(boolean narrowed, LoggedHost host, Optional<String> version) {
     if (narrowed) {
       return Fix.of("Before the job starts:", "unset NCCL_NET_GDR_LEVEL");
     }
-    return host.directSupported()
-        ? Fix.of(
-            "The driver supports it, so NCCL finds the NIC too far from the GPU. Compare them:",
-            "topoplan show --format matrix")
-        : Fix.of(
-            "On every node, load this module, or use the open kernel driver with DMA-BUF:",
-            "modprobe nvidia-peermem");
-  }
-
-  /** Returns whether GPUDirect RDMA works elsewhere on the host, which shows the driver is fine. */
-  private static boolean worksOnHost(LoggedHost host, LoggedRank rank) {
-    return host.directEnabled()
-        || host.ranks().stream()
-            .filter(other -> other.communicator().equals(rank.communicator()))
-            .flatMap(other -> other.network().keySet().stream())
-            .anyMatch(NetUse::direct);
+    if (host.directSupported()) {
+      return Fix.of(
+          "The driver supports it, so NCCL finds the NIC too far from the GPU. Compare them:",
+          "topoplan show --format matrix");
+    }
+    boolean mayMissModule =
+        version.filter(release -> release.matches("2\\.(2[3-9]|[3-9]\\d)\\..*")).isEmpty();
+    return Fix.of(
+        "On every node, load this module, or use the open kernel driver with DMA-BUF."
+            + (mayMissModule
+                ? " If it is loaded already, upgrade NCCL: up to 2.22.3 it can overlook the module."
+                : ""),
+        "modprobe nvidia-peermem");
   }
 
   private static Optional<Integer> tier(Topology node, GpuId gpu, List<Nic> used) {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.ObservedRank;
@@ -20,7 +21,10 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /**
  * Writes the fix for badly placed ranks, from the planner's CPUs for their GPUs within their
@@ -29,6 +33,19 @@ import java.util.List;
 final class Rebinding {
   private static final int MAX_RANKS = 64;
   private static final String RELAUNCH = "topoplan run -- COMMAND";
+
+  private static final String MORE_CORES =
+      "Give the job several cores for each rank (srun -c, or the pod's CPU limit), and stop the"
+          + " launcher from pinning";
+  private static final String UNPINNED_BY_ANY =
+      Fix.of(
+          MORE_CORES
+              + ". Under Slurm, use srun --cpu-bind=none; with PyTorch, torchrun --no-python.",
+          "mpirun --bind-to none " + RELAUNCH);
+  private static final Map<RankVariables, String> UNPINNED =
+      Maps.toMap(
+          EnumSet.allOf(RankVariables.class),
+          launcher -> Fix.of(MORE_CORES + ":", withoutPinning(launcher) + RELAUNCH));
 
   private Rebinding() {}
 
@@ -39,10 +56,7 @@ final class Rebinding {
           "topoplan plan --cores-per-rank 2");
     }
     if (rank.origin() == ObservedRank.Origin.LOG) {
-      return Fix.of(
-          "Give the job several cores for each rank (srun -c, or the pod's CPU limit), and stop the"
-              + " launcher from pinning. Under Slurm, use srun --cpu-bind=none.",
-          "mpirun --bind-to none " + RELAUNCH);
+      return unpinned(evidence.log().launcher());
     }
     List<ObservedRank> neighbours =
         evidence.ranks().stream().filter(other -> other.cpuset().equals(rank.cpuset())).toList();
@@ -50,11 +64,14 @@ final class Rebinding {
     if (shares.isEmpty() || shares.stream().anyMatch(rank::isOneCore)) {
       String owned = "The job's CPUs" + rank.cpuset().map(cpus -> ", " + cpus + ",").orElse("");
       int threads = 4 * rank.node().flatMap(node -> node.cpus().threadsPerCore()).orElse(2);
+      Optional<RankVariables> launcher = RankVariables.in(rank.environment());
       return Fix.of(
           owned
-              + " are too few for pinning to help. Start it with two or more cores for each rank,"
-              + " for example:",
-          "srun --cpus-per-task=" + threads + " --cpu-bind=none " + RELAUNCH);
+              + " are too few for pinning to help. Give it two or more cores for each rank, as by"
+              + " Slurm's --cpus-per-task="
+              + threads
+              + " or the container's CPU limit, and start it as:",
+          withoutPinning(launcher.orElse(RankVariables.SLURM)) + RELAUNCH);
     }
     List<String> lines = new ArrayList<>();
     for (int i = 0; i < neighbours.size(); i++) {
@@ -66,6 +83,13 @@ final class Rebinding {
         "These lines move the running job. Next time, unless the program pins its own threads, "
             + prevention(rank),
         lines.toArray(String[]::new));
+  }
+
+  /**
+   * Returns the fix for ranks that are known from a log, in the form of its launcher if it shows.
+   */
+  static String unpinned(Optional<RankVariables> launcher) {
+    return launcher.map(UNPINNED::get).orElse(UNPINNED_BY_ANY);
   }
 
   private static String command(ObservedRank rank, CpuSet cpus) {

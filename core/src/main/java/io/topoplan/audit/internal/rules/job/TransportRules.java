@@ -14,6 +14,7 @@ import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.Setting;
 import io.topoplan.audit.internal.facts.SlurmState;
 import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.facts.Symptom;
 import io.topoplan.audit.internal.facts.Transport;
 import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Fix;
@@ -41,28 +42,18 @@ public final class TransportRules {
 
   private TransportRules() {}
 
-  /** Finds NCCL loading CUDA's link-time stub instead of the driver. */
-  public static void cudaStubLibrary(Evidence evidence, Verdict verdict) {
-    if (verdict.checks(!evidence.log().isEmpty()) && evidence.log().stubDriver().isPresent()) {
-      verdict
-          .fire(
-              "NCCL's calls reach a stub and not the CUDA driver. Placement is not the cause.",
-              "See whether a stubs folder is on the library path, and take it off. If none is,"
-                  + " suspect how the NCCL package was built, and try NVIDIA's own.",
-              "{ echo \"$LD_LIBRARY_PATH\" | tr : '\\n'; /sbin/ldconfig -p; } | grep stubs")
-          .quoting(evidence.log().stubDriver().get());
-    }
-  }
-
   /** Finds ranks that are each confined to one GPU, and so cannot use P2P. */
   public static void peersHidden(Evidence evidence, Verdict verdict) {
     NcclLog log = evidence.log();
-    verdict.checks(!log.channels().isEmpty());
-    if (log.uses(Transport.P2P)) {
+    log.forEach(Symptom.HIDDEN_PEER, (host, line) -> hidden(verdict, false).quoting(line));
+    if (verdict.checks(log.uses(Transport.P2P))) {
       return;
     }
-    log.hiddenPeer().ifPresent(line -> hidden(verdict, false).quoting(line));
     for (LoggedHost host : log.hosts()) {
+      // A rank that is confined calls its GPU 0.
+      boolean seesOthers = host.ranks().stream().anyMatch(rank -> rank.nvmlDevice().orElse(0) > 0);
+      verdict.checks(seesOthers && !log.channels().isEmpty());
+      verdict.doubts(!seesOthers && (host.ranks().size() > 1 || !host.pairs().isEmpty()));
       if (!log.channels().isEmpty()
           && host.ranks().stream().allMatch(rank -> rank.nvmlDevice().equals(Optional.of(0)))
           && host.busIds().size() > 1) {
@@ -109,6 +100,7 @@ public final class TransportRules {
         log.ranks()
             .filter(rank -> rank.rank().isPresent())
             .collect(groupingBy(rank -> rank.rank().orElseThrow()));
+    String fix = nvlinkFix(evidence);
     boolean numbersAreUnique =
         log.ranks().noneMatch(LoggedRank::renumbered)
             && byNumber.values().stream().allMatch(ranks -> ranks.size() == 1);
@@ -118,8 +110,9 @@ public final class TransportRules {
       }
       for (Map.Entry<LoggedHost.Pair, SourceLine> pair : host.logged().pairs().entrySet()) {
         Optional<DevicePath> path = host.path(pair.getKey());
+        verdict.doubts(path.isEmpty() && pair.getKey().transport() == Transport.SHM);
         if (verdict.checks(path.isPresent()) && pair.getKey().transport() == Transport.SHM) {
-          fireIfNvlink(evidence, host, path.orElseThrow(), Transport.SHM, pair.getValue(), verdict);
+          fireIfNvlink(fix, host, path.orElseThrow(), Transport.SHM, pair.getValue(), verdict);
         }
       }
       for (LoggedRank rank : numbersAreUnique ? host.logged().ranks() : List.<LoggedRank>of()) {
@@ -128,14 +121,26 @@ public final class TransportRules {
           byNumber.getOrDefault(sent.getKey(), List.of()).stream()
               .filter(peer -> peer.host().isPresent() && peer.host().equals(rank.host()))
               .flatMap(peer -> host.path(rank, peer).stream())
-              .forEach(path -> fireIfNvlink(evidence, host, path, Transport.NET, line, verdict));
+              .forEach(path -> fireIfNvlink(fix, host, path, Transport.NET, line, verdict));
         }
       }
     }
   }
 
+  private static String nvlinkFix(Evidence evidence) {
+    Stream<String> disabling = evidence.disabledTransports().map(Setting::name).distinct();
+    List<String> variables = disabling.filter(name -> name.contains("P2P")).toList();
+    return variables.isEmpty()
+        ? Fix.of(
+            "No variable turns P2P off, so look for isolation: ranks confined to one GPU each"
+                + " (--gpus-per-task), or in separate containers. Then see that the driver"
+                + " allows it:",
+            "nvidia-smi topo -p2p n")
+        : Fix.of("Before the job starts:", "unset " + String.join(" ", variables));
+  }
+
   private static void fireIfNvlink(
-      Evidence evidence,
+      String fix,
       MatchedHost host,
       DevicePath path,
       Transport transport,
@@ -144,16 +149,6 @@ public final class TransportRules {
     if (path.pathClass() != PathClass.NVLINK) {
       return;
     }
-    Stream<String> disabling = evidence.disabledTransports().map(Setting::name).distinct();
-    List<String> variables = disabling.filter(name -> name.contains("P2P")).toList();
-    String fix =
-        variables.isEmpty()
-            ? Fix.of(
-                "No variable turns P2P off, so look for isolation: ranks confined to one GPU each"
-                    + " (--gpus-per-task), or in separate containers. Then see that the driver"
-                    + " allows it:",
-                "nvidia-smi topo -p2p n")
-            : Fix.of("Before the job starts:", "unset " + String.join(" ", variables));
     String detour = transport == Transport.SHM ? "shared memory" : "the network";
     verdict
         .fire("GPUs that NVLink joins talk through " + detour + ".", fix)

@@ -37,6 +37,19 @@ public final class DriverRules {
           kind.node().diagnostics().stream().filter(each -> each.kind().isFault()).toList();
       verdict.checks(
           faults.isEmpty() && kind.node().gpus().stream().anyMatch(gpu -> gpu.model().isPresent()));
+      if (evidence.isHealthCheck()
+          && kind.hosts().isEmpty()
+          && kind.node().gpus().isEmpty()
+          && evidence.baseline().isEmpty()) {
+        verdict
+            .fire(
+                Level.WARNING,
+                "The node shows no GPU.",
+                Fix.of(
+                    "If it should have some, see whether the bus and the driver have them:",
+                    "lspci | grep -iE 'nvidia|amd/ati'; nvidia-smi"))
+            .quoting("no source has a GPU");
+      }
       for (Diagnostic fault : faults) {
         if (fault.kind() == Diagnostic.Kind.GPU_LOST) {
           verdict
@@ -99,7 +112,7 @@ public final class DriverRules {
     for (Hardware.Kind kind : evidence.hardware().kinds()) {
       Stream<Gpu> known =
           kind.node().gpus().stream()
-              .filter(gpu -> verdict.checks(gpu.model().isPresent() && gpu.vbios().isPresent()))
+              .filter(gpu -> gpu.model().isPresent() && gpu.vbios().isPresent())
               .sorted(comparing(gpu -> gpu.model().orElseThrow()));
       Groups.by(known, Gpu::model).forEach(identical -> checkVbios(kind, identical, verdict));
     }
@@ -107,6 +120,7 @@ public final class DriverRules {
 
   private static void checkVbios(Hardware.Kind kind, List<Gpu> identical, Verdict verdict) {
     String model = identical.get(0).model().orElseThrow();
+    verdict.checks(identical.size() > 1 || kind.node().gpus().size() == 1);
     Map<String, List<GpuId>> byVersion = new TreeMap<>();
     for (Gpu gpu : identical) {
       byVersion.computeIfAbsent(gpu.vbios().orElseThrow(), key -> new ArrayList<>()).add(gpu.id());

@@ -64,6 +64,7 @@ public final class FleetRules {
         Function<Hardware.Kind, Optional<String>> value =
             kind -> requireNonNull(profiles.get(kind)).get(aspect);
         compare(family, aspect.label(), value, Level.WARNING, verdict);
+        findShortfalls(family, aspect, value, verdict);
       }
     }
   }
@@ -93,6 +94,78 @@ public final class FleetRules {
     return node.gpus().size() + " GPUs with " + links + " links";
   }
 
+  /**
+   * Fires for nodes that have a little less than others, however many they are. Half as much is
+   * another kind of node.
+   */
+  private static void findShortfalls(
+      List<Hardware.Kind> kinds,
+      HardwareProfile.Aspect aspect,
+      Function<Hardware.Kind, Optional<String>> value,
+      Verdict verdict) {
+    double least =
+        switch (aspect) {
+          case GPU_COUNT, NIC_COUNT -> 0.75;
+          case MEMORY -> 0.85;
+          default -> 1;
+        };
+    ListMultimap<Integer, String> hosts = MultimapBuilder.treeKeys().arrayListValues().build();
+    for (Hardware.Kind kind : least < 1 ? kinds : List.<Hardware.Kind>of()) {
+      value
+          .apply(kind)
+          .ifPresent(text -> hosts.putAll(Integer.valueOf(text.replace(" GiB", "")), kind.hosts()));
+    }
+    int most =
+        hosts.keySet().stream()
+            .filter(count -> hosts.get(count).size() > 1)
+            .max(Integer::compare)
+            .orElse(0);
+    for (int count : hosts.keySet()) {
+      // Boards come with six GPUs as well as eight.
+      if (count < most
+          && count >= least * most
+          && !(aspect == HardwareProfile.Aspect.GPU_COUNT && count % 2 == 0)) {
+        String unit = aspect == HardwareProfile.Aspect.MEMORY ? " GiB" : "";
+        unlike(
+            Level.WARNING,
+            aspect.label(),
+            count + unit,
+            hosts.get(count),
+            most + unit,
+            hosts.get(most),
+            verdict);
+      }
+    }
+  }
+
+  private static void unlike(
+      Level level,
+      String name,
+      String value,
+      List<String> odd,
+      String usual,
+      List<String> others,
+      Verdict verdict) {
+    String advice = "Compare its hardware and firmware settings with those of " + others.get(0);
+    verdict
+        .fire(
+            level,
+            "The node is unlike the rest of the fleet.",
+            Fix.of(advice + ". On each:", "topoplan show"))
+        .of(Subject.hosts(odd))
+        .quoting(
+            Subject.list(Subject.hosts(odd))
+                + ", "
+                + name
+                + ": "
+                + value
+                + ", but "
+                + usual
+                + " on "
+                + others.size()
+                + " others");
+  }
+
   /** Fires for rare values of an aspect, if most nodes agree. Unknown values are not compared. */
   private static void compare(
       List<Hardware.Kind> kinds,
@@ -112,17 +185,10 @@ public final class FleetRules {
     if (usual == null || total < MIN_NODES) {
       return;
     }
-    List<String> most = hostsByValue.get(usual);
-    String advice = "Compare its hardware and firmware settings with those of " + most.get(0);
-    String fix = Fix.of(advice + ". On each:", "topoplan show");
-    String others = ", but " + usual + " on " + most.size() + " others";
     for (String value : hostsByValue.keySet()) {
-      List<Subject> odd = Subject.hosts(hostsByValue.get(value));
+      List<String> odd = hostsByValue.get(value);
       if (!value.equals(usual) && odd.size() <= Math.max(1, total / RARE)) {
-        verdict
-            .fire(level, "The node is unlike the rest of the fleet.", fix)
-            .of(odd)
-            .quoting(Subject.list(odd) + ", " + name + ": " + value + others);
+        unlike(level, name, value, odd, usual, hostsByValue.get(usual), verdict);
       }
     }
   }

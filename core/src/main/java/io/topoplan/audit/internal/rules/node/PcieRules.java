@@ -1,7 +1,6 @@
 package io.topoplan.audit.internal.rules.node;
 
 import com.google.common.collect.Iterables;
-import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.PciListing;
@@ -9,26 +8,17 @@ import io.topoplan.audit.internal.facts.PciListing.Device;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.json.internal.Observations;
-import io.topoplan.model.Assumption;
+import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
-import io.topoplan.model.Link;
 import io.topoplan.model.Nic;
 import io.topoplan.model.PathClass;
-import io.topoplan.model.PcieLink;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
 import java.util.List;
 import java.util.Optional;
 
-/** Rules on a node's PCIe tree and links. */
+/** Rules on a node's PCIe tree. */
 public final class PcieRules {
-  private static final int UNDER_LOAD_PERCENT = 50;
-  private static final String LINK_FIX =
-      Fix.of(
-          "Reseat the card, and check its riser and slot. LnkSta should then equal LnkCap:",
-          "lspci -vv | grep -E '^[0-9a-f]|LnkCap:|LnkSta:'");
-  private static final String SLOT_FIX =
-      Fix.of("Move it to a wider slot if the board has one, or give it the jobs that copy least.");
   private static final String HIDDEN_FIX =
       Fix.of(
           "Give NCCL your provider's topology file for this kind of machine, and give it to"
@@ -75,66 +65,24 @@ public final class PcieRules {
     }
   }
 
-  /** Finds PCIe links that run on fewer lanes than they have, or slowly under load. */
-  public static void pcieLinkDegraded(Evidence evidence, Verdict verdict) {
+  /** Finds a topology file that tells NCCL of another machine than the one that it is on. */
+  public static void topologyFileWrong(Evidence evidence, Verdict verdict) {
     for (Hardware.Kind kind : evidence.hardware().kinds()) {
-      Topology node = kind.node();
-      // Only sysfs shows the port above; the driver's maximum may be the card's alone.
-      boolean portsKnown =
-          node.links().stream().anyMatch(link -> link.kind() == Link.Kind.PCIE)
-              && node.assumptionsAbout(Assumption.Fact.PCIE_TREE).isEmpty()
-              && node.cpus().complete();
-      for (Gpu gpu : node.gpus()) {
-        // A GPU whose memory is a NUMA node, as on Grace, moves no data over its slot.
-        PcieLink link = gpu.pcieLink().filter(unused -> gpu.memoryNode().isEmpty()).orElse(null);
-        if (link == null) {
-          continue;
-        }
-        verdict.checks(true);
-        List<PcieLink> identical =
-            node.gpus().stream()
-                .filter(other -> other.model().equals(gpu.model()))
-                .flatMap(other -> other.pcieLink().stream())
-                .toList();
-        boolean allAsNarrow =
-            identical.size() > 1
-                && identical.stream().allMatch(other -> other.activeLanes() == link.activeLanes());
-        if (link.activeLanes() < link.lanes() && (portsKnown || !allAsNarrow)) {
-          String name = gpu.id() + gpu.pci().map(pci -> " at " + pci).orElse("");
-          narrow(kind, name, link, !portsKnown, verdict);
-        } else if (identical.stream().anyMatch(other -> other.lanes() > link.activeLanes())) {
-          String text = "A GPU seems to be in a slot with fewer lanes than it could use.";
+      for (Diagnostic each : kind.node().diagnostics()) {
+        verdict.checks(each.kind() == Diagnostic.Kind.TOPOLOGY_FILE_FITS);
+        if (each.kind() == Diagnostic.Kind.TOPOLOGY_FILE_WRONG) {
           verdict
-              .fire(Level.NOTE, text, SLOT_FIX)
+              .fire(
+                  "NCCL's topology file does not fit the machine, so NCCL binds to the wrong CPUs"
+                      + " or chooses the wrong paths.",
+                  "Get the provider's file for this very kind of machine, or correct it. Each"
+                      + " affinity= must be what this prints for its node:",
+                  "grep . /sys/devices/system/node/node*/cpumap")
               .of(kind.subjects())
-              .quoting(gpu.id() + " has " + link.activeLanes() + " lanes");
+              .quoting(each.text());
         }
       }
-      for (Nic nic : node.jobNics()) {
-        nic.pcieLink()
-            .filter(link -> nic.rdma() && portsKnown && link.activeLanes() < link.lanes())
-            .ifPresent(link -> narrow(kind, nic.label(), link, false, verdict));
-      }
     }
-    for (Observations.Load load :
-        evidence.observations().map(Observations::loads).orElse(List.of())) {
-      if (load.percent() >= UNDER_LOAD_PERCENT && load.generation() < load.highestGeneration()) {
-        String speed = "generation " + load.generation() + " of " + load.highestGeneration();
-        verdict
-            .fire("A busy GPU's PCIe link runs below its speed.", LINK_FIX)
-            .likelyIf(true)
-            .quoting("the GPU at " + load.gpu() + " is " + load.percent() + "% busy at " + speed);
-      }
-    }
-  }
-
-  private static void narrow(
-      Hardware.Kind kind, String device, PcieLink link, boolean inferred, Verdict verdict) {
-    verdict
-        .fire("A PCIe link runs on fewer lanes than it has.", LINK_FIX)
-        .of(kind.subjects())
-        .likelyIf(inferred)
-        .quoting(device + " runs " + link.activeLanes() + " of " + link.lanes() + " lanes");
   }
 
   /** Finds a machine, most likely a virtual one, that does not say where its GPUs are. */
@@ -143,7 +91,9 @@ public final class PcieRules {
     boolean provided = evidence.settings("NCCL_TOPO_FILE").findAny().isPresent();
     for (Hardware.Kind kind : evidence.hardware().withGpus()) {
       Topology node = kind.node();
-      if (!verdict.checks(true) || provided || node.gpus().size() < 2) {
+      boolean showsLocality =
+          node.gpus().size() < 2 || !node.numaNodes().isEmpty() || !node.nics().isEmpty();
+      if (!verdict.checks(showsLocality) || provided || node.gpus().size() < 2) {
         continue;
       }
       long nodes = Cpus.ofEach(node.numaNodes()).size();

@@ -26,7 +26,9 @@ public final class LspciReader {
           "(?:3D controller|VGA compatible|Display controller|Processing accel).*(?:NVIDIA|AMD)");
   private static final Pattern NIC =
       Pattern.compile(
-          "Infiniband controller|(?:Ethernet|Network) controller.*(?:Mellanox|NetXtreme-E)");
+          "Infiniband controller|(?:Ethernet|Network)"
+              + " controller.*(?:Mellanox|ConnectX|BlueField|NetXtreme-E|BCM57[4-6]\\d\\d|Pensando|E8[13]0|Elastic"
+              + " Fabric|Cassini|Slingshot|Omni-Path|FastLinQ|Chelsio)");
   private static final Pattern HYPERVISOR =
       Pattern.compile("QEMU|Red Hat|Virtio|VMware|Hyper-V|Xen|440FX");
 

@@ -3,17 +3,25 @@ package io.topoplan.audit.internal.source.nccl;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multiset;
+import com.google.common.collect.SetMultimap;
+import io.topoplan.audit.internal.facts.Binding;
 import io.topoplan.audit.internal.facts.LoggedHost;
 import io.topoplan.audit.internal.facts.NcclLog;
 import io.topoplan.audit.internal.facts.Setting;
+import io.topoplan.audit.internal.facts.Symptom;
+import io.topoplan.audit.internal.facts.Transport;
 import io.topoplan.input.internal.SourceLine;
+import io.topoplan.launch.internal.env.RankVariables;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Accumulates what {@link NcclParser} finds. All is capped, so no log can exhaust memory. */
@@ -33,6 +41,7 @@ final class NcclLogBuilder {
     final Map<Integer, List<String>> virtualNics = new HashMap<>(2);
     final Map<Integer, SourceLine> tooFar = new LinkedHashMap<>(2);
     Optional<SourceLine> rdmaHardware = Optional.empty();
+    final Map<Symptom, SourceLine> symptoms = new LinkedHashMap<>(2);
     boolean directEnabled;
     boolean directSupported;
   }
@@ -43,13 +52,23 @@ final class NcclLogBuilder {
   final Map<Optional<String>, HostBuilder> hosts = new LinkedHashMap<>();
   final Map<Map.Entry<String, String>, SourceLine> settings = new LinkedHashMap<>();
   final Map<String, SourceLine> warnings = new LinkedHashMap<>();
+  final SetMultimap<String, String> hostsByWarning = LinkedHashMultimap.create();
+  final List<Binding> bindings = new ArrayList<>();
+  final NcclTestsParser tests = new NcclTestsParser();
+
+  /** The ranks at either end of a channel inside a host, while there are few. */
+  final Set<Integer> joinedRanks = new HashSet<>();
+
   final Map<Optional<Integer>, SourceLine> duplicates =
       new TreeMap<>(Comparators.emptiesFirst(Integer::compare));
   final List<String> truncatedFiles = new ArrayList<>();
   final List<String> filesWithoutNccl = new ArrayList<>();
   Optional<String> version = Optional.empty();
-  Optional<SourceLine> stubDriver = Optional.empty();
-  Optional<SourceLine> hiddenPeer = Optional.empty();
+  Optional<RankVariables> launcher = Optional.empty();
+
+  /** The most ranks that any line gives a ring. */
+  int ringSize;
+
   boolean usesNvls;
   long records;
 
@@ -111,20 +130,36 @@ final class NcclLogBuilder {
     }
   }
 
+  /** Keeps the first line of a host that shows a symptom, however full the log is. */
+  void note(Symptom symptom, NcclRecord record) {
+    host(record).symptoms.computeIfAbsent(symptom, unused -> record.quote());
+  }
+
   NcclLog build() {
     List<Setting> variables = new ArrayList<>();
     settings.forEach(
         (set, line) -> variables.add(new Setting(set.getKey(), set.getValue(), line.toString())));
+    int size = ranks.values().stream().mapToInt(RankBuilder::size).reduce(ringSize, Math::max);
+    boolean usesNetwork =
+        channels.keySet().stream().anyMatch(kind -> kind.transport() == Transport.NET);
     return new NcclLog(
         records == 0,
         version,
         hosts.entrySet().stream().map(host -> build(host.getKey(), host.getValue())).toList(),
         List.copyOf(variables),
-        List.copyOf(warnings.values()),
+        warnings.entrySet().stream()
+            .map(
+                each ->
+                    new NcclLog.Warning(
+                        each.getValue(), List.copyOf(hostsByWarning.get(each.getKey()))))
+            .toList(),
         ImmutableMap.copyOf(channels),
         ImmutableMap.copyOf(duplicates),
-        stubDriver,
-        hiddenPeer,
+        size > 0 && joinedRanks.size() >= size && !usesNetwork,
+        launcher,
+        List.copyOf(bindings),
+        List.copyOf(tests.runs),
+        tests.seen,
         usesNvls,
         hasUntrackedRanks,
         List.copyOf(truncatedFiles),
@@ -141,6 +176,7 @@ final class NcclLogBuilder {
         host.rdmaHardware,
         ImmutableMap.copyOf(host.tooFar),
         host.directEnabled,
-        host.directSupported);
+        host.directSupported,
+        ImmutableMap.copyOf(host.symptoms));
   }
 }

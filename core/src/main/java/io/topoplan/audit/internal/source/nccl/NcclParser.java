@@ -7,29 +7,39 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
+import io.topoplan.audit.internal.facts.Binding;
 import io.topoplan.audit.internal.facts.LoggedHost;
 import io.topoplan.audit.internal.facts.LoggedRank;
 import io.topoplan.audit.internal.facts.NcclLog;
 import io.topoplan.audit.internal.facts.NetPlugin;
+import io.topoplan.audit.internal.facts.Symptom;
 import io.topoplan.audit.internal.facts.Transport;
 import io.topoplan.audit.internal.source.nccl.NcclLogBuilder.HostBuilder;
 import io.topoplan.input.InputException;
 import io.topoplan.input.internal.CleanLines;
 import io.topoplan.input.internal.Decompression;
 import io.topoplan.input.internal.SourceLine;
+import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.model.internal.NcclNames;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the logs of NCCL 2.4 to 2.30 as streams, and sums them up in one {@link NcclLog}. */
+/**
+ * Reads the output of jobs as streams, and sums it up in one {@link NcclLog}: the lines of NCCL 2.4
+ * to 2.30 and RCCL, of the launcher, and of nccl-tests.
+ */
 public final class NcclParser {
   private static final int MAX_LINE_LENGTH = 1 << 16;
   private static final int MAX_TEXT_LENGTH = 2_000;
@@ -37,11 +47,12 @@ public final class NcclParser {
   /** Ranks whose numbers differ by this much or more are assumed to be on different hosts. */
   private static final int NEAR_RANKS = 16;
 
-  private static final Pattern VERSION = Pattern.compile("NCCL version (2\\.\\d{1,3}\\.\\d{1,3})");
-  private static final Pattern CHANNEL =
-      Pattern.compile(
-          "(?:Channel|Ring) [\\d/]++ ?: (\\d{1,7})(?:\\[(\\p{XDigit}{1,12})])? ->"
-              + " (\\d{1,7})(?:\\[(\\p{XDigit}{1,12})])? (\\[send] |\\[receive] )?via (.++)");
+  private static final Pattern VERSION =
+      Pattern.compile("[NR]CCL version ?:? (2\\.\\d{1,3}\\.\\d{1,3})");
+  private static final Pattern RING =
+      Pattern.compile("(?:Channel|Ring) [\\d/]++ ?:((?: ++\\d++){2,19}+)");
+  private static final Pattern FAILURE =
+      Pattern.compile("NCCL error in: |Watchdog caught collective operation timeout");
   private static final Pattern NETWORK =
       Pattern.compile("NET/([\\w .-]{1,40})/(\\d{1,4})(\\(\\d++\\))?(/GDRDMA)?");
   private static final Pattern COMMUNICATOR =
@@ -69,23 +80,34 @@ public final class NcclParser {
       Pattern.compile("(?i)Multiple ranks (?:detected|are) using the same GPU");
   private static final Pattern NVLS =
       Pattern.compile("NVLS (?:comm|Head) |[1-9]\\d{0,3} nvls channels");
-  private static final Pattern IPOIB = Pattern.compile("(?:]|OOB |Using )ib[\\w.]*+:");
+
+  /** The interfaces of IP over InfiniBand, and of Slingshot. */
+  private static final Pattern FAST_INTERFACE =
+      Pattern.compile("(?:]|OOB |Using )(?:ib|hsn)[\\w.]*+:");
 
   private final NcclLogBuilder log = new NcclLogBuilder();
 
+  /** What recent texts were found to be. Large jobs repeat a few of them millions of times. */
+  private final Map<String, Optional<MatchResult>> networks = new HashMap<>();
+
+  private final Map<String, Symptom> warnings = new HashMap<>();
+  private LastErrors lastErrors = new LastErrors();
+
   /** Adds one log, which may be compressed, and leaves the stream open. */
   public void read(String name, InputStream stream) throws InputException {
-    long before = log.records;
+    long before = log.records + log.tests.seen;
+    lastErrors = new LastErrors();
     try {
       CleanLines.forEach(
           Decompression.open(stream), MAX_LINE_LENGTH, (text, line) -> line(text, name, line));
     } catch (IOException e) {
-      if (log.records == before || !endsEarly(e)) {
+      if (log.records + log.tests.seen == before || !endsEarly(e)) {
         throw new InputException(name, e);
       }
       log.truncatedFiles.add(name);
     }
-    if (log.records == before) {
+    log.tests.endRun();
+    if (log.records + log.tests.seen == before) {
       log.filesWithoutNccl.add(name);
     }
   }
@@ -102,10 +124,8 @@ public final class NcclParser {
   }
 
   private void line(String line, String file, long number) {
-    if (!line.contains("NCCL ")) {
-      return;
-    }
-    if (line.contains("NCCL version")) {
+    List<NcclRecord> records = NcclRecord.on(line, file, number, log.hosts.keySet());
+    if (line.contains("CCL version")) {
       match(
           VERSION,
           line,
@@ -114,7 +134,10 @@ public final class NcclParser {
             log.records++;
           });
     }
-    for (NcclRecord record : NcclRecord.on(line, file, number, log.hosts.keySet())) {
+    if (records.isEmpty()) {
+      otherLine(line, file, number);
+    }
+    for (NcclRecord record : records) {
       log.records++;
       HostBuilder host = log.host(record);
       if (record.text().length() > MAX_TEXT_LENGTH) {
@@ -130,56 +153,115 @@ public final class NcclParser {
     }
   }
 
+  /** Reads a line of a launcher, of PyTorch or of nccl-tests. */
+  private void otherLine(String line, String file, long number) {
+    Optional<String> relayed =
+        lastErrors
+            .warningOn(line)
+            .or(() -> Optional.of(line).filter(text -> text.contains("RLIMIT_MEMLOCK is")));
+    if (relayed.isPresent()) {
+      NcclRecord record =
+          NcclRecord.relayed(Ascii.truncate(relayed.get(), MAX_TEXT_LENGTH, ""), file, number);
+      log.records++;
+      warning(record, log.host(record));
+    } else if (line.contains("NCCL") && FAILURE.matcher(line).find()) {
+      log.records++;
+      log.note(Symptom.JOB_FAILED, NcclRecord.relayed(line.strip(), file, number));
+    } else if (line.contains(" bound to ") || line.contains(": mask 0x")) {
+      BindingLines.read(new SourceLine(file, number, line)).ifPresent(this::binding);
+    } else if (line.contains("torch/distributed/run.py")
+        || line.contains("torch.distributed.run")) {
+      log.launcher = Optional.of(RankVariables.TORCHRUN);
+    } else if (log.tests.isInRun() || line.contains(" Pid ")) {
+      log.tests.line(line, file, number);
+    }
+  }
+
+  private void binding(Binding binding) {
+    log.records++;
+    log.launcher = log.launcher.or(() -> Optional.of(binding.launcher()));
+    if (log.bindings.size() < MAX_RANKS) {
+      log.bindings.add(binding);
+    }
+  }
+
   private void warning(NcclRecord record, HostBuilder host) {
     String text = record.text();
-    String kind = Ascii.truncate(text, 80, "").replaceAll("\\d++", "");
-    log.keep(log.warnings, kind, record, MAX_OF_A_KIND);
     Matcher duplicate = DUPLICATE.matcher(text);
     if (duplicate.find()) {
       log.keep(log.duplicates, Optional.of(number(duplicate, 1)), record, MAX_RANKS);
       log.keep(log.duplicates, Optional.of(number(duplicate, 2)), record, MAX_RANKS);
-    } else if (SHARED.matcher(text).find()) {
+      return;
+    }
+    if (SHARED.matcher(text).find()) {
       log.rank(record, Optional.empty())
           .ifPresent(rank -> log.keep(log.duplicates, rank.rank(), record, MAX_RANKS));
-    } else if (text.contains("driver is a stub library") && log.stubDriver.isEmpty()) {
-      log.stubDriver = Optional.of(record.quote());
-    } else if (text.contains("invalid device ordinal")
-        && (record.origin().orElseThrow().contains("p2p")
-            || text.contains("P2P")
-            || text.contains("peer"))) {
-      log.hiddenPeer = Optional.of(record.quote());
-    } else if (text.contains("Unable to open device")) {
+      return;
+    }
+    Symptom symptom = remembered(warnings, record.origin().orElse("") + text, Messages::ofWarning);
+    if (symptom == Symptom.UNKNOWN) {
+      String kind = Ascii.truncate(text, 80, "").replaceAll("(?:0x\\p{XDigit}++|\\d++)", "");
+      log.keep(log.warnings, kind, record, MAX_OF_A_KIND);
+      if (log.warnings.containsKey(kind) && log.hostsByWarning.size() < MAX_RANKS) {
+        record.host().ifPresent(name -> log.hostsByWarning.put(kind, name));
+      }
+    } else {
+      log.note(symptom, record);
+    }
+    if (symptom == Symptom.NO_RDMA_DEVICE) {
       host.rdmaHardware = Optional.of(record.quote());
     }
   }
 
+  private static <V> V remembered(Map<String, V> known, String text, Function<String, V> reader) {
+    if (known.size() >= MAX_PAIRS) {
+      known.clear();
+    }
+    return known.computeIfAbsent(text, reader);
+  }
+
   private void channel(NcclRecord record, HostBuilder host) {
-    Matcher channel = CHANNEL.matcher(record.text());
-    if (!channel.matches()) {
+    ChannelLine channel = ChannelLine.parse(record.text());
+    if (channel == null) {
+      // NCCL lists a ring's first twenty ranks, so only a shorter list is whole.
+      Matcher ring = RING.matcher(record.text());
+      int size =
+          ring.matches()
+              ? Splitter.on(' ').omitEmptyStrings().splitToList(ring.group(1)).size()
+              : MAX_RANKS;
+      log.ringSize = Math.max(log.ringSize, record.text().contains("->") ? 0 : size);
       return;
     }
-    String via = channel.group(6);
-    Matcher network = NETWORK.matcher(via);
-    if (network.lookingAt()) {
-      networkChannel(record, channel, network);
+    String via = channel.via();
+    if (via.startsWith("NET/")) {
+      remembered(networks, via, text -> NETWORK.matcher(text).results().findFirst())
+          .ifPresent(network -> networkChannel(record, channel, network));
     } else if (via.startsWith("P2P") || via.startsWith("SHM") || via.startsWith("direct shared")) {
       Transport p2p = via.startsWith("P2P/MNNVL") ? Transport.MNNVL : Transport.P2P;
       Transport transport = via.startsWith("P2P") ? p2p : Transport.SHM;
       log.countChannel(new NcclLog.ChannelKind(transport, Optional.empty(), false));
-      if (channel.group(2) != null && channel.group(4) != null && transport != Transport.MNNVL) {
-        LoggedHost.Pair pair = new LoggedHost.Pair(channel.group(2), channel.group(4), transport);
-        log.keep(host.pairs, pair, record, MAX_PAIRS);
+      if (transport != Transport.MNNVL && log.joinedRanks.size() < MAX_PAIRS) {
+        Collections.addAll(log.joinedRanks, channel.from(), channel.to());
+      }
+      if (!channel.fromGpu().isEmpty()
+          && !channel.toGpu().isEmpty()
+          && transport != Transport.MNNVL) {
+        log.keep(
+            host.pairs,
+            new LoggedHost.Pair(channel.fromGpu(), channel.toGpu(), transport),
+            record,
+            MAX_PAIRS);
       }
     }
   }
 
-  private void networkChannel(NcclRecord record, MatchResult channel, MatchResult network) {
+  private void networkChannel(NcclRecord record, ChannelLine channel, MatchResult network) {
     NetPlugin plugin = new NetPlugin(network.group(1));
-    boolean receives = channel.group(5) != null && channel.group(5).startsWith("[r");
+    boolean receives = channel.receives();
     boolean relayed = network.group(3) != null;
     boolean direct = network.group(4) != null;
-    int own = number(channel, receives ? 3 : 1);
-    int peer = number(channel, receives ? 1 : 3);
+    int own = receives ? channel.to() : channel.from();
+    int peer = receives ? channel.from() : channel.to();
     log.countChannel(new NcclLog.ChannelKind(Transport.NET, Optional.of(plugin), direct));
     RankBuilder rank = log.rank(record, Optional.of(own)).orElse(null);
     if (rank != null) {
@@ -195,6 +277,7 @@ public final class NcclParser {
   /** Reads any other INFO record. Cheap tests come before the patterns, as logs can be huge. */
   private void information(NcclRecord record, HostBuilder host) {
     String text = record.text();
+    Messages.ofInformation(text).ifPresent(symptom -> log.note(symptom, record));
     if (text.contains("anks ") && !text.contains("Destroy") && !text.contains("Abort")) {
       match(COMMUNICATOR, text, found -> communicator(record, number(found, 1), number(found, 2)));
     } else if (text.contains("ffinity for GPU")) {
@@ -278,7 +361,7 @@ public final class NcclParser {
       }
     }
     if (host.rdmaHardware.isEmpty()
-        && (!host.hcas.isEmpty() || IPOIB.matcher(record.text()).find())) {
+        && (!host.hcas.isEmpty() || FAST_INTERFACE.matcher(record.text()).find())) {
       host.rdmaHardware = Optional.of(record.quote());
     }
   }

@@ -27,6 +27,10 @@ record NcclRecord(
     String file,
     long line) {
   private static final int MAX_QUOTE_LENGTH = 200;
+
+  /** What Ray adds to a line that stands for several. */
+  private static final String RAY_REPEATS = "[repeated ";
+
   private static final int MARKER_LENGTH = "NCCL INFO ".length();
   private static final CharMatcher NAME =
       CharMatcher.inRange('a', 'z')
@@ -46,6 +50,8 @@ record NcclRecord(
       int marker = marker(text, from);
       Prefix next = marker < 0 ? null : new Prefix(text, from, marker, knownHosts);
       String body = text.substring(from, next == null ? text.length() : next.start).strip();
+      int repeats = body.endsWith("]") || body.endsWith(")") ? body.indexOf(RAY_REPEATS) : -1;
+      body = repeats < 0 ? body : body.substring(0, repeats).strip();
       boolean warning = text.startsWith("NCCL WARN", prefix.marker);
       records.add(
           new NcclRecord(
@@ -53,6 +59,19 @@ record NcclRecord(
       prefix = next;
     }
     return records;
+  }
+
+  /** Returns a warning that another program passed on, without its prefix. */
+  static NcclRecord relayed(String text, String file, long line) {
+    return new NcclRecord(
+        Optional.empty(),
+        Optional.empty(),
+        Optional.empty(),
+        true,
+        Optional.empty(),
+        text,
+        file,
+        line);
   }
 
   private static int marker(String text, int from) {

@@ -42,6 +42,10 @@ final class RankBuilder {
     return membership.map(Membership::rank);
   }
 
+  int size() {
+    return membership.map(Membership::size).orElse(0);
+  }
+
   /** Adds a line about a communicator. Only the largest communicator is kept. */
   void addCommunicator(NcclRecord record, int rank, int size) {
     Map<String, String> fields = new HashMap<>();

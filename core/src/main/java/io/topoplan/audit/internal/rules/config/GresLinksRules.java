@@ -1,19 +1,15 @@
 package io.topoplan.audit.internal.rules.config;
 
-import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
-import io.topoplan.audit.internal.facts.ConfigValues;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.GresLine;
-import io.topoplan.audit.internal.rules.Fix;
+import io.topoplan.audit.internal.rules.Regeneration;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.internal.Plurals;
-import io.topoplan.internal.SafeText;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Connectivity;
-import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.internal.GresOrder;
 import java.util.Collections;
 import java.util.HashSet;
@@ -23,37 +19,14 @@ import java.util.Set;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
-/** Rules on the keys and the {@code Links=} of single lines in gres.conf. */
-public final class GresLineRules {
-  private static final List<String> KEYS =
-      List.of(
-          "AutoDetect Cores Count CPUs File Files Flags Link Links MultipleFiles Name NodeName Type"
-              .split(" "));
-
-  private GresLineRules() {}
-
-  /** Finds keys that slurmd does not know, and that the other rules would ignore. */
-  public static void gresKeyUnknown(Evidence evidence, Verdict verdict) {
-    List<ConfigLine> lines = evidence.site().gresLines();
-    verdict.checks(!lines.isEmpty());
-    for (ConfigLine line : lines) {
-      Optional<String> unknown =
-          line.keys().stream()
-              .filter(key -> KEYS.stream().noneMatch(known -> Ascii.equalsIgnoreCase(known, key)))
-              .findFirst();
-      if (unknown.isPresent()) {
-        String text =
-            "gres.conf has no key %s, so slurmd will not start."
-                .formatted(SafeText.quote(unknown.get()));
-        String fix = Fix.of("Correct it to one of " + String.join(", ", KEYS) + ".");
-        verdict.fire(text, fix).quoting(ConfigValues.quote(line));
-      }
-    }
-  }
+/** Checks the {@code Links=} that gres.conf has. */
+public final class GresLinksRules {
+  private GresLinksRules() {}
 
   /** Finds a {@code Links=} that is malformed, or that contradicts the node's NVLinks. */
   public static void gresLinksInvalid(Evidence evidence, Verdict verdict) {
-    verdict.checks(!evidence.site().gresLines().isEmpty());
+    verdict.checks(
+        evidence.site().gresLines().stream().anyMatch(line -> line.get("Links").isPresent()));
     for (ConfiguredNode node : evidence.site().nodes()) {
       Set<Integer> places = new HashSet<>();
       for (GresLine line : node.gpuLines()) {
@@ -67,7 +40,7 @@ public final class GresLineRules {
               .fire(
                   "Links= " + fault.get() + ", so Slurm cannot choose linked GPUs by it.",
                   "Remove Links=, or write it anew on the node:",
-                  "topoplan slurm --links always --out conf/")
+                  Regeneration.command(evidence.site(), "--links always"))
               .of(node.subjects())
               .quoting(line.quote());
         }
