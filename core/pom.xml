@@ -206,6 +206,76 @@
       <build>
         <plugins>
           <plugin>
+            <!-- For class paths that have older versions of our libraries, as Hadoop's and Spark's do. -->
+            <artifactId>maven-shade-plugin</artifactId>
+            <version>3.6.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>shade</goal>
+                </goals>
+                <configuration>
+                  <shadedArtifactAttached>true</shadedArtifactAttached>
+                  <createDependencyReducedPom>false</createDependencyReducedPom>
+                  <artifactSet>
+                    <excludes>
+                      <exclude>com.google.errorprone:*</exclude>
+                      <exclude>com.google.j2objc:*</exclude>
+                      <exclude>org.jspecify:*</exclude>
+                    </excludes>
+                  </artifactSet>
+                  <!-- JNA keeps its name, which its native code has in it. -->
+                  <relocations>
+                    <relocation>
+                      <pattern>com.fasterxml</pattern>
+                      <shadedPattern>io.topoplan.shaded.com.fasterxml</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>com.google</pattern>
+                      <shadedPattern>io.topoplan.shaded.com.google</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>org.apache.commons</pattern>
+                      <shadedPattern>io.topoplan.shaded.org.apache.commons</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>org.apfloat</pattern>
+                      <shadedPattern>io.topoplan.shaded.org.apfloat</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>org.jgrapht</pattern>
+                      <shadedPattern>io.topoplan.shaded.org.jgrapht</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>org.jheaps</pattern>
+                      <shadedPattern>io.topoplan.shaded.org.jheaps</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>org.tukaani</pattern>
+                      <shadedPattern>io.topoplan.shaded.org.tukaani</shadedPattern>
+                    </relocation>
+                  </relocations>
+                  <filters>
+                    <filter>
+                      <artifact>*:*</artifact>
+                      <excludes>
+                        <exclude>**/module-info.class</exclude>
+                        <exclude>META-INF/versions/**</exclude>
+                        <exclude>META-INF/MANIFEST.MF</exclude>
+                      </excludes>
+                    </filter>
+                  </filters>
+                  <transformers>
+                    <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
+                    <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer">
+                      <projectName>topoplan</projectName>
+                    </transformer>
+                  </transformers>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
             <artifactId>maven-source-plugin</artifactId>
             <version>3.4.0</version>
             <executions>

@@ -44,6 +44,21 @@ public final class Workloads {
       return new Graph(name, ranks, renamed);
     }
 
+    /**
+     * Returns the graph with its weights a million times as heavy, and 1% more flows of up to 1,000
+     * between any ranks.
+     */
+    public Graph withLightFlows(long seed) {
+      Random random = new Random(seed);
+      List<Edge> all =
+          new ArrayList<>(
+              Lists.transform(edges, edge -> new Edge(edge.a, edge.b, edge.weight * 1_000_000)));
+      while (all.size() < edges.size() * 1.01) {
+        all.add(new Edge(random.nextInt(ranks), random.nextInt(ranks), 1 + random.nextInt(1_000)));
+      }
+      return new Graph(name, ranks, all);
+    }
+
     public PlanRequest request() {
       Traffic.Builder traffic = Traffic.builder(name);
       edges.forEach(edge -> traffic.add(edge.a, edge.b, edge.weight));

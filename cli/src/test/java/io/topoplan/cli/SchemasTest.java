@@ -31,6 +31,7 @@ class SchemasTest {
     "topology, capture-1",
     "plan, plan-1",
     "plan, plan-1-mapped",
+    "state, state-1",
     "audit, audit-1",
     "observations, observations-1"
   })

@@ -32,10 +32,14 @@ public final class Cluster {
   private final List<String> hosts;
   private final Network network;
 
-  private Cluster(Map<String, Topology> byHost, Network network) {
+  /** Whether the network was given, and is not just the one switch that stands in for it. */
+  private final boolean hasOwnNetwork;
+
+  private Cluster(Map<String, Topology> byHost, @Nullable Network network) {
     this.byHost = ImmutableMap.copyOf(byHost);
     this.hosts = List.copyOf(byHost.keySet());
-    this.network = network;
+    this.network = network == null ? Network.oneSwitch(hosts) : network;
+    this.hasOwnNetwork = network != null && !network.equals(Network.oneSwitch(hosts));
   }
 
   /** Starts a cluster with no hosts. */
@@ -64,6 +68,21 @@ public final class Cluster {
   /** Returns the network, which may have other hosts too. */
   public Network network() {
     return network;
+  }
+
+  /**
+   * Returns a builder that starts from this cluster. A new host needs a network that has it, unless
+   * all share one switch.
+   */
+  public Builder toBuilder() {
+    Builder builder = builder();
+    builder.network = hasOwnNetwork ? network : null;
+    builder.byHost.putAll(byHost);
+    for (Topology node : byHost.values()) {
+      builder.kinds.computeIfAbsent(HostKind.of(node), kind -> kind);
+      builder.uuids.addAll(GpuUuids.of(node).values());
+    }
+    return builder;
   }
 
   /** Builds a {@link Cluster}. */
@@ -112,6 +131,17 @@ public final class Cluster {
       return this;
     }
 
+    /** Removes a host, which may then be added again with other hardware. */
+    public Builder remove(String host) {
+      Topology node = byHost.remove(host);
+      if (node == null) {
+        throw new UsageException("the cluster has no host " + host);
+      }
+      nameless.remove(host);
+      GpuUuids.of(node).values().forEach(uuids::remove);
+      return this;
+    }
+
     /** Sets the network. Without one, the hosts share one switch. */
     public Builder network(Network network) {
       this.network = network;
@@ -132,7 +162,7 @@ public final class Cluster {
         }
       }
       if (network == null) {
-        return new Cluster(byHost, Network.oneSwitch(List.copyOf(byHost.keySet())));
+        return new Cluster(byHost, null);
       }
       Set<String> missing = Sets.difference(byHost.keySet(), new HashSet<>(network.hosts()));
       checkUsage(

@@ -32,6 +32,9 @@ public abstract class Gpu implements Device {
   /** Returns the architecture, as a source gave it or as the {@link #model} tells. */
   public abstract Optional<GpuGeneration> generation();
 
+  /** Returns the size of its own memory, as the driver gives it. */
+  public abstract Optional<Long> memoryBytes();
+
   /** Returns the UUID, as {@code CUDA_VISIBLE_DEVICES} takes it. */
   public abstract Optional<String> uuid();
 
@@ -101,6 +104,9 @@ public abstract class Gpu implements Device {
 
     /** Sets {@link Gpu#generation}. */
     public abstract Builder generation(@Nullable GpuGeneration generation);
+
+    /** Sets {@link Gpu#memoryBytes}. */
+    public abstract Builder memoryBytes(@Nullable Long bytes);
 
     /** Sets {@link Gpu#uuid}. */
     public abstract Builder uuid(@Nullable String uuid);

@@ -2,20 +2,19 @@ package io.topoplan.plan;
 
 import io.topoplan.model.Cluster;
 import io.topoplan.plan.internal.PlanEngine;
-import java.util.List;
 import java.util.Map;
 
 /**
  * Plans jobs on a cluster: it chooses hosts and their GPUs, and maps ranks to them.
  *
- * <p>Unless the request has another {@link HostPolicy}, hosts are chosen by these criteria in
- * order: the lowest switch or block that has room for the job; the fewest switches or blocks below
- * it; the fewest hosts; the most bandwidth on the slowest of them or, for other goals and weights,
- * the best weakest link; where each GPU has a NIC of its own rail, the same GPUs on every host; and
- * the least left over on those hosts and under that switch. A job gets all that it asks for, or a
- * {@link Refusal}.
+ * <p>A job keeps to one vendor and model of GPU. Unless the request has another {@link HostPolicy},
+ * it takes one host if any has room: one with good links and near cores, then one that is in use
+ * already, then the fastest. Otherwise it takes the lowest switch or block that has room, the
+ * fewest switches below that, and the fewest hosts. It gets all that it asks for, or a {@link
+ * Refusal}.
  *
- * <p>Like a {@link Planner}, it is safe to share between threads, and remembers no allocation.
+ * <p>Like a {@link Planner}, it is safe to share between threads, and remembers no allocation. A
+ * {@link ClusterState} does.
  */
 public final class ClusterPlanner {
   private final Cluster cluster;
@@ -52,17 +51,14 @@ public final class ClusterPlanner {
   }
 
   /**
-   * Plans a job on what is free. A host that is not in the map has nothing free, and the request's
-   * own free GPUs and CPUs can only narrow a host's.
+   * Plans a job on what is free, by default with its {@linkplain CoreShare#FAIR fair share} of
+   * cores. A host that is not in the map has nothing free, and the request's own free GPUs and CPUs
+   * can only narrow a host's. A vacancy with a host, GPU or CPU that the cluster lacks is left out,
+   * and the answer says so.
    *
-   * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does, or if the map has a host
-   *     that the cluster lacks
+   * @throws IllegalArgumentException as {@link #plan(PlanRequest)} does
    */
   public Placement plan(PlanRequest request, Map<String, Vacancy> free) {
-    free.keySet().forEach(cluster::topology);
-    Vacancy nothing = Vacancy.of(List.of());
-    return engine.plan(
-        request.toJob(),
-        cluster.hosts().stream().map(host -> free.getOrDefault(host, nothing)).toList());
+    return engine.plan(request.toSharingJob(), free);
   }
 }

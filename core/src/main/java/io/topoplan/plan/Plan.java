@@ -16,17 +16,21 @@ public abstract non-sealed class Plan implements Placement {
 
   /** Starts a plan of your own making, which claims to be nothing more than these ranks. */
   public static Builder builder(List<Rank> ranks) {
-    for (int i = 0; i < ranks.size(); i++) {
-      checkArgument(
-          ranks.get(i).rank() == i, "rank %s stands where rank %s belongs", ranks.get(i).rank(), i);
-    }
     return new AutoValue_Plan.Builder()
-        .ranks(List.copyOf(ranks))
+        .ranks(inOrder(ranks))
         .goal(Goal.COLLECTIVE)
         .optimal(false)
         .reasons(List.of())
         .compromises(List.of())
         .assumptions(List.of());
+  }
+
+  private static List<Rank> inOrder(List<Rank> ranks) {
+    for (int i = 0; i < ranks.size(); i++) {
+      checkArgument(
+          ranks.get(i).rank() == i, "rank %s stands where rank %s belongs", ranks.get(i).rank(), i);
+    }
+    return List.copyOf(ranks);
   }
 
   /** Returns the ranks, from 0. */
@@ -44,7 +48,10 @@ public abstract non-sealed class Plan implements Placement {
    */
   public abstract Optional<Prediction> prediction();
 
-  /** Returns the weakest link of the best ring through the job's GPUs; one GPU has none. */
+  /**
+   * Returns the weakest link of the best ring through the job's GPUs. One GPU has none, nor has a
+   * job that crosses the network; see {@link #prediction}.
+   */
   public abstract Optional<DevicePath> weakestLink();
 
   /** Returns the same for as many GPUs taken from the start of those that were free. */
@@ -69,6 +76,11 @@ public abstract non-sealed class Plan implements Placement {
 
   /** Returns a builder that starts from this plan. */
   public abstract Builder toBuilder();
+
+  /** Returns a builder that starts from this plan, but has other ranks. */
+  public final Builder withRanks(List<Rank> ranks) {
+    return toBuilder().ranks(inOrder(ranks));
+  }
 
   /** Builds a {@link Plan}. */
   @AutoValue.Builder

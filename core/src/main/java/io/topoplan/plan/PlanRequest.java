@@ -3,9 +3,12 @@ package io.topoplan.plan;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
+import io.topoplan.model.internal.GpuModels;
+import io.topoplan.model.internal.MigProfiles;
 import io.topoplan.plan.internal.node.Job;
 import java.util.Collection;
 import java.util.List;
@@ -20,7 +23,7 @@ public abstract class PlanRequest {
 
   PlanRequest() {}
 
-  /** Returns a request for this many ranks, each with one GPU and an even share of the cores. */
+  /** Returns a request for this many ranks, each with one GPU. */
   public static PlanRequest of(int ranks) {
     return builder().ranks(ranks).build();
   }
@@ -34,6 +37,7 @@ public abstract class PlanRequest {
         .requiredGpus(List.of())
         .hosts(HostPolicy.best())
         .reservedCores(0)
+        .mixesModels(false)
         .useSmt(true);
   }
 
@@ -54,8 +58,36 @@ public abstract class PlanRequest {
   /** Returns how many ranks may share one GPU, at most 64. */
   public abstract int ranksPerGpu();
 
-  /** Returns the physical cores for each rank; if empty, the most that all can have locally. */
+  /** Returns the physical cores for each rank; if empty, {@link #cores} decides. */
   public abstract Optional<Integer> coresPerRank();
+
+  /**
+   * Returns how cores are shared out. If empty, that is {@link CoreShare#FAIR} in a {@link
+   * ClusterState} and with {@linkplain Vacancy vacancies}, and otherwise {@link CoreShare#NEAR}.
+   */
+  public abstract Optional<CoreShare> cores();
+
+  /**
+   * Returns words that the model of each GPU must have, such as {@code h100} or {@code A100 80GB}.
+   */
+  public abstract Optional<String> gpuModel();
+
+  /** Returns whether the job may get GPUs of several models. They are of one vendor in any case. */
+  public abstract boolean mixesModels();
+
+  /**
+   * Returns the least memory of each GPU. The driver gives about 80 * 10^9 bytes for one of 80 GB.
+   */
+  public abstract Optional<Long> gpuMemoryBytes();
+
+  /** Returns the host memory that each rank needs. */
+  public abstract Optional<Long> memoryBytesPerRank();
+
+  /**
+   * Returns a profile such as {@code 1g.10gb}, if each rank is to get such a MIG instance and no
+   * whole GPU.
+   */
+  public abstract Optional<String> migProfile();
 
   /** Returns what to optimise. */
   public abstract Goal goal();
@@ -82,7 +114,17 @@ public abstract class PlanRequest {
   public abstract HostPolicy hosts();
 
   final Job toJob() {
-    return new Job(this, traffic().map(Traffic::model));
+    return new Job(this, traffic().map(Traffic::model), Optional.empty(), false);
+  }
+
+  /** Returns the job for hosts that it shares with others. */
+  final Job toSharingJob() {
+    return (cores().isPresent() ? this : toBuilder().cores(CoreShare.FAIR).autoBuild()).toJob();
+  }
+
+  /** Returns this request without its {@link #freeGpus} and {@link #freeCpus}. */
+  public final PlanRequest withAllFree() {
+    return toBuilder().freeGpus(Optional.empty()).freeCpus(null).autoBuild();
   }
 
   /** Returns a builder that starts from this request. */
@@ -111,14 +153,32 @@ public abstract class PlanRequest {
     /** Sets {@link PlanRequest#coresPerRank}. */
     public abstract Builder coresPerRank(@Nullable Integer cores);
 
+    /** Sets {@link PlanRequest#cores}. */
+    public abstract Builder cores(@Nullable CoreShare share);
+
+    /** Sets {@link PlanRequest#gpuModel}. */
+    public abstract Builder gpuModel(@Nullable String words);
+
+    /** Sets {@link PlanRequest#mixesModels}. */
+    public abstract Builder mixesModels(boolean mixes);
+
+    /** Sets {@link PlanRequest#gpuMemoryBytes}. */
+    public abstract Builder gpuMemoryBytes(@Nullable Long bytes);
+
+    /** Sets {@link PlanRequest#memoryBytesPerRank}. */
+    public abstract Builder memoryBytesPerRank(@Nullable Long bytes);
+
+    /** Sets {@link PlanRequest#migProfile}. */
+    public abstract Builder migProfile(@Nullable String profile);
+
     /** Sets {@link PlanRequest#goal}. */
     public abstract Builder goal(Goal goal);
 
-    abstract Builder freeGpus(List<GpuId> gpus);
+    abstract Builder freeGpus(Optional<List<GpuId>> gpus);
 
     /** Sets {@link PlanRequest#freeGpus}. */
     public final Builder freeGpus(Collection<GpuId> gpus) {
-      return freeGpus(List.copyOf(gpus));
+      return freeGpus(Optional.of(List.copyOf(gpus)));
     }
 
     abstract Builder requiredGpus(List<GpuId> gpus);
@@ -180,7 +240,31 @@ public abstract class PlanRequest {
       checkUsage(
           request.gpusPerRank() == 1 || request.ranksPerGpu() == 1,
           "a job has several GPUs per rank or several ranks per GPU, not both");
+      checkDevices(request);
       return request;
+    }
+
+    private static void checkDevices(PlanRequest request) {
+      checkUsage(
+          request.gpuMemoryBytes().orElse(1L) > 0 && request.memoryBytesPerRank().orElse(1L) > 0,
+          "an amount of memory must be positive");
+      checkUsage(
+          request.gpuModel().isEmpty() || !GpuModels.words(request.gpuModel().get()).isEmpty(),
+          "a GPU model needs a name, such as h100");
+      if (request.migProfile().isPresent()) {
+        checkUsage(
+            MigProfiles.isName(request.migProfile().get()),
+            "%s is no MIG profile, as 1g.10gb is",
+            SafeText.quote(request.migProfile().get()));
+        checkUsage(
+            request.gpusPerRank() == 1
+                && request.ranksPerGpu() == 1
+                && request.floor().isEmpty()
+                && request.requiredGpus().isEmpty()
+                && request.gpuMemoryBytes().isEmpty(),
+            "each rank gets one MIG instance, so a job with a profile has no floor, required GPUs,"
+                + " GPU memory or other ratio of ranks to GPUs");
+      }
     }
 
     private static void checkPositive(String what, int number) {

@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkArgument;
 
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.plan.internal.PlanEngine;
 import io.topoplan.plan.internal.bandwidth.JobExtent;
 import io.topoplan.plan.internal.node.NodeModel;
@@ -53,6 +54,19 @@ public final class Planner {
   public Planner withStepBudget(long steps) {
     checkArgument(steps > 0, "the step budget must be positive: %s", steps);
     return new Planner(topology, model.withStepBudget(steps));
+  }
+
+  /**
+   * Returns a planner for an identical node, whose plans have that node's name and UUIDs. It shares
+   * all that this one has worked out.
+   *
+   * @throws IllegalArgumentException if the node differs in more than those
+   */
+  public Planner forHost(Topology identical) {
+    checkArgument(
+        HostKind.of(identical).equals(HostKind.of(topology)),
+        "the node is not identical to this planner's");
+    return new Planner(identical, model);
   }
 
   /** Returns the node that this planner plans for. */

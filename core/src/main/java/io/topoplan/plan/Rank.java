@@ -44,6 +44,15 @@ public abstract class Rank {
    */
   public abstract List<String> gpuUuids();
 
+  /** Returns its instance of its one GPU, if it does not have the whole. */
+  public abstract Optional<MigId> migInstance();
+
+  /** Returns the UUID of that instance, if its host was read with it. */
+  public abstract Optional<String> migUuid();
+
+  /** Returns the host memory that it asked for. */
+  public abstract Optional<Long> memoryBytes();
+
   /** Returns its CPUs; empty if it is left unbound. */
   public abstract Optional<CpuSet> cpus();
 
@@ -64,7 +73,8 @@ public abstract class Rank {
   public abstract static class Builder {
     Builder() {}
 
-    abstract Builder rank(int rank);
+    /** Sets {@link Rank#rank}. */
+    public abstract Builder rank(int rank);
 
     /** Sets {@link Rank#node}; null for unknown. */
     public abstract Builder node(@Nullable String host);
@@ -77,6 +87,15 @@ public abstract class Rank {
 
     /** Sets {@link Rank#gpuUuids}. */
     public abstract Builder gpuUuids(List<String> uuids);
+
+    /** Sets {@link Rank#migInstance}; null for whole GPUs. */
+    public abstract Builder migInstance(@Nullable MigId instance);
+
+    /** Sets {@link Rank#migUuid}; null for unknown. */
+    public abstract Builder migUuid(@Nullable String uuid);
+
+    /** Sets {@link Rank#memoryBytes}; null for none. */
+    public abstract Builder memoryBytes(@Nullable Long bytes);
 
     /** Sets {@link Rank#cpus}; null for unbound. */
     public abstract Builder cpus(@Nullable CpuSet cpus);
@@ -109,6 +128,13 @@ public abstract class Rank {
       checkArgument(
           given.gpuUuids().isEmpty() || given.gpuUuids().size() == given.gpus().size(),
           "a rank has a UUID for each of its GPUs, or none");
+      checkArgument(
+          given
+              .migInstance()
+              .map(own -> own.index() >= 0 && given.gpus().equals(List.of(own.gpu())))
+              .orElse(true),
+          "a rank with a MIG instance has just the GPU of that");
+      checkArgument(given.memoryBytes().orElse(1L) > 0, "a rank's memory must be positive");
       return given;
     }
   }

@@ -71,13 +71,16 @@ final class NumberColumn {
     this.whole = whole;
   }
 
-  /** Checks a cell, and rules out the notations that cannot have produced it. */
-  void see(int line, String cell) throws InputException {
+  /**
+   * Checks a cell, and rules out the notations that cannot have produced it. Returns whether it is
+   * just digits.
+   */
+  boolean see(int line, String cell) throws InputException {
     if (cell.isEmpty()) {
       throw new InputException(source, line, "the column " + name + " is empty");
     }
     if (isPlain(cell)) {
-      return;
+      return true;
     }
     Map<Notation, BigDecimal> readings = new EnumMap<>(Notation.class);
     for (Notation notation : Notation.values()) {
@@ -100,6 +103,7 @@ final class NumberColumn {
     if (ambiguous == null && new TreeSet<>(readings.values()).size() > 1) {
       ambiguous = new Cell(line, cell);
     }
+    return false;
   }
 
   /** Checks, once all cells have been seen, that each has only one value. */

@@ -1,6 +1,7 @@
 package io.topoplan.read;
 
 import com.google.common.base.Ascii;
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
@@ -13,6 +14,7 @@ import java.io.StringReader;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -47,6 +49,7 @@ public final class TrafficCsv {
   private final Source source;
   private final int ranks;
   private final List<NumberColumn> columns;
+  private boolean allPlain = true;
 
   private TrafficCsv(Source source, int ranks) {
     this.source = source;
@@ -77,13 +80,21 @@ public final class TrafficCsv {
 
   private Traffic read() throws InputException {
     Table table = findTable(source.text());
+    // Plain whole numbers need no notation, and so no second pass.
+    Traffic.Builder plain = Traffic.builder(source.name());
     forEachRow(
         table,
         (line, cells) -> {
           for (int i = 0; i < cells.size(); i++) {
-            columns.get(i).see(line, cells.get(i));
+            allPlain &= columns.get(i).see(line, cells.get(i));
+          }
+          if (allPlain) {
+            add(plain, line, cells);
           }
         });
+    if (allPlain) {
+      return plain.build();
+    }
     for (NumberColumn column : columns) {
       column.checkSettled();
     }
@@ -129,7 +140,7 @@ public final class TrafficCsv {
         }
         List<String> cells = Csv.cells(rows.next());
         // A comment is "# ", since spreadsheet errors such as #N/A also start with #.
-        if (!cells.stream().allMatch(String::isEmpty) && !cells.get(0).startsWith("# ")) {
+        if (!Iterables.all(cells, String::isEmpty) && !cells.get(0).startsWith("# ")) {
           visitor.visit(line, usedCells(table, line, cells));
           empty = false;
         }
@@ -149,14 +160,18 @@ public final class TrafficCsv {
         afterBytes < Math.min(cells.size(), table.names().size())
             && table.names().get(afterBytes).isEmpty()
             && cells.get(afterBytes).matches("\\d+");
-    if (spills || !cells.stream().skip(table.names().size()).allMatch(String::isEmpty)) {
+    if (spills
+        || (cells.size() > table.names().size()
+            && !cells.stream().skip(table.names().size()).allMatch(String::isEmpty))) {
       String hint = "a number with '" + table.delimiter() + "' in it needs quotes";
       throw error(line, "has more cells than the header; " + hint);
     }
-    return COLUMNS.stream()
-        .map(table.names()::indexOf)
-        .map(place -> place < cells.size() ? cells.get(place) : "")
-        .toList();
+    List<String> used = new ArrayList<>();
+    for (String column : COLUMNS) {
+      int place = table.names().indexOf(column);
+      used.add(place < cells.size() ? cells.get(place) : "");
+    }
+    return used;
   }
 
   private void add(Traffic.Builder traffic, int line, List<String> cells) throws InputException {

@@ -22,6 +22,11 @@ public final class Benchmarks {
     sections.put("qaplib", Benchmarks::qaplib);
     sections.put("growth", GrowthBenchmark::run);
     sections.put("stream", JobStream::run);
+    sections.put("scheduler", SchedulerBenchmark::run);
+    sections.put("state", SchedulerBenchmark::inSmallHeap);
+    sections.put("mixed", MixedStream::run);
+    sections.put("noise", MappingBenchmark::withLightFlows);
+    sections.put("cold", MappingBenchmark::asCommands);
     sections.put("hwloc", HwlocBenchmark::run);
     sections.put("audit", AuditBenchmark::run);
     sections.put("fleet", FleetBenchmark::run);

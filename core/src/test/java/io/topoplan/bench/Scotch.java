@@ -18,9 +18,10 @@ import java.util.stream.Stream;
 /** Runs scotch_gmap on switches of hosts of 8 GPUs, at costs of 1, 10 and 100. */
 final class Scotch {
   /**
-   * The time that Scotch reports for the mapping alone, and whether each rank has a GPU to itself.
+   * The time that Scotch reports for the mapping alone, that of the whole command, and whether each
+   * rank has a GPU to itself.
    */
-  record Result(double millis, long cost, boolean valid) {}
+  record Result(double millis, double wholeMillis, long cost, boolean valid) {}
 
   private Scotch() {}
 
@@ -55,6 +56,7 @@ final class Scotch {
 
   private static Result run(Path folder, Workloads.Graph graph, int hostsPerSwitch, String option)
       throws Exception {
+    long start = System.nanoTime();
     Process scotch =
         new ProcessBuilder(
                 "sh",
@@ -69,6 +71,7 @@ final class Scotch {
         scotch.waitFor() == 0 && time.find(),
         "scotch_gmap, from the package scotch, said: %s",
         output);
+    double whole = (System.nanoTime() - start) / 1e6;
     int[] gpuOfRank = new int[graph.ranks()];
     Files.readAllLines(folder.resolve("out.map")).stream()
         .skip(1)
@@ -76,6 +79,7 @@ final class Scotch {
         .forEach(pair -> gpuOfRank[Integer.parseInt(pair[0])] = Integer.parseInt(pair[1]));
     return new Result(
         1000 * Double.parseDouble(time.group(1)),
+        whole,
         graph.cost(gpuOfRank, hostsPerSwitch),
         Arrays.stream(gpuOfRank).distinct().count() == graph.ranks());
   }

@@ -10,8 +10,8 @@ import io.topoplan.Workloads;
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.Topology;
-import io.topoplan.plan.Rank;
-import java.util.List;
+import io.topoplan.plan.ClusterState;
+import io.topoplan.plan.PlanRequest;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
@@ -22,30 +22,22 @@ import org.junit.jupiter.api.Test;
 
 class ExamplesTest {
   @Test
-  void theSchedulerNeverGivesAGpuOrACoreTwiceAndStartsWaitingJobs() {
-    SmallScheduler scheduler =
-        new SmallScheduler(Workloads.cluster(Fixtures.machine("dgx1-v100"), 2, 2));
-    scheduler.submit("a", 4);
-    assertThatIllegalArgumentException().isThrownBy(() -> scheduler.submit("too large", 17));
-    scheduler.submit("b", 2);
-    scheduler.submit("c", 10);
-    scheduler.submit("d", 4);
+  void theSchedulerStartsWaitingJobsRepairsAndPreempts() {
+    ClusterState state = ClusterState.of(Workloads.cluster(Fixtures.machine("dgx1-v100"), 3, 3));
+    SmallScheduler scheduler = new SmallScheduler(state);
+    scheduler.submit("a", PlanRequest.of(8));
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> scheduler.submit("too large", PlanRequest.of(25)));
+    scheduler.submit("b", PlanRequest.of(16));
+    scheduler.submit("c", PlanRequest.of(4));
+    assertThat(state.jobs()).containsOnly("a", "b");
 
-    List<Rank> ranks =
-        scheduler.running().values().stream().flatMap(plan -> plan.ranks().stream()).toList();
-    assertThat(ranks)
-        .hasSize(16)
-        .extracting(rank -> List.of(rank.node(), rank.gpus()))
-        .doesNotHaveDuplicates();
-    assertThat(
-            ranks.stream()
-                .flatMap(
-                    rank ->
-                        rank.cpus().orElseThrow().stream()
-                            .mapToObj(cpu -> List.of(rank.node(), cpu))))
-        .doesNotHaveDuplicates();
-    scheduler.finish("a");
-    assertThat(scheduler.running()).containsOnlyKeys("b", "c", "d");
+    scheduler.finish("b");
+    scheduler.hostFailed(state.ranks("a").get(0).node().orElseThrow());
+    assertThat(state.jobs()).containsOnly("a", "c");
+
+    assertThat(scheduler.startNow("urgent", PlanRequest.of(8), Map.of("a", 5L, "c", 1L))).isTrue();
+    assertThat(state.jobs()).containsOnly("a", "urgent");
   }
 
   @Test

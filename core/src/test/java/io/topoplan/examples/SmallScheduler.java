@@ -1,81 +1,78 @@
 package io.topoplan.examples;
 
-import io.topoplan.model.Cluster;
-import io.topoplan.model.CpuSet;
-import io.topoplan.model.GpuId;
-import io.topoplan.model.Topology;
-import io.topoplan.plan.ClusterPlanner;
+import io.topoplan.plan.ClusterState;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
-import io.topoplan.plan.Rank;
+import io.topoplan.plan.Preemption;
 import io.topoplan.plan.Refusal;
-import io.topoplan.plan.Vacancy;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.Optional;
 
-/** A scheduler that owns what is free, and asks topoplan where each job should go. */
+/** Starts jobs in the order of their arrival. It is for one thread. */
 public final class SmallScheduler {
-  private record Job(String name, PlanRequest request) {}
+  private final ClusterState state;
+  private final Map<String, PlanRequest> requests = new HashMap<>();
+  private final Deque<String> waiting = new ArrayDeque<>();
 
-  private final ClusterPlanner planner;
-  private final Map<String, Set<GpuId>> freeGpus = new HashMap<>();
-  private final Map<String, CpuSet> freeCpus = new HashMap<>();
-  private final Deque<Job> waiting = new ArrayDeque<>();
-  private final Map<String, Plan> running = new HashMap<>();
-
-  /** Starts with the whole cluster free. */
-  public SmallScheduler(Cluster cluster) {
-    planner = ClusterPlanner.of(cluster);
-    for (String host : cluster.hosts()) {
-      Topology node = cluster.topology(host);
-      freeGpus.put(host, new TreeSet<>(node.jobGpus()));
-      freeCpus.put(host, node.cpus().online());
-    }
+  /** Starts with an idle cluster, or with one that {@code StateJson.read} restored. */
+  public SmallScheduler(ClusterState state) {
+    this.state = state;
   }
 
-  /** Queues a job. Without a count of cores, it would be given all that are free near its GPUs. */
-  public void submit(String name, int ranks) {
-    PlanRequest request = PlanRequest.builder().ranks(ranks).coresPerRank(4).build();
-    // What an idle cluster refuses would block the queue for ever.
-    if (planner.plan(request) instanceof Refusal refusal) {
+  /** Queues a job, unless it could never start. */
+  public void submit(String job, PlanRequest request) {
+    if (state.plan(request) instanceof Refusal refusal && !refusal.canEverFit()) {
       throw new IllegalArgumentException(refusal.message());
     }
-    waiting.add(new Job(name, request));
+    requests.put(job, request);
+    waiting.add(job);
     startWhatFits();
   }
 
   /** Takes back what a job had. */
-  public void finish(String name) {
-    for (Rank rank : running.remove(name).ranks()) {
-      freeGpus.get(rank.node().orElseThrow()).addAll(rank.gpus());
-      freeCpus.merge(rank.node().orElseThrow(), rank.cpus().orElseThrow(), CpuSet::union);
+  public void finish(String job) {
+    state.release(job);
+    requests.remove(job);
+    startWhatFits();
+  }
+
+  /** Moves the ranks of a failed host. A job for which there is no room goes back to the queue. */
+  public void hostFailed(String host) {
+    for (String job : state.lose(host)) {
+      if (state.repair(job, requests.get(job)) instanceof Plan plan) {
+        state.reallocate(job, plan);
+      } else {
+        requeue(job);
+      }
     }
     startWhatFits();
   }
 
-  /** Returns the plans of the jobs that have started. */
-  public Map<String, Plan> running() {
-    return Map.copyOf(running);
+  /**
+   * Starts a job at once, at the least cost to others. Returns false if ending all of them would
+   * not do.
+   */
+  public boolean startNow(String job, PlanRequest request, Map<String, Long> costOfEnding) {
+    Optional<Preemption> answer = state.preempt(request, costOfEnding);
+    if (answer.isPresent()) {
+      answer.get().jobs().forEach(this::requeue);
+      requests.put(job, request);
+      state.allocate(job, answer.get().plan());
+    }
+    return answer.isPresent();
+  }
+
+  private void requeue(String job) {
+    state.release(job);
+    waiting.addFirst(job);
   }
 
   private void startWhatFits() {
-    while (!waiting.isEmpty()
-        && planner.plan(waiting.peek().request(), vacancies()) instanceof Plan plan) {
-      running.put(waiting.remove().name(), plan);
-      for (Rank rank : plan.ranks()) {
-        freeGpus.get(rank.node().orElseThrow()).removeAll(rank.gpus());
-        freeCpus.merge(rank.node().orElseThrow(), rank.cpus().orElseThrow(), CpuSet::minus);
-      }
+    while (!waiting.isEmpty() && state.plan(requests.get(waiting.peek())) instanceof Plan plan) {
+      state.allocate(waiting.remove(), plan);
     }
-  }
-
-  private Map<String, Vacancy> vacancies() {
-    Map<String, Vacancy> free = new HashMap<>();
-    freeGpus.forEach((host, gpus) -> free.put(host, Vacancy.of(gpus, freeCpus.get(host))));
-    return free;
   }
 }

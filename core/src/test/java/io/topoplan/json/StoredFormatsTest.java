@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Strings;
 import com.google.common.collect.Iterables;
+import com.google.common.io.MoreFiles;
 import io.topoplan.Fixtures;
 import io.topoplan.audit.Audit;
 import io.topoplan.audit.AuditReport;
@@ -21,9 +23,11 @@ import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -82,6 +86,36 @@ class StoredFormatsTest {
     assertKeeps(
         Fixtures.json(Fixtures.text(file)),
         Fixtures.json(PlanJson.write(PlanJson.read(Source.read(file)))));
+  }
+
+  @Test
+  void aFrozenStateOpensWhole(@TempDir Path folder) throws Exception {
+    Path frozen = FROZEN.resolve("state-1.json");
+    Path again = Files.writeString(folder.resolve("state.json"), "an older one");
+
+    StateJson.write(StateJson.read(frozen), again);
+
+    assertKeeps(Fixtures.json(Fixtures.text(frozen)), Fixtures.json(Fixtures.text(again)));
+    assertThat(MoreFiles.listFiles(folder)).containsExactly(again);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "state/1|state/2|a newer topoplan wrote it",
+        "(?s)\"outages\".*||is not valid JSON",
+        "\"migInstance\": 2|\"migInstance\": 1|the job small has GPU6/MIG1",
+        "\"kind\": 1|\"kind\": 9|/kind: refers to nothing"
+      })
+  void aDamagedStateIsRefusedWithItsLine(String good, String bad, String message) {
+    String text =
+        Fixtures.text(FROZEN.resolve("state-1.json")).replaceFirst(good, Strings.nullToEmpty(bad));
+
+    assertThatThrownBy(() -> StateJson.read("s", Source.of("s", text).open()))
+        .isInstanceOf(InputException.class)
+        .hasMessageMatching("s:\\d+: .*")
+        .hasMessageContaining(message);
   }
 
   @Test

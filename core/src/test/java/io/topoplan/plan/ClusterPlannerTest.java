@@ -211,7 +211,7 @@ class ClusterPlannerTest {
     assertRefused(
         ClusterPlanner.of(Cluster.builder().addAll(Workloads.hosts(2), DGX1).network(apart).build())
             .plan(PlanRequest.of(9)),
-        Refusal.Cause.TOO_FEW_GPUS,
+        Refusal.Cause.NETWORK,
         8,
         "no switch joins more than 8");
   }

@@ -35,6 +35,18 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class MappingTest {
+  @Test
+  void aFewLightFlowsDoNotSpoilAGrid() {
+    Workloads.Graph grid = Workloads.stencil(16, 16, 12).shuffled(1);
+    ClusterPlanner planner =
+        ClusterPlanner.of(Workloads.cluster(Fixtures.machine("dgx-a100"), 384, 32));
+
+    assertThat(
+            grid.cost(
+                Workloads.gpus(planner.plan(grid.withLightFlows(1).request()).planOrThrow()), 32))
+        .isEqualTo(grid.cost(Workloads.gpus(planner.plan(grid.request()).planOrThrow()), 32));
+  }
+
   private static final Topology A100 = Fixtures.machine("dgx-a100");
   private static final Topology DGX1 = Fixtures.machine("dgx1-v100");
 

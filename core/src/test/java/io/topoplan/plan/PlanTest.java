@@ -122,10 +122,11 @@ class PlanTest {
     assertThat(Planner.of(DGX1).plan(PlanRequest.builder().coresPerRank(6).build()))
         .isEqualTo(
             Refusal.of(
-                Refusal.Cause.TOO_FEW_CORES,
-                48,
-                40,
-                "the job needs 48 cores, but 40 are known to be free"));
+                    Refusal.Cause.TOO_FEW_CORES,
+                    48,
+                    40,
+                    "the job needs 48 cores, but 40 are known to be free")
+                .forEver());
   }
 
   @Test

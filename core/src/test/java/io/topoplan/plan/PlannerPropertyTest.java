@@ -149,7 +149,10 @@ class PlannerPropertyTest {
 
     Placement alone = Planner.of(node).plan(job.request());
     Placement chosen =
-        ClusterPlanner.of(cluster).plan(job.request(), Map.of("a", Vacancy.of(node.gpuIds())));
+        ClusterPlanner.of(cluster)
+            .plan(
+                job.request().toBuilder().cores(CoreShare.NEAR).build(),
+                Map.of("a", Vacancy.of(node.gpuIds())));
 
     assertThat(chosen instanceof Plan).isEqualTo(alone instanceof Plan);
     if (alone instanceof Plan plan) {

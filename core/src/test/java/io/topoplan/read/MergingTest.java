@@ -48,6 +48,7 @@ class MergingTest {
         .containsExactly(
             Gpu.builder(new GpuId(0))
                 .model("NVIDIA H100 80GB HBM3")
+                .memoryBytes(81_559L << 20)
                 .uuid("GPU-00000000-0000-4000-8000-000000000001")
                 .pci(PciAddress.parse("00:06.0"))
                 .pcieLink(PcieLink.of(5, 16, 16))

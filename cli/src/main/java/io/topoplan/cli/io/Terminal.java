@@ -144,7 +144,11 @@ public final class Terminal {
             && request.ranksPerNode().isEmpty()
             && refusal.available() > 0
             && request.gpusPerRank() == 1;
-    String hint = couldShare ? "; --ranks-per-gpu lets ranks share them" : "";
+    boolean couldMix = refusal.cause() == Refusal.Cause.MIXED_MODELS && !request.mixesModels();
+    String hint =
+        couldShare
+            ? "; --ranks-per-gpu lets ranks share them"
+            : couldMix ? "; --mix-models lets it have several models of one vendor" : "";
     tell("does not fit: " + refusal.message() + hint);
     return ExitStatus.DOES_NOT_FIT;
   }

@@ -11,6 +11,7 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.ClusterPlanner;
+import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Vacancy;
@@ -112,7 +113,12 @@ public final class ClusterOptions {
 
   public Placement plan(Cluster cluster, PlanRequest request) {
     ClusterPlanner planner = ClusterPlanner.of(cluster);
-    return busy.isEmpty() ? planner.plan(request) : planner.plan(request, vacancies(cluster));
+    if (busy.isEmpty()) {
+      return planner.plan(request);
+    }
+    boolean sharesHosts = busy.stream().anyMatch(item -> item.contains(":"));
+    CoreShare cores = request.cores().orElse(sharesHosts ? CoreShare.FAIR : CoreShare.NEAR);
+    return planner.plan(request.toBuilder().cores(cores).build(), vacancies(cluster));
   }
 
   private Map<String, Vacancy> vacancies(Cluster cluster) {

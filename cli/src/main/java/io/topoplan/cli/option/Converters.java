@@ -2,6 +2,7 @@ package io.topoplan.cli.option;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.math.LongMath;
 import io.topoplan.audit.Scope;
 import io.topoplan.input.UsageException;
 import io.topoplan.internal.Spelling;
@@ -32,13 +33,20 @@ public final class Converters {
   /** An amount of memory. */
   record Size(long bytes) {}
 
+  /**
+   * A size in powers of ten: the driver keeps some of a GPU's memory, so one of 80 GB has under 80
+   * GiB.
+   */
+  record GpuMemory(long bytes) {}
+
   private Converters() {}
 
   public static void register(CommandLine commandLine) {
     register(commandLine, CpuSet.class, CpuSet::parse);
     register(commandLine, SocketLayout.class, SocketLayout::parse);
     register(commandLine, SlurmVersion.class, SlurmVersion::parse);
-    register(commandLine, Size.class, Converters::size);
+    register(commandLine, Size.class, text -> new Size(bytes(text, 1024)));
+    register(commandLine, GpuMemory.class, text -> new GpuMemory(bytes(text, 1000)));
     register(commandLine, GpuList.class, text -> new GpuList(gpus(text)));
     register(commandLine, Integer.class, Converters::number);
     register(commandLine, int.class, Converters::number);
@@ -77,7 +85,7 @@ public final class Converters {
    * Parses an amount of memory. The units are powers of two. A bare number is in M, as in Slurm,
    * unless it is so small that G may be meant.
    */
-  private static Size size(String text) {
+  private static long bytes(String text, int base) {
     Matcher size =
         Pattern.compile("(?i)(\\d{1,9}(?:\\.\\d{1,3})?) ?([MGT])(?:i?B)?")
             .matcher(text.matches("\\d{4,}") ? text + "M" : text);
@@ -85,7 +93,7 @@ public final class Converters {
       throw new TypeConversionException("'" + text + "' is not a size such as 512G");
     }
     int unit = "MGT".indexOf(size.group(2).toUpperCase(Locale.ROOT));
-    return new Size((long) (Double.parseDouble(size.group(1)) * (1L << (20 + 10 * unit))));
+    return (long) (Double.parseDouble(size.group(1)) * LongMath.pow(base, 2 + unit));
   }
 
   static List<GpuId> gpus(String list) {

@@ -5,6 +5,7 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.PathClass;
+import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Traffic;
@@ -35,9 +36,46 @@ public final class JobOptions {
   @Option(
       names = "--cores-per-rank",
       paramLabel = "N",
-      description =
-          "Physical cores for each rank. Default: the most that all can have near their GPUs.")
+      description = "Physical cores for each rank. Default: as --cores says.")
   @Nullable Integer coresPerRank;
+
+  @Option(
+      names = "--cores",
+      paramLabel = "SHARE",
+      description =
+          "near: the most that all ranks can have near their GPUs. fair: for each GPU its even"
+              + " share of the node. all: every free core, nearest first. Default: fair where jobs"
+              + " share a node, and else near.")
+  @Nullable CoreShare cores;
+
+  @Option(
+      names = "--memory-per-rank",
+      paramLabel = "SIZE",
+      description = "Host memory that each rank needs, such as 64G.")
+  Converters.@Nullable Size memoryPerRank;
+
+  @Option(
+      names = "--gpu-model",
+      paramLabel = "NAME",
+      description = "Only GPUs whose model has these words, such as h100 or 'a100 80gb'.")
+  @Nullable String gpuModel;
+
+  @Option(
+      names = "--gpu-memory",
+      paramLabel = "SIZE",
+      description = "Only GPUs that are sold with at least this much memory, such as 80G.")
+  Converters.@Nullable GpuMemory gpuMemory;
+
+  @Option(
+      names = "--mix-models",
+      description = "Let the job have several models of one vendor's GPUs.")
+  boolean mixModels;
+
+  @Option(
+      names = "--mig-profile",
+      paramLabel = "PROFILE",
+      description = "Give each rank a MIG instance of this profile, such as 1g.10gb.")
+  @Nullable String migProfile;
 
   @Option(
       names = "--goal",
@@ -117,6 +155,12 @@ public final class JobOptions {
             .gpusPerRank(gpusPerRank)
             .ranksPerGpu(ranksPerGpu)
             .coresPerRank(coresPerRank)
+            .cores(cores)
+            .memoryBytesPerRank(memoryPerRank == null ? null : memoryPerRank.bytes())
+            .gpuModel(gpuModel)
+            .gpuMemoryBytes(gpuMemory == null ? null : gpuMemory.bytes())
+            .mixesModels(mixModels)
+            .migProfile(migProfile)
             .goal(goal)
             .floor(floor)
             .freeCpus(freeCpus)

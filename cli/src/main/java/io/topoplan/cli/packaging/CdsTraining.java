@@ -5,8 +5,16 @@ import static java.util.stream.Collectors.joining;
 import io.topoplan.cli.Topoplan;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.input.InputException;
+import io.topoplan.input.Source;
 import io.topoplan.json.TopologyJson;
+import io.topoplan.model.Cluster;
+import io.topoplan.model.Network;
+import io.topoplan.plan.ClusterPlanner;
+import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Traffic;
 import io.topoplan.read.TopologyReader;
+import io.topoplan.read.TrafficCsv;
+import io.topoplan.slurm.TopologyConf;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -40,6 +48,30 @@ final class CdsTraining {
 
   private CdsTraining() {}
 
+  /** Does what --switches and --traffic do, since a command here has only one input. */
+  private static void mapOnSwitches() throws InputException {
+    Network network =
+        TopologyConf.read(
+            Source.of(
+                "network",
+                "SwitchName=a Nodes=n[0-7]\n"
+                    + "SwitchName=b Nodes=n[8-15]\n"
+                    + "SwitchName=top Switches=a,b\n"));
+    ClusterPlanner planner =
+        ClusterPlanner.of(
+            Cluster.builder()
+                .addAll(network.hosts(), TopologyReader.parse(NODE))
+                .network(network)
+                .build());
+    for (Traffic traffic :
+        List.of(
+            Traffic.pattern("stencil:8x8"),
+            Traffic.pattern("tp=4,dp=16"),
+            TrafficCsv.read(Source.of("flows", "from,to,bytes\n0,63,1\n")))) {
+      planner.plan(PlanRequest.builder().traffic(traffic).build());
+    }
+  }
+
   public static void main(String[] args) throws InputException {
     String cpus =
         IntStream.range(0, 16)
@@ -47,6 +79,7 @@ final class CdsTraining {
             .collect(joining("", "# CPU,Core,Socket,Node\n", ""));
     // A live machine is read through JSON too, and this must not call its driver.
     String json = TopologyJson.write(TopologyReader.parse(NODE + cpus));
+    mapOnSwitches();
     for (String command : COMMANDS) {
       for (String input : List.of(NODE, NODE + cpus, json)) {
         Topoplan.run(Terminal.silent(input), command.split(" ", -1));

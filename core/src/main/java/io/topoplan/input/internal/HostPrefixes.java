@@ -45,6 +45,9 @@ final class HostPrefixes {
 
   /** Returns the names that are prefixes in this text. */
   static Set<String> find(String content) {
+    if (content.indexOf(':') < 0 && content.indexOf('[') < 0) {
+      return Set.of();
+    }
     Set<String> hosts = new HashSet<>();
     Multiset<String> counts = HashMultiset.create();
     Set<String> run = new HashSet<>();

@@ -54,11 +54,18 @@ final class LineCleaner {
       line = ODD_SPACE.replaceFrom(MARK.removeFrom(line), ' ');
     }
     line = line.replace("&nbsp;", " ");
+    if (!mayHavePrefix(line)) {
+      return line;
+    }
     Matcher prefix = PREFIX.matcher(line);
     return prefix.lookingAt() ? line.substring(prefix.end()) : line;
   }
 
-  // Logs can have gigabytes. This check and the next spare nearly every line the slow ESCAPE.
+  // Logs can have gigabytes. These three checks spare nearly every line the slow patterns.
+  private static boolean mayHavePrefix(String line) {
+    return line.startsWith("-", "2000".length())
+        || (!line.isEmpty() && " >`".indexOf(line.charAt(0)) >= 0);
+  }
 
   private static boolean isPrintableAscii(String line) {
     for (int i = 0; i < line.length(); i++) {

@@ -7,6 +7,7 @@ import io.topoplan.internal.Spelling;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
+import java.io.Writer;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,12 +38,21 @@ public final class JsonObject {
   /** Returns the document, with a line for each field and for each element of a field's array. */
   public String toDocument() {
     StringWriter text = new StringWriter();
-    try (JsonGenerator json = new JsonFactory().createGenerator(text)) {
-      write(json.setPrettyPrinter(new TwoLevels()), this);
+    try {
+      writeTo(text);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    return text + "\n";
+    return text.toString();
+  }
+
+  /** Writes that document, and leaves the writer open. */
+  public void writeTo(Writer out) throws IOException {
+    try (JsonGenerator json =
+        new JsonFactory().createGenerator(out).disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET)) {
+      write(json.setPrettyPrinter(new TwoLevels()), this);
+      json.writeRaw('\n');
+    }
   }
 
   private static void write(JsonGenerator json, @Nullable Object value) throws IOException {

@@ -6,10 +6,12 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonPointer;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.google.common.base.Ascii;
 import io.topoplan.input.InputException;
@@ -17,11 +19,13 @@ import io.topoplan.internal.Spelling;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.PciAddress;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A value in a JSON document. When a read fails, the error names its line and field. */
@@ -38,25 +42,68 @@ public final class JsonValue {
           .build();
 
   private final String source;
-  private final String text;
+
+  /** Finds the line of a pointer, since the tree keeps no positions. */
+  private final ToIntFunction<JsonPointer> lines;
+
   private final JsonNode node;
   private final String pointer;
 
-  private JsonValue(String source, String text, JsonNode node, String pointer) {
+  private JsonValue(
+      String source, ToIntFunction<JsonPointer> lines, JsonNode node, String pointer) {
     this.source = source;
-    this.text = text;
+    this.lines = lines;
     this.node = node;
     this.pointer = pointer;
   }
 
   public static JsonValue parse(String source, String text) throws InputException {
     try {
-      return new JsonValue(source, text, MAPPER.readTree(text), "");
+      return new JsonValue(source, wanted -> lineOf(wanted, text), MAPPER.readTree(text), "");
     } catch (JsonProcessingException e) {
-      int line = e.getLocation() == null ? 0 : Math.max(0, e.getLocation().getLineNr());
-      String cause =
-          e.getOriginalMessage().replaceFirst("(?s) \\((start marker|for \\w+ starting).*", "");
-      throw new InputException(source, line, "is not valid JSON: " + cause);
+      throw invalid(source, e);
+    }
+  }
+
+  private static InputException invalid(String source, JsonProcessingException e) {
+    int line = e.getLocation() == null ? 0 : Math.max(0, e.getLocation().getLineNr());
+    String cause =
+        e.getOriginalMessage().replaceFirst("(?s) \\((start marker|for \\w+ starting).*", "");
+    return new InputException(source, line, "is not valid JSON: " + cause);
+  }
+
+  /** Takes a field of a large document or, if that is an array, one of its elements. */
+  public interface PartTaker {
+    void take(String field, JsonValue value) throws InputException;
+  }
+
+  /** Reads an object part by part, so that a document of any size needs little memory. */
+  public static void stream(String source, InputStream in, PartTaker taker)
+      throws InputException, IOException {
+    try (JsonParser json = MAPPER.createParser(in).disable(JsonParser.Feature.AUTO_CLOSE_SOURCE)) {
+      ObjectReader reader = MAPPER.reader().without(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
+      if (json.nextToken() != JsonToken.START_OBJECT) {
+        throw new InputException(source, "is not a JSON object");
+      }
+      for (String field = json.nextFieldName(); field != null; field = json.nextFieldName()) {
+        boolean isArray = json.nextToken() == JsonToken.START_ARRAY;
+        for (int i = 0; isArray ? json.nextToken() != JsonToken.END_ARRAY : i == 0; i++) {
+          int line = json.currentTokenLocation().getLineNr();
+          JsonValue part =
+              new JsonValue(
+                  source,
+                  pointer -> line,
+                  reader.readTree(json),
+                  "/" + field + (isArray ? "/" + i : ""));
+          try {
+            taker.take(field, part);
+          } catch (IllegalArgumentException | IllegalStateException e) {
+            throw part.error(String.valueOf(e.getMessage()));
+          }
+        }
+      }
+    } catch (JsonProcessingException e) {
+      throw invalid(source, e);
     }
   }
 
@@ -69,7 +116,7 @@ public final class JsonValue {
   }
 
   public JsonValue get(String field) {
-    return new JsonValue(source, text, node.path(field), pointer + "/" + field);
+    return new JsonValue(source, lines, node.path(field), pointer + "/" + field);
   }
 
   public boolean isPresent() {
@@ -78,12 +125,16 @@ public final class JsonValue {
 
   /** Checks that this is the named document, and in a version that this release knows. */
   public void checkSchema(String expected) throws InputException {
-    String schema = get("schema").string();
+    get("schema").checkIsSchema(expected);
+  }
+
+  void checkIsSchema(String expected) throws InputException {
+    String schema = string();
     if (!schema.equals(expected)) {
       boolean sameKind = schema.startsWith(expected.substring(0, expected.lastIndexOf('/') + 1));
       String found = Ascii.truncate(schema, 60, "...");
       String hint = sameKind ? "; a newer topoplan wrote it" : "";
-      throw get("schema").error("is " + found + ", not " + expected + hint);
+      throw error("is " + found + ", not " + expected + hint);
     }
   }
 
@@ -110,7 +161,7 @@ public final class JsonValue {
     expect(!isPresent() || node.isArray(), "an array");
     List<T> items = new ArrayList<>();
     for (int i = 0; i < node.size(); i++) {
-      items.add(new JsonValue(source, text, node.get(i), pointer + "/" + i).as(reader));
+      items.add(new JsonValue(source, lines, node.get(i), pointer + "/" + i).as(reader));
     }
     return items;
   }
@@ -181,10 +232,12 @@ public final class JsonValue {
         source, line(), pointer.isEmpty() ? problem : pointer + ": " + problem);
   }
 
-  /** Finds the line by parsing the text again, since the tree keeps no positions. */
   private int line() {
     JsonPointer target = JsonPointer.compile(pointer);
-    JsonPointer wanted = node.isMissingNode() && target.head() != null ? target.head() : target;
+    return lines.applyAsInt(node.isMissingNode() && target.head() != null ? target.head() : target);
+  }
+
+  private static int lineOf(JsonPointer wanted, String text) {
     try (JsonParser parser = new JsonFactory().createParser(text)) {
       while (parser.nextToken() != null) {
         if (parser.getParsingContext().pathAsPointer().equals(wanted)) {

@@ -18,6 +18,7 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
   public enum Figure {
     MINOR("minor"),
     COMPUTE_CAPABILITY("computeCapability"),
+    MEMORY_BYTES("memoryBytes"),
     MIG_MODE("migMode"),
     PERSISTENCE_MODE("persistenceMode"),
     NUMA_NODE_ID("numaNodeId"),

@@ -1,5 +1,6 @@
 package io.topoplan.json.internal;
 
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -8,9 +9,11 @@ import io.topoplan.model.NumaId;
 import io.topoplan.plan.Compromise;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.Mapping;
+import io.topoplan.plan.MigId;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Prediction;
 import io.topoplan.plan.Rank;
+import java.util.List;
 
 /** Writes and reads {@code topoplan/plan/1}. */
 public final class PlanCodec {
@@ -70,7 +73,7 @@ public final class PlanCodec {
         .put("meanCost", locality.meanCost());
   }
 
-  private static JsonObject write(Rank rank) {
+  static JsonObject write(Rank rank) {
     JsonObject json =
         new JsonObject()
             .put("rank", rank.rank())
@@ -80,6 +83,9 @@ public final class PlanCodec {
     if (!rank.gpuUuids().isEmpty()) {
       json.put("gpuUuids", rank.gpuUuids());
     }
+    rank.migInstance().ifPresent(instance -> json.put("migInstance", instance.index()));
+    rank.migUuid().ifPresent(uuid -> json.put("migUuid", uuid));
+    rank.memoryBytes().ifPresent(bytes -> json.put("memoryBytes", bytes));
     return json.put("cpus", rank.cpus())
         .put("numaNodes", rank.numaNodes(), NumaId::index)
         .put("nics", rank.nics());
@@ -135,11 +141,17 @@ public final class PlanCodec {
     return Ints.checkedCast(json.wholeNumber());
   }
 
-  private static Rank rank(JsonValue json) throws InputException {
+  static Rank rank(JsonValue json) throws InputException {
+    List<GpuId> gpus = json.get("gpus").list(gpu -> new GpuId(gpu.index()));
     return Rank.builder(rankNumber(json.get("rank")))
         .node(json.get("node").orNull(JsonValue::string))
         .localRank(json.get("localRank").index())
-        .gpus(json.get("gpus").list(gpu -> new GpuId(gpu.index())))
+        .gpus(gpus)
+        .migInstance(
+            json.get("migInstance")
+                .orNull(index -> new MigId(gpus.isEmpty() ? new GpuId(0) : gpus.get(0), index.index())))
+        .migUuid(json.get("migUuid").orNull(JsonValue::string))
+        .memoryBytes(json.get("memoryBytes").orNull(JsonValue::wholeNumber))
         .gpuUuids(json.get("gpuUuids").list(JsonValue::string))
         .cpus(json.get("cpus").orNull(JsonValue::cpus))
         .numaNodes(json.get("numaNodes").list(CommonCodec::numaId))

@@ -180,7 +180,7 @@ public final class TopologyCodec {
         .put("cpus", device.cpus());
   }
 
-  private static JsonObject gpu(Gpu gpu) {
+  static JsonObject gpu(Gpu gpu) {
     return device(gpu)
         .put("cpusComplete", gpu.cpusComplete())
         .put("minor", gpu.minor().map(DeviceMinor::number))
@@ -193,6 +193,7 @@ public final class TopologyCodec {
         .put(
             "migInstances",
             gpu.migInstances().map(all -> Lists.transform(all, TopologyCodec::migInstance)))
+        .put("memoryBytes", gpu.memoryBytes())
         .put("vbios", gpu.vbios())
         .put("persistenceMode", gpu.persistenceMode())
         .put("activeNvlinks", gpu.activeNvlinks())
@@ -200,7 +201,7 @@ public final class TopologyCodec {
         .put("pcieLink", gpu.pcieLink().map(TopologyCodec::pcieLink));
   }
 
-  private static Gpu gpu(JsonValue json) throws InputException {
+  static Gpu gpu(JsonValue json) throws InputException {
     JsonValue vendor = json.get("vendor");
     return Gpu.builder(new GpuId(json.get("index").index()))
         .pci(json.get("pci").orNull(JsonValue::pci))
@@ -215,6 +216,7 @@ public final class TopologyCodec {
         .memoryNode(json.get("memoryNode").orNull(CommonCodec::numaId))
         .migEnabled(json.get("migEnabled").orNull(JsonValue::bool))
         .migInstances(json.get("migInstances").orNull(all -> all.list(TopologyCodec::migInstance)))
+        .memoryBytes(json.get("memoryBytes").orNull(JsonValue::wholeNumber))
         .vbios(json.get("vbios").orNull(JsonValue::string))
         .persistenceMode(json.get("persistenceMode").orNull(JsonValue::bool))
         .activeNvlinks(json.get("activeNvlinks").orNull(JsonValue::index))

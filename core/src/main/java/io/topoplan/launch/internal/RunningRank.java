@@ -107,7 +107,7 @@ public final class RunningRank {
       return keepingCpus(Collections.nCopies(ranks, free), request);
     }
     CpuSet cpus = node.cpus().complete() ? ownCpus.intersection(node.cpus().online()) : ownCpus;
-    PlanRequest.Builder local = request.toBuilder().ranks(ranks).freeGpus(free);
+    PlanRequest.Builder local = request.toBuilder().ranks(ranks).freeGpus(free).mixesModels(true);
     if (!pinned) {
       return Planner.of(node)
           .plan(local.freeCpus(cpus.intersection(request.freeCpus().orElse(cpus))).build());

@@ -88,7 +88,14 @@ public final class HostKind {
             && node.links().equals(that.node.links())
             && node.cpus().equals(that.node.cpus())
             && node.nics().equals(that.node.nics())
-            && details().equals(that.details()));
+            && (isCopyOf(that.node) || details().equals(that.details())));
+  }
+
+  private boolean isCopyOf(Topology other) {
+    return node.gpus().equals(other.gpus())
+        && node.memoryBytes().equals(other.memoryBytes())
+        && node.numaNodes().equals(other.numaNodes())
+        && node.diagnostics().equals(other.diagnostics());
   }
 
   @Override

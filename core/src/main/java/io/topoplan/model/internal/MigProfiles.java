@@ -1,5 +1,7 @@
 package io.topoplan.model.internal;
 
+import io.topoplan.model.Gpu;
+import java.util.Arrays;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
@@ -25,6 +27,16 @@ public final class MigProfiles {
         + "g."
         + gigabytes
         + "gb";
+  }
+
+  /** Returns an instance's share of the compute slices that a GPU's instances have. */
+  public static double shareOf(Gpu gpu, int instance) {
+    int[] slices =
+        gpu.migInstances().orElseThrow().stream()
+            .mapToInt(
+                each -> Math.max(1, Integer.parseInt(each.profile().replaceFirst("\\D.*", ""))))
+            .toArray();
+    return (double) slices[instance] / Arrays.stream(slices).sum();
   }
 
   /** Returns the size of a profile's GPU instance: {@code 3g.20gb} for {@code 1c.3g.20gb}. */

@@ -2,21 +2,28 @@ package io.topoplan.plan.internal;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multiset;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Prediction;
 import io.topoplan.plan.internal.bandwidth.JobExtent;
 import io.topoplan.plan.internal.hosts.PlannedHost;
+import io.topoplan.plan.internal.node.NodeModel;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalDouble;
 import java.util.Set;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Predicts a whole job's bandwidth, which is that of its slowest host. */
-final class JobPrediction {
+public final class JobPrediction {
   /** Hosts with the same layout and extent have the same bandwidth. */
   private record Case(PlannedHost part, JobExtent extent) {
     OptionalDouble figure(List<GpuId> gpus) {
@@ -29,25 +36,30 @@ final class JobPrediction {
   }
 
   private final List<Case> cases = new ArrayList<>();
-  private final boolean mixesVendors;
+
+  /** What rules out a figure, whatever the links are. */
+  private final Optional<String> obstacle;
+
   private @Nullable Case slowest;
 
   JobPrediction(List<PlannedHost> parts, NetworkTree tree) {
-    mixesVendors =
+    boolean mixesVendors =
         parts.stream()
             .anyMatch(part -> part.capacity().node.vendor != parts.get(0).capacity().node.vendor);
-    int[] hostsUnder = new int[tree.branches().size()];
-    parts.forEach(part -> hostsUnder[tree.parentOf(part.host()).id()]++);
+    obstacle =
+        mixesVendors
+            ? Optional.of("the hosts have GPUs of several vendors, which no one library joins")
+            : Optional.of("MIG instances have no peer access")
+                .filter(cause -> parts.get(0).capacity().job.wantsMig());
+    Map<Integer, PlannedHost> byHost = Maps.uniqueIndex(parts, PlannedHost::host);
+    Map<Integer, JobExtent> extents =
+        extents(byHost.keySet(), tree, host -> requireNonNull(byHost.get(host)).capacity().node);
     Set<List<Object>> seen = new HashSet<>();
     double least = Double.POSITIVE_INFINITY;
     for (PlannedHost part : parts) {
-      NetworkTree.Branch parent = tree.parentOf(part.host());
-      int inBlock =
-          parent.device().block() && part.capacity().node.bandwidth.canJoinBlock()
-              ? hostsUnder[parent.id()]
-              : 1;
-      if (seen.add(List.of(part.layout(), inBlock))) {
-        Case next = new Case(part, new JobExtent(parts.size(), inBlock));
+      JobExtent extent = requireNonNull(extents.get(part.host()));
+      if (seen.add(List.of(part.layout(), extent.hostsInBlock()))) {
+        Case next = new Case(part, extent);
         cases.add(next);
         // A host that cannot be predicted counts as the slowest, which leaves the job without a
         // figure.
@@ -56,6 +68,20 @@ final class JobPrediction {
         least = Math.min(least, figure);
       }
     }
+  }
+
+  /** Returns how far a job on these hosts reaches from each of them. */
+  public static Map<Integer, JobExtent> extents(
+      Set<Integer> hosts, NetworkTree tree, IntFunction<NodeModel> models) {
+    Multiset<Integer> hostsUnder =
+        HashMultiset.create(Iterables.transform(hosts, host -> tree.parentOf(host).id()));
+    return Maps.toMap(
+        hosts,
+        host -> {
+          NetworkTree.Branch parent = tree.parentOf(host);
+          boolean joined = parent.device().block() && models.apply(host).bandwidth.canJoinBlock();
+          return new JobExtent(hosts.size(), joined ? hostsUnder.count(parent.id()) : 1);
+        });
   }
 
   /** Returns the slowest host, if the job's bandwidth can be predicted. */
@@ -67,7 +93,7 @@ final class JobPrediction {
   /** Returns the prediction, which names the slowest host as given. */
   Optional<Prediction> prediction(@Nullable String host) {
     Case worst = requireNonNull(slowest);
-    return mixesVendors
+    return obstacle.isPresent()
         ? Optional.empty()
         : worst
             .part()
@@ -83,8 +109,8 @@ final class JobPrediction {
   Optional<String> whyNone() {
     Case worst = requireNonNull(slowest);
     PlannedHost part = worst.part();
-    return (mixesVendors
-            ? Optional.of("the hosts have GPUs of several vendors, which no one library joins")
+    return (obstacle.isPresent()
+            ? obstacle
             : part.capacity()
                 .node
                 .bandwidth

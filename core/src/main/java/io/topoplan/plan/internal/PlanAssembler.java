@@ -54,9 +54,9 @@ final class PlanAssembler {
   /** The first host with each layout. */
   private final Map<NodeLayout, PlannedHost> distinct = new LinkedHashMap<>();
 
-  PlanAssembler(List<Topology> hosts, NetworkTree tree, Job job, List<HostAllocation> allocations) {
-    this.hosts = hosts;
-    this.tree = tree;
+  PlanAssembler(PlanEngine engine, Job job, List<HostAllocation> allocations) {
+    this.hosts = engine.hosts;
+    this.tree = engine.tree;
     this.job = job;
     this.allocations = allocations;
   }
@@ -86,7 +86,21 @@ final class PlanAssembler {
     if (mapping.isPresent() && !mapping.get().keepsFloor()) {
       return RefusalExplainer.ofMapping(job, slots);
     }
+    if (job.needsFabric()
+        && crossesNetwork()
+        && (job.gpusFor(slots) == parts.size()
+            || mapping.filter(mapped -> !mapped.splitRanks().isEmpty()).isPresent())) {
+      return RefusalExplainer.ofNetwork(job, slots);
+    }
     return write(mapping, slots, hostReasons, hostsProved);
+  }
+
+  /** Returns whether the job is on several hosts that are not all in one block. */
+  private boolean crossesNetwork() {
+    NetworkTree.Branch first = tree.parentOf(parts.get(0).host());
+    return parts.size() > 1
+        && !(first.device().block()
+            && parts.stream().allMatch(part -> tree.parentOf(part.host()).id() == first.id()));
   }
 
   private Plan write(
@@ -108,22 +122,27 @@ final class PlanAssembler {
     List<String> reasons = new ArrayList<>(hostReasons);
     summary.map(HostReasons::ofMapping).ifPresent(reasons::add);
     if (parts.size() > 1) {
-      reasons.addAll(HostReasons.ofSeveralHosts(job.request(), tree, parts.size(), named));
+      reasons.addAll(
+          HostReasons.ofSeveralHosts(job.request(), tree, parts.size(), crossesNetwork(), named));
     }
     reasons.addAll(new NodeReasons(slowest).explain());
     prediction.whyNone().ifPresent(reasons::add);
+    boolean hasRing = !crossesNetwork() && !job.wantsMig();
     return Plan.builder(ranks(rankInSlot))
         .goal(job.request().goal())
         .optimal(
             hostsProved
                 && distinct.values().stream().allMatch(PlannedHost::isProved)
                 && summary.map(Mapping::optimal).orElse(true))
-        .weakestLink(weakest.layout().choice.weakestLink().orElse(null))
+        .weakestLink(weakest.layout().choice.weakestLink().filter(link -> hasRing).orElse(null))
         .prediction(prediction.prediction(named.orElse(null)).orElse(null))
-        .weakestLinkOfFirstGpus(weakest.firstFreeGpus().weakestLink().orElse(null))
+        .weakestLinkOfFirstGpus(
+            weakest.firstFreeGpus().weakestLink().filter(link -> hasRing).orElse(null))
         .mapping(summary.orElse(null))
         .reasons(reasons)
-        .compromises(Compromises.of(parts, rankInSlot))
+        .compromises(
+            Compromises.of(
+                parts, rankInSlot, mapping.map(TrafficMapping::splitRanks).orElse(List.of())))
         .assumptions(
             distinct.values().stream()
                 .flatMap(part -> part.gpus().topology.assumptionsAbout(FACTS_USED).stream())
@@ -139,6 +158,9 @@ final class PlanAssembler {
     if (selection instanceof Refusal refusal) {
       return Optional.of(refusal);
     }
+    if (allocation.ranks() > capacity.supply.ranksByMemory()) {
+      return Optional.of(RefusalExplainer.ofMemory(capacity.supply, allocation.ranks()));
+    }
     NodeLayout layout = capacity.layout(allocation.ranks());
     PlannedHost part = new PlannedHost(allocation.host(), capacity, layout, firstSlot);
     parts.add(part);
@@ -150,8 +172,7 @@ final class PlanAssembler {
   private List<Rank> ranks(int[] rankInSlot) {
     Rank[] ranks = new Rank[rankInSlot.length];
     for (PlannedHost part : parts) {
-      Topology host = hosts.get(part.host());
-      Map<GpuId, String> uuids = GpuUuids.of(host);
+      List<Rank> local = new ArrayList<>();
       List<NodeLayout.Slot> slots = part.layout().slots;
       int[] own =
           Arrays.stream(rankInSlot, part.firstSlot(), part.firstSlot() + slots.size())
@@ -161,18 +182,43 @@ final class PlanAssembler {
         NodeLayout.Slot slot = slots.get(i);
         int rank = rankInSlot[part.firstSlot() + i];
 
-        ranks[rank] =
+        local.add(
             Rank.builder(rank)
-                .node(host.hostName().orElse(null))
+                .migInstance(slot.instance().orElse(null))
+                .memoryBytes(job.request().memoryBytesPerRank().orElse(null))
                 .localRank(Arrays.binarySearch(own, rank))
                 .gpus(slot.gpus())
-                .gpuUuids(uuids.isEmpty() ? List.of() : GpuUuids.select(uuids, slot.gpus()))
                 .cpus(slot.cpus().orElse(null))
                 .numaNodes(slot.memory())
                 .nics(slot.nics())
-                .build();
+                .build());
       }
+      onHost(local, hosts.get(part.host())).forEach(rank -> ranks[rank.rank()] = rank);
     }
     return List.of(ranks);
+  }
+
+  /** Gives ranks the name of a host, and the UUIDs that their devices have there. */
+  static List<Rank> onHost(List<Rank> ranks, Topology host) {
+    Map<GpuId, String> uuids = GpuUuids.of(host);
+    List<Rank> named = new ArrayList<>();
+    for (Rank rank : ranks) {
+      named.add(
+          rank.toBuilder()
+              .node(host.hostName().orElse(null))
+              .gpuUuids(uuids.isEmpty() ? List.of() : GpuUuids.select(uuids, rank.gpus()))
+              .migUuid(
+                  rank.migInstance()
+                      .flatMap(
+                          own ->
+                              host.gpu(own.gpu())
+                                  .migInstances()
+                                  .orElseThrow()
+                                  .get(own.index())
+                                  .uuid())
+                      .orElse(null))
+              .build());
+    }
+    return named;
   }
 }

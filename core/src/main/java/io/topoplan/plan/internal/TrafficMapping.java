@@ -85,6 +85,10 @@ final class TrafficMapping {
     return result.keepsFloor;
   }
 
+  List<Integer> splitRanks() {
+    return result.splitRanks;
+  }
+
   /** Returns the rank in each slot. */
   int[] rankInSlot() {
     return result.rankAt;

@@ -32,7 +32,7 @@ final class Collector {
   private static final String SMI = "nvidia-smi";
   private static final String MINORS_FILE = "nvidia-smi-minors.xml";
   private static final String GPU_QUERY =
-      "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current,vbios_version,persistence_mode";
+      "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current,vbios_version,persistence_mode,memory.total";
 
   /** The lines of {@code nvidia-smi -q -x} that give the minors. Others have serial numbers. */
   private static final Pattern MINOR_XML =

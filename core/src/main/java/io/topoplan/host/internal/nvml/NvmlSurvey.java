@@ -94,6 +94,12 @@ public final class NvmlSurvey {
       case MAX_PCIE_GENERATION -> nvml.number("nvmlDeviceGetMaxPcieLinkGeneration", device);
       case MAX_PCIE_WIDTH -> nvml.number("nvmlDeviceGetMaxPcieLinkWidth", device);
       case PCIE_WIDTH -> nvml.number("nvmlDeviceGetCurrPcieLinkWidth", device);
+      case MEMORY_BYTES -> {
+        long[] totalFreeUsed = new long[3];
+        yield nvml.call("nvmlDeviceGetMemoryInfo", device, totalFreeUsed)
+            ? Long.valueOf(totalFreeUsed[0])
+            : null;
+      }
       case MIG_MODE -> {
         int[] modes = nvml.twoNumbers("nvmlDeviceGetMigMode", device);
         yield modes == null ? null : Long.valueOf(modes[0]);

@@ -33,8 +33,11 @@ public final class JobGpus {
             .flatMap(rank -> rank.gpus().stream().map(gpu -> node.apply(rank).gpu(gpu).vendor()))
             .collect(toSet());
     checkUsage(
-        vendors.size() == 1,
-        "one job can use only one vendor's GPUs; choose them with --free-gpus");
+        vendors.size() == 1, "one job can use only one vendor's GPUs, and this plan has several");
+    checkUsage(
+        plan.ranks().stream().allMatch(rank -> rank.migInstance().isEmpty()),
+        "a plan of MIG instances has no launch script; give each rank its instance's UUID, which"
+            + " the plan has");
     this.vendor = vendors.iterator().next();
     Topology first = node.apply(plan.ranks().get(0));
     this.uuids =

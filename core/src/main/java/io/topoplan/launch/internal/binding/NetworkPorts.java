@@ -53,9 +53,7 @@ public final class NetworkPorts {
       addEquallyNear(topology, ranks);
     }
     checkUsage(
-        all().count() <= MAX_PORTS,
-        "NCCL takes at most %s ports; name fewer with --nics",
-        MAX_PORTS);
+        all().count() <= MAX_PORTS, "NCCL takes at most %s ports; name fewer NICs", MAX_PORTS);
   }
 
   /**

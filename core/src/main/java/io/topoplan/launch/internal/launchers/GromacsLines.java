@@ -27,8 +27,8 @@ public final class GromacsLines {
   public GromacsLines(JobBinding job) {
     checkUsage(
         job.hosts.size() == 1,
-        "gmx mdrun's own ranks are threads on one host, and this plan has %s hosts; use --format"
-            + " srun or mpirun, and give the script `gmx_mpi mdrun -pin off`",
+        "gmx mdrun's own ranks are threads on one host, and this plan has %s hosts; use the"
+            + " srun or mpirun script, and give it `gmx_mpi mdrun -pin off`",
         job.hosts.size());
     this.job = job;
     this.ranks = job.ranksOfEachHost("GROMACS");

@@ -5,6 +5,7 @@ import static java.util.Comparator.comparingInt;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import com.google.common.primitives.ImmutableIntArray;
 import io.topoplan.model.CpuLayout;
@@ -13,6 +14,7 @@ import io.topoplan.model.NumaId;
 import io.topoplan.model.NumaNode;
 import io.topoplan.model.internal.Cpus;
 import io.topoplan.model.internal.Locality;
+import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.gpu.GpuTable;
 import java.util.ArrayList;
@@ -20,14 +22,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 
 /** The node's cores, and how near each is to each GPU. */
 public final class CoreMap {
   private static final int UNKNOWN = -1;
+  private static final int MAX_REMEMBERED = 1_024;
 
   private final GpuTable gpus;
-  private final CpuLayout layout;
+  final CpuLayout layout;
   private final List<NumaNode> nodes;
 
   /** The CPUs of each NUMA node in order, and then each GPU's. */
@@ -35,6 +39,9 @@ public final class CoreMap {
 
   private final List<Core> cores = new ArrayList<>();
   private final ImmutableIntArray coresByLocality;
+  private final CpuSet firstThreads;
+  private final Map<CpuSet, CpuSet> wholeCores = new ConcurrentHashMap<>();
+  private final Map<Integer, FairShares> sharesByReservedCores = new ConcurrentHashMap<>();
 
   public CoreMap(GpuTable gpus) {
     this.gpus = gpus;
@@ -44,6 +51,9 @@ public final class CoreMap {
     IntStream.range(0, gpus.size).forEach(gpu -> domains.add(near(gpu)));
     Cpus.coresOf(layout, layout.online()).forEach(core -> cores.add(locate(core)));
     cores.sort(comparingInt(core -> core.cpus().first()));
+    firstThreads =
+        CpuSet.of(
+            within(Cpus.usable(layout)).stream().mapToInt(core -> core.cpus().first()).toArray());
     coresByLocality = countByLocality(Cpus.usable(layout));
   }
 
@@ -64,7 +74,7 @@ public final class CoreMap {
    * Returns the CPUs that a request may use, which are never more than the cgroup allowed. Where
    * the node's are only partly known, the request is taken at its word.
    */
-  private CpuSet free(Optional<CpuSet> given) {
+  public CpuSet free(Optional<CpuSet> given) {
     if (given.isEmpty()) {
       return Cpus.usable(layout);
     }
@@ -83,13 +93,63 @@ public final class CoreMap {
     return request.reservedCores() == 0 ? free : free.minus(reserved(request.reservedCores()));
   }
 
+  /**
+   * Returns what so many ranks get their cores from. {@code gpusOfRank} is a fraction where ranks
+   * share a GPU.
+   */
+  public CoreOffer offer(
+      PlanRequest request, CpuSet free, List<int[]> gpusByRank, double gpusOfRank, int freeGpus) {
+    return request.cores().orElse(null) == CoreShare.FAIR
+        ? sharesByReservedCores
+            .computeIfAbsent(
+                Math.min(request.reservedCores(), cores.size()),
+                reserved -> new FairShares(this, gpus, reserved))
+            .offer(request, free, gpusByRank, gpusOfRank, freeGpus)
+        : new CoreOffer(free, Integer.MAX_VALUE, false);
+  }
+
+  /**
+   * Drops the cores whose first thread another job has: one without SMT gets only that, and the
+   * core with it.
+   */
+  public CpuSet withoutTakenCores(CpuSet vacant) {
+    return vacant.minus(wholeCores(firstThreads.minus(vacant)));
+  }
+
+  /** Returns all threads of the cores that have any of these CPUs. */
+  public CpuSet wholeCores(CpuSet cpus) {
+    if (wholeCores.size() >= MAX_REMEMBERED) {
+      wholeCores.clear();
+    }
+    return wholeCores.computeIfAbsent(cpus, this::findWholeCores);
+  }
+
+  private CpuSet findWholeCores(CpuSet cpus) {
+    List<CpuSet> touched = Lists.newArrayList(cpus);
+    for (Core core : cores) {
+      if (core.cpus().intersects(cpus)) {
+        touched.add(core.cpus());
+      }
+    }
+    return CpuSet.unionOf(touched);
+  }
+
   /** Returns how many cores limit a request's ranks; where it says nothing of cores, none do. */
   public int coreLimit(PlanRequest request) {
     boolean limited =
         request.freeCpus().isPresent()
             || ((request.coresPerRank().isPresent() || request.reservedCores() > 0)
                 && !cores.isEmpty());
-    return limited ? within(free(request)).size() : Integer.MAX_VALUE;
+    return limited ? count(free(request)) : Integer.MAX_VALUE;
+  }
+
+  /** Returns how many cores have any of these CPUs. A CPU of no known core counts as one. */
+  public int count(CpuSet cpus) {
+    int count = cpus.minus(layout.online()).size();
+    for (Core core : cores) {
+      count += core.cpus().intersects(cpus) ? 1 : 0;
+    }
+    return count;
   }
 
   /** Returns the lowest cores of each NUMA node, whether or not they are free. */

@@ -1,9 +1,8 @@
 package io.topoplan.plan.internal.cpu;
 
-import static java.util.Comparator.comparingInt;
-
 import com.google.common.primitives.Ints;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
@@ -52,22 +51,30 @@ final class CoreMatching {
     return Ints.min(total);
   }
 
-  /** Tops each rank up to {@code share} from the nearest zones with room, which must be enough. */
-  void assignFar(int share, BiFunction<Integer, Core, Integer> distance) {
-    for (int round = 0; round < share; round++) {
-      for (int rank = 0; rank < near.length; rank++) {
-        if (total[rank] == round) {
-          int claimant = rank;
-          int zone =
-              IntStream.range(0, zones.size())
-                  .filter(each -> room[each] > 0)
-                  .boxed()
-                  .min(comparingInt(each -> distance.apply(claimant, zones.get(each).get(0))))
-                  .orElseThrow();
-          room[zone]--;
-          held[rank][zone]++;
-          total[rank]++;
-        }
+  /**
+   * Tops each rank up from the nearest zones with room, which must be enough. Of zones as near, it
+   * takes one that it is in, else the smallest that suffices, so that it spans few.
+   */
+  void assignFar(int[] wanted, BiFunction<Integer, Core, Integer> distance) {
+    for (int rank = 0; rank < near.length; rank++) {
+      while (total[rank] < wanted[rank]) {
+        int claimant = rank;
+        int missing = wanted[rank] - total[rank];
+        int zone =
+            IntStream.range(0, zones.size())
+                .filter(each -> room[each] > 0)
+                .boxed()
+                .min(
+                    Comparator.<Integer>comparingInt(
+                            each -> distance.apply(claimant, zones.get(each).get(0)))
+                        .thenComparing(each -> held[claimant][each] == 0)
+                        .thenComparing(each -> room[each] < missing)
+                        .thenComparingInt(each -> Math.abs(room[each] - missing)))
+                .orElseThrow();
+        int taken = Math.min(missing, room[zone]);
+        room[zone] -= taken;
+        held[rank][zone] += taken;
+        total[rank] += taken;
       }
     }
   }

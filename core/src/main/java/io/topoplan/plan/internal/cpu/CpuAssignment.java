@@ -4,8 +4,8 @@ import static java.util.Comparator.comparingInt;
 
 import com.google.common.math.IntMath;
 import io.topoplan.internal.Plurals;
-import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
+import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import java.math.RoundingMode;
@@ -37,24 +37,25 @@ public final class CpuAssignment {
   private final Map<Integer, CpuSet> cpus = new TreeMap<>();
   private final List<Core> freeCores;
   private final PlanRequest request;
+  private final CoreOffer offer;
   private Sharing sharing = Sharing.NOTHING;
   private int share;
   private final Optional<Refusal> refusal;
 
-  public CpuAssignment(
-      CoreMap map, CpuLayout layout, PlanRequest request, CpuSet free, List<int[]> gpusByRank) {
+  public CpuAssignment(CoreMap map, PlanRequest request, List<int[]> gpusByRank, CoreOffer offer) {
+    this.offer = offer;
     this.map = map;
     this.request = request;
     this.gpusByRank = gpusByRank;
     // Without the whole list of CPUs, binding a rank of unknown locality could only crowd others.
-    boolean bindAll = layout.complete() || request.freeCpus().isPresent();
+    boolean bindAll = map.layout.complete() || request.freeCpus().isPresent();
     this.bound =
         IntStream.range(0, gpusByRank.size())
             .filter(rank -> bindAll || !near(rank).isEmpty())
             .boxed()
             .toList();
     this.freeCores =
-        map.within(free).stream()
+        map.within(offer.cpus()).stream()
             .map(
                 core ->
                     request.useSmt()
@@ -87,9 +88,13 @@ public final class CpuAssignment {
         bound.stream().map(rank -> nearZones(rank, zones)).toArray(int[][][]::new);
     share = request.coresPerRank().orElseGet(() -> evenShare(zones, nearZones, units.size()));
     CoreMatching matching = new CoreMatching(zones, nearZones);
+    // With all cores, the first ranks take one more each of what does not divide.
+    int spare = takesAll() && sharing == Sharing.NOTHING ? units.size() - share * bound.size() : 0;
+    int[] wanted =
+        IntStream.range(0, bound.size()).map(rank -> rank < spare ? share + 1 : share).toArray();
     matching.assignNear(share);
     matching.assignFar(
-        share,
+        wanted,
         (claimant, core) ->
             Arrays.stream(gpusByRank.get(bound.get(claimant)))
                 .map(gpu -> map.distance(gpu, core))
@@ -125,9 +130,16 @@ public final class CpuAssignment {
   }
 
   private int evenShare(List<List<Core>> zones, int[][][] nearZones, int units) {
-    int most = sharing == Sharing.CPUS ? 1 : units / bound.size();
+    int most = sharing == Sharing.CPUS ? 1 : Math.min(offer.most(), units / bound.size());
+    if (offer.isOwn() || takesAll()) {
+      return most;
+    }
     int local = new CoreMatching(zones, nearZones).assignNear(most);
     return local > 0 ? local : most;
+  }
+
+  private boolean takesAll() {
+    return request.coresPerRank().isEmpty() && request.cores().orElse(null) == CoreShare.ALL;
   }
 
   private List<List<Core>> zones(List<Core> units) {
@@ -161,6 +173,12 @@ public final class CpuAssignment {
 
   public Optional<CpuSet> cpus(int rank) {
     return Optional.ofNullable(cpus.get(rank));
+  }
+
+  /** Returns whether the rank has cores away from its GPUs, and not because its share has those. */
+  public boolean lacksNearCores(int rank) {
+    return isRemote(rank)
+        && !((offer.isOwn() || takesAll()) && near(rank).intersects(cpus(rank).orElseThrow()));
   }
 
   /** Returns whether the rank's locality is known and it has a core elsewhere. */

@@ -30,6 +30,9 @@ public final class Compromises {
     NO_NEAR_CPU("cpuset-misses-gpu", "No free CPU is near the GPUs of %s."),
     REMOTE_CORES("rank-cpu-remote", "Local cores ran out for %s; the nearest others were taken."),
     UNBOUND("rank-unbound", "No CPUs are bound for %s: which are near is unknown."),
+    SPLIT_GROUPS(
+        "gpu-set-suboptimal",
+        "The tensor groups of %s cross the network: no NVLink domains have room for them whole."),
     RING_ON_PCIE("gpu-set-suboptimal", "The ring of %s crosses PCIe, while that of %s would not.");
 
     final String rule;
@@ -48,7 +51,9 @@ public final class Compromises {
 
   private Compromises() {}
 
-  public static List<Compromise> of(List<PlannedHost> parts, int[] rankInSlot) {
+  /** Takes also the ranks whose tensor groups the network divides. */
+  public static List<Compromise> of(
+      List<PlannedHost> parts, int[] rankInSlot, List<Integer> inSplitGroups) {
     Map<NodeLayout, Map<Loss, List<Integer>>> byLayout = new HashMap<>();
     Map<Loss, List<Integer>> ranks = new LinkedHashMap<>();
     for (PlannedHost part : parts) {
@@ -61,6 +66,9 @@ public final class Compromises {
                           ranks
                               .computeIfAbsent(loss, unused -> new ArrayList<>())
                               .add(rankInSlot[part.firstSlot() + slot])));
+    }
+    if (!inSplitGroups.isEmpty()) {
+      ranks.put(new Loss(Shortfall.SPLIT_GROUPS, List.of()), inSplitGroups);
     }
     return ranks.entrySet().stream()
         .map(entry -> describe(entry.getKey(), entry.getValue().stream().sorted().toList()))
@@ -89,15 +97,18 @@ public final class Compromises {
     CpuAssignment cpus = part.layout().cpus;
     boolean bound = slots.get(slot).cpus().isPresent();
     return switch (kind) {
+      case SPLIT_GROUPS -> false;
       case SHARED_GPU ->
-          slots.stream().filter(other -> other.gpus().equals(slots.get(slot).gpus())).count() > 1;
+          !part.capacity().job.wantsMig()
+              && slots.stream().filter(other -> other.gpus().equals(slots.get(slot).gpus())).count()
+                  > 1;
       case ONE_CORE ->
           bound && (cpus.share() == 1 || cpus.sharing() != CpuAssignment.Sharing.NOTHING);
       case SHARED_CORES -> bound && cpus.sharing() == CpuAssignment.Sharing.CORES;
       case SHARED_CPUS -> bound && cpus.sharing() == CpuAssignment.Sharing.CPUS;
       case NO_NEAR_CPU ->
-          !cpus.near(slot).isEmpty() && !cpus.near(slot).intersects(part.capacity().freeCpus);
-      case REMOTE_CORES -> cpus.isRemote(slot);
+          !cpus.near(slot).isEmpty() && !cpus.near(slot).intersects(part.capacity().supply.cpus);
+      case REMOTE_CORES -> cpus.lacksNearCores(slot);
       case UNBOUND -> !bound;
       case RING_ON_PCIE -> !betterGpus.isEmpty();
     };
@@ -110,6 +121,7 @@ public final class Compromises {
   private static List<GpuId> betterGpus(PlannedHost part) {
     GpuChoice chosen = part.layout().choice;
     return chosen.weakestLink().isPresent()
+            && !part.capacity().job.wantsMig()
             && part.capacity()
                     .node
                     .chooseGpus(

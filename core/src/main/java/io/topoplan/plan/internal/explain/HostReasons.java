@@ -1,14 +1,20 @@
 package io.topoplan.plan.internal.explain;
 
+import com.google.common.collect.ImmutableList;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.Mapping;
+import io.topoplan.plan.Placement;
+import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
+import io.topoplan.plan.Refusal;
 import io.topoplan.plan.internal.hosts.HostAllocation;
 import io.topoplan.plan.internal.hosts.HostOutcome;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.SortedMap;
 
 /** Puts the choice of hosts and the order of ranks into sentences. */
 public final class HostReasons {
@@ -17,25 +23,65 @@ public final class HostReasons {
   /** Says why a search took these hosts. */
   public static List<String> of(
       HostOutcome.Chosen choice, NetworkTree tree, List<String> hostNames) {
-    List<String> reasons = new ArrayList<>(ofTightest(choice, tree, hostNames));
-    if (choice.fasterSpreadOut()) {
-      reasons.add(
-          "The job would have more bandwidth on more hosts, or on hosts farther apart; to spread"
-              + " it, give fewer ranks per node.");
-    }
-    return reasons;
+    return choice.pick().top() == null
+        ? ofOneHost(hostNames.get(choice.allocations().get(0).host()), choice.fasterSpreadOut())
+        : noting(ofTightest(choice, tree), choice.fasterSpreadOut());
   }
 
-  private static List<String> ofTightest(
-      HostOutcome.Chosen choice, NetworkTree tree, List<String> hostNames) {
-    List<HostAllocation> parts = choice.allocations();
-    NetworkTree.Branch top = choice.pick().top();
-    if (top == null) {
-      return List.of(
-          "The job fits on one host. Of those with room, "
-              + hostNames.get(parts.get(0).host())
-              + " has the best GPUs for it, and then the least left over.");
+  /** Says why a whole job is on this host. */
+  public static List<String> ofOneHost(String host, boolean fasterSpreadOut) {
+    return noting(
+        List.of(
+            "The job fits on one host. Of those with room, "
+                + host
+                + " is the best for near cores, then for keeping idle hosts whole, then for"
+                + " bandwidth."),
+        fasterSpreadOut);
+  }
+
+  private static List<String> noting(List<String> reasons, boolean fasterSpreadOut) {
+    return !fasterSpreadOut
+        ? reasons
+        : ImmutableList.<String>builder()
+            .addAll(reasons)
+            .add(
+                "The job would have more bandwidth on more hosts, or on hosts farther apart; to"
+                    + " spread it, give fewer ranks per node.")
+            .build();
+  }
+
+  /** Adds to an answer that some vacancies were left out, and why the first was. */
+  public static Placement withLeftOut(Placement placement, SortedMap<String, String> causes) {
+    if (causes.isEmpty()) {
+      return placement;
     }
+    String note =
+        "vacancy of "
+            + causes.firstKey()
+            + " was left out ("
+            + causes.get(causes.firstKey())
+            + ")"
+            + (causes.size() == 1 ? "" : ", and " + (causes.size() - 1) + " more");
+    if (placement instanceof Refusal refusal) {
+      Refusal noted =
+          Refusal.of(
+                  refusal.cause(),
+                  refusal.requested(),
+                  refusal.available(),
+                  refusal.message() + "; the " + note)
+              .on(refusal.hosts());
+      return refusal.canEverFit() ? noted : noted.forEver();
+    }
+    Plan plan = placement.planOrThrow();
+    return plan.toBuilder()
+        .reasons(
+            ImmutableList.<String>builder().addAll(plan.reasons()).add("The " + note + ".").build())
+        .build();
+  }
+
+  private static List<String> ofTightest(HostOutcome.Chosen choice, NetworkTree tree) {
+    List<HostAllocation> parts = choice.allocations();
+    NetworkTree.Branch top = Objects.requireNonNull(choice.pick().top());
     long leaves = choice.pick().leaves();
     String where =
         tree.branches().size() == 1
@@ -94,7 +140,11 @@ public final class HostReasons {
    * @param weakest the host that those are for; empty if all hosts are laid out alike
    */
   public static List<String> ofSeveralHosts(
-      PlanRequest request, NetworkTree tree, int hosts, Optional<String> weakest) {
+      PlanRequest request,
+      NetworkTree tree,
+      int hosts,
+      boolean crossesNetwork,
+      Optional<String> weakest) {
     List<String> reasons = new ArrayList<>();
     if (request.hosts().kind() != HostPolicy.Kind.BEST) {
       reasons.add(
@@ -108,14 +158,10 @@ public final class HostReasons {
             + "What follows is for "
             + weakest.map(host -> host + "; no host is slower.").orElse("each host."));
     if (request.floor().isPresent()) {
-      boolean inBlock =
-          request.floor().get().isFabric()
-              && request.hosts().kind() == HostPolicy.Kind.BEST
-              && tree.hasBlocks();
       reasons.add(
-          inBlock
-              ? "The floor holds inside each host, and keeps the job in one block."
-              : "The floor holds inside each host, not between hosts.");
+          crossesNetwork
+              ? "The floor holds inside each host, not between hosts."
+              : "The floor holds inside each host, and the hosts are in one block.");
     }
     return reasons;
   }

@@ -13,8 +13,10 @@ import io.topoplan.plan.internal.gpu.GpuTable;
 import io.topoplan.plan.internal.gpu.Slots;
 import io.topoplan.plan.internal.hosts.HostCapacity;
 import io.topoplan.plan.internal.hosts.PlannedHost;
+import io.topoplan.plan.internal.node.GpuConstraint;
 import io.topoplan.plan.internal.node.NodeLayout;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -39,6 +41,24 @@ public final class NodeReasons {
 
   /** Returns the sentences, which compare the choice with taking the first free GPUs. */
   public List<String> explain() {
+    if (capacity.job.wantsMig()) {
+      reasons.add(
+          "Each rank has a "
+              + request.migProfile().orElseThrow()
+              + " instance, from the GPUs that have the fewest free.");
+    } else {
+      explainGpus();
+    }
+    explainCpus();
+    if (!gpus.nics.isEmpty()) {
+      reasons.add("Each GPU has its nearest NIC; NICs that are as near share the load.");
+    } else if (!gpus.topology.nics().isEmpty()) {
+      reasons.add("No NIC is given: every port is down.");
+    }
+    return reasons;
+  }
+
+  private void explainGpus() {
     GpuChoice choice = layout.choice;
     reasons.add(
         DeviceNumbers.gpus(choice.gpus())
@@ -65,27 +85,29 @@ public final class NodeReasons {
       reasons.add(
           "MIG is on for "
               + DeviceNumbers.gpus(split)
-              + ". This plan is for whole GPUs, and does not choose among MIG instances.");
+              + ". This plan is for whole GPUs; ask for a profile to get MIG instances.");
     }
     explainLeftOut();
     explainOrder(choice);
-    explainCpus();
-    if (!gpus.nics.isEmpty()) {
-      reasons.add("Each GPU has its nearest NIC; NICs that are as near share the load.");
-    } else if (!gpus.topology.nics().isEmpty()) {
-      reasons.add("No NIC is given: every port is down.");
-    }
-    return reasons;
   }
 
   private void explainLeftOut() {
+    BitSet otherType =
+        capacity.supply.kind.passing(GpuConstraint.MEMORY, capacity.supply.offeredGpus);
+    otherType.andNot(capacity.freeGpus);
+    if (!otherType.isEmpty()) {
+      reasons.add(
+          "Left out, since a job keeps to one model: "
+              + DeviceNumbers.gpus(gpus.ids(otherType.stream().toArray()))
+              + ".");
+    }
     List<GpuId> offered = gpus.topology.jobGpus();
     List<GpuId> leftOut =
         gpus.topology.gpus().stream()
             .filter(gpu -> gpu.usable() && !offered.contains(gpu.id()))
             .map(Gpu::id)
             .toList();
-    if (request.freeGpus().isEmpty() && !leftOut.isEmpty()) {
+    if (request.freeGpus().isEmpty() && request.gpuModel().isEmpty() && !leftOut.isEmpty()) {
       reasons.add(
           "Left out, as in MIG mode or from another vendor, unless named as free: "
               + DeviceNumbers.gpus(leftOut)
@@ -153,7 +175,13 @@ public final class NodeReasons {
                 + DeviceNumbers.ranges(first.gpus())
                 + ") gives "
                 + gives;
-    reasons.add("The weakest link is " + link(weakest) + "; " + comparison + ".");
+    reasons.add(
+        (capacity.isWholeJob(layout.slots.size()) ? "The" : "Inside the host, the")
+            + " weakest link is "
+            + link(weakest)
+            + "; "
+            + comparison
+            + ".");
   }
 
   private void explainOrder(GpuChoice choice) {
@@ -206,13 +234,21 @@ public final class NodeReasons {
             + Plurals.count(cpus.share(), coresKnown ? "core" : "CPU")
             + " of its own"
             + (local ? " near its GPU" + (request.gpusPerRank() > 1 ? "s" : "") : "")
-            + (request.coresPerRank().isPresent() ? ", as asked" : ", the most that all can have")
+            + (request.coresPerRank().isPresent() ? ", as asked" : whyThatMany())
             + (request.useSmt() || !coresKnown ? "." : ", without SMT siblings."));
     if (!coresKnown) {
       reasons.add(
           "The ranks' CPUs are disjoint, but ranks may share cores: SMT siblings are unknown. Add"
               + " the output of `lscpu -p`.");
     }
+  }
+
+  private String whyThatMany() {
+    return switch (capacity.job.cores()) {
+      case NEAR -> ", the most that all can have";
+      case FAIR -> ", its fair share of the host";
+      case ALL -> ", or one more, so that none is left over";
+    };
   }
 
   private static String link(DevicePath path) {

@@ -1,23 +1,47 @@
 package io.topoplan.plan.internal.explain;
 
+import com.google.common.collect.Iterables;
+import com.google.common.math.LongMath;
 import io.topoplan.internal.Plurals;
+import io.topoplan.internal.SafeText;
+import io.topoplan.internal.Spelling;
+import io.topoplan.model.Gpu;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.GpuModels;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import io.topoplan.plan.internal.hosts.HostCapacity;
+import io.topoplan.plan.internal.node.GpuConstraint;
 import io.topoplan.plan.internal.node.Job;
+import io.topoplan.plan.internal.node.Supply;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Says what a cluster lacks for a job, by trying the constraints from the plainest on. */
-public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
+public record RefusalExplainer(List<String> names, List<HostCapacity> hosts, Job job, int ranks) {
+  /** Of the refusals for each type of GPU, the greatest is that of the type that came nearest. */
+  public static final Comparator<Refusal> BY_NEARNESS =
+      Comparator.<Refusal, Boolean>comparing(
+              refusal -> refusal.cause() != Refusal.Cause.MIXED_MODELS)
+          .thenComparingDouble(refusal -> (double) refusal.available() / refusal.requested());
+
+  private static final int MAX_HOSTS_NAMED = 3;
+
   /** Says which host of several a refusal is about. */
   public static Refusal onHost(Refusal refusal, String host, int ranks) {
     return Refusal.of(
-        refusal.cause(),
-        refusal.requested(),
-        refusal.available(),
-        "for its " + Plurals.count(ranks, "rank") + " on " + host + ", " + refusal.message());
+            refusal.cause(),
+            refusal.requested(),
+            refusal.available(),
+            "for its " + Plurals.count(ranks, "rank") + " on " + host + ", " + refusal.message())
+        .on(List.of(host));
   }
 
   /** Explains that the ranks that the mapping put on some host cannot keep the floor there. */
@@ -31,27 +55,199 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
             + " or better");
   }
 
-  /** Explains that no block has room for a job that must stay on a GPU fabric. */
-  public Refusal noBlock() {
+  /** Explains that the GPUs that talk most would do so over the network. */
+  public static Refusal ofNetwork(Job job, int ranks) {
+    return Refusal.of(
+        Refusal.Cause.BELOW_FLOOR,
+        job.gpusFor(ranks),
+        job.gpusFor(ranks),
+        "the GPUs that talk most would be on different hosts, and joined by the network, not by "
+            + job.request().floor().orElseThrow());
+  }
+
+  /** Explains that one host lacks the memory for so many ranks. */
+  public static Refusal ofMemory(Supply supply, int ranks) {
+    long needed =
+        LongMath.saturatedMultiply(supply.job.request().memoryBytesPerRank().orElseThrow(), ranks);
+    return Refusal.of(
+        Refusal.Cause.HOST_MEMORY,
+        needed,
+        supply.memoryBytes.orElse(0L),
+        "the job needs "
+            + Spelling.gibibytes(needed)
+            + " of memory, but "
+            + supply
+                .memoryBytes
+                .map(free -> Spelling.gibibytes(free) + " is free")
+                .orElse("no source gives the host's; `numactl -H` does"));
+  }
+
+  /**
+   * Explains that a job which must stay on a GPU fabric would be cut up more than its size needs.
+   */
+  public Refusal offFabric(boolean hasBlocks) {
     return Refusal.of(
         Refusal.Cause.BELOW_FLOOR,
         job.gpusFor(ranks),
         freeGpus(),
-        "no block has room for %s on %s"
+        (hasBlocks
+                ? "no block has room for %s on %s, nor have as few other hosts as could hold them"
+                : "to keep %s on %s, they must be on as few hosts as could hold them, and the free"
+                    + " GPUs are more scattered")
             .formatted(Plurals.count(ranks, "rank"), job.request().floor().orElseThrow()));
+  }
+
+  /**
+   * Blames the constraint on GPUs, if there is one, before which enough are free and after which
+   * too few.
+   */
+  public Optional<Refusal> byGpuConstraint() {
+    long needed = job.gpusFor(ranks);
+    long before =
+        job.wantsMig() ? Long.MAX_VALUE : sum(host -> host.supply.offeredGpus.cardinality());
+    for (GpuConstraint constraint : GpuConstraint.values()) {
+      ToIntFunction<HostCapacity> passing = host -> host.supply.countPassing(constraint);
+      long after = sum(passing);
+      if (before >= needed && after < needed) {
+        List<String> failing =
+            hostsWhere(host -> passing.applyAsInt(host) < host.supply.offeredGpus.cardinality());
+        return Optional.of(describe(constraint, needed, after).on(failing));
+      }
+      before = after;
+    }
+    return Optional.empty();
+  }
+
+  private Refusal describe(GpuConstraint constraint, long needed, long free) {
+    PlanRequest request = job.request();
+    String needs =
+        "the job needs " + Plurals.count(needed, job.wantsMig() ? "MIG instance" : "GPU");
+    String has = ", but " + free + " such " + Plurals.isAre(free) + " free";
+    return switch (constraint) {
+      case MIG ->
+          Refusal.of(
+              Refusal.Cause.MIG,
+              needed,
+              free,
+              job.wantsMig()
+                  ? needs
+                      + " of "
+                      + request.migProfile().get()
+                      + has
+                      + "; "
+                      + present(
+                          "profiles",
+                          gpu ->
+                              gpu.migInstances().orElse(List.of()).stream()
+                                  .map(MigInstance::profile))
+                  : needs + " that are not in MIG mode" + has);
+      case MODEL ->
+          Refusal.of(
+              Refusal.Cause.GPU_MODEL,
+              needed,
+              free,
+              needs
+                  + " of the model "
+                  + SafeText.quote(request.gpuModel().orElseThrow())
+                  + has
+                  + "; "
+                  + present("models", gpu -> gpu.model().stream()));
+      case MEMORY ->
+          Refusal.of(
+              Refusal.Cause.GPU_MEMORY,
+              needed,
+              free,
+              needs
+                  + " with "
+                  + gigabytes(request.gpuMemoryBytes().orElseThrow())
+                  + has
+                  + "; "
+                  + present(
+                      "sizes",
+                      gpu -> GpuModels.memoryBytes(gpu).map(RefusalExplainer::gigabytes).stream()));
+      case ONE_TYPE ->
+          Refusal.of(
+              Refusal.Cause.MIXED_MODELS,
+              needed,
+              free,
+              needs
+                  + (request.mixesModels() ? " of one vendor" : " of one vendor and model")
+                  + ", but at most "
+                  + free
+                  + " such "
+                  + Plurals.isAre(free)
+                  + " free");
+    };
+  }
+
+  private static String gigabytes(long bytes) {
+    return bytes / 1_000_000_000 + " GB";
+  }
+
+  /** Lists the values that the cluster's GPUs have. */
+  private String present(String what, Function<Gpu, Stream<String>> values) {
+    List<String> all =
+        hosts.stream()
+            .map(host -> host.node)
+            .distinct()
+            .flatMap(node -> node.gpus.topology.gpus().stream())
+            .flatMap(values)
+            .distinct()
+            .sorted()
+            .toList();
+    return all.isEmpty()
+        ? "the sources show no " + what + ", as `nvidia-smi -q -x` would"
+        : "the " + what + " are " + SafeText.printable(String.join(", ", all));
+  }
+
+  private List<String> hostsWhere(Predicate<HostCapacity> test) {
+    return IntStream.range(0, hosts.size())
+        .filter(host -> test.test(hosts.get(host)))
+        .mapToObj(names::get)
+        .toList();
+  }
+
+  /** Returns a refusal for want of something that hosts with free GPUs have too little of. */
+  private Refusal shortOn(
+      Refusal.Cause cause,
+      long each,
+      String amount,
+      String noun,
+      ToIntFunction<HostCapacity> before,
+      ToIntFunction<HostCapacity> after) {
+    List<String> failing = hostsWhere(host -> after.applyAsInt(host) < before.applyAsInt(host));
+    return Refusal.of(
+            cause,
+            LongMath.saturatedMultiply(ranks, each),
+            LongMath.saturatedMultiply(sum(after), each),
+            "the job needs %s beside its GPUs, but the hosts with free GPUs have %s for %s; too little is known to be free on %s%s"
+                .formatted(
+                    amount,
+                    noun,
+                    Plurals.count(sum(after), "rank"),
+                    String.join(", ", Iterables.limit(failing, MAX_HOSTS_NAMED)),
+                    failing.size() > MAX_HOSTS_NAMED
+                        ? " and " + (failing.size() - MAX_HOSTS_NAMED) + " more"
+                        : ""))
+        .on(failing);
   }
 
   /** Explains that no switch has room below it for more than so many ranks. */
   public Refusal noRoom(long mostRoom) {
+    Optional<Refusal> ofConstraint = byGpuConstraint();
+    if (ofConstraint.isPresent()) {
+      return ofConstraint.get();
+    }
     PlanRequest request = job.request();
     long free = freeGpus();
     if (free < job.gpusFor(ranks)) {
+      long offered = sum(host -> host.supply.offeredGpus.cardinality());
       long all = sum(host -> host.node.gpus.size);
       return tooFewGpus(
-          free,
+          offered,
           all == 0
               ? "the sources show none"
-              : free + " of the cluster's " + all + " " + Plurals.isAre(free) + " free");
+              : offered + " of the cluster's " + all + " " + Plurals.isAre(offered) + " free");
     }
     long byGpus = sum(HostCapacity::ranksByGpus);
     if (byGpus < ranks
@@ -85,22 +281,36 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
     return byCores(mostRoom);
   }
 
-  /** Blames the cores or the network, since there are enough GPUs. */
+  /** Blames the cores, the memory or the network, since there are enough GPUs. */
   private Refusal byCores(long mostRoom) {
     long cores = job.request().coresPerRank().orElse(1);
-    long byCores = sum(HostCapacity::ranksByGpusAndCores);
-    if (byCores < ranks) {
-      return Refusal.of(
+    if (sum(HostCapacity::ranksByGpusAndCores) < ranks) {
+      return shortOn(
           Refusal.Cause.TOO_FEW_CORES,
-          ranks * cores,
-          byCores * cores,
-          "the job needs %s beside its GPUs, but the hosts with free GPUs have cores for %s"
-              .formatted(Plurals.count(ranks * cores, "core"), Plurals.count(byCores, "rank")));
+          cores,
+          Plurals.count(ranks * cores, "core"),
+          "cores",
+          HostCapacity::ranksByGpus,
+          HostCapacity::ranksByGpusAndCores);
+    }
+    if (sum(HostCapacity::ranksThatFit) < ranks) {
+      long bytes = job.request().memoryBytesPerRank().orElseThrow();
+      return shortOn(
+          Refusal.Cause.HOST_MEMORY,
+          bytes,
+          Spelling.gibibytes(LongMath.saturatedMultiply(ranks, bytes)),
+          "memory",
+          HostCapacity::ranksByGpusAndCores,
+          HostCapacity::ranksThatFit);
     }
     if (mostRoom < ranks && sum(host -> host.room(0, 1)) >= ranks) {
-      return tooFewGpus(
+      return Refusal.of(
+          Refusal.Cause.NETWORK,
+          job.gpusFor(ranks),
           job.gpusFor(mostRoom),
-          "no switch joins more than "
+          "the job needs "
+              + Plurals.count(job.gpusFor(ranks), "GPU")
+              + ", but no switch joins more than "
               + job.gpusFor(mostRoom)
               + " that it could use, with each host counted under its first switch");
     }
@@ -134,7 +344,7 @@ public record RefusalExplainer(List<HostCapacity> hosts, Job job, int ranks) {
   }
 
   private long freeGpus() {
-    return sum(host -> host.freeGpus.cardinality());
+    return sum(host -> host.supply.count(host.freeGpus));
   }
 
   private long sum(ToIntFunction<HostCapacity> amount) {

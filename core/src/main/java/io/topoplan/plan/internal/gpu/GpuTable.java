@@ -147,6 +147,11 @@ public final class GpuTable {
     return free;
   }
 
+  /** Returns how many GPUs an idle node offers. */
+  public int idleCount() {
+    return idle.cardinality();
+  }
+
   public List<GpuId> ids(int[] positions) {
     return Arrays.stream(positions).mapToObj(this::id).toList();
   }

@@ -7,6 +7,7 @@ import com.google.common.collect.Maps;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.internal.DeviceNumbers;
+import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Vacancy;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -27,7 +28,13 @@ public final class BusyGpus {
     this.inNetwork = Set.copyOf(cluster.network().hosts());
     cluster
         .hosts()
-        .forEach(host -> free.put(host, new ArrayList<>(cluster.topology(host).jobGpus())));
+        .forEach(
+            host ->
+                free.put(
+                    host,
+                    new ArrayList<>(
+                        Locality.usableGpus(
+                            cluster.topology(host), Locality.jobVendor(cluster.topology(host))))));
   }
 
   /**

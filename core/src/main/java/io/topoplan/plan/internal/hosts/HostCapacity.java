@@ -2,16 +2,16 @@ package io.topoplan.plan.internal.hosts;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import com.google.common.math.IntMath;
 import com.google.common.primitives.ImmutableIntArray;
 import com.google.common.primitives.Ints;
-import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
-import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Goal;
 import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.MigId;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import io.topoplan.plan.Selection;
@@ -22,6 +22,7 @@ import io.topoplan.plan.internal.mapping.HostTraffic;
 import io.topoplan.plan.internal.node.Job;
 import io.topoplan.plan.internal.node.NodeLayout;
 import io.topoplan.plan.internal.node.NodeModel;
+import io.topoplan.plan.internal.node.Supply;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashMap;
@@ -43,13 +44,16 @@ public final class HostCapacity {
 
   private static final long BRANCHES_TO_SCORE = 25_000;
 
+  /** GPUs are poorly linked if an idle host's would be over this many times as good. */
+  private static final double POOR_LINKS = 2.5;
+
   public final NodeModel node;
+  public final Supply supply;
 
   /** The job, narrowed to what is free on this host. */
   public final Job job;
 
   public final BitSet freeGpus;
-  public final CpuSet freeCpus;
 
   /** The free GPUs that may be chosen: all of them, unless the job is kept to some rails. */
   public final BitSet candidates;
@@ -64,29 +68,38 @@ public final class HostCapacity {
   private final Map<Integer, Integer> qualities = new HashMap<>();
   private final Map<Integer, Selection> selections = new HashMap<>();
   private final Map<Integer, NodeLayout> layouts = new HashMap<>();
-  private long trafficCost = -1;
+  private final Map<Integer, Optional<HostScore.OfGpus>> scores = new HashMap<>();
+  private final Map<Integer, Long> coreShortages = new HashMap<>();
+  private final Map<Integer, Integer> fasterParts = new HashMap<>();
 
-  public HostCapacity(NodeModel node, Job job) {
-    PlanRequest request = job.request();
-    this.node = node;
-    this.job = job;
-    this.freeGpus = node.gpus.free(request.freeGpus());
-    this.freeCpus = node.cores.free(request);
+  private @Nullable Boolean lacksNearCores;
+
+  /** That of an idle host of the kind. */
+  private final HostCapacity idle;
+
+  HostCapacity(Supply supply, @Nullable WholeJob whole, @Nullable HostCapacity idle) {
+    PlanRequest request = supply.job.request();
+    this.supply = supply;
+    this.node = supply.kind.node;
+    this.job = supply.job;
+    this.freeGpus = supply.gpus;
     this.candidates = freeGpus;
     this.required = node.gpus.positions(request.requiredGpus());
     boolean allCpus = request.freeCpus().isEmpty() && request.reservedCores() == 0;
     this.coresByLocality =
-        node.cores.freeCoresByLocality(allCpus ? Optional.empty() : Optional.of(freeCpus));
+        node.cores.freeCoresByLocality(allCpus ? Optional.empty() : Optional.of(supply.cpus));
     this.cores = node.cores.coreLimit(request);
-    this.whole = null;
+    this.whole = whole;
+    this.idle = idle == null ? this : idle;
   }
 
-  private HostCapacity(HostCapacity from, BitSet candidates, int cores, @Nullable WholeJob whole) {
-    this.whole = whole;
+  private HostCapacity(HostCapacity from, BitSet candidates, int cores) {
+    this.whole = from.whole;
+    this.idle = from.idle;
+    this.supply = from.supply;
     this.node = from.node;
     this.job = from.job;
     this.freeGpus = from.freeGpus;
-    this.freeCpus = from.freeCpus;
     this.candidates = candidates;
     this.required = from.required;
     this.coresByLocality = from.coresByLocality;
@@ -100,26 +113,16 @@ public final class HostCapacity {
     return hosts.stream().map(host -> changed.computeIfAbsent(host, change)).toList();
   }
 
-  /** Returns this capacity for a part of a job. Only that can choose GPUs. */
-  public HostCapacity partOf(WholeJob whole) {
-    return new HostCapacity(this, candidates, cores, whole);
-  }
-
   /** Returns this capacity with only those free GPUs that are also among these. */
   HostCapacity limitedTo(Collection<GpuId> gpus) {
     BitSet kept = new BitSet();
     freeGpus.stream().filter(gpu -> gpus.contains(node.gpus.id(gpu))).forEach(kept::set);
-    return new HostCapacity(this, kept, cores, whole);
-  }
-
-  /** Returns this capacity, or none if the host's GPUs are another vendor's. */
-  public HostCapacity ofVendor(Vendor vendor) {
-    return node.vendor == vendor ? this : limitedTo(List.of());
+    return new HostCapacity(this, kept, cores);
   }
 
   /** Returns this capacity with twice as many ranks allowed on each core. */
   HostCapacity sharingCoresMore() {
-    return new HostCapacity(this, candidates, IntMath.saturatedMultiply(cores, 2), whole);
+    return new HostCapacity(this, candidates, IntMath.saturatedMultiply(cores, 2));
   }
 
   /** Returns whether letting ranks share cores would make room for more. */
@@ -136,13 +139,22 @@ public final class HostCapacity {
   /** Returns how many ranks the GPUs can take: with ranks per node, that number or none. */
   public int ranksByGpus() {
     return required.isEmpty() || hasRequiredGpus()
-        ? perNode(job.ranksOn(candidates.cardinality()))
+        ? perNode(job.ranksOn(supply.count(candidates)))
         : 0;
   }
 
   /** Returns the same for GPUs and cores together. */
   public int ranksByGpusAndCores() {
     return perNode(Math.min(ranksByGpus(), cores / job.request().coresPerRank().orElse(1)));
+  }
+
+  /** Returns the same for GPUs, cores and memory together. */
+  public int ranksThatFit() {
+    return perNode(Math.min(ranksByGpusAndCores(), supply.ranksByMemory()));
+  }
+
+  int ranksWhenIdle() {
+    return idle.ranksByGpus();
   }
 
   private int perNode(int ranks) {
@@ -159,15 +171,22 @@ public final class HostCapacity {
           "the job has too few GPUs to include "
               + DeviceNumbers.gpus(job.request().requiredGpus()));
     }
-    return job.gpusFor(ranks) > candidates.cardinality()
-        ? node.chooser.tooFewGpus(job.gpusFor(ranks), candidates.cardinality())
-        : selections.computeIfAbsent(ranks, unused -> node.chooser.choose(query(ranks)));
+    return job.gpusFor(ranks) > supply.count(candidates)
+        ? node.chooser.tooFewGpus(job.gpusFor(ranks), supply.count(candidates))
+        : selections.computeIfAbsent(
+            ranks,
+            unused -> job.wantsMig() ? gpusOfInstances(ranks) : node.chooser.choose(query(ranks)));
+  }
+
+  private GpuChoice gpusOfInstances(int ranks) {
+    BitSet gpus =
+        node.gpus.positions(Lists.transform(supply.instances.subList(0, ranks), MigId::gpu));
+    return node.chooser.first(gpus, gpus.cardinality());
   }
 
   /** Lays out so many ranks on the GPUs that {@link #select} found for them. */
   public NodeLayout layout(int ranks) {
-    return layouts.computeIfAbsent(
-        ranks, unused -> new NodeLayout(node, job.request(), ranks, choice(ranks), freeCpus));
+    return layouts.computeIfAbsent(ranks, unused -> new NodeLayout(supply, ranks, choice(ranks)));
   }
 
   private GpuQuery query(int ranks) {
@@ -194,7 +213,7 @@ public final class HostCapacity {
     return requireNonNull(whole);
   }
 
-  boolean isWholeJob(int ranks) {
+  public boolean isWholeJob(int ranks) {
     return ranks == whole().ranks;
   }
 
@@ -202,12 +221,14 @@ public final class HostCapacity {
    * Returns whether the job's traffic goes through the NICs of this host, if it has so many ranks.
    */
   public boolean usesNics(int ranks) {
-    return ranks < whole().ranks && !(whole().hasBlocks && node.bandwidth.canJoinBlock());
+    return (ranks < whole().ranks || whole().hasMore)
+        && !(whole().hasBlocks && node.bandwidth.canJoinBlock());
   }
 
   /** Returns whether the job has traffic, and its cost depends on which GPUs it gets here. */
   public boolean trafficTellsSetsApart(int ranks) {
     return whole().hasOwnTraffic
+        && !job.wantsMig()
         && job.gpusFor(ranks) > 1
         && !node.gpus.areEquallyJoined(candidates.stream().toArray());
   }
@@ -241,6 +262,7 @@ public final class HostCapacity {
   public boolean choosesBlindly(int ranks) {
     long count = job.gpusFor(ranks);
     return job.request().goal() == Goal.COLLECTIVE
+        && !job.wantsMig()
         && count > 1
         && count < candidates.cardinality()
         && !node.bandwidth.knowsLinks();
@@ -248,7 +270,7 @@ public final class HostCapacity {
 
   /** Returns the model by which so many ranks get their GPUs, or null if path weights decide. */
   public @Nullable RingModel ringModel(int ranks) {
-    return job.request().goal() == Goal.COLLECTIVE && node.choosesByBandwidth
+    return job.request().goal() == Goal.COLLECTIVE && node.choosesByBandwidth && !job.wantsMig()
         ? node.bandwidth.forChoosing(
             (int) job.gpusFor(ranks), candidates.stream().toArray(), usesNics(ranks))
         : null;
@@ -260,7 +282,19 @@ public final class HostCapacity {
 
   /** Returns how many local cores so many ranks would lack on their GPUs. */
   long coreShortage(int ranks) {
-    return query(ranks).coreShortage(node.gpus, node.gpus.members(choice(ranks).gpus()));
+    return coreShortages.computeIfAbsent(
+        ranks,
+        unused -> query(ranks).coreShortage(node.gpus, node.gpus.members(choice(ranks).gpus())));
+  }
+
+  /** Returns whether some free GPU has too few free cores near it. */
+  boolean lacksNearCores() {
+    if (lacksNearCores == null) {
+      int ranks = job.ranksOn(candidates.cardinality());
+      lacksNearCores =
+          ranks > 0 && query(ranks).coreShortage(node.gpus, candidates.stream().toArray()) > 0;
+    }
+    return lacksNearCores;
   }
 
   /**
@@ -274,10 +308,13 @@ public final class HostCapacity {
 
   private int findQuality(int ranks) {
     boolean fits =
-        ranks <= Math.min(ranksByGpusAndCores(), whole().ranks)
+        ranks <= Math.min(ranksThatFit(), whole().ranks)
             && ranks == job.request().ranksPerNode().orElse(ranks);
     if (!(fits && select(ranks) instanceof GpuChoice choice)) {
       return IMPOSSIBLE;
+    }
+    if (job.wantsMig()) {
+      return 0;
     }
     RingModel model = ringModel(ranks);
     return model == null
@@ -285,28 +322,58 @@ public final class HostCapacity {
         : model.rate(node.gpus.members(choice.gpus()));
   }
 
+  /** Scores the GPUs that so many ranks would get; null if they do not fit. */
+  HostScore.@Nullable OfGpus score(int ranks) {
+    return scores.computeIfAbsent(ranks, this::findScore).orElse(null);
+  }
+
+  private Optional<HostScore.OfGpus> findScore(int ranks) {
+    int quality = quality(ranks);
+    if (quality == IMPOSSIBLE) {
+      return Optional.empty();
+    }
+    int free = job.wantsMig() ? supply.instances.size() : supply.offeredGpus.cardinality();
+    boolean isIdle = supply.count(freeGpus) >= idle.supply.count(idle.freeGpus);
+    return Optional.of(
+        new HostScore.OfGpus(
+            trafficCost(ranks),
+            quality * POOR_LINKS < idle.quality(ranks),
+            isIdle && job.gpusFor(ranks) < free,
+            quality,
+            job.wantsMig() ? 0 : choice(ranks).weightSum(),
+            free));
+  }
+
   /** Returns what the job's traffic would cost if all its ranks were here; otherwise 0. */
-  long trafficCost(int ranks) {
+  private long trafficCost(int ranks) {
     if (!whole().hasOwnTraffic
+        || job.wantsMig()
         || job.request().goal() != Goal.COLLECTIVE
         || ranks < whole().ranks
         || ranks > HostTraffic.MAX_RANKS) {
       return 0;
     }
-    if (trafficCost < 0) {
-      trafficCost =
-          whole()
-              .trafficOf(ranks)
-              .fit(
-                  Slots.costs(
-                      node.gpus,
-                      Slots.divide(node.gpus, node.gpus.members(choice(ranks).gpus()), ranks),
-                      floorOfTraffic(ranks)),
-                  Long.MAX_VALUE,
-                  BRANCHES_TO_SCORE)
-              .cost();
-    }
-    return trafficCost;
+    List<int[]> slots = Slots.divide(node.gpus, node.gpus.members(choice(ranks).gpus()), ranks);
+    return whole()
+        .trafficOf(ranks)
+        .fit(
+            Slots.costs(node.gpus, slots, floorOfTraffic(ranks)), Long.MAX_VALUE, BRANCHES_TO_SCORE)
+        .cost();
+  }
+
+  /**
+   * Returns the most ranks, short of the whole job, that would have more bandwidth here than this.
+   */
+  int fasterPart(int quality) {
+    return fasterParts.computeIfAbsent(
+        quality,
+        unused -> {
+          int ranks = Math.min(ranksThatFit(), whole().ranks - 1);
+          while (ranks > 0 && !(isPredictable(ranks) && reaches(ranks, quality + 1))) {
+            ranks--;
+          }
+          return ranks;
+        });
   }
 
   /** Returns whether so many ranks fit here with at least this {@link #quality}. */
@@ -321,7 +388,7 @@ public final class HostCapacity {
    * host that can take the whole job counts all its room, which tells how much would be left over.
    */
   public int room(int quality, int groupSize) {
-    int most = ranksByGpusAndCores() / groupSize * groupSize;
+    int most = ranksThatFit() / groupSize * groupSize;
     int ranks = Math.min(most, whole().ranks / groupSize * groupSize);
     while (ranks > 0 && !reaches(ranks, quality)) {
       ranks -= groupSize;
@@ -331,7 +398,7 @@ public final class HostCapacity {
 
   /** Returns the qualities for all numbers of ranks that fit, from this one on. */
   IntStream qualities(int fewestRanks) {
-    return IntStream.rangeClosed(fewestRanks, ranksByGpusAndCores())
+    return IntStream.rangeClosed(fewestRanks, ranksThatFit())
         .map(this::quality)
         .filter(quality -> quality != IMPOSSIBLE);
   }

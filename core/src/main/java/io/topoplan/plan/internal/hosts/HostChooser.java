@@ -1,20 +1,27 @@
 package io.topoplan.plan.internal.hosts;
 
+import static java.util.stream.Collectors.toSet;
+
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Multisets;
+import com.google.common.math.IntMath;
+import com.google.common.primitives.Ints;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.PathClass;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.internal.hosts.TightestHosts.Pick;
 import io.topoplan.plan.internal.node.Job;
+import java.math.RoundingMode;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.IntPredicate;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -24,6 +31,7 @@ import java.util.stream.Stream;
 public final class HostChooser {
   private static final int MAX_RAILS_TRIED = 8;
 
+  private final FreeHosts free;
   private final NetworkTree tree;
   private final Job job;
   private final int ranks;
@@ -32,17 +40,18 @@ public final class HostChooser {
   /** The quality of each host, and the unit of ranks, that later steps must keep. */
   private int quality;
 
-  private int groupSize = 1;
+  private TightestHosts.Groups groups = TightestHosts.Groups.NONE;
 
-  public HostChooser(NetworkTree tree, List<HostCapacity> hosts, Job job, int ranks) {
-    this.tree = tree;
+  public HostChooser(FreeHosts free, List<HostCapacity> hosts, Job job, int ranks) {
+    this.free = free;
+    this.tree = free.tree;
     this.hosts = hosts;
     this.job = job;
     this.ranks = ranks;
   }
 
   public HostOutcome choose() {
-    TightestHosts unconstrained = new TightestHosts(tree, hosts, 0, 1);
+    TightestHosts unconstrained = new TightestHosts(free, hosts, 0, groups);
     Optional<Pick> tightest = unconstrained.best(ranks);
     if (tightest.isEmpty()) {
       if (hosts.stream().noneMatch(HostCapacity::gainsBySharingCores)) {
@@ -51,8 +60,11 @@ public final class HostChooser {
       hosts = HostCapacity.mapEach(hosts, HostCapacity::sharingCoresMore);
       return choose();
     }
-    if (leavesItsBlock(tightest.get())) {
-      return new HostOutcome.NoBlock();
+    if (job.needsFabric() && tightest.get().level() > 0) {
+      tightest = onFewestDomains();
+      if (tightest.isEmpty()) {
+        return new HostOutcome.OffFabric();
+      }
     }
     Pick fastest = withBestLinks(inWholeGroups(tightest.get()));
     boolean fasterSpreadOut = isFasterSpreadOut(fastest);
@@ -67,33 +79,82 @@ public final class HostChooser {
         allocations(pick, hosts).toList(), pick, proved, fasterSpreadOut, sharesRails(pick));
   }
 
-  private Optional<Pick> search(List<HostCapacity> among, int leastQuality, int group) {
-    return new TightestHosts(tree, among, leastQuality, group).best(ranks);
+  private Optional<Pick> search(
+      List<HostCapacity> among, int leastQuality, TightestHosts.Groups whole) {
+    return new TightestHosts(free, among, leastQuality, whole).best(ranks);
   }
 
   private Optional<Pick> asTight(Pick other, List<HostCapacity> among, int leastQuality) {
-    return search(among, leastQuality, groupSize)
+    return search(among, leastQuality, groups)
         .filter(pick -> Pick.TIGHTEST.compare(pick, other) <= 0);
   }
 
-  private boolean leavesItsBlock(Pick pick) {
-    return job.request().floor().filter(PathClass::isFabric).isPresent()
-        && pick.level() > 0
-        && tree.hasBlocks();
+  /**
+   * Narrows the hosts for a job that must stay on NVLink, and fits no one host or block. It may
+   * take hosts outside blocks, and no more than its size needs unless it says how it is divided.
+   */
+  private Optional<Pick> onFewestDomains() {
+    keepHosts(host -> !tree.parentOf(host).device().block());
+    Optional<Pick> pick = search(hosts, 0, groups);
+    if (pick.isEmpty() || job.traffic().isPresent() || job.request().ranksPerNode().isPresent()) {
+      return pick;
+    }
+    int[] room = hosts.stream().mapToInt(host -> host.room(0, 1)).toArray();
+    int onLargest =
+        IntStream.range(0, room.length)
+            .filter(host -> !tree.parentOf(host).device().block())
+            .map(host -> hosts.get(host).ranksWhenIdle())
+            .max()
+            .orElseThrow();
+    int allowed = IntMath.divide(ranks, Math.max(onLargest, Ints.max(room)), RoundingMode.CEILING);
+    if (pick.get().ranksByHost().size() > allowed) {
+      keepHosts(host -> (long) room[host] + (allowed - 1L) * onLargest >= ranks);
+      pick = search(hosts, 0, groups);
+    }
+    if (pick.isPresent() && pick.get().ranksByHost().size() > allowed) {
+      Set<Integer> roomiest =
+          IntStream.range(0, room.length)
+              .boxed()
+              .sorted(Comparator.comparingInt(host -> -room[host]))
+              .limit(allowed)
+              .collect(toSet());
+      keepHosts(roomiest::contains);
+      pick = search(hosts, 0, groups);
+    }
+    return pick;
+  }
+
+  private void keepHosts(IntPredicate kept) {
+    List<HostCapacity> all = hosts;
+    List<HostCapacity> full = HostCapacity.mapEach(all, host -> host.limitedTo(List.of()));
+    hosts =
+        IntStream.range(0, all.size())
+            .mapToObj(host -> (kept.test(host) ? all : full).get(host))
+            .toList();
   }
 
   /**
-   * Keeps tensor groups on one host each. Splitting one costs more than taking another host under
-   * the same switch.
+   * Keeps each tensor group in one NVLink domain, whatever other hosts that takes. Within a block
+   * it keeps them on one host each, if that is as tight.
    */
   private Pick inWholeGroups(Pick tightest) {
     int size = job.groupSize(ranks);
-    Optional<Pick> whole =
-        size == 1
-            ? Optional.empty()
-            : search(hosts, 0, size).filter(pick -> pick.level() <= tightest.level());
-    groupSize = whole.isPresent() ? size : 1;
-    return whole.orElse(tightest);
+    if (size == 1) {
+      return tightest;
+    }
+    TightestHosts.Groups onHosts = new TightestHosts.Groups(size, false);
+    TightestHosts.Groups inBlocks = new TightestHosts.Groups(size, true);
+    Optional<Pick> ofHosts = search(hosts, 0, onHosts);
+    Optional<Pick> ofBlocks = tree.hasBlocks() ? search(hosts, 0, inBlocks) : Optional.empty();
+    if (ofBlocks.isPresent()
+        && (ofHosts.isEmpty()
+            || ofBlocks.get().level() < ofHosts.get().level()
+            || ofBlocks.get().leaves() < ofHosts.get().leaves())) {
+      groups = inBlocks;
+      return ofBlocks.get();
+    }
+    groups = ofHosts.isPresent() ? onHosts : groups;
+    return ofHosts.orElse(tightest);
   }
 
   /** Raises the quality of the worst host as far as it can go. */
@@ -109,11 +170,7 @@ public final class HostChooser {
     // Among as few hosts, none can have fewer ranks than the others leave.
     long onOthers =
         (tightest.ranksByHost().size() - 1L)
-            * hosts.stream()
-                .distinct()
-                .mapToInt(HostCapacity::ranksByGpusAndCores)
-                .max()
-                .orElseThrow();
+            * hosts.stream().distinct().mapToInt(HostCapacity::ranksThatFit).max().orElseThrow();
     int fewest = (int) Math.max(1, ranks - onOthers);
     int[] better =
         hosts.stream()
@@ -137,7 +194,7 @@ public final class HostChooser {
   private boolean isFasterSpreadOut(Pick pick) {
     return job.traffic().isEmpty()
         && allocations(pick, hosts).allMatch(part -> part.capacity().isPredictable(part.ranks()))
-        && search(hosts, quality + 1, groupSize)
+        && search(hosts, quality + 1, groups)
             .filter(
                 other ->
                     allocations(other, hosts)
@@ -151,6 +208,7 @@ public final class HostChooser {
    */
   private Pick onCommonRails(Pick pick) {
     if (sharesRails(pick)
+        || job.wantsMig()
         || allocations(pick, hosts).noneMatch(part -> part.capacity().node.gpus.hasRails())) {
       return pick;
     }

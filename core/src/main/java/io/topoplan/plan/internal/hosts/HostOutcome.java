@@ -25,6 +25,9 @@ public sealed interface HostOutcome {
   /** The hosts have no room for the job, and at most this much under any one switch. */
   record NoRoom(List<HostCapacity> capacities, long mostRoom) implements HostOutcome {}
 
-  /** The job must stay on a GPU fabric, and no block has room for it. */
-  record NoBlock() implements HostOutcome {}
+  /**
+   * The job must stay on a GPU fabric, and neither a block nor as few hosts as its size allows have
+   * room.
+   */
+  record OffFabric() implements HostOutcome {}
 }

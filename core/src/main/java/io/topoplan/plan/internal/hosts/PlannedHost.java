@@ -37,7 +37,7 @@ public record PlannedHost(int host, HostCapacity capacity, NodeLayout layout, in
 
   /** Returns whether the GPUs, and their division among the ranks, are proved best. */
   public boolean isProved() {
-    return layout.choice.optimal()
+    return (layout.choice.optimal() || capacity.job.wantsMig())
         && !leavesTrafficOpen()
         && !capacity.choosesBlindly(layout.slots.size())
         && Slots.dividesExactly(gpus(), gpus().members(layout.choice.gpus()), layout.slots.size());

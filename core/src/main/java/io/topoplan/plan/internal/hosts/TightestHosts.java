@@ -10,9 +10,11 @@ import io.topoplan.model.internal.NetworkTree;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -35,12 +37,17 @@ public final class TightestHosts {
    *
    * @param top the lowest branch above them all; null for one host
    * @param leaves how many branches they hang from
+   * @param breaksBlock whether they are a small part of an idle block
    */
   public record Pick(
-      NetworkTree.@Nullable Branch top, long leaves, SortedMap<Integer, Integer> ranksByHost) {
+      NetworkTree.@Nullable Branch top,
+      long leaves,
+      boolean breaksBlock,
+      SortedMap<Integer, Integer> ranksByHost) {
     static final Comparator<Pick> TIGHTEST =
         comparingInt(Pick::level)
             .thenComparingLong(Pick::leaves)
+            .thenComparing(Pick::breaksBlock)
             .thenComparingInt(pick -> pick.ranksByHost.size());
 
     int level() {
@@ -48,26 +55,48 @@ public final class TightestHosts {
     }
   }
 
+  /**
+   * The groups of ranks that must stay whole.
+   *
+   * @param inBlocks whether a group may span the hosts of a block; otherwise it is on one host
+   */
+  record Groups(int size, boolean inBlocks) {
+    static final Groups NONE = new Groups(1, false);
+  }
+
+  private final FreeHosts free;
   private final NetworkTree tree;
   private final List<HostCapacity> capacities;
   private final int quality;
-  private final int groupSize;
+  private final Groups groups;
   private final int[] room;
   private final long[] roomBelow;
 
-  TightestHosts(NetworkTree tree, List<HostCapacity> capacities, int quality, int groupSize) {
-    this.tree = tree;
+  TightestHosts(FreeHosts free, List<HostCapacity> capacities, int quality, Groups groups) {
+    this.free = free;
+    this.tree = free.tree;
     this.capacities = capacities;
     this.quality = quality;
-    this.groupSize = groupSize;
-    Map<HostCapacity, Integer> known = new HashMap<>();
-    this.room =
-        capacities.stream()
-            .mapToInt(
-                capacity ->
-                    known.computeIfAbsent(capacity, unused -> capacity.room(quality, groupSize)))
-            .toArray();
-    this.roomBelow = tree.sums(room);
+    this.groups = groups;
+    this.room = new int[capacities.size()];
+    this.roomBelow = new long[tree.branches().size()];
+    Map<Map.Entry<HostCapacity, Integer>, Integer> known = new HashMap<>();
+    for (NetworkTree.Branch branch : tree.branches()) {
+      long sum = branch.branches().stream().mapToLong(below -> roomBelow[below.id()]).sum();
+      for (int host : branch.hosts()) {
+        HostCapacity capacity = capacities.get(host);
+        room[host] =
+            known.computeIfAbsent(
+                Map.entry(capacity, groupOn(host)), key -> capacity.room(quality, key.getValue()));
+        sum += room[host];
+      }
+      roomBelow[branch.id()] = sum - sum % groups.size();
+    }
+  }
+
+  /** Returns the number of which a host's ranks must be a multiple. */
+  private int groupOn(int host) {
+    return groups.inBlocks() && tree.parentOf(host).device().block() ? 1 : groups.size();
   }
 
   long totalRoom() {
@@ -82,7 +111,7 @@ public final class TightestHosts {
   Optional<Pick> best(int ranks) {
     Optional<Integer> alone = bestFor(ranks, IntStream.range(0, room.length).boxed());
     if (alone.isPresent()) {
-      return Optional.of(new Pick(null, 1, new TreeMap<>(Map.of(alone.get(), ranks))));
+      return Optional.of(new Pick(null, 1, false, new TreeMap<>(Map.of(alone.get(), ranks))));
     }
     return tree.branches().stream()
         .filter(branch -> roomBelow[branch.id()] >= ranks)
@@ -126,7 +155,7 @@ public final class TightestHosts {
    */
   private int nextFewer(int host, int ranks) {
     int perGpu = capacities.get(host).job.request().ranksPerGpu();
-    int step = groupSize / IntMath.gcd(groupSize, perGpu) * perGpu;
+    int step = groupOn(host) / IntMath.gcd(groupOn(host), perGpu) * perGpu;
     int fewer = ranks - step;
     while (fewer > 0 && !capacities.get(host).reaches(fewer, quality)) {
       fewer -= step;
@@ -139,8 +168,15 @@ public final class TightestHosts {
         .flatMap(branch -> below(branch, ranks).stream())
         .min(
             Pick.TIGHTEST
+                .thenComparingLong(this::hostsLackingCores)
                 .thenComparingLong(this::freeGpusOn)
                 .thenComparingLong(pick -> roomBelow[requireNonNull(pick.top()).id()]));
+  }
+
+  private long hostsLackingCores(Pick pick) {
+    return pick.ranksByHost().keySet().stream()
+        .filter(host -> capacities.get(host).lacksNearCores())
+        .count();
   }
 
   private long freeGpusOn(Pick pick) {
@@ -149,23 +185,68 @@ public final class TightestHosts {
         .sum();
   }
 
-  /** Returns the host on which these ranks get the best GPUs, and leave the least behind. */
   private Optional<Integer> bestFor(int ranks, Stream<Integer> hosts) {
     return hosts
         .filter(host -> room[host] >= ranks && capacities.get(host).reaches(ranks, quality))
-        .min(
-            Comparator.<Integer>comparingLong(host -> capacities.get(host).trafficCost(ranks))
-                .thenComparingInt(host -> -capacities.get(host).quality(ranks))
-                .thenComparingLong(host -> -capacities.get(host).choice(ranks).weightSum())
-                .thenComparingInt(host -> capacities.get(host).freeGpus.cardinality())
-                .thenComparingLong(host -> roomBelow[tree.parentOf(host).id()])
-                .thenComparingInt(host -> host));
+        .map(host -> score(host, ranks))
+        .min(Comparator.naturalOrder())
+        .map(HostScore::host);
   }
 
-  /** Fills the fewest hosts below a branch, and puts the remaining ranks where they fit best. */
+  private HostScore score(int host, int ranks) {
+    HostCapacity capacity = capacities.get(host);
+    int branch = tree.parentOf(host).id();
+    return new HostScore(
+        requireNonNull(capacity.score(ranks)),
+        capacity.coreShortage(ranks),
+        breaksBlock(branch, ranks),
+        free.freeGpusUnder(branch),
+        host);
+  }
+
+  private boolean breaksBlock(int branch, int ranks) {
+    return free.wouldBreakBlock(branch, capacities.get(0).job.gpusFor(ranks));
+  }
+
+  /** Fills the fewest hosts below the fewest switches below a branch. */
   private Optional<Pick> below(NetworkTree.Branch top, int ranks) {
-    List<Integer> pool = new ArrayList<>();
-    gather(top, ranks, pool);
+    Map<Integer, Integer> ranksByLeaf = new LinkedHashMap<>();
+    Map<Integer, NetworkTree.Branch> siblings = new TreeMap<>();
+    gather(top, ranks, ranksByLeaf, siblings);
+    List<NetworkTree.Branch> gathered =
+        ranksByLeaf.keySet().stream().map(tree.branches()::get).toList();
+    SortedMap<Integer, Integer> ranksByHost = new TreeMap<>();
+    boolean placed;
+    if (groups.inBlocks()) {
+      placed =
+          gathered.stream()
+              .allMatch(
+                  leaf ->
+                      fill(List.of(leaf), requireNonNull(ranksByLeaf.get(leaf.id())), ranksByHost));
+    } else {
+      placed =
+          (gathered.size() > 1
+                  && fill(
+                      new FewestLeaves(siblings.values(), room, ranks).improve(gathered),
+                      ranks,
+                      ranksByHost))
+              || fill(gathered, ranks, ranksByHost);
+    }
+    long leaves =
+        ranksByHost.keySet().stream().map(host -> tree.parentOf(host).id()).distinct().count();
+    return placed
+        ? Optional.of(new Pick(top, leaves, breaksBlock(top.id(), ranks), ranksByHost))
+        : Optional.empty();
+  }
+
+  /** Fills the fewest hosts of some branches, and puts the remaining ranks where they fit best. */
+  private boolean fill(
+      Collection<NetworkTree.Branch> leaves, int ranks, Map<Integer, Integer> filled) {
+    List<Integer> pool =
+        leaves.stream()
+            .flatMap(leaf -> leaf.hosts().stream())
+            .filter(host -> room[host] > 0)
+            .toList();
     List<Integer> chosen = fewestHosts(pool, ranks);
     SortedMap<Integer, Integer> ranksByHost = new TreeMap<>();
     int left = ranks;
@@ -174,34 +255,39 @@ public final class TightestHosts {
       left -= room[host];
     }
     List<Integer> others = pool.stream().filter(host -> !ranksByHost.containsKey(host)).toList();
-    if (!placeRest(left, others, ranksByHost)) {
-      return Optional.empty();
+    boolean placed = placeRest(left, others, ranksByHost);
+    if (placed) {
+      filled.putAll(ranksByHost);
     }
-    long leaves =
-        ranksByHost.keySet().stream().map(host -> tree.parentOf(host).id()).distinct().count();
-    return Optional.of(new Pick(top, leaves, ranksByHost));
+    return placed;
   }
 
   /**
-   * Adds the hosts of as few branches as have room: the roomiest, and the best fit for the rest.
+   * Shares ranks among as few branches as have room: the roomiest, and the best fit for the rest.
+   * It also collects the branches that could take the place of those without a further switch
+   * above.
    */
-  private void gather(NetworkTree.Branch top, long ranks, List<Integer> pool) {
-    long left = ranks;
-    for (int host : top.hosts()) {
-      if (room[host] > 0) {
-        pool.add(host);
-        left -= room[host];
-      }
+  private void gather(
+      NetworkTree.Branch top,
+      int ranks,
+      Map<Integer, Integer> ranksByLeaf,
+      Map<Integer, NetworkTree.Branch> siblings) {
+    siblings.put(top.id(), top);
+    top.branches().forEach(below -> siblings.put(below.id(), below));
+    int left = (int) Math.max(0, ranks - top.hosts().stream().mapToLong(host -> room[host]).sum());
+    if (left < ranks) {
+      ranksByLeaf.put(top.id(), ranks - left);
     }
     List<NetworkTree.Branch> roomiest = new ArrayList<>(top.branches());
     roomiest.sort(Comparator.comparingLong(branch -> -roomBelow[branch.id()]));
     int next = 0;
     for (; left > 0 && roomBelow[roomiest.get(next).id()] < left; next++) {
-      gather(roomiest.get(next), roomBelow[roomiest.get(next).id()], pool);
-      left -= roomBelow[roomiest.get(next).id()];
+      int all = (int) roomBelow[roomiest.get(next).id()];
+      gather(roomiest.get(next), all, ranksByLeaf, siblings);
+      left -= all;
     }
     if (left > 0) {
-      int rest = (int) left;
+      int rest = left;
       List<NetworkTree.Branch> fitting =
           roomiest.stream().skip(next).filter(branch -> roomBelow[branch.id()] >= rest).toList();
       gather(
@@ -209,7 +295,8 @@ public final class TightestHosts {
               ? fitting.get(0)
               : tightest(fitting, rest).map(Pick::top).orElse(fitting.get(0)),
           rest,
-          pool);
+          ranksByLeaf,
+          siblings);
     }
   }
 
@@ -219,7 +306,9 @@ public final class TightestHosts {
   private List<Integer> fewestHosts(List<Integer> pool, int ranks) {
     NavigableMap<Integer, Deque<Integer>> byRoom = new TreeMap<>();
     pool.stream()
-        .sorted(comparingInt(host -> capacities.get(host).freeGpus.cardinality()))
+        .sorted(
+            Comparator.<Integer, Boolean>comparing(host -> capacities.get(host).lacksNearCores())
+                .thenComparingInt(host -> capacities.get(host).freeGpus.cardinality()))
         .forEach(
             host -> byRoom.computeIfAbsent(room[host], unused -> new ArrayDeque<>()).add(host));
     List<Integer> chosen = new ArrayList<>();

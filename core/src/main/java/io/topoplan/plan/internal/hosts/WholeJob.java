@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 public final class WholeJob {
   final int ranks;
 
+  /** Whether it has further ranks on other hosts, which are not being placed. */
+  final boolean hasMore;
+
   /** Whether the network has blocks, in which hosts with NVSwitch reach each other without NICs. */
   final boolean hasBlocks;
 
@@ -26,6 +29,7 @@ public final class WholeJob {
 
   public WholeJob(Job job, int ranks, NetworkTree tree) {
     this.ranks = ranks;
+    this.hasMore = job.isPart();
     this.hasBlocks = tree.hasBlocks();
     this.hasOwnTraffic =
         job.traffic().filter(traffic -> !traffic.isAllReduce().test(ranks)).isPresent();

@@ -41,7 +41,20 @@ final class LatticeFinder {
     this.depth = new int[graph.size];
   }
 
+  /** Finds the lattice of a graph, or of what is left of it without a few light flows. */
   static @Nullable Lattice find(TrafficGraph graph) {
+    Lattice first = null;
+    for (long least : graph.weightsAboveLightFlows()) {
+      Lattice lattice = findExactly(graph.atLeast(least));
+      if (lattice != null && lattice.regular) {
+        return lattice;
+      }
+      first = first == null ? lattice : first;
+    }
+    return first;
+  }
+
+  private static @Nullable Lattice findExactly(TrafficGraph graph) {
     // Where an axis has ends, a vertex of least degree is at one.
     int corner = 0;
     for (int vertex = 1; vertex < graph.size; vertex++) {

@@ -64,8 +64,14 @@ final class MegatronGrid {
             ranks,
             jobRanks -> graph(Patterns.checkRanks(spec, ranks, jobRanks)),
             size("tp"),
+            this::tensorStride,
             this::isOneGroup)
-        : new TrafficModel(spec, null, this::graph, size("tp"), this::isOneGroup);
+        : new TrafficModel(
+            spec, null, this::graph, size("tp"), this::tensorStride, this::isOneGroup);
+  }
+
+  private int tensorStride(int ranks) {
+    return stride(grid(ranks, "cp"), "tp");
   }
 
   private boolean isOneGroup(int ranks) {

@@ -40,6 +40,7 @@ public final class Patterns {
               null,
               ranks -> grid(new int[] {ranks}, ranks, true),
               1,
+              ranks -> 1,
               ranks -> spec.endsWith("reduce"));
       case "all-to-all", "alltoall" -> new TrafficModel("all-to-all", null, null);
       default ->

@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import com.google.common.primitives.Longs;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,12 +37,17 @@ public final class RankMapper {
     /** Whether the groups that talk have paths at the job's floor or better, inside each host. */
     public final boolean keepsFloor;
 
+    /** The ranks of the tensor groups that cross the network. */
+    public final List<Integer> splitRanks;
+
     Result(
         int[] rankAt,
         MappingCost cost,
         MappingCost ofBlockOrder,
         boolean optimal,
-        boolean keepsFloor) {
+        boolean keepsFloor,
+        List<Integer> splitRanks) {
+      this.splitRanks = splitRanks;
       this.rankAt = rankAt;
       this.cost = cost;
       this.ofBlockOrder = ofBlockOrder;
@@ -53,20 +59,24 @@ public final class RankMapper {
   private final TrafficGraph graph;
   private final SlotTree slots;
 
-  private RankMapper(TrafficGraph graph, SlotTree slots) {
+  private final TensorGroups groups;
+
+  private RankMapper(TrafficGraph graph, SlotTree slots, TensorGroups groups) {
+    this.groups = groups;
     this.graph = graph;
     this.slots = slots;
   }
 
-  public static Result map(TrafficGraph graph, CostNode root) {
-    return new RankMapper(graph, new SlotTree(root)).map();
+  public static Result map(TrafficGraph graph, CostNode root, int groupSize, int groupStride) {
+    SlotTree slots = new SlotTree(root);
+    return new RankMapper(graph, slots, new TensorGroups(slots, groupSize, groupStride)).map();
   }
 
   private Result map() {
     int[] blockOrder = slots.blockOrder();
     MappingCost ofBlockOrder = slots.measure(graph, blockOrder);
     int[] order =
-        slots.hosts.size() > 1 && graph.size > QuadraticAssignment.MAX_EXACT
+        groups.exist() || (slots.hosts.size() > 1 && graph.size > QuadraticAssignment.MAX_EXACT)
             ? cutIntoHosts(blockOrder)
             : blockOrder;
     boolean optimal =
@@ -75,14 +85,16 @@ public final class RankMapper {
       QuadraticAssignment.Solution solution =
           new QuadraticAssignment(graph.matrix(), slots.costMatrix())
               .solve(SlotTree.inverse(order), 1);
-      order = SlotTree.inverse(solution.slotOf);
-      optimal = solution.optimal;
+      int[] solved = SlotTree.inverse(solution.slotOf);
+      boolean keepsGroups = groups.compare(solved, order) <= 0;
+      order = keepsGroups ? solved : arrangedInHosts(order);
+      optimal = keepsGroups && solution.optimal;
       sortWhereFree(order);
     } else if (!optimal) {
       order = arrangedInHosts(order);
     }
     MappingCost cost = slots.measure(graph, order);
-    if (cost.cost >= ofBlockOrder.cost) {
+    if (cost.cost >= ofBlockOrder.cost && groups.compare(blockOrder, order) <= 0) {
       order = blockOrder;
       cost = ofBlockOrder;
     }
@@ -95,7 +107,13 @@ public final class RankMapper {
     for (int slot = 0; slot < order.length; slot++) {
       rankAt[blockOrder[slot]] = floor.order[slot];
     }
-    return new Result(rankAt, cost, ofBlockOrder, optimal, floor.kept);
+    return new Result(
+        rankAt,
+        cost,
+        ofBlockOrder,
+        optimal,
+        floor.kept,
+        groups.split(floor.order).stream().boxed().toList());
   }
 
   /**
@@ -104,7 +122,7 @@ public final class RankMapper {
    */
   public static Result mapAllPairs(CostNode root) {
     MappingCost cost = new SlotTree(root).costOfAllPairs();
-    return new Result(IntStream.range(0, root.size).toArray(), cost, cost, true, true);
+    return new Result(IntStream.range(0, root.size).toArray(), cost, cost, true, true, List.of());
   }
 
   private int[] cutIntoHosts(int[] blockOrder) {
@@ -114,6 +132,9 @@ public final class RankMapper {
     if (!Arrays.equals(byNetwork, blockOrder)) {
       orders.add(byNetwork);
     }
+    if (groups.exist()) {
+      orders.add(groups.order());
+    }
     Lattice lattice = LatticeFinder.find(graph);
     if (lattice != null) {
       orders.addAll(Tiler.orders(lattice, slots));
@@ -121,6 +142,8 @@ public final class RankMapper {
     if (lattice == null || !lattice.regular || graph.size < MIN_RANKS_TO_TRUST_TILES) {
       orders.add(Partitioner.order(graph, slots.root));
     }
+    int[] wholest = Collections.min(orders, groups::compare);
+    orders.removeIf(order -> groups.compare(order, wholest) > 0);
     long[] costs =
         orders.stream().mapToLong(order -> slots.costBetweenHosts(graph, order)).toArray();
     return orders.get(Longs.indexOf(costs, Longs.min(costs)));

@@ -59,6 +59,13 @@ final class SlotTree {
     return order;
   }
 
+  /** Returns the first slot of a slot's block, or of its host if that is in none. */
+  int domainOf(int slot) {
+    Span above = hostOf[slot].parent();
+    return (above != null && above.node().reach == CostNode.Reach.FABRIC ? above : hostOf[slot])
+        .first();
+  }
+
   static int[] inverse(int[] permutation) {
     int[] inverse = new int[permutation.length];
     for (int i = 0; i < permutation.length; i++) {

@@ -1,12 +1,16 @@
 package io.topoplan.plan.internal.mapping;
 
+import com.google.common.collect.Lists;
 import java.util.Arrays;
+import java.util.List;
 
 /**
  * Who sends how much to whom, without direction, in compressed rows: the edges of vertex v are
  * {@code start[v]} up to {@code start[v + 1]}. Immutable.
  */
 public final class TrafficGraph {
+  private static final double LIGHT_SHARE = 0.05;
+
   final int size;
   final int[] start;
   final int[] neighbour;
@@ -37,6 +41,55 @@ public final class TrafficGraph {
       most = Math.max(most, weight[edge]);
     }
     return most;
+  }
+
+  /**
+   * Returns a few weights, ascending, below which the edges together are too light to matter. Those
+   * below the first are too few to be an axis of a grid, which has an edge for every two vertices.
+   */
+  List<Long> weightsAboveLightFlows() {
+    // By the position of a weight's highest bit. Each edge counts from both ends.
+    int[] edges = new int[Long.SIZE];
+    double[] traffic = new double[Long.SIZE];
+    for (int edge = 0; edge < start[size]; edge++) {
+      int bit = Long.SIZE - 1 - Long.numberOfLeadingZeros(weight[edge] | 1);
+      edges[bit]++;
+      traffic[bit] += (double) weight[edge];
+    }
+    double light = LIGHT_SHARE * Arrays.stream(traffic).sum();
+    List<Long> weights = Lists.newArrayList(0L);
+    long lighter = 0;
+    for (int bit = 0; bit < Long.SIZE - 2 && traffic[bit] < light; bit++) {
+      light -= traffic[bit];
+      lighter += edges[bit];
+      if (edges[bit] > 0 && lighter < size) {
+        weights.set(0, 2L << bit);
+      } else if (edges[bit] > 0 && edges[bit + 1] == 0) {
+        weights.add(2L << bit);
+      }
+    }
+    return weights;
+  }
+
+  /** Returns this graph without the edges below a weight. */
+  TrafficGraph atLeast(long least) {
+    if (least == 0) {
+      return this;
+    }
+    int[] starts = new int[size + 1];
+    int[] neighbours = new int[start[size]];
+    long[] weights = new long[start[size]];
+    int edges = 0;
+    for (int vertex = 0; vertex < size; vertex++) {
+      for (int edge = start[vertex]; edge < start[vertex + 1]; edge++) {
+        if (weight[edge] >= least) {
+          neighbours[edges] = neighbour[edge];
+          weights[edges++] = weight[edge];
+        }
+      }
+      starts[vertex + 1] = edges;
+    }
+    return new TrafficGraph(size, starts, neighbours, weights);
   }
 
   int degree(int vertex) {

@@ -2,6 +2,7 @@ package io.topoplan.plan.internal.mapping;
 
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param ranks the job size that it implies; null if it fits any
  * @param graph gives the flows for a job size; null if all pairs talk alike
  * @param groupSize how many ranks form a group that should not be split between hosts
+ * @param groupStride gives for a job size the distance between the ranks of such a group
  * @param isAllReduce tells for a job size whether all ranks form one group that NCCL reduces over
  */
 public record TrafficModel(
@@ -17,16 +19,18 @@ public record TrafficModel(
     @Nullable Integer ranks,
     @Nullable IntFunction<TrafficGraph> graph,
     int groupSize,
+    IntUnaryOperator groupStride,
     IntPredicate isAllReduce) {
   public TrafficModel(
       String name, @Nullable Integer ranks, @Nullable IntFunction<TrafficGraph> graph) {
-    this(name, ranks, graph, 1, size -> false);
+    this(name, ranks, graph, 1, size -> 1, size -> false);
   }
 
   /** Maps a job with one rank for each slot below this node. */
   public RankMapper.Result map(CostNode root) {
     return graph == null
         ? RankMapper.mapAllPairs(root)
-        : RankMapper.map(graph.apply(root.size), root);
+        : RankMapper.map(
+            graph.apply(root.size), root, groupSize, groupStride.applyAsInt(root.size));
   }
 }

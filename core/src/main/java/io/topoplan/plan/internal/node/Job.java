@@ -1,14 +1,20 @@
 package io.topoplan.plan.internal.node;
 
 import com.google.common.math.LongMath;
+import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.PlanRequest;
-import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.mapping.TrafficModel;
 import java.math.RoundingMode;
 import java.util.Optional;
 
-/** A request as the engine sees it, with the arithmetic of ranks and GPUs. */
-public record Job(PlanRequest request, Optional<TrafficModel> traffic) {
+/**
+ * A request as the engine sees it, with the arithmetic of ranks and GPUs.
+ *
+ * @param type the type of GPU that it keeps to, once that is chosen and if there are several
+ * @param isPart whether these ranks join others that run on other hosts already
+ */
+public record Job(
+    PlanRequest request, Optional<TrafficModel> traffic, Optional<GpuType> type, boolean isPart) {
   /** One core for a rank's main thread, and one for NCCL's proxy and the data loaders. */
   public static final int ENOUGH_CORES = 2;
 
@@ -31,21 +37,24 @@ public record Job(PlanRequest request, Optional<TrafficModel> traffic) {
         .orElse(1);
   }
 
-  /** Returns this job with only the GPUs and CPUs that both it and a host have free. */
-  public Job within(Vacancy vacancy) {
-    return new Job(
-        request.toBuilder()
-            .freeGpus(
-                vacancy.gpus().stream()
-                    .filter(gpu -> request.freeGpus().map(free -> free.contains(gpu)).orElse(true))
-                    .toList())
-            .freeCpus(
-                vacancy
-                    .cpus()
-                    .map(cpus -> cpus.intersection(request.freeCpus().orElse(cpus)))
-                    .or(request::freeCpus)
-                    .orElse(null))
-            .build(),
-        traffic);
+  public CoreShare cores() {
+    return request.cores().orElse(CoreShare.NEAR);
+  }
+
+  public boolean wantsMig() {
+    return request.migProfile().isPresent();
+  }
+
+  /** Returns whether the job must stay on NVLink or its like. */
+  public boolean needsFabric() {
+    return request.floor().isPresent() && request.floor().get().isFabric();
+  }
+
+  public Job with(PlanRequest other) {
+    return new Job(other, traffic, type, isPart);
+  }
+
+  public Job keptTo(GpuType only) {
+    return new Job(request, traffic, Optional.of(only), isPart);
   }
 }

@@ -6,24 +6,51 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
-import io.topoplan.model.NicId;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.plan.internal.gpu.GpuTable;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** Gives each of a rank's GPUs its nearest NIC, and spreads the load over NICs that are as near. */
 final class NicAssignment {
   private record Claim(int rank, int slot, GpuId gpu, List<Nic> nearest) {}
 
-  private NicAssignment() {}
+  private final GpuTable gpus;
 
-  /** Returns each rank's NICs, in the order of its GPUs. */
-  static List<List<String>> assign(GpuTable gpus, List<int[]> gpusByRank) {
+  /** Each GPU's NIC in a job on the whole host. It breaks ties, so that a GPU keeps its rail. */
+  private final List<List<String>> usual;
+
+  NicAssignment(GpuTable gpus) {
+    this.gpus = gpus;
+    this.usual =
+        assign(
+            IntStream.range(0, gpus.size).mapToObj(gpu -> new int[] {gpu}).toList(),
+            List.of(),
+            Collections.nCopies(gpus.size, List.of()));
+  }
+
+  /** Returns the NICs that other jobs would load if they had all but these GPUs. */
+  List<String> loadOfAllBut(BitSet free) {
+    BitSet busy = (BitSet) gpus.free(Optional.empty()).clone();
+    busy.andNot(free);
+    return busy.isEmpty()
+        ? List.of()
+        : busy.stream().mapToObj(usual::get).flatMap(List::stream).toList();
+  }
+
+  /** Returns each rank's NICs, in the order of its GPUs, given those that other jobs load. */
+  List<List<String>> assign(List<int[]> gpusByRank, List<String> busy) {
+    return assign(gpusByRank, busy, usual);
+  }
+
+  private List<List<String>> assign(
+      List<int[]> gpusByRank, List<String> busy, List<List<String>> preferred) {
     List<Claim> claims = new ArrayList<>();
     List<SortedMap<Integer, String>> given = new ArrayList<>();
     for (int rank = 0; rank < gpusByRank.size(); rank++) {
@@ -37,28 +64,33 @@ final class NicAssignment {
     }
     // On a tree the sets of nearest NICs nest, and then serving the narrowest first is optimal.
     claims.sort(comparingInt(claim -> claim.nearest().size()));
-    Multiset<NicId> load = HashMultiset.create();
+    Multiset<String> load = HashMultiset.create(busy);
     List<Nic> chosen = new ArrayList<>();
     for (Claim claim : claims) {
-      Nic nic = Collections.min(claim.nearest(), comparingInt(each -> load.count(each.id())));
-      load.add(nic.id());
+      List<String> own = preferred.get(gpus.position(claim.gpu()));
+      Nic nic =
+          Collections.min(
+              claim.nearest(),
+              comparingInt(
+                  each -> 2 * load.count(each.label()) + (own.contains(each.label()) ? 0 : 1)));
+      load.add(nic.label());
       chosen.add(nic);
     }
     for (int i = claims.size() - 1; i >= 0; i--) {
       Claim claim = claims.get(i);
       Nic nic = chosen.get(i);
-      Nic own = load.count(nic.id()) == 1 ? nic : idleNic(gpus, claim.gpu(), load).orElse(nic);
-      load.remove(nic.id());
-      load.add(own.id());
+      Nic own = load.count(nic.label()) == 1 ? nic : idleNic(claim.gpu(), load).orElse(nic);
+      load.remove(nic.label());
+      load.add(own.label());
       given.get(claim.rank()).put(claim.slot(), own.label());
     }
     return given.stream().map(nics -> nics.values().stream().distinct().toList()).toList();
   }
 
   /** Returns an unused NIC that the GPU reaches through PCIe switches alone, and so as fast. */
-  private static Optional<Nic> idleNic(GpuTable gpus, GpuId gpu, Multiset<NicId> load) {
+  private Optional<Nic> idleNic(GpuId gpu, Multiset<String> load) {
     return gpus.nics.stream()
-        .filter(nic -> !load.contains(nic.id()))
+        .filter(nic -> !load.contains(nic.label()))
         .filter(nic -> LinkRates.nicTier(gpus.topology.path(gpu, nic.id()).pathClass()) == 0)
         .findFirst();
   }

@@ -3,7 +3,9 @@ package io.topoplan.plan.internal.node;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
+import io.topoplan.model.internal.MigProfiles;
 import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.MigId;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.cpu.CpuAssignment;
 import io.topoplan.plan.internal.gpu.GpuTable;
@@ -19,7 +21,11 @@ import java.util.Optional;
 public final class NodeLayout {
   /** What one rank gets. */
   public record Slot(
-      List<GpuId> gpus, Optional<CpuSet> cpus, List<NumaId> memory, List<String> nics) {}
+      List<GpuId> gpus,
+      Optional<MigId> instance,
+      Optional<CpuSet> cpus,
+      List<NumaId> memory,
+      List<String> nics) {}
 
   public final GpuChoice choice;
   public final CpuAssignment cpus;
@@ -29,8 +35,9 @@ public final class NodeLayout {
   public final List<int[]> gpusByRank;
 
   /** Lays out so many ranks. If the cores do not suffice, {@link CpuAssignment#refusal} says so. */
-  public NodeLayout(
-      NodeModel node, PlanRequest request, int ranks, GpuChoice choice, CpuSet freeCpus) {
+  public NodeLayout(Supply supply, int ranks, GpuChoice choice) {
+    NodeModel node = supply.kind.node;
+    PlanRequest request = supply.job.request();
     this.choice = choice;
     GpuTable gpus = node.gpus;
     // A whole node keeps index order, since NCCL builds its own rings. So does traffic, which is
@@ -38,9 +45,24 @@ public final class NodeLayout {
     boolean byIndex = request.traffic().isPresent() || choice.gpus().size() == gpus.size;
     int[] order =
         (byIndex ? choice.gpus() : choice.ring()).stream().mapToInt(gpus::position).toArray();
-    gpusByRank = Slots.divide(gpus, order, ranks);
-    cpus = new CpuAssignment(node.cores, gpus.topology.cpus(), request, freeCpus, gpusByRank);
-    List<List<String>> nics = NicAssignment.assign(gpus, gpusByRank);
+    List<MigId> instances = supply.job.wantsMig() ? supply.instances.subList(0, ranks) : List.of();
+    gpusByRank =
+        instances.isEmpty()
+            ? Slots.divide(gpus, order, ranks)
+            : instances.stream().map(each -> new int[] {gpus.position(each.gpu())}).toList();
+    double gpusOfRank =
+        instances.stream()
+            .mapToDouble(each -> MigProfiles.shareOf(gpus.topology.gpu(each.gpu()), each.index()))
+            .min()
+            .orElse((double) order.length / ranks);
+    cpus =
+        new CpuAssignment(
+            node.cores,
+            request,
+            gpusByRank,
+            node.cores.offer(
+                request, supply.cpus, gpusByRank, gpusOfRank, supply.offeredGpus.cardinality()));
+    List<List<String>> nics = node.nics.assign(gpusByRank, supply.busyNics);
     for (int rank = 0; rank < ranks; rank++) {
       List<GpuId> own = List.copyOf(gpus.ids(gpusByRank.get(rank)));
       List<NumaId> memory =
@@ -53,7 +75,13 @@ public final class NodeLayout {
                           .distinct()
                           .sorted()
                           .toList());
-      slots.add(new Slot(own, cpus.cpus(rank), List.copyOf(memory), List.copyOf(nics.get(rank))));
+      slots.add(
+          new Slot(
+              own,
+              instances.isEmpty() ? Optional.empty() : Optional.of(instances.get(rank)),
+              cpus.cpus(rank),
+              List.copyOf(memory),
+              List.copyOf(nics.get(rank))));
     }
   }
 }

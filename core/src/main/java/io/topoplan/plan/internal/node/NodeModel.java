@@ -1,5 +1,6 @@
 package io.topoplan.plan.internal.node;
 
+import io.topoplan.input.UsageException;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
@@ -7,7 +8,9 @@ import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.PathWeights;
 import io.topoplan.plan.Prediction;
+import io.topoplan.plan.Refusal;
 import io.topoplan.plan.Selection;
+import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.bandwidth.BandwidthModel;
 import io.topoplan.plan.internal.bandwidth.JobExtent;
 import io.topoplan.plan.internal.cpu.CoreMap;
@@ -23,7 +26,16 @@ public final class NodeModel {
 
   public final GpuTable gpus;
   public final Vendor vendor;
+
+  /** The usable GPUs of that vendor. */
+  public final List<GpuId> vendorsGpus;
+
   public final CoreMap cores;
+  final NicAssignment nics;
+
+  /** The memory of every host of the kind, in whole GiB, since they differ by some pages. */
+  public final Optional<Long> memoryBytes;
+
   public final BandwidthModel bandwidth;
 
   /** Whether the collective goal goes by bandwidth. A caller's own weights take its place. */
@@ -39,7 +51,10 @@ public final class NodeModel {
       long steps) {
     this.gpus = gpus;
     this.vendor = Locality.jobVendor(gpus.topology);
+    this.vendorsGpus = Locality.usableGpus(gpus.topology, vendor);
     this.cores = cores;
+    this.nics = new NicAssignment(gpus);
+    this.memoryBytes = gpus.topology.memoryBytes().map(bytes -> bytes >> 30 << 30);
     this.bandwidth = bandwidth;
     this.choosesByBandwidth = choosesByBandwidth;
     this.chooser = new GpuChooser(gpus, choosesByBandwidth ? bandwidth : null, steps);
@@ -60,17 +75,37 @@ public final class NodeModel {
   }
 
   public Selection chooseGpus(GpuRequest request) {
+    Selection selection = choose(request, request.freeGpus());
+    return selection instanceof Refusal refusal
+            && choose(request, Optional.empty()) instanceof Refusal
+        ? refusal.forEver()
+        : selection;
+  }
+
+  private Selection choose(GpuRequest request, Optional<List<GpuId>> free) {
     return chooser.choose(
         new GpuQuery(
             request.count(),
             request.goal(),
             request.floor(),
-            gpus.free(request.freeGpus()),
+            gpus.free(free),
             gpus.positions(request.requiredGpus()),
             cores.freeCoresByLocality(request.freeCpus()),
             request.coresPerGpu(),
             request.hosts() > 1,
             Optional.empty()));
+  }
+
+  /** Says what a vacancy has that this kind of host lacks, as when it has lost a GPU since. */
+  public Optional<String> misfit(Vacancy vacancy) {
+    try {
+      gpus.positions(vacancy.gpus());
+      vacancy.takenMigInstances().forEach(instance -> gpus.position(instance.gpu()));
+      cores.free(vacancy.cpus());
+      return Optional.empty();
+    } catch (UsageException e) {
+      return Optional.of(String.valueOf(e.getMessage()));
+    }
   }
 
   /** Returns what these GPUs would reach as this host's part of a job. */

@@ -21,6 +21,7 @@ public final class GpuField<T> {
   public static final GpuField<String> MODEL = define(Gpu::model, Gpu.Builder::model);
   public static final GpuField<GpuGeneration> GENERATION =
       define(Gpu::generation, Gpu.Builder::generation);
+  public static final GpuField<Long> MEMORY = define(Gpu::memoryBytes, Gpu.Builder::memoryBytes);
   public static final GpuField<String> UUID = define(Gpu::uuid, Gpu.Builder::uuid);
   public static final GpuField<DeviceMinor> MINOR = define(Gpu::minor, Gpu.Builder::minor);
   public static final GpuField<NumaId> MEMORY_NODE =

@@ -99,6 +99,7 @@ final class NvmlReportReader {
     gpu.set(GpuField.MODEL, details.name());
     gpu.set(GpuField.VBIOS, details.vbios());
     Map<Figure, Long> figures = details.figures();
+    gpu.set(GpuField.MEMORY, figures.get(Figure.MEMORY_BYTES));
     Long minor = figures.get(Figure.MINOR);
     gpu.set(
         GpuField.MINOR,

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.Reader;
 import java.io.StringReader;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
@@ -31,7 +32,9 @@ public final class Csv {
 
   /** Returns a record's cells, with each run of white space as one blank, and none at the ends. */
   public static List<String> cells(CSVRecord record) {
-    return record.stream().map(cell -> BLANK.trimAndCollapseFrom(cell, ' ')).toList();
+    String[] cells = new String[record.size()];
+    Arrays.setAll(cells, column -> BLANK.trimAndCollapseFrom(record.get(column), ' '));
+    return List.of(cells);
   }
 
   /** Returns the cells of the text's first record; none if its quotes do not match. */

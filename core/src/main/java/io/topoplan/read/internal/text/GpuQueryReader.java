@@ -9,6 +9,7 @@ import io.topoplan.internal.SafeText;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
+import io.topoplan.model.internal.GpuModels;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -181,6 +182,7 @@ final class GpuQueryReader {
             ? null
             : Generations.ofCapability(capability < 20 ? capability * 10 : capability));
     gpu.set(GpuField.MIG_ENABLED, isEnabled(cells, Column.MIG));
+    gpu.set(GpuField.MEMORY, GpuModels.ofMebibytes(known(cells, Column.MEMORY)));
     gpu.set(GpuField.VBIOS, known(cells, Column.VBIOS));
     gpu.set(GpuField.PERSISTENCE_MODE, isEnabled(cells, Column.PERSISTENCE));
     gpu.pcieLink =

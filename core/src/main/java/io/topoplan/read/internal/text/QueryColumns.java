@@ -20,6 +20,7 @@ final class QueryColumns {
     UUID("uuid", "gpuuuid"),
     NAME("name", "gpuname"),
     CAPABILITY("computecap"),
+    MEMORY("memorytotal", "memorytotal[mib]"),
     MIG("migmodecurrent"),
     VBIOS("vbiosversion"),
     PERSISTENCE("persistencemode"),

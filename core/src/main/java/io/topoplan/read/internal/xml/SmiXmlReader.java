@@ -9,6 +9,7 @@ import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
+import io.topoplan.model.internal.GpuModels;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -50,6 +51,9 @@ final class SmiXmlReader {
       gpu.set(GpuField.MIG_ENABLED, mig == null ? null : mig.equals("Enabled"));
       gpu.migDevices =
           SmiMigDevices.read(element, gpu.get(GpuField.GENERATION) == GpuGeneration.AMPERE);
+      element
+          .children("fb_memory_usage")
+          .forEach(usage -> gpu.set(GpuField.MEMORY, GpuModels.ofMebibytes(usage.find("total"))));
       gpu.set(GpuField.VBIOS, known(element, "vbios_version"));
       String persistence = known(element, "persistence_mode");
       gpu.set(
