@@ -102,6 +102,15 @@ class SlurmAuditIT {
       RealMemory=1000|RealMemory=1000 Parameters=numa_node_as_socket
       (?m)(^NodeName=n1 Sockets.*\\n)|$1$1
       Nodes=n1|Nodes=n[1-2]
+      ClusterName=c|ClusterName=c\\nFastSchedule=0
+      ClusterName=c|ClusterName=c\\nFastSchedule=1
+      ClusterName=c|ClusterName=c\\nSchedulerPort=7321
+      ClusterName=c|ClusterName=c\\nAccountingStorageLoc=db
+      ClusterName=c|ClusterName=c\\nAccountingStoreJobComment=YES
+      ClusterName=c|ClusterName=c\\nSelectTypeParameters=CR_Core,CR_CPU
+      ConstrainCores=yes|ConstrainCore=yes
+      ConstrainCores=yes|ConstrainCores=yes\\nTaskAffinity=no
+      ConstrainCores=yes|ConstrainCores=yes\\nConstrainKmemSpace=no
       Default=YES|Defaults=YES
       ClusterName=c|ClusterName=c\\nAccountingStorageTRES=gres/gpu
       """
@@ -125,7 +134,6 @@ class SlurmAuditIT {
     // The audit does not judge by made-up memory.
     Files.writeString(rig.xml, Files.readString(rig.xml).replaceAll(".*\"Synthetic.*\n", ""));
     Files.createDirectories(folder.resolve("conf"));
-    Files.writeString(rig.file("cgroup.conf"), "ConstrainCores=yes\nConstrainDevices=yes\n");
     Files.writeString(
         rig.file("job_submit.lua"),
         "function slurm_job_submit() return 0 end function slurm_job_modify() return 0 end");
@@ -156,6 +164,9 @@ class SlurmAuditIT {
     String replacement = parts.get(1).replace("\\n", "\n");
     Files.writeString(rig.file("slurm.conf"), SLURM_CONF.replaceAll(parts.get(0), replacement));
     Files.writeString(rig.file("gres.conf"), GRES_CONF.replaceAll(parts.get(0), replacement));
+    Files.writeString(
+        rig.file("cgroup.conf"),
+        "ConstrainCores=yes\nConstrainDevices=yes\n".replaceAll(parts.get(0), replacement));
 
     List<JsonNode> findings = findings();
 
@@ -183,7 +194,11 @@ class SlurmAuditIT {
     } else if (fix.startsWith("# The first line belongs in slurm.conf")) {
       Files.writeString(rig.file("slurm.conf"), lines.get(0) + "\n", StandardOpenOption.APPEND);
     } else {
-      Path file = rig.file(fix.startsWith("# In gres.conf") ? "gres.conf" : "slurm.conf");
+      Path file =
+          rig.file(
+              fix.startsWith("# In gres.conf")
+                  ? "gres.conf"
+                  : fix.startsWith("# In cgroup.conf") ? "cgroup.conf" : "slurm.conf");
       List<String> text = new ArrayList<>(Files.readAllLines(file));
       List<Integer> quoted =
           Pattern.compile(file.getFileName() + ":(\\d+):")

@@ -50,9 +50,13 @@ final class NextSteps {
     if (gains.containsKey(Input.CAPTURE) && gains.containsKey(Input.NODE)) {
       gains.putAll(Input.CAPTURE, gains.removeAll(Input.NODE));
     }
+    // A measurement cannot be judged without its node.
+    boolean wantsNode = !evidence.log().testRuns().isEmpty() && !Input.NODE.isIn(evidence);
     return gains.keySet().stream()
         .sorted(
-            Comparator.<Input>comparingLong(
+            Comparator.<Input, Boolean>comparing(
+                    input -> !(wantsNode && (input == Input.NODE || input == Input.CAPTURE)))
+                .thenComparingLong(
                     input ->
                         -gains.get(input).stream()
                             .filter(rule -> begun.contains(rule.scope))
@@ -96,6 +100,11 @@ final class NextSteps {
             "nvidia-smi -q -d PERFORMANCE")
         : Fix.of("The likeliest causes that the evidence leaves open:")
             + "\n"
-            + String.join("\n", open);
+            + String.join("\n", open)
+            + "\n"
+            + Fix.of(
+                "For most of those, run the test with this, and audit its output beside a capture"
+                    + " of the node:",
+                "export NCCL_DEBUG=INFO");
   }
 }

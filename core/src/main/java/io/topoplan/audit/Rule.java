@@ -26,6 +26,7 @@ import io.topoplan.audit.internal.rules.job.LocalityRules;
 import io.topoplan.audit.internal.rules.job.MessageRules;
 import io.topoplan.audit.internal.rules.job.NetworkChoiceRules;
 import io.topoplan.audit.internal.rules.job.NicRules;
+import io.topoplan.audit.internal.rules.job.PeerRules;
 import io.topoplan.audit.internal.rules.job.PlanRules;
 import io.topoplan.audit.internal.rules.job.RdmaRules;
 import io.topoplan.audit.internal.rules.job.TransportRules;
@@ -61,12 +62,15 @@ enum Rule {
       Input.BASELINE),
   NODE_UNREADABLE(ERROR, NODE, FleetRules::nodeUnreadable, "a fleet", Input.FLEET),
   GPU_FAILED(ERROR, JOB, MessageRules.on(Symptom.GPU_FAILED), Needs.SET_UP, Input.LOG),
+  WRONG_RESULTS(
+      ERROR, JOB, BandwidthRules::wrongResults, "the output of nccl-tests", Input.NCCL_TESTS),
   DUPLICATE_GPU(ERROR, JOB, GpuChoiceRules::duplicateGpu, Needs.JOB, Input.LOG),
   CUDA_STUB_LIBRARY(ERROR, JOB, MessageRules.on(Symptom.STUB_DRIVER), Needs.SET_UP, Input.LOG),
   CUDA_VERSION_MISMATCH(
       ERROR,
       JOB,
-      MessageRules.on(Symptom.DRIVER_TOO_OLD, Symptom.NO_KERNEL_FOR_GPU),
+      MessageRules.on(
+          Symptom.DRIVER_TOO_OLD, Symptom.DRIVER_HALF_UPGRADED, Symptom.NO_KERNEL_FOR_GPU),
       Needs.SET_UP,
       Input.LOG),
   GPU_MEMORY_EXHAUSTED(
@@ -97,12 +101,8 @@ enum Rule {
       MessageRules.on(Symptom.RDMA_UNREACHABLE, Symptom.RDMA_TRANSFER_FAILED),
       Needs.SET_UP,
       Input.LOG),
-  PEER_UNREACHABLE(
-      ERROR,
-      JOB,
-      MessageRules.on(Symptom.NO_INTERFACE, Symptom.PEER_UNREACHABLE),
-      Needs.SET_UP,
-      Input.LOG),
+  PEER_UNREACHABLE(ERROR, JOB, PeerRules::peerUnreachable, Needs.SET_UP, Input.LOG),
+  RANKS_DISAGREE(ERROR, JOB, PeerRules::ranksDisagree, Needs.SET_UP, Input.LOG),
   SLURM_CONF_INVALID(
       ERROR, CONFIG, SlurmSettingRules::slurmConfInvalid, "slurm.conf", Input.SLURM_FILES),
   GRES_KEY_UNKNOWN(ERROR, CONFIG, GresSyntaxRules::gresKeyUnknown, "gres.conf", Input.SLURM_FILES),

@@ -44,6 +44,30 @@ class BandwidthRulesTest {
   }
 
   @Test
+  void boardsThatAlwaysHaveNvlinkNeedNoSource() {
+    new Scene()
+        .log(run(1024, 14, "a").replace("Tesla V100-SXM2", "NVIDIA A100-SXM4-80GB"))
+        .fires(RULE, Level.WARNING);
+    new Scene()
+        .log(run(1024, 14, "a").replace("Tesla V100-SXM2", "NVIDIA H200 NVL"))
+        .cannotCheck(RULE);
+  }
+
+  @Test
+  void aPeakDoesNotHideACollapseAndALimitingVariableIsNamed() {
+    String collapse =
+        run(256, 125, "a")
+            .replace("# Avg", " 1073741824 268435456 float sum -1 93952.4 11.43 20.00 0\n# Avg");
+
+    assertThat(
+            Scene.dgx1()
+                .log("0 NCCL_PROTO set by environment to LL", collapse)
+                .fires(RULE, Level.WARNING)
+                .fix())
+        .contains("unset NCCL_PROTO");
+  }
+
+  @Test
   void aCauseThatWasFoundIsNamedAlone() {
     assertThat(
             Scene.dgx1()

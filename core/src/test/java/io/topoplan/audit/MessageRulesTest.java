@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
 import java.util.List;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -21,6 +22,11 @@ class MessageRulesTest {
   static final List<List<String>> WARNINGS =
       """
       cuda-version-mismatch|Cuda failure 'CUDA driver version is insufficient for CUDA runtime version'
+      cuda-version-mismatch|nvmlInit_v2() failed: Driver/library version mismatch
+      gpu-failed|nvmlDeviceGetHandleByIndex(3) failed: Unknown Error
+      gdr-unused|NET/OFI GDR disabled on GDR-supported instance type p4d.24xlarge
+      ranks-disagree|NET/Socket : peer 192.0.2.1<5> message truncated : receiving 16 bytes instead of 8
+      nccl-warning|[Proxy Service 1] Failed to execute operation Connect from rank 1, retcode 2
       gpu-memory-exhausted|Cuda failure 2 'out of memory'
       gpu-failed|Cuda failure 'uncorrectable NVLink error detected during the execution'
       p2p-broken|P2P is disabled between NVLINK connected GPUs 3 and 2.
@@ -46,6 +52,46 @@ class MessageRulesTest {
           .lines()
           .map(line -> Splitter.on('|').splitToList(line))
           .toList();
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '"',
+      value = {
+        "gpu-failed|[rank3]: RuntimeError: CUDA error: uncorrectable ECC error encountered",
+        "gpu-failed|n1: Test CUDA failure common.cu:100 'uncorrectable NVLink error detected'",
+        "wrong-results|# Out of bounds values : 14 FAILED",
+        "nccl-warning|n1: Test NCCL failure common.cu:954 'unhandled cuda error'",
+        "nccl-warning|RuntimeError: NCCL error: unhandled cuda error"
+      })
+  void aFaultThatTheCallerReportsIsFound(String rule, String line) {
+    assertThat(rules(new Scene().log(DONE, line))).containsExactly(rule);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "ranks-disagree|NCCL version 2.18.1|NCCL version 2.21.5",
+        "ranks-disagree|NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_1:1/IB|NET/IB : Using [0]mlx5_0:1/IB",
+        "net-socket-fallback|NET/IB : Using [0]mlx5_0:1/IB|Using network Socket",
+        "peer-unreachable|Bootstrap : Using lo:127.0.0.1<0>|Bootstrap : Using lo:127.0.0.1<0>"
+      })
+  void theHostsOfOneJobAreComparedAndThoseOfTwoAreNot(String rule, String onA, String onB) {
+    Function<String, Scene> withSecond =
+        job ->
+            new Scene()
+                .log(
+                    "a:1:1 [0] NCCL INFO " + onA,
+                    "b:1:1 [0] NCCL INFO " + onB,
+                    "a:1:1 [0] NCCL INFO comm 0x1 rank 0 nranks 2 cudaDev 0 busId 10000 commId 0xa"
+                        + " - Init START",
+                    "b:1:1 [0] NCCL INFO comm 0x1 rank 1 nranks 2 cudaDev 0 busId 10000 commId "
+                        + job);
+
+    assertThat(rules(withSecond.apply("0xa - Init START"))).containsExactly(rule);
+    assertThat(rules(withSecond.apply("0xb - Init COMPLETE"))).isEmpty();
+  }
 
   @ParameterizedTest
   @FieldSource("WARNINGS")

@@ -1,6 +1,5 @@
 package io.topoplan.json.internal;
 
-import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -149,7 +148,8 @@ public final class PlanCodec {
         .gpus(gpus)
         .migInstance(
             json.get("migInstance")
-                .orNull(index -> new MigId(gpus.isEmpty() ? new GpuId(0) : gpus.get(0), index.index())))
+                .orNull(
+                    index -> new MigId(gpus.isEmpty() ? new GpuId(0) : gpus.get(0), index.index())))
         .migUuid(json.get("migUuid").orNull(JsonValue::string))
         .memoryBytes(json.get("memoryBytes").orNull(JsonValue::wholeNumber))
         .gpuUuids(json.get("gpuUuids").list(JsonValue::string))

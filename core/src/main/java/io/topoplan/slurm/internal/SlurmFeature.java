@@ -9,6 +9,8 @@ public enum SlurmFeature {
   SUPPORTED(22, 5),
   /** {@code SelectType} defaults to cons_tres. */
   CONS_TRES_BY_DEFAULT(23, 11),
+  /** cgroup.conf's keys for kernel memory are gone. */
+  NO_KERNEL_MEMORY_KEYS(23, 11),
   /** {@code ENFORCE_BINDING_GRES} exists, from the release's second update. */
   ENFORCE_BINDING(23, 11),
   /**

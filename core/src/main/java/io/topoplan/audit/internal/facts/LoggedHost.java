@@ -28,6 +28,7 @@ public record LoggedHost(
     Map<Integer, SourceLine> tooFar,
     boolean directEnabled,
     boolean directSupported,
+    Map<String, SourceLine> versions,
     Map<Symptom, SourceLine> symptoms) {
   /** A channel between two GPUs of the host, each labelled with a bus id or an index. */
   public record Pair(String from, String to, Transport transport) {}

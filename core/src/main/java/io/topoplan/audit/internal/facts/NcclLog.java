@@ -2,11 +2,14 @@ package io.topoplan.audit.internal.facts;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import com.google.common.collect.Maps;
 import io.topoplan.audit.internal.facts.LoggedRank.Membership;
 import io.topoplan.input.internal.SourceLine;
 import io.topoplan.launch.internal.env.RankVariables;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
@@ -110,6 +113,23 @@ public record NcclLog(
     return ranks()
         .filter(rank -> rank.communicator().isPresent())
         .collect(groupingBy(rank -> rank.communicator().orElseThrow()));
+  }
+
+  /**
+   * Returns the sets of several hosts that are in one communicator or, if the log gives no ids, all
+   * its named hosts.
+   */
+  public List<List<LoggedHost>> hostsOfOneJob() {
+    Map<Optional<String>, LoggedHost> byName = Maps.uniqueIndex(hosts, LoggedHost::name);
+    Collection<List<LoggedRank>> jobs = communicators().values();
+    return (jobs.isEmpty() && spansHosts().orElse(true)
+            ? Stream.of(ranks())
+            : jobs.stream().map(List::stream))
+        .map(ranks -> ranks.map(LoggedRank::host).filter(Optional::isPresent).distinct().toList())
+        .distinct()
+        .filter(names -> names.size() > 1)
+        .map(names -> names.stream().map(name -> Objects.requireNonNull(byName.get(name))).toList())
+        .toList();
   }
 
   /** Returns whether anything in the log runs on several hosts, if the log shows that. */

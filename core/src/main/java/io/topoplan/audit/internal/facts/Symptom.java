@@ -4,6 +4,8 @@ package io.topoplan.audit.internal.facts;
 public enum Symptom {
   STUB_DRIVER,
   DRIVER_TOO_OLD,
+  /** The driver's libraries were upgraded under its running kernel module. */
+  DRIVER_HALF_UPGRADED,
   NO_KERNEL_FOR_GPU,
   GPU_MEMORY_FULL,
   GPU_FAILED,
@@ -22,6 +24,13 @@ public enum Symptom {
   GPU_MEMORY_NOT_REGISTERED,
   /** An RDMA NIC cannot reach any GPU's memory, however near. */
   HCA_WITHOUT_GPUDIRECT,
+  PLUGIN_WITHOUT_GPUDIRECT,
+  /** nccl-tests found wrong values in a result. */
+  WRONG_RESULTS,
+  /** Two ranks expect different messages. */
+  RANKS_DISAGREE,
+  /** NCCL starts over the loopback interface, which is right only on one host. */
+  STARTS_ON_LOOPBACK,
   RDMA_UNREACHABLE,
   RDMA_TRANSFER_FAILED,
   UNEQUAL_NIC_COUNTS,
@@ -43,7 +52,7 @@ public enum Symptom {
   PEER_UNREACHABLE,
   /** Another rank went away, so the cause is in that rank's output. */
   PEER_EXITED,
-  /** PyTorch gave up on NCCL, for a reason that this line does not give. */
+  /** NCCL or its caller gave up, for a reason that this line does not give. */
   JOB_FAILED,
   HARMLESS,
   /** A warning that is none of the above. */

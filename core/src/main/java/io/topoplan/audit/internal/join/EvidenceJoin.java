@@ -198,7 +198,7 @@ public final class EvidenceJoin {
         name.ifPresent(unknown::add);
       } else if (host.node().isEmpty()) {
         String reason = "the log shows GPUs that the node which was given lacks";
-        skipped.put(reason, Subject.host(name.orElse("?")));
+        skipped.put(reason, Subject.host(name.orElse("(unnamed)")));
       }
     }
     ranks.stream()

@@ -166,7 +166,7 @@ public final class EvidenceSummary {
       lines.add(
           Plurals.count(log.testRunsSeen() - runs.size(), "run")
               + " of nccl-tests went unjudged: only an all-reduce of one group of several GPUs"
-              + " is.");
+              + " is, and only with the lines that list its ranks.");
     }
     if (runs.size() == 1) {
       lines.add(runs.get(0).line() + " GB/s.");
@@ -220,7 +220,7 @@ public final class EvidenceSummary {
                     host.lacksRdma()
                         && host.ranks().stream()
                             .anyMatch(rank -> rank.chosenPlugins().containsKey(NetPlugin.SOCKET)))
-            .map(host -> host.subject().orElse(Subject.host("?")))
+            .map(host -> host.subject().orElse(Subject.host("(unnamed)")))
             .toList();
     if (!onSockets.isEmpty()) {
       lines.add("On " + hosts(onSockets) + ", NCCL found no IB device and chose Socket.");

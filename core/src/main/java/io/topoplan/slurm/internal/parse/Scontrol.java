@@ -111,7 +111,8 @@ public final class Scontrol {
         throw new InputException(
             name,
             1,
-            "is not the text that `scontrol -d show job` prints: no line starts with JobId=");
+            "is not what `scontrol -d show job` or `scontrol show node` prints: no line starts with"
+                + " JobId= or NodeName=");
       }
     } catch (IOException e) {
       throw new InputException(name, e);
@@ -170,7 +171,9 @@ public final class Scontrol {
       String state,
       String reason,
       Function<String, SourceLine> quoter) {
-    boolean out = state.matches("(?i).*(DRAIN|(?<!POWER_|POWERED_|POWERING_)DOWN|FAIL|INVAL).*");
+    boolean out =
+        state.matches(
+            "(?i).*(DRAIN|(?<!POWER_|POWERED_|POWERING_)DOWN|FAIL|INVAL|NOT_RESPONDING|\\*).*");
     Optional<SourceLine> why =
         out
             ? Optional.of(quoter.apply("is out of service: " + (reason.isEmpty() ? state : reason)))

@@ -48,7 +48,9 @@ final class ScontrolJson {
       throw new InputException(
           source,
           e.getLocation() == null ? 1 : e.getLocation().getLineNr(),
-          "is not valid JSON: " + e.getOriginalMessage());
+          e.getOriginalMessage().contains("end-of-input")
+              ? "is JSON that was cut short"
+              : "is not valid JSON: " + e.getOriginalMessage());
     } catch (UsageException e) {
       throw new InputException(source, reader.line, String.valueOf(e.getMessage()));
     }

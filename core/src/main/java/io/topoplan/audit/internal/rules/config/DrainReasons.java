@@ -1,5 +1,6 @@
 package io.topoplan.audit.internal.rules.config;
 
+import com.google.common.collect.Lists;
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.SlurmState;
@@ -7,7 +8,10 @@ import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Regeneration;
 import io.topoplan.audit.internal.rules.Verdict;
+import io.topoplan.input.internal.SourceLine;
+import io.topoplan.slurm.HostList;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.regex.Pattern;
 
 /** Reads why Slurm has taken a node out of service. Each reason belongs to one rule. */
@@ -41,11 +45,16 @@ public final class DrainReasons {
 
   private DrainReasons() {}
 
+  private static boolean isOther(SourceLine reason) {
+    return EnumSet.complementOf(EnumSet.of(Cause.OTHER)).stream()
+        .noneMatch(cause -> cause.form.matcher(reason.text()).find());
+  }
+
   /** Fires for the nodes that are out of service for a cause in the configuration. */
   static void report(Evidence evidence, Cause cause, Verdict verdict) {
     String fix =
         Fix.of(
-            cause.meaning + " Then, on the node, write files that fit it, and follow their steps:",
+            cause.meaning + " On the node, write files that fit it, and follow their steps:",
             Regeneration.command(evidence.site()));
     for (SlurmState.Node node : evidence.slurm().nodes()) {
       node.outOfService()
@@ -65,20 +74,25 @@ public final class DrainReasons {
 
   /** Finds nodes that are drained or down for a reason that no other rule knows. */
   public static void nodeOutOfService(Evidence evidence, Verdict verdict) {
-    for (SlurmState.Node node : evidence.slurm().nodes()) {
-      verdict.checks(true);
+    verdict.checks(!evidence.slurm().nodes().isEmpty());
+    List<SlurmState.Node> out =
+        evidence.slurm().nodes().stream()
+            .filter(node -> node.outOfService().filter(DrainReasons::isOther).isPresent())
+            .toList();
+    List<String> names = Lists.transform(out, SlurmState.Node::name);
+    String hosts =
+        names.stream().allMatch(name -> name.matches("[\\w.-]+"))
+            ? "'" + HostList.collapse(names) + "'"
+            : "NAME";
+    for (SlurmState.Node node : out) {
       node.outOfService()
-          .filter(
-              reason ->
-                  EnumSet.complementOf(EnumSet.of(Cause.OTHER)).stream()
-                      .noneMatch(cause -> cause.form.matcher(reason.text()).find()))
           .ifPresent(
               reason ->
                   verdict
                       .fire(
                           "The node is drained or down, so no job gets its GPUs.",
-                          "Once the cause is mended, for each:",
-                          "scontrol update NodeName=NAME State=RESUME")
+                          "Once the cause is mended:",
+                          "scontrol update NodeName=" + hosts + " State=RESUME")
                       .of(Subject.host(node.name()))
                       .quoting(reason));
     }

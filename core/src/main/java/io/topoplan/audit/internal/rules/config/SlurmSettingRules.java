@@ -50,6 +50,8 @@ public final class SlurmSettingRules {
       words(
           "RealMemory MemSpecLimit CoreSpecCount Weight TmpDisk DefCpuPerGPU DefMemPerGPU"
               + " DefMemPerCPU DefMemPerNode");
+  private static final Pattern UNIT =
+      Pattern.compile("(?i)\\bCR_(?:CPU|Core|Socket|Memory)(?:_Memory)?\\b");
   private static final String USE_CONS_TRES = "SelectType=select/cons_tres";
 
   private final SlurmSite site;
@@ -67,7 +69,12 @@ public final class SlurmSettingRules {
   /** Finds keys, values and combinations that Slurm refuses. */
   public static void slurmConfInvalid(Evidence evidence, Verdict verdict) {
     SlurmSite site = evidence.site();
+    RetiredKeys.find(site, verdict);
     if (verdict.checks(!site.slurmConf().isEmpty())) {
+      // Slurm needs both. A file without them is more likely an excerpt, or has them blanked.
+      verdict.doubts(
+          site.setting("ClusterName").isEmpty()
+              || site.setting("SlurmctldHost").or(() -> site.setting("ControlMachine")).isEmpty());
       SlurmSettingRules rule = new SlurmSettingRules(site, verdict);
       List<String> settings =
           words(Bundled.text(SlurmSettingRules.class, "settings.txt").replaceFirst("#.*", ""));
@@ -90,6 +97,15 @@ public final class SlurmSettingRules {
 
   private void checkLine(ConfigLine line, List<String> settings) {
     String subject = line.keys().get(0);
+    if (subject.matches(
+        "gres|features?|realmemory|cpus|sockets|corespersocket|threadspercore|state")) {
+      verdict
+          .fire(
+              "A part of a node's line stands on a line of its own, so Slurm will not start.",
+              Fix.of("In slurm.conf, join it to the line above."))
+          .quoting(ConfigValues.quote(line));
+      return;
+    }
     // A later release may have any new setting.
     if (!subject.matches("nodeset|downnodes|frontendname")
         && !SlurmFeature.UNTRIED.isIn(site.version())) {
@@ -208,6 +224,18 @@ public final class SlurmSettingRules {
   }
 
   private void checkPlugins() {
+    site.lineSetting("SelectTypeParameters")
+        .filter(
+            line ->
+                UNIT.matcher(line.get("SelectTypeParameters").orElseThrow()).results().count() > 1)
+        .ifPresent(
+            line ->
+                replace(
+                    line,
+                    "SelectTypeParameters names several units to allocate by, so Slurm will not"
+                        + " start.",
+                    "SelectTypeParameters=CR_Core"
+                        + (line.text().matches("(?i).*memory.*") ? "_Memory" : "")));
     site.lineSetting("SelectType")
         .ifPresent(
             line -> {

@@ -8,7 +8,9 @@ import com.google.common.math.Quantiles;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.Subject;
+import io.topoplan.audit.internal.facts.Symptom;
 import io.topoplan.audit.internal.facts.TestRun;
+import io.topoplan.audit.internal.rules.Fault;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuGeneration;
@@ -28,6 +30,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 
 /** Rules on the bandwidth that nccl-tests measured. */
 public final class BandwidthRules {
@@ -38,6 +41,31 @@ public final class BandwidthRules {
   private static final double OF_LIKE_RUNS = 0.8;
 
   private static final int FEWEST_RUNS = 3;
+
+  /**
+   * The boards on which every two GPUs have NVLink. A pair of A100s on the smallest reaches about
+   * 70 GB/s.
+   */
+  private static final Pattern ALL_LINKED =
+      Pattern.compile("A100-SXM|H100 80GB HBM3|\\b(?:H200|G?B[23]00)\\b(?! NVL)");
+
+  private static final int LEAST_ON_NVLINK = 50;
+  private static final List<String> ON_NVLINK =
+      List.of(
+          "transport-disabled-by-env",
+          "peers-hidden",
+          "nvlink-unused",
+          "nvlink-degraded",
+          "p2p-broken",
+          "rank-cpu-starved");
+  private static final List<String> LIMITING =
+      List.of(
+          "NCCL_MAX_NCHANNELS",
+          "NCCL_MAX_NRINGS",
+          "NCCL_MAX_CTAS",
+          "NCCL_PROTO",
+          "NCCL_ALGO",
+          "NCCL_NTHREADS");
 
   private final Evidence evidence;
   private final Map<List<Object>, Planner> planners = new HashMap<>();
@@ -52,7 +80,17 @@ public final class BandwidthRules {
     for (TestRun run : evidence.log().testRuns()) {
       Prediction predicted = rule.predict(run).orElse(null);
       double measured = run.busGigabytesPerSecond();
-      if (predicted != null && measured >= OF_RANGE * predicted.low()) {
+      if (isBelowItsNvlink(run) && (predicted == null || predicted.low() < LEAST_ON_NVLINK)) {
+        String text =
+            figure(measured)
+                + " GB/s on GPUs that are all built with NVLink, and should reach over "
+                + LEAST_ON_NVLINK
+                + ".";
+        rule.explain(verdict, text, ON_NVLINK)
+            .of(run.subjects())
+            .likelyIf(true)
+            .quoting(run.line());
+      } else if (predicted != null && measured >= OF_RANGE * predicted.low()) {
         verdict.checks(true);
       } else if (predicted == null || !run.fillsLinks()) {
         verdict.doubts(true);
@@ -65,14 +103,43 @@ public final class BandwidthRules {
                     hosts == 1 ? "this node" : "these nodes",
                     figure(predicted.low()),
                     figure(predicted.high()));
-        verdict
-            .fire(text, "")
+        rule.explain(verdict, text, causes(hosts, predicted))
             .of(run.subjects())
             .likelyIf(!predicted.assumptions().isEmpty())
-            .causedBy(causes(hosts, predicted))
             .quoting(run.line());
       }
     }
+  }
+
+  /** Fires for a slow run. If no variable limits NCCL, the verdicts on its causes make the fix. */
+  private Fault explain(Verdict verdict, String text, List<String> causes) {
+    List<String> set =
+        LIMITING.stream().filter(name -> evidence.settings(name).findAny().isPresent()).toList();
+    return set.isEmpty()
+        ? verdict.fire(text, "").causedBy(causes)
+        : verdict.fire(
+            text,
+            "These variables overrule NCCL's tuning. Measure again without:",
+            "unset " + String.join(" ", set));
+  }
+
+  /**
+   * Returns whether a run on one host is too slow for its model, whatever the sources say of the
+   * links.
+   */
+  private static boolean isBelowItsNvlink(TestRun run) {
+    return run.fillsLinks()
+        && run.gpusByHost().size() == 1
+        && run.busGigabytesPerSecond() < LEAST_ON_NVLINK
+        && run.gpusByHost().values().stream()
+            .flatMap(List::stream)
+            .allMatch(gpu -> ALL_LINKED.matcher(gpu.model()).find());
+  }
+
+  /** Finds runs whose check of their results failed. */
+  public static void wrongResults(Evidence evidence, Verdict verdict) {
+    verdict.checks(evidence.log().testRunsSeen() > 0);
+    MessageRules.report(evidence, Symptom.WRONG_RESULTS, verdict);
   }
 
   /** Returns the rules whose faults can slow such a run, the likeliest first. */
@@ -90,13 +157,7 @@ public final class BandwidthRules {
           "rank-cpu-starved");
     }
     return predicted.links().stream().anyMatch(link -> link.kind().isFabric())
-        ? List.of(
-            "transport-disabled-by-env",
-            "peers-hidden",
-            "nvlink-unused",
-            "nvlink-degraded",
-            "p2p-broken",
-            "rank-cpu-starved")
+        ? ON_NVLINK
         : List.of(
             "acs-redirect",
             "pcie-link-degraded",

@@ -44,6 +44,11 @@ public final class MessageRules {
             + " shows:",
         "nvidia-smi | grep 'CUDA Version'");
     add(
+        Symptom.DRIVER_HALF_UPGRADED,
+        "The driver's libraries were upgraded, and its old kernel module is still loaded.",
+        "Drain the node, and then:",
+        "reboot");
+    add(
         Symptom.NO_KERNEL_FOR_GPU,
         "This build of NCCL has no code that the GPU can run.",
         "Use a newer build, or one for this architecture:",
@@ -86,6 +91,18 @@ public final class MessageRules {
 
   private static void forHosts() {
     add(
+        Symptom.WRONG_RESULTS,
+        "nccl-tests found wrong values, so data is corrupted on its way.",
+        "The usual cause is ACS or the IOMMU under P2P or GPUDirect; see `topoplan audit --lspci`."
+            + " If the values are right with this, that is it. If not, suspect a GPU:",
+        "export NCCL_P2P_DISABLE=1 NCCL_NET_GDR_LEVEL=LOC");
+    add(
+        Symptom.RANKS_DISAGREE,
+        "Two ranks expect different messages.",
+        "They call different collectives, or differ in NCCL's version or variables. Compare this"
+            + " between the hosts:",
+        "env | grep ^NCCL_ | sort");
+    add(
         Symptom.IOMMU_TRANSLATES,
         "iommu=pt is missing from the kernel's command line, so transfers between GPUs can hang.",
         "Add it to GRUB_CMDLINE_LINUX in /etc/default/grub, update GRUB and reboot. Then this"
@@ -110,8 +127,9 @@ public final class MessageRules {
     add(
         Symptom.SHARED_MEMORY_GONE,
         "A rank cannot open the shared memory that its peer made.",
-        "The ranks of a host need one /dev/shm, as with docker run --ipc=host. systemd empties it"
-            + " when the user logs out, unless /etc/systemd/logind.conf has:",
+        "In a container without NUMA support, set NCCL_CUMEM_HOST_ENABLE=0. The ranks of a host"
+            + " need one /dev/shm, as with docker run --ipc=host. systemd empties it when the user"
+            + " logs out, unless /etc/systemd/logind.conf has:",
         "RemoveIPC=no");
     add(
         Symptom.LOCKED_MEMORY_FULL,
@@ -123,6 +141,12 @@ public final class MessageRules {
   }
 
   private static void forNetworks() {
+    add(
+        Symptom.PLUGIN_WITHOUT_GPUDIRECT,
+        "The OFI plugin finds no GPUDirect RDMA, which this kind of machine has.",
+        "libfabric must have been built for CUDA, and on EFA the kernel needs efa_nv_peermem. These"
+            + " show both:",
+        "fi_info -c FI_HMEM; lsmod | grep peermem");
     add(
         Symptom.GPU_MEMORY_NOT_REGISTERED,
         "The NIC's driver refuses GPU memory, so GPUDirect RDMA fails.",
@@ -139,8 +163,8 @@ public final class MessageRules {
         Symptom.RDMA_TRANSFER_FAILED,
         "An RDMA transfer failed.",
         "Status 12 means that the peer did not answer: its process ended, a link is down, or the"
-            + " ports are on different fabrics. Status 4 or 10 points to ACS or the IOMMU. Status 5"
-            + " only follows another error. On both hosts:",
+            + " ports are on different fabrics or, on RoCE, NCCL_IB_GID_INDEX is wrong. Status 4 or"
+            + " 10 points to ACS or the IOMMU. Status 5 only follows another error. On both hosts:",
         "ibstat; dmesg | grep -iE 'mlx5|dmar|amd-vi'");
     add(
         Symptom.UNEQUAL_NIC_COUNTS,

@@ -38,6 +38,9 @@ public final class NetworkChoiceRules {
   private final Optional<Boolean> logSpansHosts;
   private final boolean ibDisabled;
 
+  /** For each host, a line that shows RDMA hardware on any host of its job. */
+  private final Map<Optional<String>, SourceLine> rdmaOfPeers = new HashMap<>();
+
   /** For each communicator, how many of its ranks were seen, and whether on several hosts. */
   private final Map<String, Map.Entry<Integer, Boolean>> extents = new HashMap<>();
 
@@ -45,6 +48,12 @@ public final class NetworkChoiceRules {
     this.verdict = verdict;
     this.logSpansHosts = evidence.log().spansHosts();
     this.ibDisabled = evidence.isOn("NCCL_IB_DISABLE");
+    for (List<LoggedHost> job : evidence.log().hostsOfOneJob()) {
+      job.stream()
+          .flatMap(host -> host.rdmaHardware().stream())
+          .findFirst()
+          .ifPresent(line -> job.forEach(host -> rdmaOfPeers.put(host.name(), line)));
+    }
     evidence
         .log()
         .communicators()
@@ -104,7 +113,13 @@ public final class NetworkChoiceRules {
             .rdmaHardware()
             .map(SourceLine::toString)
             .or(() -> host.node().flatMap(NetworkChoiceRules::activePort));
-    Optional<String> hardware = certain.or(() -> host.node().flatMap(NetworkChoiceRules::rdmaNic));
+    Optional<String> hardware =
+        certain
+            .or(() -> host.node().flatMap(NetworkChoiceRules::rdmaNic))
+            .or(
+                () ->
+                    Optional.ofNullable(rdmaOfPeers.get(host.logged().name()))
+                        .map(SourceLine::toString));
     if (hardware.isPresent()) {
       fire(host, USES_TCP, spansHosts, certain.isEmpty())
           .quoting(List.of(hardware.get(), socket.toString()));

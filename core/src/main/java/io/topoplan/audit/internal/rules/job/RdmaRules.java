@@ -33,6 +33,7 @@ public final class RdmaRules {
             .settings("NCCL_NET_GDR_LEVEL")
             .anyMatch(setting -> setting.value().matches("(?i)LOC|NVL|NVB|PIX|[01]"));
     MessageRules.report(evidence, Symptom.GPU_MEMORY_NOT_REGISTERED, verdict);
+    MessageRules.report(evidence, Symptom.PLUGIN_WITHOUT_GPUDIRECT, verdict);
     boolean mayUseNetwork = evidence.log().spansHosts().orElse(true);
     for (MatchedHost host : evidence.logHosts()) {
       LoggedHost logged = host.logged();

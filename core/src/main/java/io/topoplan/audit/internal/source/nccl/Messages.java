@@ -18,8 +18,15 @@ final class Messages {
           Map.entry(
               Symptom.DRIVER_TOO_OLD,
               "driver version is insufficient|CUDA Driver version found is|forward compatibility"
-                  + " was attempted|unsupported display driver|Driver/library version mismatch|not"
+                  + " was attempted|unsupported display driver|not"
                   + " supported in the installed CUDA driver"),
+          Map.entry(Symptom.DRIVER_HALF_UPGRADED, "Driver/library version mismatch"),
+          Map.entry(Symptom.WRONG_RESULTS, "Out of bounds values ?: \\d+ FAILED"),
+          Map.entry(Symptom.PLUGIN_WITHOUT_GPUDIRECT, "GDR disabled on GDR-supported"),
+          Map.entry(
+              Symptom.RANKS_DISAGREE,
+              "message truncated|wrong type \\d+ != |collective mismatch|Mismatched NCCL"
+                  + " version|Mismatch in rank count"),
           Map.entry(
               Symptom.NO_KERNEL_FOR_GPU,
               "no kernel image is available|invalid device function|named symbol not found"
@@ -58,7 +65,8 @@ final class Messages {
               "(?:Cuda|HIP) failure.*out of memory|Failed to CUDA c?alloc"),
           Map.entry(
               Symptom.GPU_FAILED,
-              "uncorrectable (?:ECC|NVLink) error|GPU is lost|fallen off the bus"),
+              "uncorrectable (?:ECC|NVLink) error|GPU is lost|fallen off the"
+                  + " bus|nvmlDeviceGetHandleBy.*Unknown Error"),
           Map.entry(Symptom.RDMA_UNREACHABLE, "ibv_modify_qp failed|ibv_query_gid failed"),
           Map.entry(
               Symptom.HARMLESS,
@@ -76,8 +84,9 @@ final class Messages {
               "Error: network .{1,40} not found|Failed to initialize any NET plugin"),
           Map.entry(
               Symptom.PLUGIN_BROKEN,
-              "NET/OFI .*(?:initialization failed|Failed to initialize \\w+ protocol|Unable to find"
-                  + " a protocol|Couldn't find any .*provider|Only EFA provider)"),
+              "NET/OFI .*(?:initialization failed|Initializing plugin failed|Failed to initialize"
+                  + " \\w+ protocol|Unable to find a protocol|Couldn't find any .*provider|Only EFA"
+                  + " provider)"),
           Map.entry(
               Symptom.NO_INTERFACE,
               "no (?:socket )?interface found|No IP interface found|No usable listening interface"),
@@ -85,6 +94,11 @@ final class Messages {
               Symptom.PEER_EXITED,
               "Connection (?:closed by (?:remote )?peer|reset by peer)|remote process exited|Broken"
                   + " pipe|Connection closed by localRank"),
+          Map.entry(
+              Symptom.JOB_FAILED,
+              "Failed to execute operation|Socket recv failed while polling|Error encountered"
+                  + " progressing|Call to open failed|Creating new endpoint|Test (?:NCCL|CUDA|HIP)"
+                  + " failure"),
           Map.entry(
               Symptom.PEER_UNREACHABLE,
               "connect(?: to|\\b).*(?:failed|returned).*(?:No route|unreachable|timed"

@@ -42,6 +42,7 @@ final class NcclLogBuilder {
     final Map<Integer, SourceLine> tooFar = new LinkedHashMap<>(2);
     Optional<SourceLine> rdmaHardware = Optional.empty();
     final Map<Symptom, SourceLine> symptoms = new LinkedHashMap<>(2);
+    final Map<String, SourceLine> versions = new LinkedHashMap<>(2);
     boolean directEnabled;
     boolean directSupported;
   }
@@ -177,6 +178,7 @@ final class NcclLogBuilder {
         ImmutableMap.copyOf(host.tooFar),
         host.directEnabled,
         host.directSupported,
+        ImmutableMap.copyOf(host.versions),
         ImmutableMap.copyOf(host.symptoms));
   }
 }

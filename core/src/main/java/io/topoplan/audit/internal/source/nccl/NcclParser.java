@@ -52,7 +52,11 @@ public final class NcclParser {
   private static final Pattern RING =
       Pattern.compile("(?:Channel|Ring) [\\d/]++ ?:((?: ++\\d++){2,19}+)");
   private static final Pattern FAILURE =
-      Pattern.compile("NCCL error in: |Watchdog caught collective operation timeout");
+      Pattern.compile("NCCL error(?: in)?: |Watchdog caught collective operation timeout");
+  private static final Pattern FAULT =
+      Pattern.compile(
+          "RLIMIT_MEMLOCK is|Out of bounds values ?: \\d+ FAILED|Test (?:NCCL|CUDA|HIP) failure"
+              + " |CUDA error: uncorrectable");
   private static final Pattern NETWORK =
       Pattern.compile("NET/([\\w .-]{1,40})/(\\d{1,4})(\\(\\d++\\))?(/GDRDMA)?");
   private static final Pattern COMMUNICATOR =
@@ -132,6 +136,10 @@ public final class NcclParser {
           version -> {
             log.version = Optional.of(version.group(1));
             log.records++;
+            records.stream()
+                .findFirst()
+                .ifPresent(
+                    record -> log.keep(log.host(record).versions, version.group(1), record, 2));
           });
     }
     if (records.isEmpty()) {
@@ -158,7 +166,7 @@ public final class NcclParser {
     Optional<String> relayed =
         lastErrors
             .warningOn(line)
-            .or(() -> Optional.of(line).filter(text -> text.contains("RLIMIT_MEMLOCK is")));
+            .or(() -> Optional.of(line).filter(NcclParser::namesFault).map(String::strip));
     if (relayed.isPresent()) {
       NcclRecord record =
           NcclRecord.relayed(Ascii.truncate(relayed.get(), MAX_TEXT_LENGTH, ""), file, number);
@@ -172,9 +180,18 @@ public final class NcclParser {
     } else if (line.contains("torch/distributed/run.py")
         || line.contains("torch.distributed.run")) {
       log.launcher = Optional.of(RankVariables.TORCHRUN);
-    } else if (log.tests.isInRun() || line.contains(" Pid ")) {
+    } else if (log.tests.isInRun() || line.contains(" Pid ") || line.contains("busbw")) {
       log.tests.line(line, file, number);
     }
+  }
+
+  /** Returns whether a line of another program is as good as a warning of NCCL's. */
+  private static boolean namesFault(String line) {
+    return (line.contains("RLIMIT_MEMLOCK is")
+            || line.contains("FAILED")
+            || line.contains("failure ")
+            || line.contains("uncorrectable"))
+        && FAULT.matcher(line).find();
   }
 
   private void binding(Binding binding) {
@@ -305,6 +322,9 @@ public final class NcclParser {
     } else if (text.contains(": Using ")) {
       if (text.startsWith("Bootstrap") && text.contains("<")) {
         log.countStart(record);
+      }
+      if (text.startsWith("Bootstrap") && text.contains("lo:127.")) {
+        log.note(Symptom.STARTS_ON_LOOPBACK, record);
       }
       interfaces(record, host);
     } else if (!log.usesNvls && (text.startsWith("NVLS ") || text.contains("nvls channels"))) {

@@ -40,6 +40,7 @@ final class NcclTestsParser {
 
   private Map<String, List<TestRun.Device>> gpus = new LinkedHashMap<>();
   private @Nullable TestRun best;
+  private boolean hasHeading;
   private boolean hasRows;
   private boolean isComparable = true;
   private boolean fillsLinks;
@@ -48,7 +49,7 @@ final class NcclTestsParser {
 
   /** Returns whether a run has begun, so that a line without a {@code #} may be one of its rows. */
   boolean isInRun() {
-    return ranks > 0;
+    return ranks > 0 || hasHeading;
   }
 
   void line(String text, String file, long number) {
@@ -69,6 +70,8 @@ final class NcclTestsParser {
       }
     } else if (text.contains("Avg bus bandwidth") || text.contains(" nThread ")) {
       endRun();
+    } else if (text.contains("busbw")) {
+      hasHeading = true;
     } else if (isInRun()) {
       Matcher row = ROW.matcher(text.replace('\t', ' '));
       if (row.find()) {
@@ -93,7 +96,10 @@ final class NcclTestsParser {
     fillsLinks |=
         bytes >= BYTES_PER_HOST * gpus.size()
             && microseconds >= MICROSECONDS_PER_HOST * gpus.size();
-    if (best == null || bus >= best.busGigabytesPerSecond()) {
+    // Bandwidth that collapses for larger messages is a fault too, and the peak would hide it.
+    if (best == null
+        || bus >= best.busGigabytesPerSecond()
+        || (bytes > best.bytes() && 2 * bus < best.busGigabytesPerSecond() && fillsLinks)) {
       String quote =
           "all-reduce of " + (bytes >> 20) + " MiB on " + ranks + " GPUs: busbw " + row.group(6);
       best = new TestRun(gpus, bytes, bus, false, new SourceLine(file, number, quote));
@@ -109,6 +115,7 @@ final class NcclTestsParser {
     }
     gpus = new LinkedHashMap<>();
     best = null;
+    hasHeading = false;
     hasRows = false;
     isComparable = true;
     fillsLinks = false;
