@@ -64,7 +64,8 @@ class FaultsIT {
   @Test
   void aFileThatCannotBeFinishedIsNotLeft() throws Exception {
     Run run =
-        shell("mkdir out; (ulimit -f 1; topoplan audit \"$NODE\" --out out/report 2>&1) | cat");
+        shell(
+            "mkdir out; (ulimit -f 1; topoplan audit \"$NODE\" --all --out out/report 2>&1) | cat");
     assertThat(run.out()).isEqualTo("topoplan: cannot write out/report: File too large\n");
     assertThat(folder.resolve("out")).isEmptyDirectory();
   }

@@ -76,7 +76,7 @@ class OutputIT {
                 slurm runB --force 2>/dev/null
                 names; stat -c %a conf/gres.conf; grep -l runB hard real.lua; ls -A conf | wc -l
                 """))
-        .isEqualTo("runB\n600\nhard\nreal.lua\n7\n");
+        .isEqualTo("runB\n600\nhard\nreal.lua\n8\n");
   }
 
   @Test
@@ -99,7 +99,7 @@ class OutputIT {
                 for run in runE runF runG runH; do slurm $run --force 2>/dev/null & done; wait
                 names; ls -A conf | wc -l
                 """))
-        .matches("0222\nrun[A-D]\nrun[E-H]\n7\n");
+        .matches("0222\nrun[A-D]\nrun[E-H]\n8\n");
   }
 
   @Test
@@ -136,13 +136,13 @@ class OutputIT {
             "an earlier run was stopped",
             "an earlier run was stopped",
             "finished that run",
-            "runB\n7\n");
+            "runB\n8\n");
     assertThat(
             shell(
                 kill.formatted("rename", "runC")
                     + "sleep 0.1; echo '# mine' >>conf/nodes.conf; slurm runD; tail -n 1"
                     + " conf/nodes.conf; slurm runD --force; names; ls -A conf | wc -l"))
-        .containsSubsequence("a file has changed since", "# mine\n", "runD\n7\n");
+        .containsSubsequence("a file has changed since", "# mine\n", "runD\n8\n");
   }
 
   @Tag("root")
@@ -161,6 +161,6 @@ class OutputIT {
                 slurm runC --force 2>&1 | grep -c 'No space left'
                 names; ls -A conf | wc -l
                 """))
-        .isEqualTo("runB\n1\nnobody:nogroup\n1\nrunB\n8\n");
+        .isEqualTo("runB\n1\nnobody:nogroup\n1\nrunB\n9\n");
   }
 }
