@@ -9,8 +9,27 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ClusterCommandTest {
+  @ParameterizedTest
+  @CsvSource({
+    "--cores=near, 0",
+    "--cores=fair, 0",
+    "--cores=all, 0",
+    "--gpu-model=h100, 0",
+    "--gpu-model=a100, 1",
+    "--gpu-memory=80G, 0",
+    "--gpu-memory=94G, 1",
+    "--memory-per-rank=100G, 0",
+    "--memory-per-rank=200G, 1",
+    "--mig-profile=1g.10gb, 1"
+  })
+  void aRealH100MeetsTheConstraintsThatItShould(String option, int status) {
+    assertThat(Run.of("plan", Run.testdata("h100-vm"), option).status()).isEqualTo(status);
+  }
+
   private static final String A100 = Run.testdata("machines/dgx-a100.txt");
 
   @TempDir Path folder;
@@ -53,11 +72,11 @@ class ClusterCommandTest {
   @Test
   void eachKindOfHostGetsItsOwnBinding() throws IOException {
     String fleet = fleet();
-    assertThat(Run.of("plan", "--fleet", fleet, "--format", "wrapper").out())
+    assertThat(Run.of("plan", "--fleet", fleet, "--mix-models", "--format", "wrapper").out())
         .contains("a1 | a1.* | a2 | a2.*)", "v1 | v1.*)", "topoplan_cpus=0-4,40-44");
-    assertThat(Run.of("plan", "--fleet", fleet, "--format", "openmpi").out())
+    assertThat(Run.of("plan", "--fleet", fleet, "--mix-models", "--format", "openmpi").out())
         .contains("rank 0=a1 slot=48,", "rank 16=v1 slot=0,1,2,3,4\n");
-    assertThat(Run.of("plan", "--fleet", fleet, "--format", "srun").out())
+    assertThat(Run.of("plan", "--fleet", fleet, "--mix-models", "--format", "srun").out())
         .contains("SLURM_HOSTFILE=");
   }
 

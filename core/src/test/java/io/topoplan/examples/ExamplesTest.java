@@ -24,7 +24,7 @@ class ExamplesTest {
   @Test
   void theSchedulerStartsWaitingJobsRepairsAndPreempts() {
     ClusterState state = ClusterState.of(Workloads.cluster(Fixtures.machine("dgx1-v100"), 3, 3));
-    SmallScheduler scheduler = new SmallScheduler(state);
+    SmallScheduler scheduler = new SmallScheduler(state, Map.of());
     scheduler.submit("a", PlanRequest.of(8));
     assertThatIllegalArgumentException()
         .isThrownBy(() -> scheduler.submit("too large", PlanRequest.of(25)));

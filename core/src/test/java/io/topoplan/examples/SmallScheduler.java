@@ -17,8 +17,9 @@ public final class SmallScheduler {
   private final Map<String, PlanRequest> requests = new HashMap<>();
   private final Deque<String> waiting = new ArrayDeque<>();
 
-  /** Starts with an idle cluster, or with one that {@code StateJson.read} restored. */
-  public SmallScheduler(ClusterState state) {
+  /** Takes a state, which may have been restored, and the requests of the jobs that run in it. */
+  public SmallScheduler(ClusterState state, Map<String, PlanRequest> running) {
+    requests.putAll(running);
     this.state = state;
   }
 

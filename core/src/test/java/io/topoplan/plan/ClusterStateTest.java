@@ -236,6 +236,50 @@ class ClusterStateTest {
   }
 
   @Test
+  void aHostWhoseCoresAreMostlyTakenLosesToAnIdleOne() {
+    ClusterState state = ClusterState.of(Hosts.flat(Hosts.DGX1, Hosts.DGX1));
+    start(state, "greedy", PlanRequest.builder().ranks(1).coresPerRank(32).build());
+
+    assertThat(Hosts.numbers(state.plan(PlanRequest.of(4)).planOrThrow().ranks()))
+        .containsExactly(1);
+  }
+
+  @Test
+  void aRepairThatSplitsATensorGroupSaysSo() {
+    ClusterState state = ClusterState.of(Hosts.flat(Hosts.A100, Hosts.A100, Hosts.A100));
+    PlanRequest request = PlanRequest.builder().traffic(Traffic.pattern("tp=8,dp=2")).build();
+    Rank rank = start(state, "train", request).ranks().get(3);
+    state.lose(rank.node().orElseThrow(), rank.gpus().get(0));
+
+    assertThat(state.repair("train", request).planOrThrow().compromises())
+        .extracting(Compromise::text)
+        .singleElement()
+        .asString()
+        .contains("tensor groups of ranks 0-7");
+  }
+
+  @Test
+  void aGpuDoesNotChangeUnderItsJob() {
+    ClusterState state = ClusterState.of(Hosts.flat(Hosts.A100));
+    start(state, "whole", PlanRequest.of(8));
+
+    assertThatThrownBy(() -> state.update(Hosts.flat(Hosts.PARTLY_MIG)))
+        .hasMessageContaining("GPU6 of n0 cannot change");
+    assertThatThrownBy(() -> state.update(Hosts.flat(Hosts.DGX1)))
+        .hasMessageContaining("cannot change");
+  }
+
+  @Test
+  void ofSetsThatCostTheSameThatWhichKeepsTheJobTogetherIsEnded() {
+    ClusterState state = ClusterState.of(Hosts.flat(Hosts.A100, Hosts.A100));
+    Map<String, Long> costs = Map.of("a", 1L, "b", 1L, "c", 1L, "d", 1L);
+    List.of("a", "c", "b", "d").forEach(job -> start(state, job, PlanRequest.of(4)));
+
+    assertThat(Hosts.numbers(state.preempt(PlanRequest.of(8), costs).orElseThrow().plan().ranks()))
+        .hasSize(1);
+  }
+
+  @Test
   void aPlannerForAnIdenticalNodeNamesThatNode() {
     Planner first = Planner.of(Hosts.DGX1.withHostName("a"));
 

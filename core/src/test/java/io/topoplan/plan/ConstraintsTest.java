@@ -3,11 +3,13 @@ package io.topoplan.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Maps;
+import io.topoplan.Fixtures;
 import io.topoplan.Hosts;
 import io.topoplan.Workloads;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -71,6 +73,33 @@ class ConstraintsTest {
   }
 
   @Test
+  void matricesWithOtherLinksAreOtherModels() {
+    Topology a100 = Fixtures.matrix("dgx-a100");
+    ClusterState state =
+        ClusterState.of(
+            Hosts.underLeaves(
+                List.of(List.of(a100, Fixtures.matrix("dgx1-v100")), List.of(Hosts.A100))));
+
+    assertThat(hosts(state, ranks(16))).containsExactly(0, 2);
+  }
+
+  @Test
+  void aCardOfASecondVendorGoesOnlyToAJobThatNamesIt() {
+    ClusterState state =
+        ClusterState.of(
+            Hosts.flat(
+                Hosts.changed(
+                    Hosts.DGX1,
+                    gpu ->
+                        gpu.id().index() == 0
+                            ? gpu.toBuilder().vendor(Vendor.AMD).model("Radeon")
+                            : gpu.toBuilder())));
+
+    assertThat(state.plan(ranks(1).gpuModel("radeon").build())).isInstanceOf(Plan.class);
+    refused(state.plan(PlanRequest.of(8)), Refusal.Cause.TOO_FEW_GPUS, false, "7 of");
+  }
+
+  @Test
   void aDisplayCardIsLeftOutOfAJob() {
     Topology node =
         Hosts.changed(
@@ -118,7 +147,7 @@ class ConstraintsTest {
         Refusal.Cause.MIG,
         false,
         "2g.20gb, 3g.40gb");
-    refused(state.plan(PlanRequest.of(7)), Refusal.Cause.MIG, false, "not in MIG mode");
+    refused(state.plan(PlanRequest.of(7)), Refusal.Cause.MIG, false, "with MIG off");
   }
 
   @Test

@@ -243,6 +243,11 @@ class SchedulerPropertyTest {
     for (String host : state.cluster().hosts()) {
       Topology node = state.cluster().topology(host);
       Vacancy free = state.vacancy(host);
+      if (state.outages().stream()
+          .anyMatch(outage -> outage.host().equals(host) && outage.gpu().isEmpty())) {
+        assertThat(free.gpus()).isEmpty();
+        continue;
+      }
       long all = node.memoryBytes().orElse(0L);
       assertThat(free.memoryBytes().orElse(all))
           .isNotNegative()

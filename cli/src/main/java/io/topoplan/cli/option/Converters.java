@@ -11,6 +11,7 @@ import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
 import io.topoplan.model.internal.RangeList;
+import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.Goal;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmVersion;
@@ -55,6 +56,7 @@ public final class Converters {
     registerEnum(commandLine, SlurmOptions.When.class);
     registerEnum(commandLine, SlurmOptions.AutoDetect.class);
     registerEnum(commandLine, Goal.class);
+    registerEnum(commandLine, CoreShare.class);
     registerEnum(commandLine, Scope.class);
     registerEnum(commandLine, LaunchOptions.Memory.class);
   }

@@ -125,6 +125,16 @@ final class PlanAssembler {
       reasons.addAll(
           HostReasons.ofSeveralHosts(job.request(), tree, parts.size(), crossesNetwork(), named));
     }
+    if (!job.request().mixesModels()
+        && distinct.values().stream().map(part -> part.capacity().node).distinct().count() > 1
+        && distinct.values().stream()
+            .anyMatch(
+                part ->
+                    part.layout().choice.gpus().stream()
+                        .anyMatch(gpu -> part.gpus().topology.gpu(gpu).model().isEmpty()))) {
+      reasons.add(
+          "The hosts differ, and not all their GPUs' models are known, so they may be several.");
+    }
     reasons.addAll(new NodeReasons(slowest).explain());
     prediction.whyNone().ifPresent(reasons::add);
     boolean hasRing = !crossesNetwork() && !job.wantsMig();

@@ -51,7 +51,6 @@ public final class PlanEngine {
   public final NetworkTree tree;
   final List<NodeModel> kinds;
   final Supplier<FreeHosts> idle;
-  private final boolean hasWholeGpus;
 
   private PlanEngine(
       List<String> names, List<Topology> hosts, List<NodeModel> models, Network network) {
@@ -61,10 +60,6 @@ public final class PlanEngine {
     this.kinds = models.stream().distinct().toList();
     this.tree = new NetworkTree(network, names);
     this.idle = Suppliers.memoize(() -> new FreeHosts(tree, models, host -> null));
-    this.hasWholeGpus =
-        kinds.stream()
-            .flatMap(kind -> kind.vendorsGpus.stream().map(kind.gpus.topology::gpu))
-            .anyMatch(gpu -> !gpu.migEnabled().orElse(false));
   }
 
   public static PlanEngine of(Cluster cluster, PathWeights weights) {
@@ -113,16 +108,15 @@ public final class PlanEngine {
     SortedMap<String, String> leftOut = new TreeMap<>();
     Sets.difference(vacancies.keySet(), Set.copyOf(names))
         .forEach(host -> leftOut.put(host, "the cluster has no such host"));
-    Vacancy nothing = Vacancy.of(List.of());
     FreeHosts free =
         new FreeHosts(
             tree,
             models,
             host -> {
-              Vacancy vacancy = vacancies.getOrDefault(names.get(host), nothing);
+              Vacancy vacancy = vacancies.getOrDefault(names.get(host), FreeHosts.NOTHING);
               Optional<String> misfit = models.get(host).misfit(vacancy);
               misfit.ifPresent(cause -> leftOut.put(names.get(host), cause));
-              return misfit.isPresent() ? nothing : vacancy;
+              return misfit.isPresent() ? FreeHosts.NOTHING : vacancy;
             });
     return HostReasons.withLeftOut(new JobPlanner(this, job).plan(free), leftOut);
   }
@@ -145,7 +139,7 @@ public final class PlanEngine {
           .stream()
           .mapToObj(kind.gpus::gpu)
           .sorted(Comparator.comparingLong(gpu -> -gpu.memoryBytes().orElse(0L)))
-          .forEach(gpu -> types.add(GpuType.of(gpu, job.request().mixesModels())));
+          .forEach(gpu -> types.add(GpuType.of(kind, gpu, job.request().mixesModels())));
     }
     if (types.elementSet().size() < 2) {
       return List.of(job);
@@ -153,14 +147,15 @@ public final class PlanEngine {
     Set<GpuType> all = Multisets.copyHighestCountFirst(types).elementSet();
     List<Job> jobs =
         all.stream()
-            .filter(type -> all.stream().filter(other -> other.covers(type)).count() == 1)
+            .filter(
+                type -> all.stream().noneMatch(other -> other.covers(type) && !type.covers(other)))
             .map(job::keptTo)
             .toList();
     return jobs.size() > 1 ? jobs : List.of(job);
   }
 
   JobOnKind onKind(NodeModel model, Job job) {
-    return new JobOnKind(model, kinds.size() == 1 ? job : forKind(model, job), hasWholeGpus);
+    return new JobOnKind(model, kinds.size() == 1 ? job : forKind(model, job));
   }
 
   /**

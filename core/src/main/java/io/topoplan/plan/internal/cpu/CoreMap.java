@@ -105,7 +105,7 @@ public final class CoreMap {
                 Math.min(request.reservedCores(), cores.size()),
                 reserved -> new FairShares(this, gpus, reserved))
             .offer(request, free, gpusByRank, gpusOfRank, freeGpus)
-        : new CoreOffer(free, Integer.MAX_VALUE, false);
+        : new CoreOffer(free, Integer.MAX_VALUE, 0, false);
   }
 
   /**

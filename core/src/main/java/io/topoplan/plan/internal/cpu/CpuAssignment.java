@@ -194,6 +194,11 @@ public final class CpuAssignment {
     return share;
   }
 
+  /** Returns whether the cores are the fair shares of the ranks' own GPUs. */
+  public boolean isOwnShare() {
+    return offer.isOwn();
+  }
+
   public Sharing sharing() {
     return sharing;
   }

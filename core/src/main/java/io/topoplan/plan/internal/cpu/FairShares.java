@@ -44,7 +44,8 @@ final class FairShares {
     size = even;
     if (size > 0) {
       List<int[]> oneEach = Arrays.stream(sharing).mapToObj(gpu -> new int[] {gpu}).toList();
-      CpuAssignment shares = new CpuAssignment(map, idle, oneEach, new CoreOffer(all, size, true));
+      CpuAssignment shares =
+          new CpuAssignment(map, idle, oneEach, new CoreOffer(all, size, 0, true));
       for (int i = 0; i < sharing.length; i++) {
         byGpu.put(sharing[i], shares.cpus(i).orElse(CpuSet.empty()));
       }
@@ -67,10 +68,11 @@ final class FairShares {
                     .toList())
             .intersection(free);
     if (map.count(own) >= (long) request.coresPerRank().orElse(fair) * gpusByRank.size()) {
-      return new CoreOffer(own, fair, true);
+      return new CoreOffer(own, fair, 0, true);
     }
     int ofTheRest = (int) (map.count(free) * gpusOfRank / freeGpus + 1e-9);
+    int most = Math.max(1, size == 0 ? ofTheRest : Math.min(fair, ofTheRest));
     return new CoreOffer(
-        free, Math.max(1, size == 0 ? ofTheRest : Math.min(fair, ofTheRest)), false);
+        free, most, request.coresPerRank().isPresent() ? 0 : Math.max(0, fair - most), false);
   }
 }

@@ -75,6 +75,20 @@ public final class Compromises {
         .toList();
   }
 
+  public static Compromise ofSplitGroups(List<Integer> ranks) {
+    return describe(new Loss(Shortfall.SPLIT_GROUPS, List.of()), ranks);
+  }
+
+  /** Returns the same compromise for other ranks. */
+  public static Compromise renumbered(Compromise loss, List<Integer> ranks) {
+    return Compromise.of(loss.rule(), ranks, loss.text().replace(name(loss.ranks()), name(ranks)));
+  }
+
+  private static String name(List<Integer> ranks) {
+    return (ranks.size() == 1 ? "rank " : "ranks ")
+        + RangeList.of(ranks.stream().mapToInt(Integer::intValue));
+  }
+
   private static Map<Loss, List<Integer>> slotsByLoss(PlannedHost part) {
     List<GpuId> better = betterGpus(part);
     Map<Loss, List<Integer>> found = new LinkedHashMap<>();
@@ -135,12 +149,9 @@ public final class Compromises {
   }
 
   private static Compromise describe(Loss loss, List<Integer> ranks) {
-    String named =
-        (ranks.size() == 1 ? "rank " : "ranks ")
-            + RangeList.of(ranks.stream().mapToInt(Integer::intValue));
     return Compromise.of(
         loss.kind().rule,
         ranks,
-        loss.kind().format.formatted(named, DeviceNumbers.gpus(loss.betterGpus())));
+        loss.kind().format.formatted(name(ranks), DeviceNumbers.gpus(loss.betterGpus())));
   }
 }

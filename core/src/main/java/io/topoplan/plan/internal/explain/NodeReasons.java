@@ -246,7 +246,8 @@ public final class NodeReasons {
   private String whyThatMany() {
     return switch (capacity.job.cores()) {
       case NEAR -> ", the most that all can have";
-      case FAIR -> ", its fair share of the host";
+      case FAIR ->
+          cpus.isOwnShare() ? ", its fair share of the host" : ", its part of those that are left";
       case ALL -> ", or one more, so that none is left over";
     };
   }

@@ -90,10 +90,9 @@ public record RefusalExplainer(List<String> names, List<HostCapacity> hosts, Job
         Refusal.Cause.BELOW_FLOOR,
         job.gpusFor(ranks),
         freeGpus(),
-        (hasBlocks
-                ? "no block has room for %s on %s, nor have as few other hosts as could hold them"
-                : "to keep %s on %s, they must be on as few hosts as could hold them, and the free"
-                    + " GPUs are more scattered")
+        ("no "
+                + (hasBlocks ? "block or " : "")
+                + "host has room for %s on %s, nor have as few hosts as could hold them")
             .formatted(Plurals.count(ranks, "rank"), job.request().floor().orElseThrow()));
   }
 
@@ -140,7 +139,7 @@ public record RefusalExplainer(List<String> names, List<HostCapacity> hosts, Job
                           gpu ->
                               gpu.migInstances().orElse(List.of()).stream()
                                   .map(MigInstance::profile))
-                  : needs + " that are not in MIG mode" + has);
+                  : needs + " with MIG off" + has);
       case MODEL ->
           Refusal.of(
               Refusal.Cause.GPU_MODEL,
@@ -196,7 +195,7 @@ public record RefusalExplainer(List<String> names, List<HostCapacity> hosts, Job
             .sorted()
             .toList();
     return all.isEmpty()
-        ? "the sources show no " + what + ", as `nvidia-smi -q -x` would"
+        ? "the sources show no " + what + ", as a capture of the node would"
         : "the " + what + " are " + SafeText.printable(String.join(", ", all));
   }
 

@@ -7,10 +7,10 @@ import com.google.common.collect.Maps;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.internal.DeviceNumbers;
-import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Vacancy;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -20,6 +20,7 @@ import java.util.Set;
 public final class BusyGpus {
   private final Cluster cluster;
   private final Set<String> inNetwork;
+  private final Set<String> whollyBusy = new HashSet<>();
   private final Map<String, List<GpuId>> free = new HashMap<>();
 
   /** Starts with every host idle. */
@@ -28,13 +29,7 @@ public final class BusyGpus {
     this.inNetwork = Set.copyOf(cluster.network().hosts());
     cluster
         .hosts()
-        .forEach(
-            host ->
-                free.put(
-                    host,
-                    new ArrayList<>(
-                        Locality.usableGpus(
-                            cluster.topology(host), Locality.jobVendor(cluster.topology(host))))));
+        .forEach(host -> free.put(host, new ArrayList<>(cluster.topology(host).gpuIds())));
   }
 
   /**
@@ -49,11 +44,13 @@ public final class BusyGpus {
           DeviceNumbers.gpus(gpus.orElse(all)),
           host,
           DeviceNumbers.gpus(all));
-      requireNonNull(free.get(host)).removeAll(gpus.orElse(all));
+      gpus.ifPresentOrElse(
+          busy -> requireNonNull(free.get(host)).removeAll(busy), () -> whollyBusy.add(host));
     }
   }
 
   public Map<String, Vacancy> vacancies() {
-    return Maps.transformValues(free, Vacancy::of);
+    return Maps.transformValues(
+        Maps.filterKeys(free, host -> !whollyBusy.contains(host)), Vacancy::of);
   }
 }

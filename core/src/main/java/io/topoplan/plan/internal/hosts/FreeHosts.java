@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
+import io.topoplan.model.CpuSet;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.node.NodeModel;
@@ -35,6 +36,8 @@ public final class FreeHosts {
       this.gpus = gpus;
     }
   }
+
+  public static final Vacancy NOTHING = Vacancy.of(List.of(), CpuSet.empty());
 
   final NetworkTree tree;
   final List<NodeModel> kinds;
@@ -108,8 +111,7 @@ public final class FreeHosts {
 
   /** Returns a copy in which only some hosts have anything free. */
   public FreeHosts only(IntPredicate hosts) {
-    Vacancy nothing = Vacancy.of(List.of());
-    return new FreeHosts(tree, models, host -> hosts.test(host) ? offers[host].vacancy : nothing);
+    return new FreeHosts(tree, models, host -> hosts.test(host) ? offers[host].vacancy : NOTHING);
   }
 
   /** Returns how many GPUs are free in all. */

@@ -25,6 +25,7 @@ import io.topoplan.plan.internal.node.NodeModel;
 import io.topoplan.plan.internal.node.Supply;
 import java.util.BitSet;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -280,19 +281,32 @@ public final class HostCapacity {
     return select(ranks).choiceOrThrow();
   }
 
-  /** Returns how many local cores so many ranks would lack on their GPUs. */
+  /** Returns how many local cores, and cores of their fair share, so many ranks would lack. */
   long coreShortage(int ranks) {
     return coreShortages.computeIfAbsent(
-        ranks,
-        unused -> query(ranks).coreShortage(node.gpus, node.gpus.members(choice(ranks).gpus())));
+        ranks, unused -> coreShortage(ranks, node.gpus.members(choice(ranks).gpus())));
+  }
+
+  private long coreShortage(int ranks, int[] gpus) {
+    long ofShare =
+        job.wantsMig()
+            ? 0
+            : node.cores
+                .offer(
+                    job.request(),
+                    supply.cpus,
+                    Collections.nCopies(ranks, gpus),
+                    (double) gpus.length / ranks,
+                    supply.offeredGpus.cardinality())
+                .missing();
+    return query(ranks).coreShortage(node.gpus, gpus) + ofShare * ranks;
   }
 
   /** Returns whether some free GPU has too few free cores near it. */
   boolean lacksNearCores() {
     if (lacksNearCores == null) {
       int ranks = job.ranksOn(candidates.cardinality());
-      lacksNearCores =
-          ranks > 0 && query(ranks).coreShortage(node.gpus, candidates.stream().toArray()) > 0;
+      lacksNearCores = ranks > 0 && coreShortage(ranks, candidates.stream().toArray()) > 0;
     }
     return lacksNearCores;
   }

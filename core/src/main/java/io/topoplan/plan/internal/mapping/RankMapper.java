@@ -81,7 +81,9 @@ public final class RankMapper {
             : blockOrder;
     boolean optimal =
         ofBlockOrder.total == 0 || (slots.root.isHost() && slots.hosts.get(0).interior().uniform);
-    if (!optimal && graph.size <= MAX_RANKS_AT_ONCE) {
+    // Whole tensor groups leave a search of the whole job little to find, and it takes a second.
+    if (!optimal
+        && graph.size <= (groups.exist() ? QuadraticAssignment.MAX_EXACT : MAX_RANKS_AT_ONCE)) {
       QuadraticAssignment.Solution solution =
           new QuadraticAssignment(graph.matrix(), slots.costMatrix())
               .solve(SlotTree.inverse(order), 1);

@@ -2,6 +2,7 @@ package io.topoplan.plan.internal.mapping;
 
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.function.IntUnaryOperator;
 
 /**
  * Tells which orders keep a job's tensor groups whole. Cutting a ring crosses only two of its
@@ -23,11 +24,6 @@ final class TensorGroups {
     return size > 1 && slots.hosts.size() > 1;
   }
 
-  /** Returns the lowest rank of a rank's group. */
-  private int leader(int rank) {
-    return rank - rank / stride % size * stride;
-  }
-
   /** Returns the order in which the groups follow each other. */
   int[] order() {
     int[] order = new int[slots.root.size];
@@ -39,17 +35,23 @@ final class TensorGroups {
 
   /** Returns the ranks of the groups that are in several NVLink domains. */
   BitSet split(int[] order) {
+    if (!exist()) {
+      return new BitSet();
+    }
+    int[] slotOf = SlotTree.inverse(order);
+    return split(order.length, size, stride, rank -> slots.domainOf(slotOf[rank]));
+  }
+
+  static BitSet split(int ranks, int size, int stride, IntUnaryOperator domainOf) {
+    IntUnaryOperator lowest = rank -> rank - rank / stride % size * stride;
     BitSet split = new BitSet();
-    if (exist()) {
-      int[] slotOf = SlotTree.inverse(order);
-      for (int rank = 0; rank < order.length; rank++) {
-        if (slots.domainOf(slotOf[rank]) != slots.domainOf(slotOf[leader(rank)])) {
-          split.set(leader(rank));
-        }
+    for (int rank = 0; rank < ranks; rank++) {
+      if (domainOf.applyAsInt(rank) != domainOf.applyAsInt(lowest.applyAsInt(rank))) {
+        split.set(lowest.applyAsInt(rank));
       }
-      for (int rank = 0; rank < order.length && !split.isEmpty(); rank++) {
-        split.set(rank, split.get(leader(rank)));
-      }
+    }
+    for (int rank = 0; rank < ranks && !split.isEmpty(); rank++) {
+      split.set(rank, split.get(lowest.applyAsInt(rank)));
     }
     return split;
   }

@@ -1,5 +1,6 @@
 package io.topoplan.plan.internal.mapping;
 
+import java.util.List;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.function.IntUnaryOperator;
@@ -24,6 +25,14 @@ public record TrafficModel(
   public TrafficModel(
       String name, @Nullable Integer ranks, @Nullable IntFunction<TrafficGraph> graph) {
     this(name, ranks, graph, 1, size -> 1, size -> false);
+  }
+
+  /** Returns the ranks of the groups that are in several NVLink domains, given each rank's. */
+  public List<Integer> inSplitGroups(int jobRanks, IntUnaryOperator domainOf) {
+    return TensorGroups.split(jobRanks, groupSize, groupStride.applyAsInt(jobRanks), domainOf)
+        .stream()
+        .boxed()
+        .toList();
   }
 
   /** Maps a job with one rank for each slot below this node. */

@@ -15,7 +15,7 @@ public enum GpuConstraint {
   MEMORY,
   ONE_TYPE;
 
-  boolean admits(Gpu gpu, Job job) {
+  boolean admits(NodeModel node, Gpu gpu, Job job) {
     PlanRequest request = job.request();
     return switch (this) {
       case MIG ->
@@ -31,7 +31,7 @@ public enum GpuConstraint {
               || GpuModels.memoryBytes(gpu).orElse(0L) >= request.gpuMemoryBytes().get();
       case ONE_TYPE ->
           job.type().isEmpty()
-              || job.type().get().covers(GpuType.of(gpu, request.mixesModels()))
+              || job.type().get().covers(GpuType.of(node, gpu, request.mixesModels()))
               || (request.requiredGpus().contains(gpu.id())
                   && gpu.vendor() == job.type().get().vendor());
     };

@@ -14,19 +14,14 @@ public final class JobOnKind {
   /** For each constraint, the GPUs that pass it and all before it. */
   private final Map<GpuConstraint, BitSet> passing = new EnumMap<>(GpuConstraint.class);
 
-  /**
-   * Takes {@code hasWholeGpus} of the cluster. Without any, a GPU in MIG mode stands in for a whole
-   * one.
-   */
-  public JobOnKind(NodeModel node, Job job, boolean hasWholeGpus) {
+  public JobOnKind(NodeModel node, Job job) {
     this.node = node;
     this.job = job;
     BitSet left = new BitSet();
     left.set(0, node.gpus.size);
     for (GpuConstraint constraint : GpuConstraint.values()) {
-      boolean waived = constraint == GpuConstraint.MIG && !hasWholeGpus && !job.wantsMig();
-      for (int gpu = 0; gpu < node.gpus.size && !waived; gpu++) {
-        left.set(gpu, left.get(gpu) && constraint.admits(node.gpus.gpu(gpu), job));
+      for (int gpu = 0; gpu < node.gpus.size; gpu++) {
+        left.set(gpu, left.get(gpu) && constraint.admits(node, node.gpus.gpu(gpu), job));
       }
       passing.put(constraint, (BitSet) left.clone());
     }

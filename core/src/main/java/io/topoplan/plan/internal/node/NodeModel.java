@@ -1,9 +1,13 @@
 package io.topoplan.plan.internal.node;
 
 import io.topoplan.input.UsageException;
+import io.topoplan.model.DevicePath;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.NumaNode;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Connectivity;
 import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.PathWeights;
@@ -30,10 +34,17 @@ public final class NodeModel {
   /** The usable GPUs of that vendor. */
   public final List<GpuId> vendorsGpus;
 
+  public final List<GpuId> usableGpus;
   public final CoreMap cores;
   final NicAssignment nics;
 
-  /** The memory of every host of the kind, in whole GiB, since they differ by some pages. */
+  /** The most links between two GPUs, if the sources show links. */
+  final Optional<Integer> mostLinks;
+
+  /**
+   * The memory of every host of the kind, in whole GiB, since they differ by some pages. That of
+   * NUMA nodes without CPUs, such as GPUs, does not count.
+   */
   public final Optional<Long> memoryBytes;
 
   public final BandwidthModel bandwidth;
@@ -52,9 +63,22 @@ public final class NodeModel {
     this.gpus = gpus;
     this.vendor = Locality.jobVendor(gpus.topology);
     this.vendorsGpus = Locality.usableGpus(gpus.topology, vendor);
+    this.usableGpus = gpus.topology.gpus().stream().filter(Gpu::usable).map(Gpu::id).toList();
     this.cores = cores;
     this.nics = new NicAssignment(gpus);
-    this.memoryBytes = gpus.topology.memoryBytes().map(bytes -> bytes >> 30 << 30);
+    this.mostLinks =
+        gpus.topology.paths().stream()
+            .filter(path -> path.b() instanceof GpuId)
+            .map(DevicePath::links)
+            .max(Integer::compare)
+            .filter(links -> Connectivity.showsLinks(gpus.topology));
+    long withoutCpus =
+        gpus.topology.numaNodes().stream()
+            .filter(NumaNode::lacksCpus)
+            .mapToLong(node -> node.memoryBytes().orElse(0L))
+            .sum();
+    this.memoryBytes =
+        gpus.topology.memoryBytes().map(bytes -> Math.max(0, bytes - withoutCpus) >> 30 << 30);
     this.bandwidth = bandwidth;
     this.choosesByBandwidth = choosesByBandwidth;
     this.chooser = new GpuChooser(gpus, choosesByBandwidth ? bandwidth : null, steps);

@@ -49,9 +49,7 @@ public final class Supply {
     this.cpus = node.cores.free(job.request());
     BitSet free = vacancy == null ? named(request) : node.gpus.free(Optional.of(vacancy.gpus()));
     this.offeredGpus = (BitSet) free.clone();
-    if (request.freeGpus().isPresent()) {
-      offeredGpus.and(named(request));
-    }
+    offeredGpus.and(named(request));
     this.busyNics =
         vacancy != null && vacancy.busyNics().isPresent()
             ? vacancy.busyNics().get()

@@ -1,17 +1,23 @@
 package io.topoplan.plan.internal.state;
 
+import static com.google.common.base.Preconditions.checkState;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSortedSet;
+import com.google.common.collect.Iterables;
 import io.topoplan.input.UsageException;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.plan.MigId;
 import io.topoplan.plan.Outage;
 import io.topoplan.plan.Rank;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.PlanEngine;
 import io.topoplan.plan.internal.hosts.FreeHosts;
+import io.topoplan.plan.internal.node.GpuType;
 import io.topoplan.plan.internal.node.NodeModel;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -65,7 +71,11 @@ public final class Books {
   /** Returns these books for a changed cluster, which must still have all that the jobs hold. */
   public Books movedTo(PlanEngine changed) {
     Books moved = new Books(changed);
-    jobs.forEach((job, running) -> moved.put(job, running.ranks));
+    jobs.forEach(
+        (job, running) -> {
+          running.ranks.forEach(rank -> checkUnchanged(job, rank, moved));
+          moved.put(job, running.ranks);
+        });
     for (Outage outage : outages()) {
       Integer host = moved.positions.get(outage.host());
       if (host != null
@@ -74,6 +84,31 @@ public final class Books {
       }
     }
     return moved;
+  }
+
+  private void checkUnchanged(String job, Rank rank, Books moved) {
+    String host = rank.node().orElseThrow();
+    checkUsage(
+        moved.positions.containsKey(host), "%s cannot go while the job %s is on it", host, job);
+    for (GpuId id : rank.gpus()) {
+      Gpu before = engine.hosts.get(hostOf(rank)).gpu(id);
+      Gpu now =
+          Iterables.find(
+              moved.engine.hosts.get(moved.hostOf(rank)).gpus(), gpu -> gpu.id().equals(id), null);
+      boolean same =
+          now != null
+              && GpuType.of(moved.engine.models.get(moved.hostOf(rank)), now, false)
+                  .covers(GpuType.of(engine.models.get(hostOf(rank)), before, false))
+              && now.migEnabled().orElse(false).equals(before.migEnabled().orElse(false))
+              && rank.migInstance()
+                  .map(own -> instance(now, own).equals(instance(before, own)))
+                  .orElse(true);
+      checkState(same, "%s of %s cannot change while the job %s has it", id, host, job);
+    }
+  }
+
+  private static Optional<MigInstance> instance(Gpu gpu, MigId id) {
+    return gpu.migInstances().orElse(List.of()).stream().skip(id.index()).findFirst();
   }
 
   public int position(String host) {

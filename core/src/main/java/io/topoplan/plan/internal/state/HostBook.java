@@ -15,6 +15,7 @@ import io.topoplan.plan.MigId;
 import io.topoplan.plan.Outage;
 import io.topoplan.plan.Rank;
 import io.topoplan.plan.Vacancy;
+import io.topoplan.plan.internal.hosts.FreeHosts;
 import io.topoplan.plan.internal.node.NodeModel;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -54,7 +55,7 @@ record HostBook(List<Holding> holdings, List<Outage> outages) {
   }
 
   Vacancy vacancy(NodeModel node) {
-    List<GpuId> gpus = new ArrayList<>(node.vendorsGpus);
+    List<GpuId> gpus = new ArrayList<>(node.usableGpus);
     List<MigId> instances = new ArrayList<>();
     List<String> nics = new ArrayList<>();
     CpuSet taken = CpuSet.empty();
@@ -67,7 +68,10 @@ record HostBook(List<Holding> holdings, List<Outage> outages) {
         bytes += rank.memoryBytes().orElse(0L);
       }
     }
-    outages.forEach(outage -> outage.gpu().ifPresentOrElse(gpus::remove, gpus::clear));
+    if (Iterables.any(outages, outage -> outage.gpu().isEmpty())) {
+      return FreeHosts.NOTHING;
+    }
+    outages.forEach(outage -> outage.gpu().ifPresent(gpus::remove));
     Vacancy vacancy =
         taken.isEmpty()
             ? Vacancy.of(gpus)

@@ -8,10 +8,10 @@ import com.google.common.collect.Maps;
 import com.google.common.math.LongMath;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Preemption;
+import io.topoplan.plan.Rank;
 import io.topoplan.plan.internal.JobPlanner;
 import io.topoplan.plan.internal.node.Job;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -55,6 +55,9 @@ public final class PreemptionSearch {
   private List<Victim> best = List.of();
   private long stepsLeft;
 
+  /** 1 if the search is small enough to try the sets that cost as much as the best, and else 0. */
+  private final int tie;
+
   public PreemptionSearch(Books books, Job job, Map<String, Long> costs) {
     checkUsage(
         job.request().ranks().isPresent(),
@@ -72,6 +75,7 @@ public final class PreemptionSearch {
         "the costs are too large to add up");
     this.missingGpus =
         job.wantsMig() ? 0 : job.gpusFor(job.request().ranks().get()) - books.free.freeGpus();
+    this.tie = costs.size() <= MAX_JOBS_ALWAYS_EXACT ? 1 : 0;
     this.stepsLeft = costs.size() <= MAX_JOBS_ALWAYS_EXACT ? Long.MAX_VALUE : MAX_STEPS;
   }
 
@@ -88,10 +92,8 @@ public final class PreemptionSearch {
         if (!fits(cheapestFirst)) {
           return Optional.empty();
         }
-        best =
-            Collections.min(
-                List.of(shortestPart(cheapestFirst), shortestPart(byHost())),
-                Comparator.comparingLong(PreemptionSearch::cost));
+        best = shortestPart(cheapestFirst);
+        offer(shortestPart(byHost()));
         extend(new ArrayList<>(), 0, 0, missingGpus);
         best = withoutNeedless(best);
       }
@@ -171,20 +173,38 @@ public final class PreemptionSearch {
       Victim victim = cheapestFirst.get(next);
       // No later job gives the missing GPUs for less. The factor allows for rounding.
       if (cost + (long) Math.ceil(Math.max(0, missing) * victim.costPerGpu() * (1 - 1e-12))
-          >= cost(best)) {
+          >= cost(best) + tie) {
         return;
       }
-      if (cost + victim.cost < cost(best)) {
+      if (cost + victim.cost < cost(best) + tie) {
         chosen.add(victim);
         stepsLeft -= missing > victim.gpus ? 0 : STEPS_OF_A_TRIAL + books.engine.names.size();
         if (fits(chosen)) {
-          best = List.copyOf(chosen);
+          offer(List.copyOf(chosen));
         } else {
           extend(chosen, next + 1, cost + victim.cost, missing - victim.gpus);
         }
         chosen.remove(chosen.size() - 1);
       }
     }
+  }
+
+  /**
+   * Takes a set that suffices if it is cheaper or, at the same cost, puts the job on fewer hosts.
+   */
+  private void offer(List<Victim> victims) {
+    if (cost(victims) < cost(best)
+        || (cost(victims) == cost(best) && hostsAfter(victims) < hostsAfter(best))) {
+      best = victims;
+    }
+  }
+
+  private long hostsAfter(List<Victim> victims) {
+    suppose(victims);
+    return planner.place(books.free).planOrThrow().ranks().stream()
+        .map(Rank::node)
+        .distinct()
+        .count();
   }
 
   private boolean fits(List<Victim> victims) {

@@ -17,6 +17,7 @@ import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.model.internal.RangeList;
+import io.topoplan.plan.Compromise;
 import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.Placement;
@@ -29,6 +30,7 @@ import io.topoplan.plan.Selection;
 import io.topoplan.plan.internal.JobPlanner;
 import io.topoplan.plan.internal.JobPrediction;
 import io.topoplan.plan.internal.bandwidth.JobExtent;
+import io.topoplan.plan.internal.explain.Compromises;
 import io.topoplan.plan.internal.node.GpuType;
 import io.topoplan.plan.internal.node.Job;
 import java.util.ArrayList;
@@ -80,6 +82,7 @@ public final class Repair {
             .filter(books::isLost)
             .collect(groupingBy(books::hostOf, TreeMap::new, Collectors.toList()));
     List<String> reasons = new ArrayList<>();
+    List<Compromise> compromises = new ArrayList<>();
     for (Map.Entry<Integer, List<Rank>> host : lost.entrySet()) {
       List<Rank> own = host.getValue();
       // What they held is free again, but for what is lost.
@@ -91,15 +94,15 @@ public final class Repair {
               + " of "
               + books.engine.names.get(host.getKey());
       if (placement instanceof Refusal refusal) {
-        return Refusal.of(
-                refusal.cause(),
-                refusal.requested(),
-                refusal.available(),
-                "there is no room for " + which + ": " + refusal.message())
-            .on(refusal.hosts());
+        return explain(refusal, which, host.getKey());
       }
       List<Rank> placed = placement.planOrThrow().ranks();
-      renumber(own, placed);
+      int[] numbers = renumber(own, placed);
+      for (Compromise loss : placement.planOrThrow().compromises()) {
+        List<Integer> concerned =
+            loss.ranks().stream().map(rank -> numbers[rank]).sorted().toList();
+        compromises.add(Compromises.renumbered(loss, concerned));
+      }
       books.put(name, List.copyOf(ranks));
       reasons.add(
           "The new place of "
@@ -112,9 +115,11 @@ public final class Repair {
               + ".");
     }
     reasons.add(lost.isEmpty() ? "No rank is lost." : "All other ranks stay where they are.");
+    splitGroups().ifPresent(compromises::add);
     return Plan.builder(withLocalRanks())
         .goal(job.request().goal())
         .prediction(prediction().orElse(null))
+        .compromises(compromises)
         .reasons(reasons)
         .build();
   }
@@ -236,19 +241,79 @@ public final class Repair {
         new Job(
             request,
             Optional.empty(),
-            Optional.of(GpuType.of(gpu, request.mixesModels())),
+            Optional.of(
+                GpuType.of(
+                    books.engine.models.get(books.hostOf(lost.get(0))),
+                    gpu,
+                    request.mixesModels())),
             !books.ranks(name).isEmpty());
     return new JobPlanner(books.engine, part).place(books.free.only(hosts));
   }
 
-  /** Gives each lost rank a new place: one with the GPUs that it had, if there is one. */
-  private void renumber(List<Rank> lost, List<Rank> placed) {
+  /**
+   * Gives each lost rank a new place, with the GPUs that it had if there is one. Returns the rank
+   * in each place.
+   */
+  private int[] renumber(List<Rank> lost, List<Rank> placed) {
+    int[] numbers = new int[placed.size()];
     List<Rank> open = new ArrayList<>(placed);
     for (Rank old : lost) {
       Rank next =
           open.remove(Math.max(0, Iterables.indexOf(open, each -> each.gpus().equals(old.gpus()))));
       ranks.set(old.rank(), next.toBuilder().rank(old.rank()).build());
+      numbers[next.rank()] = old.rank();
     }
+    return numbers;
+  }
+
+  /** Says where the ranks had to go, since the refusal's counts are only of the hosts there. */
+  private Refusal explain(Refusal refusal, String which, int failed) {
+    boolean staysOnHost =
+        books.hostsOf(name).contains(failed)
+            && (job.request().ranksPerNode().isPresent() || job.request().floor().isPresent());
+    boolean staysInBlock = job.needsFabric() && tree.parentOf(failed).device().block();
+    String where =
+        staysOnHost
+            ? "on that host, where the job's floor or ranks per node keep them unless the whole"
+                + " host is lost"
+            : staysInBlock
+                ? "in the job's block, where its floor keeps them"
+                : "on the hosts of its model that a switch joins to the job"
+                    + (job.request().ranksPerNode().isPresent() ? " and that it is not on" : "");
+    Refusal.Cause cause =
+        refusal.cause() == Refusal.Cause.TOO_FEW_GPUS && staysInBlock
+            ? Refusal.Cause.BELOW_FLOOR
+            : refusal.cause();
+    boolean countsGpus =
+        refusal.cause() == Refusal.Cause.TOO_FEW_GPUS
+            || refusal.cause() == Refusal.Cause.MIXED_MODELS;
+    return Refusal.of(
+            cause,
+            refusal.requested(),
+            refusal.available(),
+            "there is no room for "
+                + which
+                + " "
+                + where
+                + (countsGpus ? "" : ": " + refusal.message()))
+        .on(refusal.hosts());
+  }
+
+  private Optional<Compromise> splitGroups() {
+    List<Integer> split =
+        job.traffic()
+            .map(
+                traffic ->
+                    traffic.inSplitGroups(
+                        ranks.size(), rank -> domainOf(books.hostOf(ranks.get(rank)))))
+            .orElse(List.of());
+    return split.isEmpty() ? Optional.empty() : Optional.of(Compromises.ofSplitGroups(split));
+  }
+
+  /** Returns the first host of a host's block, or the host itself. */
+  private int domainOf(int host) {
+    NetworkTree.Branch parent = tree.parentOf(host);
+    return parent.device().block() ? parent.hosts().get(0) : host;
   }
 
   private List<Rank> withLocalRanks() {
