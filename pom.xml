@@ -29,9 +29,10 @@
     <without.browser>browser</without.browser>
     <without.vm>vm</without.vm>
     <without.slurm>slurm</without.slurm>
+    <without.launchers>launchers</without.launchers>
     <without.root>root</without.root>
     <without.shellcheck>shellcheck</without.shellcheck>
-    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.root},${without.shellcheck}</excludedGroups>
+    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.root},${without.shellcheck},${without.launchers}</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -187,6 +188,12 @@
       <id>vm</id>
       <properties>
         <without.vm>nothing</without.vm>
+      </properties>
+    </profile>
+    <profile>
+      <id>launchers</id>
+      <properties>
+        <without.launchers>nothing</without.launchers>
       </properties>
     </profile>
     <profile>

@@ -73,7 +73,7 @@ class ClusterCommandTest {
   void eachKindOfHostGetsItsOwnBinding() throws IOException {
     String fleet = fleet();
     assertThat(Run.of("plan", "--fleet", fleet, "--mix-models", "--format", "wrapper").out())
-        .contains("a1 | a1.* | a2 | a2.*)", "v1 | v1.*)", "topoplan_cpus=0-4,40-44");
+        .contains("  a1|a2) ", "  v1) ", "topoplan_cpus=0-4,40-44");
     assertThat(Run.of("plan", "--fleet", fleet, "--mix-models", "--format", "openmpi").out())
         .contains("rank 0=a1 slot=48,", "rank 16=v1 slot=0,1,2,3,4\n");
     assertThat(Run.of("plan", "--fleet", fleet, "--mix-models", "--format", "srun").out())

@@ -109,6 +109,66 @@ class ClusterIT {
         .isEqualTo(expected);
   }
 
+  @ParameterizedTest
+  @MethodSource("io.topoplan.cli.SlurmRig#releases")
+  void neitherTheHostsNamesNorTheOrderOfLeavesMovesARank(String release) throws Exception {
+    String hosts = "r10n1,r2n1,a.cluster.example,r2n10";
+    SlurmRig rig = rig(release).generateFor(hosts);
+    Files.writeString(
+        rig.file("topology.conf"),
+        "SwitchName=s0 Nodes=r2n10,r2n1\n"
+            + "SwitchName=s1 Nodes=a.cluster.example,r10n1\n"
+            + "SwitchName=top Switches=s[0-1]\n");
+    String[] job = {"--nodes", hosts, "--ranks", "32"};
+    writeScript("job.sh", plan(rig, "sbatch", job));
+
+    String output =
+        rig.inSlurm(
+            "sbatch --wait -o ranks job.sh sh report.sh; cat ranks",
+            "TopologyPlugin=topology/tree");
+
+    assertThat(output.lines().filter(line -> line.startsWith("at ")))
+        .as(output)
+        .containsExactlyInAnyOrderElementsOf(expected(plan(rig, "json", job)));
+  }
+
+  /** Open MPI binds to the pretended cores only in name, and tells each rank to which. */
+  @Test
+  void openMpiDoesTheSame() throws Exception {
+    SlurmRig rig = rig("22.05").generateFor("gpu[1-4]");
+    String[] job = {"--nodes", "gpu[1-4]", "--pattern", "tp=8,dp=4,order=dp-tp"};
+    writeScript("job.sh", plan(rig, "mpirun", job));
+    Files.writeString(
+        folder.resolve("job.sh"),
+        Files.readString(folder.resolve("job.sh"))
+            .replace(
+                "topoplan_rank=$OMPI",
+                "export CPUS=$(hwloc-calc -i machine.xml --po -I pu \"core:$(grep -oP \"^rank"
+                    + " $OMPI_COMM_WORLD_RANK=.*slot=\\K.*\" ranks | tr , -)\" | tr , -)\n"
+                    + "topoplan_rank=$OMPI")
+            .replace(
+                "case $(\"$topoplan_mpirun\"",
+                "cp \"$topoplan_files/rankfile\" ranks\ncase $(\"$topoplan_mpirun\"")
+            .replace("\"$topoplan_cpus\" \"$topoplan_allowed\"", "0 0"));
+    Files.writeString(
+            folder.resolve("agent"),
+            "#!/bin/sh\nhost=$1; shift\nexec unshare --uts sh -c \"hostname $host; $*\"\n")
+        .toFile()
+        .setExecutable(true);
+
+    String output =
+        rig.inSlurm(
+            "export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 MPIRUN=mpirun.openmpi"
+                + " OMPI_MCA_plm_rsh_agent=$PWD/agent HWLOC_XMLFILE=$PWD/machine.xml\n"
+                + "export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_if_base_retain_aliases=0\n"
+                + "sh job.sh sh -c 'PMI_RANK=$OMPI_COMM_WORLD_RANK SLURMD_NODENAME=$(hostname) sh"
+                + " report.sh'");
+
+    assertThat(output.lines().filter(line -> line.startsWith("at ")))
+        .as(output)
+        .containsExactlyInAnyOrderElementsOf(expected(plan(rig, "json", job)));
+  }
+
   @Test
   void mpichDoesTheSame() throws Exception {
     SlurmRig rig = rig("22.05");

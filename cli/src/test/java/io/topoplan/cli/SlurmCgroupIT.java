@@ -67,7 +67,7 @@ class SlurmCgroupIT {
         bash slurm-in-vm.sh bash -c '
           for i in 1 2 3; do timeout 300 srun --gres=gpu:1 bash job.sh & done; wait
           timeout 300 srun --gres=gpu:1 -c4 bash audited.sh
-          timeout 300 srun --gres=gpu:1 sh -s 1 numa <conf/check_job.sh >checked'
+          timeout 300 srun --gres=gpu:1 sh -s 1 numa <conf/check_job.sh | tee checked'
         taskset -c 0 sh -s 1 numa <conf/check_job.sh >unconfined || echo "status $?" >>unconfined
         sort /tmp/job.* >jobs
         """);

@@ -276,6 +276,7 @@ class SlurmUpkeepTest {
 
     assertThat(unsure.out()).doesNotContain("\nNodeName=");
     assertThat(unsure.err()).contains("`nvidia-smi -q -x`", "--leave-out");
-    assertThat(sure.out()).contains("Gres=gpu:a6000:2,display:1", "Name=display File=/dev/nvidia0");
+    assertThat(sure.out())
+        .contains("Gres=gpu:a6000:2,nic:display:1", "Name=nic Type=display File=/dev/nvidia0");
   }
 }

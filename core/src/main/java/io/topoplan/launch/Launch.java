@@ -8,6 +8,7 @@ import io.topoplan.launch.internal.binding.RankBinding;
 import io.topoplan.launch.internal.launchers.GromacsLines;
 import io.topoplan.launch.internal.launchers.MpichScript;
 import io.topoplan.launch.internal.launchers.OpenMpiFiles;
+import io.topoplan.launch.internal.launchers.PyTorchScripts;
 import io.topoplan.launch.internal.launchers.SlurmScripts;
 import io.topoplan.launch.internal.launchers.StandaloneScripts;
 import io.topoplan.launch.internal.shell.RankScript;
@@ -52,7 +53,7 @@ public final class Launch {
    */
   public static Launch of(Cluster cluster, Plan plan, LaunchOptions options) {
     plan.ranks().forEach(rank -> checkUnchanged(rank, cluster.topology(JobBinding.host(rank))));
-    return new Launch(new JobBinding(cluster::topology, plan, options));
+    return new Launch(new JobBinding(cluster::topology, plan, options, host -> host));
   }
 
   private static void checkUnchanged(Rank rank, Topology node) {
@@ -80,8 +81,9 @@ public final class Launch {
       case CGROUP -> new StandaloneScripts(job).cgroup();
       case SYSTEMD -> new StandaloneScripts(job).systemd();
       case DOCKER -> new StandaloneScripts(job).docker();
+      case TORCHRUN, DEEPSPEED -> new PyTorchScripts(job, launcher == Launcher.DEEPSPEED).write();
       case ENV -> new StandaloneScripts(job).environment();
-      case GROMACS -> new GromacsLines(job).write();
+      case GROMACS -> GromacsLines.write(job);
     };
   }
 

@@ -37,5 +37,14 @@ public enum Launcher {
   /**
    * A file for {@code SLURM_HOSTFILE} and {@code srun -m arbitrary}: line i is the host of rank i.
    */
-  SLURM_HOSTFILE
+  SLURM_HOSTFILE,
+
+  /**
+   * A script that starts torchrun on each host: by itself inside a Slurm job, and else when it is
+   * run there.
+   */
+  TORCHRUN,
+
+  /** The same with DeepSpeed's launcher. */
+  DEEPSPEED
 }

@@ -22,6 +22,7 @@ public abstract class CpuLayout {
         .online(CpuSet.empty())
         .offline(CpuSet.empty())
         .efficiency(CpuSet.empty())
+        .isolated(CpuSet.empty())
         .complete(false)
         .packages(List.of())
         .cores(List.of())
@@ -39,6 +40,17 @@ public abstract class CpuLayout {
 
   /** Returns the CPUs known to be efficiency cores of a hybrid Intel processor. */
   public abstract CpuSet efficiency();
+
+  /**
+   * Returns the CPUs known to be in {@code isolcpus}, over which the kernel balances no threads.
+   */
+  public abstract CpuSet isolated();
+
+  /**
+   * Returns the NUMA nodes whose memory the cgroup of the reading process allowed, if that was not
+   * all.
+   */
+  public abstract Optional<List<NumaId>> allowedMemoryNodes();
 
   /** Returns the CPUs that the reader's cgroup allowed, where that was fewer than all. */
   public abstract Optional<CpuSet> allowed();
@@ -87,6 +99,12 @@ public abstract class CpuLayout {
 
     /** Sets {@link CpuLayout#efficiency}. */
     public abstract Builder efficiency(CpuSet cpus);
+
+    /** Sets {@link CpuLayout#isolated}. */
+    public abstract Builder isolated(CpuSet cpus);
+
+    /** Sets {@link CpuLayout#allowedMemoryNodes}; null for all. */
+    public abstract Builder allowedMemoryNodes(@Nullable List<NumaId> nodes);
 
     /** Sets {@link CpuLayout#allowed}; null for no known limit. */
     public abstract Builder allowed(@Nullable CpuSet cpus);

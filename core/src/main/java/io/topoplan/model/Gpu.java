@@ -44,6 +44,12 @@ public abstract class Gpu implements Device {
   @Override
   public abstract Optional<PcieLink> pcieLink();
 
+  /**
+   * Returns the numbers that ROCm gives it, or each of its partitions. ROCm counts in the order of
+   * its kernel driver, and only what the reading process could open.
+   */
+  public abstract Optional<List<Integer>> rocmNumbers();
+
   /** Returns the number of the device file. */
   public abstract Optional<DeviceMinor> minor();
 
@@ -117,6 +123,9 @@ public abstract class Gpu implements Device {
     /** Sets {@link Gpu#pcieLink}. */
     public abstract Builder pcieLink(@Nullable PcieLink link);
 
+    /** Sets {@link Gpu#rocmNumbers}. */
+    public abstract Builder rocmNumbers(@Nullable List<Integer> numbers);
+
     /** Sets {@link Gpu#minor}. */
     public abstract Builder minor(@Nullable DeviceMinor minor);
 
@@ -159,6 +168,7 @@ public abstract class Gpu implements Device {
       if (gpu.generation().isEmpty()) {
         complete.generation(gpu.model().map(Generations::ofName).orElse(null));
       }
+      gpu.rocmNumbers().ifPresent(numbers -> complete.rocmNumbers(List.copyOf(numbers)));
       gpu.migInstances().ifPresent(instances -> complete.migInstances(List.copyOf(instances)));
       if (!gpu.migInstances().orElse(List.of()).isEmpty()) {
         complete.migEnabled(true);

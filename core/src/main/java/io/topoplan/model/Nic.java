@@ -12,7 +12,12 @@ public abstract class Nic implements Device {
 
   /** Starts a NIC of which nothing is known. */
   public static Builder builder(NicId id) {
-    return new AutoValue_Nic.Builder().id(id).rdma(false).virtualFunction(false).ports(List.of());
+    return new AutoValue_Nic.Builder()
+        .id(id)
+        .rdma(false)
+        .virtualFunction(false)
+        .managesSwitches(false)
+        .ports(List.of());
   }
 
   @Override
@@ -31,6 +36,11 @@ public abstract class Nic implements Device {
 
   /** Returns whether the NIC is known to be an SR-IOV virtual function. */
   public abstract boolean virtualFunction();
+
+  /**
+   * Returns whether it is known to lead only to the node's own NVSwitches. Only root can read that.
+   */
+  public abstract boolean managesSwitches();
 
   /** Returns the bonded interface that this NIC is part of. */
   public abstract Optional<String> bond();
@@ -70,6 +80,9 @@ public abstract class Nic implements Device {
 
     /** Sets {@link Nic#rdma}. */
     public abstract Builder rdma(boolean rdma);
+
+    /** Sets {@link Nic#managesSwitches}. */
+    public abstract Builder managesSwitches(boolean manages);
 
     /** Sets {@link Nic#virtualFunction}. */
     public abstract Builder virtualFunction(boolean virtual);

@@ -112,11 +112,11 @@ public abstract class Topology {
   }
 
   /**
-   * Returns the NICs that a job should use: none that is known to be down, RDMA devices rather than
-   * plain Ethernet, and physical functions rather than virtual ones.
+   * Returns the NICs that a job should use: none that is known to be down or to manage NVSwitches,
+   * RDMA devices rather than plain Ethernet, and physical functions rather than virtual ones.
    */
   public final List<Nic> jobNics() {
-    List<Nic> up = nics().stream().filter(nic -> !nic.down()).toList();
+    List<Nic> up = nics().stream().filter(nic -> !nic.down() && !nic.managesSwitches()).toList();
     return preferring(preferring(up, Nic::rdma), nic -> !nic.virtualFunction());
   }
 

@@ -52,7 +52,10 @@ public abstract class PlanRequest {
   /** Returns who talks to whom, if ranks are to be mapped by that. */
   public abstract Optional<Traffic> traffic();
 
-  /** Returns how many GPUs each rank drives. */
+  /**
+   * Returns how many GPUs each rank drives. With 0, ranks are spread over the cores, by default one
+   * on each.
+   */
   public abstract int gpusPerRank();
 
   /** Returns how many ranks may share one GPU, at most 64. */
@@ -225,7 +228,10 @@ public abstract class PlanRequest {
           "%s ranks cannot be divided at %s per node",
           request.ranks().orElse(0),
           request.ranksPerNode().orElse(1));
-      checkPositive("GPUs per rank", request.gpusPerRank());
+      checkUsage(
+          request.gpusPerRank() >= 0,
+          "the number of GPUs per rank must not be negative: %s",
+          request.gpusPerRank());
       checkPositive("ranks per GPU", request.ranksPerGpu());
       checkPositive("cores per rank", request.coresPerRank().orElse(1));
       checkUsage(
@@ -245,6 +251,13 @@ public abstract class PlanRequest {
     }
 
     private static void checkDevices(PlanRequest request) {
+      checkUsage(
+          request.gpusPerRank() > 0
+              || (request.floor().isEmpty()
+                  && request.requiredGpus().isEmpty()
+                  && request.gpuModel().isEmpty()
+                  && request.gpuMemoryBytes().isEmpty()),
+          "a job without GPUs can ask nothing of them");
       checkUsage(
           request.gpuMemoryBytes().orElse(1L) > 0 && request.memoryBytesPerRank().orElse(1L) > 0,
           "an amount of memory must be positive");

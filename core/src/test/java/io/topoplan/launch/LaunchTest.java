@@ -16,19 +16,20 @@ import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
 import io.topoplan.plan.ClusterPlanner;
 import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Refusal;
+import io.topoplan.slurm.HostList;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Tag;
@@ -36,6 +37,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class LaunchTest {
   private static final Topology DGX1 = Fixtures.machine("dgx1-v100");
@@ -101,7 +103,8 @@ class LaunchTest {
         "HOSTFILE|localhost slots=4",
         "MPICH|-bind-to user:0-1+40-41,2-3+42-43,20-21+60-61,22-23+62-63",
         "NUMACTL|topoplan_cpus=20-21,60-61 topoplan_memory='--preferred=1'",
-        "GROMACS|-ntomp 2 -pin on -pinoffset 40 -pinstride 2 -nb gpu -pme gpu -gputasks 22",
+        "GROMACS|-pinoffset \"$(topoplan_count 0-19,40-59)\" -pinstride \"$(topoplan_count 20,60)\""
+            + " -nb gpu -pme gpu -gputasks 22",
         "DOCKER|--gpus '\"device=0,1,4,5\"'",
         "DOCKER|CUDA_VISIBLE_DEVICES=0,1,3,2",
         "DONAU|--mca plm_rsh_agent /opt/batch/agent/tools/dstart"
@@ -226,9 +229,9 @@ class LaunchTest {
             DEFAULTS);
 
     assertThat(launch.write(Launcher.DONAU))
-        .contains("n2 slots=2\nn1 slots=1\n", "rank 2=n1 slot=0,", "-np 3")
+        .contains("\nn2 2\nn1\n", "rank 2=n1 slot=0,", "-np 3")
         .doesNotContain("GPU-0");
-    assertThat(launch.write(Launcher.SRUN)).contains("\nn2\nn2\nn1\n", "--distribution=arbitrary");
+    assertThat(launch.write(Launcher.SRUN)).contains("\nn2 2\nn1\n", "--distribution=arbitrary");
     assertThatThrownBy(() -> launch.write(Launcher.NUMACTL))
         .hasMessageContaining("use the wrapper");
   }
@@ -272,7 +275,15 @@ class LaunchTest {
               .toString());
     }
     Plan uneven = Workloads.planEvenly(node, PlanRequest.of(9), List.of("a", "b")).planOrThrow();
-    for (Launcher launcher : List.of(Launcher.WRAPPER, Launcher.SBATCH, Launcher.MPICH)) {
+    for (Launcher launcher :
+        List.of(
+            Launcher.WRAPPER,
+            Launcher.SBATCH,
+            Launcher.MPICH,
+            Launcher.MPIRUN,
+            Launcher.TORCHRUN,
+            Launcher.DEEPSPEED,
+            Launcher.GROMACS)) {
       command.add(
           Files.writeString(
                   folder.resolve(launcher + "-uneven.sh"),
@@ -280,24 +291,54 @@ class LaunchTest {
               .toString());
     }
 
+    for (Vendor vendor : Vendor.values()) {
+      Topology other =
+          node.toBuilder()
+              .gpus(
+                  node.gpus().stream().map(gpu -> gpu.toBuilder().vendor(vendor).build()).toList())
+              .build();
+      command.add(
+          Files.writeString(
+                  folder.resolve(vendor + ".sh"), launch(other, DEFAULTS).write(Launcher.WRAPPER))
+              .toString());
+    }
     Process shellcheck = new ProcessBuilder(command).redirectErrorStream(true).start();
 
     assertThat(new String(shellcheck.getInputStream().readAllBytes(), UTF_8)).isEmpty();
     assertThat(shellcheck.waitFor()).isZero();
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"WRAPPER", "SRUN", "SBATCH", "MPIRUN", "MPICH", "TORCHRUN", "DEEPSPEED"})
+  void aScriptForAHundredThousandRanksIsSmall(Launcher launcher) {
+    assertThat(LargeJob.LAUNCH.write(launcher).length()).isLessThan(20_000);
+  }
+
+  private static final class LargeJob {
+    static final Launch LAUNCH =
+        Launch.of(
+            DGX1,
+            Workloads.planEvenly(DGX1, PlanRequest.of(102_400), HostList.expand("gpu[00001-12800]"))
+                .planOrThrow(),
+            DEFAULTS);
+  }
+
   @Test
-  void slurmSortsANodeListSoAnotherOrderNeedsTheHostFile() {
-    Topology node = Fixtures.machine("dgx1-v100");
-    Function<List<String>, String> script =
-        hosts ->
-            Launch.of(
-                    node,
-                    Workloads.planEvenly(node, PlanRequest.of(16), hosts).planOrThrow(),
-                    LaunchOptions.builder().build())
-                .write(Launcher.SRUN);
-    assertThat(script.apply(List.of("n9", "n10"))).contains("--distribution=block");
-    assertThat(script.apply(List.of("n10", "n9")))
-        .contains("--distribution=arbitrary", "\nn10\nn9\n");
+  void mpiexecIsStartedForAHundredThousandRanksWithEveryHost(@TempDir Path folder)
+      throws Exception {
+    Path mpiexec =
+        Files.writeString(folder.resolve("mpiexec"), "#!/bin/sh\necho $2; sed -n '1p;$p;$=' $4\n");
+    assertThat(mpiexec.toFile().setExecutable(true)).isTrue();
+    Path script =
+        Files.writeString(folder.resolve("job.sh"), LargeJob.LAUNCH.write(Launcher.MPICH));
+
+    Process job =
+        new ProcessBuilder("env", "MPIEXEC=" + mpiexec, "sh", script.toString(), "true")
+            .redirectErrorStream(true)
+            .start();
+
+    assertThat(job.getInputStream())
+        .asString(UTF_8)
+        .isEqualTo("102400\ngpu00001:8\ngpu12800:8\n12800\n");
   }
 }

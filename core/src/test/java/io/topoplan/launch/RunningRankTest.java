@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.base.Splitter;
 import io.topoplan.Fixtures;
 import io.topoplan.launch.internal.RunningRank;
+import io.topoplan.launch.internal.shell.Surroundings;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
@@ -24,7 +25,8 @@ class RunningRankTest {
   private static RunningRank rank(Topology node, String environment, String cpus) {
     return RunningRank.of(
         node,
-        Splitter.on(' ').omitEmptyStrings().withKeyValueSeparator('=').split(environment),
+        Surroundings.of(
+            Splitter.on(' ').omitEmptyStrings().withKeyValueSeparator('=').split(environment)),
         CpuSet.parse(cpus),
         Optional.empty());
   }
@@ -85,18 +87,6 @@ class RunningRankTest {
         .singleElement()
         .asString()
         .contains("already pinned", "far from its GPU", "--bind-to none");
-  }
-
-  @Test
-  void aTaskThatSlurmGaveItsOwnGpuIsLeftAlone() {
-    RunningRank rank =
-        rank(
-            DGX1,
-            "SLURM_LOCALID=1 SLURM_STEP_TASKS_PER_NODE=2 SLURM_GPUS_PER_TASK=1"
-                + " CUDA_VISIBLE_DEVICES=3",
-            "0-79");
-
-    assertThat(describe(rank)).endsWith("GPU 3, CPUs 0-79; TOPOPLAN_DEVICE=0");
   }
 
   @Test

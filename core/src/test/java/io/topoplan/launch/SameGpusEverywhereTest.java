@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.topoplan.Fixtures;
 import io.topoplan.launch.internal.RunningRank;
+import io.topoplan.launch.internal.shell.Surroundings;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
@@ -52,7 +53,7 @@ class SameGpusEverywhereTest {
     RunningRank running =
         RunningRank.of(
             node,
-            Map.of("LOCAL_RANK", "0", "LOCAL_WORLD_SIZE", "2"),
+            Surroundings.of(Map.of("LOCAL_RANK", "0", "LOCAL_WORLD_SIZE", "2")),
             node.cpus().online(),
             Optional.empty());
 

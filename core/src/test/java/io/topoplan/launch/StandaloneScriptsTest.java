@@ -2,18 +2,15 @@ package io.topoplan.launch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assumptions.assumeThat;
 
 import io.topoplan.Fixtures;
-import io.topoplan.Workloads;
 import io.topoplan.host.Affinity;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
-import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Rank;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -122,19 +119,14 @@ class StandaloneScriptsTest {
   }
 
   @Test
-  void gromacsStartsOnlyInsideTheGrantAndOnOneHost() throws Exception {
+  void gromacsStartsOnlyInsideTheGrant() throws Exception {
     node = DGX1;
     cpus = CpuSet.of(0, 40);
     standIn("gmx", "echo ran");
-    Plan twoHosts = Workloads.planEvenly(DGX1, PlanRequest.of(16), List.of("a", "b")).planOrThrow();
 
     assertThat(run(Launcher.GROMACS, "CUDA_VISIBLE_DEVICES=2,3 sh script"))
         .startsWith("2 topoplan: the plan has GPU 0")
         .doesNotContain("ran");
-    assertThatThrownBy(
-            () ->
-                Launch.of(DGX1, twoHosts, LaunchOptions.builder().build()).write(Launcher.GROMACS))
-        .hasMessageContainingAll("2 hosts", "gmx_mpi");
   }
 
   @ParameterizedTest

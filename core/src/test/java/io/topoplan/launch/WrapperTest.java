@@ -7,6 +7,7 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import io.topoplan.Fixtures;
 import io.topoplan.host.Affinity;
+import io.topoplan.launch.internal.env.GrantedGpus;
 import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -117,8 +118,20 @@ class WrapperTest {
     assertThat(run("LOCAL_RANK=0 HIP_VISIBLE_DEVICES=0,1", "true"))
         .startsWith("2 topoplan: the plan has GPU 5");
     assertThat(run("LOCAL_RANK=0 ROCR_VISIBLE_DEVICES=2,5 HIP_VISIBLE_DEVICES=0", "true"))
-        .contains("differs");
-    assertThat(new JobEnvironment(Map.of("HIP_VISIBLE_DEVICES", "2,3")).gpus(node).visible())
+        .startsWith("2 topoplan: the plan has GPU 5");
+    assertThat(
+            run(
+                "LOCAL_RANK=0 ROCR_VISIBLE_DEVICES=7,2,5 CUDA_VISIBLE_DEVICES=1,2",
+                "sh",
+                "-c",
+                show))
+        .isEqualTo("0 5,2 unset");
+    assertThat(
+            GrantedGpus.of(
+                    new JobEnvironment(
+                        Map.of("ROCR_VISIBLE_DEVICES", "7,2,3", "HIP_VISIBLE_DEVICES", "1,2")),
+                    node)
+                .gpus())
         .isEqualTo(GpuId.listOf(2, 3));
   }
 

@@ -17,6 +17,7 @@ import io.topoplan.plan.GpuRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.read.internal.sysfs.SysfsReader;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -124,9 +125,12 @@ class XgmiTest {
         .allMatch(gpu -> gpu.generation().equals(Optional.of(GpuGeneration.CDNA2)));
     assertThat(node.assumptionsAbout(Assumption.Fact.FABRIC, Assumption.Fact.FABRIC_WIDTH))
         .isEmpty();
-    assertThat(SysfsReader.linesRead(nodes + "1/properties").orElseThrow())
-        .accepts("location_id 49408")
-        .rejects("unique_id 77", "hive_id 5");
+    assertThat(
+            SysfsReader.partsRead(
+                nodes + "1/properties",
+                "location_id 49408\nhive_id 5\n".getBytes(StandardCharsets.UTF_8)))
+        .asString()
+        .isEqualTo("location_id 49408\n");
   }
 
   @Test

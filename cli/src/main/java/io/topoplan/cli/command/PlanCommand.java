@@ -60,9 +60,9 @@ public final class PlanCommand implements Callable<Integer> {
       names = "--format",
       paramLabel = "FORMAT",
       description =
-          "text (default), json, svg or html. Or, to launch: wrapper, srun, sbatch, yhrun, yhbatch,"
-              + " slurm-hostfile, openmpi, hostfile, mpirun, mpich, donau, numactl, cgroup,"
-              + " systemd, docker, gromacs or env.")
+          "text (default), json, svg or html. Or, to launch: wrapper, torchrun, deepspeed, srun,"
+              + " sbatch, yhrun, yhbatch, slurm-hostfile, openmpi, hostfile, mpirun, mpich, donau,"
+              + " numactl, cgroup, systemd, docker, gromacs or env.")
   String format = "text";
 
   @Mixin LaunchChoices launch;

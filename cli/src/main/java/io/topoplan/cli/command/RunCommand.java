@@ -1,5 +1,7 @@
 package io.topoplan.cli.command;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.cli.option.JobOptions;
@@ -9,16 +11,22 @@ import io.topoplan.host.Affinity;
 import io.topoplan.input.InputException;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.internal.RunningRank;
+import io.topoplan.launch.internal.shell.Surroundings;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
+import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -76,8 +84,10 @@ public final class RunCommand implements Callable<Integer> {
     Topology node = launch.narrow(sources.read(terminal));
     terminal.warnOfSkipped(node);
     terminal.warnOf(node, Diagnostic.Kind::isFault);
-    CpuSet allowed = Affinity.ofProcess(ProcessHandle.current().pid());
-    RunningRank rank = RunningRank.of(node, terminal.environment(), allowed, Affinity.ofLauncher());
+    Surroundings surroundings = lookAround(Locality.jobVendor(node));
+    CpuSet allowed =
+        Affinity.ofProcess(surroundings.torchrun().orElse(ProcessHandle.current().pid()));
+    RunningRank rank = RunningRank.of(node, surroundings, allowed, Affinity.ofLauncher());
     Placement placement = rank.plan(request);
     if (placement instanceof Refusal refusal) {
       return terminal.refuse(refusal, request);
@@ -97,6 +107,21 @@ public final class RunCommand implements Callable<Integer> {
       return ExitStatus.SCRIPT_FOLLOWS;
     }
     return runAsChild(script, command);
+  }
+
+  private Surroundings lookAround(Vendor vendor) throws IOException, InterruptedException {
+    Map<String, String> variables = terminal.environment();
+    Optional<String> script = Surroundings.script(variables, vendor);
+    if (script.isEmpty()) {
+      return Surroundings.of(variables);
+    }
+    ProcessBuilder shell = new ProcessBuilder("sh", "-c", script.get());
+    shell.environment().putAll(variables);
+    Process process = shell.start();
+    String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    String complaint = new String(process.getErrorStream().readAllBytes(), StandardCharsets.UTF_8);
+    checkUsage(process.waitFor() == 0, "%s", complaint.strip().replaceFirst("^topoplan: ", ""));
+    return Surroundings.read(variables, vendor, output);
   }
 
   /**

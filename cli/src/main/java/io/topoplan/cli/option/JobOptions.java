@@ -24,7 +24,7 @@ public final class JobOptions {
   @Option(
       names = "--gpus-per-rank",
       paramLabel = "N",
-      description = "GPUs that each rank drives. Default: 1.")
+      description = "GPUs that each rank drives; 0 for an MPI or OpenMP job without. Default: 1.")
   int gpusPerRank = 1;
 
   @Option(

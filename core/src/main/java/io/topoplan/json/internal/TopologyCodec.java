@@ -51,6 +51,10 @@ public final class TopologyCodec {
         .put("cpuKind", cpus.kind())
         .put("offlineCpus", cpus.offline())
         .put("efficiencyCpus", cpus.efficiency())
+        .put("isolatedCpus", cpus.isolated())
+        .put(
+            "allowedMemoryNodes",
+            cpus.allowedMemoryNodes().map(nodes -> Lists.transform(nodes, NumaId::index)))
         .put("allowedCpus", cpus.allowed())
         .put("packageCount", cpus.packageCount())
         .put("threadsPerCore", cpus.threadsPerCore())
@@ -120,6 +124,9 @@ public final class TopologyCodec {
         .complete(json.get("cpusComplete").bool(!packages.isEmpty()))
         .offline(json.get("offlineCpus").optional(JsonValue::cpus).orElse(CpuSet.empty()))
         .efficiency(json.get("efficiencyCpus").optional(JsonValue::cpus).orElse(CpuSet.empty()))
+        .isolated(json.get("isolatedCpus").optional(JsonValue::cpus).orElse(CpuSet.empty()))
+        .allowedMemoryNodes(
+            json.get("allowedMemoryNodes").orNull(all -> all.list(CommonCodec::numaId)))
         .allowed(json.get("allowedCpus").orNull(JsonValue::cpus))
         .packageCount(json.get("packageCount").orNull(JsonValue::index))
         .threadsPerCore(json.get("threadsPerCore").orNull(JsonValue::index))
@@ -194,6 +201,7 @@ public final class TopologyCodec {
             "migInstances",
             gpu.migInstances().map(all -> Lists.transform(all, TopologyCodec::migInstance)))
         .put("memoryBytes", gpu.memoryBytes())
+        .put("rocmNumbers", gpu.rocmNumbers())
         .put("vbios", gpu.vbios())
         .put("persistenceMode", gpu.persistenceMode())
         .put("activeNvlinks", gpu.activeNvlinks())
@@ -217,6 +225,7 @@ public final class TopologyCodec {
         .migEnabled(json.get("migEnabled").orNull(JsonValue::bool))
         .migInstances(json.get("migInstances").orNull(all -> all.list(TopologyCodec::migInstance)))
         .memoryBytes(json.get("memoryBytes").orNull(JsonValue::wholeNumber))
+        .rocmNumbers(json.get("rocmNumbers").orNull(all -> all.list(JsonValue::index)))
         .vbios(json.get("vbios").orNull(JsonValue::string))
         .persistenceMode(json.get("persistenceMode").orNull(JsonValue::bool))
         .activeNvlinks(json.get("activeNvlinks").orNull(JsonValue::index))
@@ -245,6 +254,7 @@ public final class TopologyCodec {
     return device(nic)
         .put("name", nic.name())
         .put("rdma", nic.rdma())
+        .put("managesSwitches", nic.managesSwitches())
         .put("virtualFunction", nic.virtualFunction())
         .put("bond", nic.bond())
         .put("ports", nic.ports(), TopologyCodec::port)
@@ -255,6 +265,7 @@ public final class TopologyCodec {
     return Nic.builder(new NicId(json.get("index").index()))
         .name(json.get("name").orNull(JsonValue::string))
         .rdma(json.get("rdma").bool(false))
+        .managesSwitches(json.get("managesSwitches").bool(false))
         .virtualFunction(json.get("virtualFunction").bool(false))
         .bond(json.get("bond").orNull(JsonValue::string))
         .ports(json.get("ports").list(TopologyCodec::port))

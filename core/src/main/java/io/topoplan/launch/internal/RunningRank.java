@@ -4,16 +4,23 @@ import static com.google.common.base.Strings.lenientFormat;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Joiner;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.math.IntMath;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
+import io.topoplan.launch.internal.env.GrantedGpus;
 import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.launch.internal.shell.BindingScript;
 import io.topoplan.launch.internal.shell.GpuScript;
 import io.topoplan.launch.internal.shell.Sh;
+import io.topoplan.launch.internal.shell.Surroundings;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.MigInstance;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Cpus;
 import io.topoplan.model.internal.DeviceNumbers;
@@ -24,6 +31,8 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Rank;
 import io.topoplan.plan.Refusal;
+import java.math.RoundingMode;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,39 +48,71 @@ import java.util.stream.IntStream;
  * pinned keeps its CPUs and the GPU of its local rank, since it cannot know where its peers are.
  */
 public final class RunningRank {
+  private static final String ANY_PROFILE = "1g.1gb";
+
   private final Topology node;
   private final JobEnvironment environment;
-  private final JobEnvironment.Gpus gpus;
+  private final Surroundings surroundings;
+  private final GrantedGpus gpus;
   private final CpuSet ownCpus;
   private final boolean pinned;
 
   /**
    * Reads a process's place in its job.
    *
-   * @param variables the process's environment
-   * @param ownCpus the CPUs that it may run on now
+   * @param ownCpus the CPUs that it may run on now or, under torchrun, those of that
    * @param launcherCpus those of the launcher's daemon that started it, if one did
    * @throws IllegalArgumentException if a launcher's or a GPU runtime's variable makes no sense
    */
   public static RunningRank of(
-      Topology node, Map<String, String> variables, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
-    return new RunningRank(node, new JobEnvironment(Map.copyOf(variables)), ownCpus, launcherCpus);
+      Topology node, Surroundings surroundings, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
+    return new RunningRank(node, surroundings, ownCpus, launcherCpus);
   }
 
   private RunningRank(
-      Topology node, JobEnvironment environment, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
-    this.node = node;
-    this.environment = environment;
-    this.gpus = environment.gpus(node);
+      Topology whole, Surroundings surroundings, CpuSet ownCpus, Optional<CpuSet> launcherCpus) {
+    this.surroundings = surroundings;
+    this.environment = new JobEnvironment(surroundings.variables());
+    this.gpus = GrantedGpus.of(environment, whole);
+    this.node = withGrantedParts(whole, gpus);
     this.ownCpus = ownCpus;
     CpuSet ofJob = launcherCpus.orElse(node.cpus().online()).intersection(Cpus.usable(node.cpus()));
-    // torchrun pins nothing, so whatever is narrowed for its workers is narrowed for all alike.
     this.pinned =
         environment.launcher.filter(RankVariables::pins).isPresent()
             && environment.localRanks().orElse(2) > 1
             && !ownCpus.containsAll(ofJob)
             && !(environment.launcher.get() == RankVariables.SLURM
                 && environment.get("SLURM_CPU_BIND_TYPE").contains("none"));
+  }
+
+  /**
+   * Returns a node whose GPUs have only the partitions and MIG instances that are granted, the
+   * latter all alike.
+   */
+  private static Topology withGrantedParts(Topology node, GrantedGpus granted) {
+    List<Gpu> gpus = new ArrayList<>();
+    for (Gpu gpu : node.gpus()) {
+      Gpu.Builder part = gpu.toBuilder();
+      if (RuntimeGpu.partitionsOf(gpu) > 1 && granted.gpus().contains(gpu.id())) {
+        part.rocmNumbers(
+            granted.visible().stream()
+                .filter(device -> device.gpu().equals(gpu.id()))
+                .map(device -> gpu.rocmNumbers().orElseThrow().get(device.partition()))
+                .toList());
+      }
+      if (!granted.instances().isEmpty()) {
+        part.migInstances(
+            gpu.migInstances().orElse(List.of()).stream()
+                .filter(instance -> granted.instances().contains(instance.uuid().orElse("")))
+                .map(
+                    instance ->
+                        MigInstance.of(
+                            ANY_PROFILE, instance.uuid(), Optional.empty(), Optional.empty()))
+                .toList());
+      }
+      gpus.add(part.build());
+    }
+    return gpus.equals(node.gpus()) ? node : node.toBuilder().gpus(gpus).build();
   }
 
   /** Returns the rank among those on this host; 0 with no launcher. */
@@ -88,7 +129,13 @@ public final class RunningRank {
    */
   public Placement plan(PlanRequest request) {
     int fitting =
-        Math.max(1, gpus.visible().size() * request.ranksPerGpu() / request.gpusPerRank());
+        request.gpusPerRank() == 0
+            ? 1
+            : Math.max(
+                1,
+                Math.max(gpus.visible().size(), gpus.instances().size())
+                    * request.ranksPerGpu()
+                    / request.gpusPerRank());
     int ranks =
         environment
             .localRanks()
@@ -100,7 +147,7 @@ public final class RunningRank {
         localRank(),
         ranks - 1);
     List<GpuId> free =
-        gpus.visible().stream()
+        gpus.gpus().stream()
             .filter(gpu -> request.freeGpus().map(given -> given.contains(gpu)).orElse(true))
             .toList();
     if (hasGpusPerTask()) {
@@ -108,17 +155,38 @@ public final class RunningRank {
     }
     CpuSet cpus = node.cpus().complete() ? ownCpus.intersection(node.cpus().online()) : ownCpus;
     PlanRequest.Builder local = request.toBuilder().ranks(ranks).freeGpus(free).mixesModels(true);
+    // Ranks may share a GPU where Slurm was asked for that, and where each gets a partition of it.
+    boolean shares =
+        request.gpusPerRank() == 1
+            && !free.isEmpty()
+            && (surroundings.mayShare() || ranks <= gpus.visible().size());
+    int perGpu =
+        Math.max(
+            request.ranksPerGpu(),
+            shares ? IntMath.divide(ranks, free.size(), RoundingMode.CEILING) : 1);
+    if (gpus.instances().isEmpty() || request.gpusPerRank() == 0) {
+      local.ranksPerGpu(perGpu);
+    } else {
+      local.migProfile(ANY_PROFILE);
+    }
     if (!pinned) {
       return Planner.of(node)
           .plan(local.freeCpus(cpus.intersection(request.freeCpus().orElse(cpus))).build());
     }
     Placement fits = Planner.of(node).plan(local.coresPerRank(null).build());
     int each = request.gpusPerRank();
+    if (fits instanceof Plan plan && !gpus.instances().isEmpty()) {
+      return plan.withRanks(
+              plan.ranks().stream()
+                  .map(rank -> rank.toBuilder().cpus(null).numaNodes(List.of()).build())
+                  .toList())
+          .build();
+    }
     return fits instanceof Refusal
         ? fits
         : keepingCpus(
             IntStream.range(0, ranks)
-                .map(rank -> rank / request.ranksPerGpu() * each)
+                .map(rank -> rank / perGpu * each)
                 .mapToObj(first -> free.subList(first, first + each))
                 .toList(),
             request);
@@ -126,12 +194,12 @@ public final class RunningRank {
 
   /** Returns whether Slurm gave each of several tasks its own GPUs, leaving nothing to choose. */
   private boolean hasGpusPerTask() {
-    return environment.gpusAreBoundPerTask() && environment.localRanks().orElse(1) > 1;
+    return surroundings.isBound() && environment.localRanks().orElse(1) > 1;
   }
 
   /** Returns a plan that gives each rank these GPUs, and leaves its CPUs as they are. */
   private Placement keepingCpus(List<List<GpuId>> gpusByRank, PlanRequest request) {
-    if (gpusByRank.get(0).isEmpty()) {
+    if (gpusByRank.get(0).isEmpty() && request.gpusPerRank() > 0) {
       return Refusal.of(
           Refusal.Cause.TOO_FEW_GPUS, request.gpusPerRank(), 0, "Slurm gave this task no GPU");
     }
@@ -162,9 +230,10 @@ public final class RunningRank {
       return List.of();
     }
     boolean far =
-        rank.gpus().stream()
-            .map(gpu -> Locality.nearCpus(node, node.gpu(gpu)))
-            .allMatch(near -> !near.isEmpty() && !near.intersects(ownCpus));
+        !rank.gpus().isEmpty()
+            && rank.gpus().stream()
+                .map(gpu -> Locality.nearCpus(node, node.gpu(gpu)))
+                .allMatch(near -> !near.isEmpty() && !near.intersects(ownCpus));
     String option = environment.launcher.orElseThrow().howNotToPin;
     return List.of(
         lenientFormat(
@@ -183,18 +252,19 @@ public final class RunningRank {
     variables.replaceAll((name, value) -> environment.has(name) ? environment.get(name) : value);
     variables.putAll(gpuVariables(job, rank));
     return lenientFormat(
-        "local rank %s of %s: GPU %s, CPUs %s%s; %s",
+        "local rank %s of %s: %s, CPUs %s%s; %s",
         localRank(),
         plan.ranks().size(),
-        DeviceNumbers.list(rank.gpus()),
+        rank.gpus().isEmpty() ? "no GPU" : "GPU " + DeviceNumbers.list(rank.gpus()),
         rank.cpus().orElse(ownCpus),
         rank.memoryOption().isEmpty() ? "" : ", memory " + rank.memoryOption(),
         Joiner.on(' ').withKeyValueSeparator('=').join(variables));
   }
 
   private Map<String, String> gpuVariables(JobBinding job, RankBinding rank) {
+    String list = job.gpus.visibilityVariable();
     return hasGpusPerTask()
-        ? Map.of(JobEnvironment.DEVICE, "0")
+        ? ImmutableMap.of(list, environment.get(list), JobEnvironment.DEVICE, "0")
         : job.gpus.variables(rank, gpus.reachable());
   }
 
@@ -207,7 +277,10 @@ public final class RunningRank {
     JobBinding job = new JobBinding(host -> node, plan, options);
     RankBinding rank = job.ranks.get(localRank());
     return Sh.FAIL
-        + (hasGpusPerTask() ? "" : GpuScript.unsetOtherLists(job.gpus.vendor))
+        + GpuScript.unsetOtherLists(job.gpus.vendor)
+        + (rank.cpus().isEmpty() || environment.has("OMP_NUM_THREADS")
+            ? ""
+            : "unset OMP_NUM_THREADS\n")
         + Sh.exports(gpuVariables(job, rank), rank.defaults())
         + BindingScript.variables(rank.cpus(), rank.memoryOption())
         + BindingScript.bind(report ? describe(plan, options) : null);

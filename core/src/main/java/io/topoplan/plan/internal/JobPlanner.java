@@ -148,7 +148,10 @@ public final class JobPlanner {
   private Optional<Plan> planOnOneHost(FreeHosts free) {
     PlanRequest request = job.request();
     int ranks = request.ranks().orElse(0);
-    if (ranks == 0 || engine.hosts.size() == 1 || request.hosts().kind() != HostPolicy.Kind.BEST) {
+    if (ranks == 0
+        || !job.wantsGpus()
+        || engine.hosts.size() == 1
+        || request.hosts().kind() != HostPolicy.Kind.BEST) {
       return Optional.empty();
     }
     OneHostSearch search = new OneHostSearch(free, request, ranks);

@@ -27,7 +27,9 @@ public final class JobPrediction {
   /** Hosts with the same layout and extent have the same bandwidth. */
   private record Case(PlannedHost part, JobExtent extent) {
     OptionalDouble figure(List<GpuId> gpus) {
-      return part.capacity().node.bandwidth.figure(part.gpus().members(gpus), extent);
+      return gpus.isEmpty()
+          ? OptionalDouble.empty()
+          : part.capacity().node.bandwidth.figure(part.gpus().members(gpus), extent);
     }
 
     List<GpuId> chosen() {
@@ -93,7 +95,7 @@ public final class JobPrediction {
   /** Returns the prediction, which names the slowest host as given. */
   Optional<Prediction> prediction(@Nullable String host) {
     Case worst = requireNonNull(slowest);
-    return obstacle.isPresent()
+    return obstacle.isPresent() || worst.chosen().isEmpty()
         ? Optional.empty()
         : worst
             .part()
@@ -109,6 +111,9 @@ public final class JobPrediction {
   Optional<String> whyNone() {
     Case worst = requireNonNull(slowest);
     PlannedHost part = worst.part();
+    if (worst.chosen().isEmpty()) {
+      return Optional.empty();
+    }
     return (obstacle.isPresent()
             ? obstacle
             : part.capacity()

@@ -127,7 +127,8 @@ public final class PlanEngine {
    */
   List<Job> byType(Job job) {
     HostPolicy.Kind policy = job.request().hosts().kind();
-    if (job.type().isPresent()
+    if (!job.wantsGpus()
+        || job.type().isPresent()
         || policy == HostPolicy.Kind.EXACTLY
         || (policy == HostPolicy.Kind.EVENLY && kinds.size() > 1)) {
       return List.of(job);

@@ -58,6 +58,11 @@ public final class Headlines {
             .flatMap(rank -> rank.gpus().stream().map(gpu -> List.of(rank.node(), gpu)))
             .distinct()
             .count();
+    if (gpus == 0) {
+      return Plurals.count(plan.ranks().size(), "rank")
+          + " without GPUs, on "
+          + Plurals.count(hosts, "host");
+    }
     String size = Plurals.count(plan.ranks().size(), "rank") + " on " + Plurals.count(gpus, "GPU");
     String spread = hosts > 1 ? " of " + hosts + " hosts" : "";
     String proof = plan.optimal() ? "proved" : "not proved";

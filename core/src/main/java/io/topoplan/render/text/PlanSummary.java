@@ -49,7 +49,9 @@ public final class PlanSummary {
     return List.of(
         String.valueOf(rank.rank()),
         Labels.text(rank.node()),
-        DeviceNumbers.list(rank.gpus()),
+        rank.migInstance()
+            .map(own -> own.gpu().index() + " (MIG " + own.index() + ")")
+            .orElse(DeviceNumbers.list(rank.gpus())),
         rank.cpus().map(CpuSet::toString).orElse("unbound"),
         DeviceNumbers.list(rank.numaNodes()),
         String.join(",", rank.nics()));

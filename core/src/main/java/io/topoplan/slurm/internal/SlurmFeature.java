@@ -7,6 +7,8 @@ import java.util.Optional;
 public enum SlurmFeature {
   /** The oldest release that the generated files were tried on. */
   SUPPORTED(22, 5),
+  /** cgroups deny the device files of a resource that has no plugin. */
+  CONFINES_ANY_GRES(23, 2),
   /** {@code SelectType} defaults to cons_tres. */
   CONS_TRES_BY_DEFAULT(23, 11),
   /** cgroup.conf's keys for kernel memory are gone. */

@@ -23,7 +23,6 @@ import io.topoplan.read.internal.tree.RecordingTree;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -107,8 +106,7 @@ final class Collector {
       disk.hide(SysfsReader.DRIVER_GPUS);
       fault(failure);
     }
-    return SysfsReader.read(
-        Capture.SOURCE, new RecordingTree(disk, files, Collector::withoutUnreadLines));
+    return SysfsReader.read(Capture.SOURCE, new RecordingTree(disk, files, SysfsReader::partsRead));
   }
 
   /** Reads the driver's files, which takes its lock, to find out whether it hangs. */
@@ -117,16 +115,6 @@ final class Collector {
     return disk.list(SysfsReader.DRIVER_GPUS).stream()
         .filter(gpu -> disk.text(SysfsReader.DRIVER_GPUS + "/" + gpu + "/information") != null)
         .count();
-  }
-
-  private static byte[] withoutUnreadLines(String path, byte[] content) {
-    return SysfsReader.linesRead(path)
-        .map(read -> keepLines(new String(content, UTF_8), read).getBytes(UTF_8))
-        .orElse(content);
-  }
-
-  private static String keepLines(String text, Predicate<String> keep) {
-    return text.lines().filter(keep).collect(joining("\n", "", "\n"));
   }
 
   /** Asks NVML, or else nvidia-smi, and returns the name of the one that answered, if any did. */
@@ -182,7 +170,10 @@ final class Collector {
         return false;
       }
       return keep(
-          name, name.equals(MINORS_FILE) ? keepLines(text, MINOR_XML.asMatchPredicate()) : text);
+          name,
+          name.equals(MINORS_FILE)
+              ? text.lines().filter(MINOR_XML.asMatchPredicate()).collect(joining("\n", "", "\n"))
+              : text);
     } catch (TimeLimit.Failure failure) {
       fault(failure);
       return false;

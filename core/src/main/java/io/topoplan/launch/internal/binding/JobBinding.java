@@ -6,9 +6,12 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Multiset;
 import io.topoplan.launch.LaunchOptions;
+import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
@@ -23,6 +26,8 @@ import io.topoplan.plan.Rank;
 import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -30,6 +35,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -46,12 +52,28 @@ public final class JobBinding {
   /** The topology of the first host, for scripts that are the same on all. */
   public final Topology topology;
 
-  /** The host's name, if the plan has one host and knows its name. */
+  /** The host's name in Slurm, if the plan has one host and knows its name. */
   public final Optional<String> onlyHost;
 
+  /** Whether a rank sees no other rank's GPUs. A process can use only one MIG instance. */
+  public final boolean seesOnlyItsOwn;
+
   private final Set<String> notes = new LinkedHashSet<>();
+  private final Map<List<Object>, Integer> coreCounts = new HashMap<>();
 
   public JobBinding(Function<String, Topology> topologyOfHost, Plan plan, LaunchOptions options) {
+    this(topologyOfHost, plan, options, HostNames::shortName);
+  }
+
+  /**
+   * Takes also what Slurm calls a host. A name that was read on the machine has a domain, which
+   * Slurm mostly lacks.
+   */
+  public JobBinding(
+      Function<String, Topology> topologyOfHost,
+      Plan plan,
+      LaunchOptions options,
+      UnaryOperator<String> slurmName) {
     checkUsage(!plan.ranks().isEmpty(), "the plan has no ranks");
     Map<String, List<Rank>> planned = group(plan.ranks(), JobBinding::host);
     planned.keySet().forEach(HostList::checkName);
@@ -59,8 +81,10 @@ public final class JobBinding {
         group(planned.keySet(), host -> HostKind.of(topologyOfHost.apply(host)));
     this.options = options;
     this.topology = topologyOfHost.apply(host(plan.ranks().get(0)));
-    this.onlyHost = planned.size() == 1 ? plan.ranks().get(0).node() : Optional.empty();
+    this.onlyHost =
+        planned.size() == 1 ? plan.ranks().get(0).node().map(slurmName) : Optional.empty();
     this.gpus = new JobGpus(plan, topologyOfHost);
+    this.seesOnlyItsOwn = options.ownGpusOnly() || plan.ranks().get(0).migInstance().isPresent();
     List<RankBinding> bound = new ArrayList<>();
     hostsByKind.forEach(
         (kind, names) -> {
@@ -68,15 +92,17 @@ public final class JobBinding {
           NetworkPorts network = new NetworkPorts(kind.node(), Iterables.concat(ofHosts), options);
           network.note().ifPresent(notes::add);
           for (List<Rank> local : ofHosts) {
-            IntStream.range(0, local.size()).forEach(i -> bound.add(bind(local, i, kind, network)));
+            List<List<RuntimeGpu>> devices = devices(local, kind.node());
+            IntStream.range(0, local.size())
+                .forEach(i -> bound.add(bind(local.get(i), i, devices, kind, network)));
           }
         });
     this.ranks = bound.stream().sorted(comparingInt(RankBinding::rank)).toList();
     this.hosts = group(ranks, RankBinding::host);
     if (!isInBlocks()) {
       notes.add(
-          "the ranks are not in blocks, so the launcher must put each on its host: the srun,"
-              + " sbatch, mpirun and mpich scripts do, and torchrun cannot");
+          "the ranks are not in blocks, so the launcher must put each on its host, as every script"
+              + " but the wrapper does");
     }
   }
 
@@ -89,16 +115,54 @@ public final class JobBinding {
     return rank.node().orElse(HostNames.UNNAMED);
   }
 
-  private RankBinding bind(List<Rank> local, int localRank, HostKind kind, NetworkPorts network) {
-    Rank rank = local.get(localRank);
+  /**
+   * Returns the devices of each of a host's ranks. Ranks that share a partitioned GPU get a
+   * partition each.
+   */
+  private List<List<RuntimeGpu>> devices(List<Rank> local, Topology node) {
+    Multiset<GpuId> used = HashMultiset.create();
+    List<List<RuntimeGpu>> devices = new ArrayList<>();
+    for (Rank rank : local) {
+      devices.add(
+          rank.gpus().stream()
+              .map(
+                  gpu ->
+                      new RuntimeGpu(
+                          gpu, used.add(gpu, 1) % RuntimeGpu.partitionsOf(node.gpu(gpu))))
+              .toList());
+    }
+    used.forEachEntry(
+        (gpu, ranks) -> {
+          int partitions = RuntimeGpu.partitionsOf(node.gpu(gpu));
+          if (ranks < partitions) {
+            notes.add(
+                "the GPUs have "
+                    + partitions
+                    + " partitions each, and a rank gets one; that many ranks for each GPU would"
+                    + " use them all");
+          }
+        });
+    return devices;
+  }
+
+  private RankBinding bind(
+      Rank rank,
+      int localRank,
+      List<List<RuntimeGpu>> devices,
+      HostKind kind,
+      NetworkPorts network) {
     checkUsage(
-        rank.localRank() == localRank && !rank.gpus().isEmpty(),
-        "rank %s is out of order, or has no GPU",
+        rank.localRank() == localRank && rank.gpus().isEmpty() == gpus.isNone,
+        "rank %s is out of order, or alone has no GPU",
         rank.rank());
-    Stream<GpuId> visible =
-        options.ownGpusOnly()
-            ? rank.gpus().stream()
-            : local.stream().flatMap(other -> other.gpus().stream()).distinct();
+    checkUsage(
+        rank.migInstance().isEmpty() || rank.migUuid().isPresent(),
+        "only its UUID can name the MIG instance of rank %s; add that host's `nvidia-smi -L`",
+        rank.rank());
+    Stream<RuntimeGpu> visible =
+        seesOnlyItsOwn
+            ? devices.get(localRank).stream()
+            : devices.stream().flatMap(List::stream).distinct();
     List<NumaId> memory =
         switch (options.memory()) {
           case NONE -> List.of();
@@ -108,7 +172,10 @@ public final class JobBinding {
         };
     Map<String, String> defaults = new LinkedHashMap<>();
     rank.cpus()
-        .map(cpus -> Cpus.coresOf(kind.node().cpus(), cpus).size())
+        .map(
+            cpus ->
+                coreCounts.computeIfAbsent(
+                    List.of(kind, cpus), unused -> Cpus.coresOf(kind.node().cpus(), cpus).size()))
         .ifPresent(cores -> defaults.put("OMP_NUM_THREADS", cores.toString()));
     defaults.putAll(network.variables(rank));
     return new RankBinding(
@@ -117,8 +184,13 @@ public final class JobBinding {
         host(rank),
         kind,
         rank.gpus(),
+        devices.get(localRank),
         // Ascend's runtime takes its list in ascending order only.
-        (gpus.vendor == Vendor.HUAWEI ? visible.sorted() : visible).toList(),
+        (gpus.vendor == Vendor.HUAWEI
+                ? visible.sorted(Comparator.comparing(RuntimeGpu::gpu))
+                : visible)
+            .toList(),
+        rank.migUuid(),
         rank.cpus(),
         memory,
         options.memory() == LaunchOptions.Memory.BIND,
@@ -131,7 +203,7 @@ public final class JobBinding {
   }
 
   /** Returns whether each host has consecutive ranks, as launchers place them by default. */
-  private boolean isInBlocks() {
+  public boolean isInBlocks() {
     return hosts.values().stream()
         .allMatch(
             local -> local.get(local.size() - 1).rank() - local.get(0).rank() == local.size() - 1);

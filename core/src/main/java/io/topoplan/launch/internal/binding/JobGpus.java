@@ -4,12 +4,13 @@ import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.Lists;
 import io.topoplan.launch.internal.env.JobEnvironment;
+import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.GpuUuids;
-import io.topoplan.model.internal.Locality;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.LinkedHashMap;
@@ -23,6 +24,9 @@ import java.util.function.Function;
 public final class JobGpus {
   public final Vendor vendor;
 
+  /** Whether the job has no GPUs. */
+  public final boolean isNone;
+
   /** Empty unless the whole job is on the host that was read: other hosts have other UUIDs. */
   private final Map<GpuId, String> uuids;
 
@@ -33,12 +37,9 @@ public final class JobGpus {
             .flatMap(rank -> rank.gpus().stream().map(gpu -> node.apply(rank).gpu(gpu).vendor()))
             .collect(toSet());
     checkUsage(
-        vendors.size() == 1, "one job can use only one vendor's GPUs, and this plan has several");
-    checkUsage(
-        plan.ranks().stream().allMatch(rank -> rank.migInstance().isEmpty()),
-        "a plan of MIG instances has no launch script; give each rank its instance's UUID, which"
-            + " the plan has");
-    this.vendor = vendors.iterator().next();
+        vendors.size() <= 1, "one job can use only one vendor's GPUs, and this plan has several");
+    this.isNone = vendors.isEmpty();
+    this.vendor = vendors.stream().findAny().orElse(Vendor.NVIDIA);
     Topology first = node.apply(plan.ranks().get(0));
     this.uuids =
         plan.ranks().stream().allMatch(rank -> rank.node().equals(first.hostName()))
@@ -52,7 +53,7 @@ public final class JobGpus {
 
   /** Returns the GPUs that the runtime counts on a node. */
   public List<GpuId> usable(Topology node) {
-    return Locality.usableGpus(node, vendor);
+    return RuntimeGpu.reachable(node, vendor);
   }
 
   public Optional<String> uuid(GpuId gpu) {
@@ -62,21 +63,26 @@ public final class JobGpus {
   /** Returns the variables that tell a rank its GPUs. These replace any that are set. */
   public Map<String, String> variables(RankBinding rank, List<GpuId> reachable) {
     Map<String, String> variables = new LinkedHashMap<>();
+    if (isNone) {
+      return variables;
+    }
     if (vendor == Vendor.NVIDIA) {
       variables.put("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
     }
-    variables.put(visibilityVariable(), names(rank.node(), rank.visibleGpus(), reachable));
+    variables.put(
+        visibilityVariable(),
+        rank.migUuid().orElseGet(() -> names(rank.node(), rank.visible(), reachable)));
     variables.put(JobEnvironment.DEVICE, rank.ownOrdinals());
     return variables;
   }
 
   /** Returns GPUs as the runtime takes them: by UUID if all have one, and else by ordinal. */
-  public String names(Topology node, List<GpuId> gpus, List<GpuId> reachable) {
-    List<String> byUuid = GpuUuids.select(uuids, gpus);
+  public String names(Topology node, List<RuntimeGpu> gpus, List<GpuId> reachable) {
+    List<String> byUuid = GpuUuids.select(uuids, Lists.transform(gpus, RuntimeGpu::gpu));
     return !byUuid.isEmpty()
         ? String.join(",", byUuid)
         : gpus.stream()
-            .map(gpu -> String.valueOf(JobEnvironment.ordinal(node, gpu, reachable)))
+            .map(gpu -> String.valueOf(gpu.ordinal(node, reachable)))
             .collect(joining(","));
   }
 }

@@ -3,6 +3,7 @@ package io.topoplan.launch.internal.binding;
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
+import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.NumaId;
@@ -17,7 +18,9 @@ import java.util.Optional;
  * One rank's GPUs, CPUs, memory and variables, independent of any launcher's syntax.
  *
  * @param kind the kind of its host
- * @param visibleGpus the GPUs that it is to see, in the order of their ordinals
+ * @param own its devices, which are its GPUs unless those are partitioned
+ * @param visible the devices that it is to see, in the order of their ordinals
+ * @param migUuid the MIG instance that it is to see in their place
  * @param cpus empty if it is left unbound
  * @param memoryNodes the NUMA nodes to take memory from; none where the policy sets nothing
  * @param memoryIsStrict whether it may take memory only from those, or just prefers them
@@ -29,7 +32,9 @@ public record RankBinding(
     String host,
     HostKind kind,
     List<GpuId> gpus,
-    List<GpuId> visibleGpus,
+    List<RuntimeGpu> own,
+    List<RuntimeGpu> visible,
+    Optional<String> migUuid,
     Optional<CpuSet> cpus,
     List<NumaId> memoryNodes,
     boolean memoryIsStrict,
@@ -57,11 +62,13 @@ public record RankBinding(
 
   /** Returns the ordinals of its own GPUs among those that it sees, such as {@code 2,3}. */
   public String ownOrdinals() {
-    return gpus.stream().map(gpu -> String.valueOf(visibleGpus.indexOf(gpu))).collect(joining(","));
+    return own.stream()
+        .map(device -> String.valueOf(visible.indexOf(device)))
+        .collect(joining(","));
   }
 
   /** Returns the parts that must be equal for two hosts to share one script. */
-  List<Object> scriptKey() {
-    return List.of(kind, gpus, cpus, memoryNodes, defaults);
+  public List<Object> scriptKey() {
+    return List.of(kind, own, migUuid, cpus, memoryNodes, defaults);
   }
 }

@@ -5,7 +5,8 @@ import static java.util.stream.Collectors.joining;
 
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
-import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.launch.internal.shell.EmbeddedScript;
+import io.topoplan.launch.internal.shell.HostsScript;
 import io.topoplan.launch.internal.shell.RankScript;
 import io.topoplan.launch.internal.shell.Sh;
 import io.topoplan.model.CpuSet;
@@ -109,33 +110,54 @@ public final class OpenMpiFiles {
   }
 
   public String script(boolean donau) {
-    String file = "\"$topoplan_files/rankfile\"";
-    String run =
-        lenientFormat(
-            "\"$topoplan_mpirun\" -np %s --hostfile \"$topoplan_files/hostfile\" ",
-            job.ranks.size());
-    String four = run + optionsForV4(file);
-    String rank = " sh -c \"$topoplan_script\" topoplan \"$@\"";
     return Sh.start(
             donau
                 ? "Starts the job with Hyper MPI, inside a Donau job."
                 : "Starts the job with Open MPI 4 or 5. MPIRUN names another mpirun.",
             "sh THIS COMMAND...",
             1)
-        + RankScript.embedded(job, RankVariables.OPEN_MPI, RankBinding::memoryOption)
+        + launch(donau);
+  }
+
+  /** Returns the lines that start the ranks. */
+  String launch(boolean donau) {
+    EmbeddedScript script =
+        RankScript.checking(
+            job, "topoplan_rank=$OMPI_COMM_WORLD_LOCAL_RANK\n", RankBinding::memoryOption);
+    String file = "\"$topoplan_files/rankfile\"";
+    String run =
+        "\"$topoplan_mpirun\" -np "
+            + job.ranks.size()
+            + " --hostfile \"$topoplan_files/hostfile\" ";
+    String four = run + optionsForV4(file);
+    return script.definition()
         + "topoplan_mpirun=${MPIRUN:-mpirun}\n"
+        + HostsScript.function(job)
         + Sh.TEMPORARY_FOLDER
-        + Sh.file("hostfile", hostfile(job))
-        + Sh.file("rankfile", rankLines())
+        + "topoplan_hosts | awk '!slots[$1]++ { name[hosts++] = $1 } END { for (host = 0; host <"
+        + " hosts; host++) print name[host], \"slots=\" slots[name[host]] }'"
+        + " >\"$topoplan_files/hostfile\"\n"
+        + writeRankfile(file)
         + (donau
-            ? four + " \\\n  --mca plm_rsh_agent /opt/batch/agent/tools/dstart" + rank + "\n"
-            : lenientFormat(
-                """
-                case $("$topoplan_mpirun" --version) in
-                  *') '[1-4].*) %s ;;
-                  *) %s ;;
-                esac
-                """,
-                four + rank, run + optionsForV5(file) + rank));
+            ? four + " \\\n  --mca plm_rsh_agent /opt/batch/agent/tools/dstart" + script.command()
+            : "case $(\"$topoplan_mpirun\" --version) in\n"
+                + ("  *') '[1-4].*) " + four + script.command() + "  ;;\n")
+                + ("  *) " + run + optionsForV5(file) + script.command() + "  ;;\n")
+                + "esac\n");
+  }
+
+  private String writeRankfile(String file) {
+    if (job.identicalHosts().size() > 1) {
+      return "cat >" + file + " <<'TOPOPLAN+END'\n" + rankLines() + "TOPOPLAN+END\n";
+    }
+    String slots =
+        job.ranksOfEachHost("mpirun").stream()
+            .map(rank -> slotList(rank.kind(), rank.requireCpus()))
+            .collect(joining(" "));
+    return "topoplan_hosts | awk 'BEGIN { split(\""
+        + slots
+        + "\", slot) } { print \"rank \" NR - 1 \"=\" $1, \"slot=\" slot[++local[$1]] }' >"
+        + file
+        + "\n";
   }
 }

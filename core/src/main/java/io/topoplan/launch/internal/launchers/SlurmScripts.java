@@ -8,32 +8,29 @@ import com.google.common.collect.Lists;
 import io.topoplan.internal.ShellWords;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
-import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.launch.internal.shell.EmbeddedScript;
+import io.topoplan.launch.internal.shell.HostsScript;
 import io.topoplan.launch.internal.shell.RankScript;
 import io.topoplan.launch.internal.shell.Sh;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.internal.DeviceNumbers;
-import io.topoplan.model.internal.HostNames;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.internal.GresOrder;
 import java.math.BigInteger;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 
 /** Scripts for srun and sbatch. Slurm takes masks of Linux CPUs, one for each local task. */
 public final class SlurmScripts {
   private final JobBinding job;
   private final List<RankBinding> ranks;
-  private final boolean uniform;
   private final boolean tianhe;
   private final String srun;
 
   public SlurmScripts(JobBinding job, boolean tianhe) {
     this.job = job;
     this.ranks = job.hosts.values().iterator().next();
-    // Slurm sorts a list of nodes, so blocks in another order need the host file too.
-    List<String> hosts = List.copyOf(job.hosts.keySet());
-    this.uniform = job.isUniform() && HostList.expand(HostList.collapse(hosts)).equals(hosts);
     this.tianhe = tianhe;
     this.srun = tianhe ? "yhrun" : "srun";
   }
@@ -46,15 +43,16 @@ public final class SlurmScripts {
         + lenientFormat(
             """
             [ -n "${SLURM_JOB_ID:-}" ] || topoplan_fail 'run this inside an allocation, such as \
-            salloc --exclusive --gres=gpu:%s'
+            salloc --exclusive%s'
             """,
-            gpusOfEachHost())
+            gres().map(option -> " " + option).orElse(""))
         + launch();
   }
 
   public String batch() {
     List<String> options = placement(/* namesOneHost= */ true);
-    options.addAll(List.of("--exclusive", "--mem=0", "--gres=gpu:" + gpusOfEachHost()));
+    options.addAll(List.of("--exclusive", "--mem=0"));
+    gres().ifPresent(options::add);
     return options.stream()
             .map(option -> "#SBATCH " + option + "\n")
             .collect(joining("", "#!/bin/sh\n", ""))
@@ -63,6 +61,10 @@ public final class SlurmScripts {
             (tianhe ? "yhbatch" : "sbatch") + " THIS COMMAND...",
             1)
         + launch();
+  }
+
+  private Optional<String> gres() {
+    return job.gpus.isNone ? Optional.empty() : Optional.of("--gres=gpu:" + gpusOfEachHost());
   }
 
   /** Returns how many GPUs every host has. An exclusive job gets all, even if it asks for fewer. */
@@ -76,37 +78,63 @@ public final class SlurmScripts {
   private List<String> placement(boolean namesOneHost) {
     List<String> options =
         Lists.newArrayList("--nodes=" + job.hosts.size(), "--ntasks=" + job.ranks.size());
-    if (uniform) {
+    if (job.isUniform()) {
       options.add("--ntasks-per-node=" + ranks.size());
     }
     if (job.hosts.size() > 1) {
       options.add("--nodelist=" + HostList.collapse(job.hosts.keySet()));
     } else if (namesOneHost) {
-      job.onlyHost.ifPresent(host -> options.add("--nodelist=" + HostNames.shortName(host)));
+      job.onlyHost.ifPresent(host -> options.add("--nodelist=" + host));
     }
     return options;
   }
 
-  private String launch() {
-    return uniform ? launchInBlocks() : launchByHostFile();
+  /** Returns the lines that start the ranks. */
+  String launch() {
+    return HostsScript.rendezvous(job)
+        + """
+        # What the allocation asked for each task would shrink the step, or bind its GPUs.
+        unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_GPUS_PER_TASK SLURM_NTASKS_PER_GPU SLURM_GPU_BIND SLURM_TRES_BIND
+        """
+        + (job.hosts.size() == 1 ? launchOnOneHost() : launchByHostFile());
   }
 
   /**
-   * Has Slurm only place the ranks, which bind themselves: it takes one mask list for all hosts.
+   * Returns the lines with which a rank finds itself, and sets what {@code torch.distributed}
+   * reads.
+   */
+  private String identify() {
+    boolean alike = job.hosts.values().stream().allMatch(own -> own.size() == ranks.size());
+    return "topoplan_rank=$SLURM_LOCALID\n"
+        + ("export RANK=\"$SLURM_PROCID\" WORLD_SIZE="
+            + job.ranks.size()
+            + " LOCAL_RANK=\"$SLURM_LOCALID\"\n")
+        + ("export LOCAL_WORLD_SIZE="
+            + (alike ? ranks.size() : "\"$(($(echo \"$SLURM_GTIDS\" | tr , '\\n' | wc -l)))\"")
+            + "\n");
+  }
+
+  /**
+   * Has Slurm only place the ranks, which bind themselves. Left to itself, it would order the hosts
+   * by their names or their switches, and take one list of masks for all.
    */
   private String launchByHostFile() {
-    return RankScript.embeddedForAnyHosts(job, "topoplan_rank=$SLURM_LOCALID\n")
+    EmbeddedScript script = RankScript.binding(job, identify());
+    return script.definition()
+        + HostsScript.function(job)
+        + Sh.TEMPORARY_FOLDER
         + """
+        topoplan_hosts >"$topoplan_files/hosts"
         # The host file alone says where tasks go, and each may use all the CPUs of its host.
-        unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_NTASKS_PER_NODE SLURM_NNODES SLURM_JOB_NUM_NODES
+        unset SLURM_NTASKS_PER_NODE SLURM_NNODES SLURM_JOB_NUM_NODES
         """
         + lenientFormat(
             "SLURM_HOSTFILE=$topoplan_files/hosts %s --ntasks=%s --distribution=arbitrary %s",
             srun, job.ranks.size(), tianhe ? "--cpu_bind=none" : "--whole --cpu-bind=none")
-        + Sh.RUN_SCRIPT;
+        + script.command();
   }
 
-  private String launchInBlocks() {
+  private String launchOnOneHost() {
     // Tianhe's Slurm may be old: it lacks --whole, and spells options with an underscore.
     String bind = tianhe ? "_bind=" : "-bind=";
     List<String> options = placement(/* namesOneHost= */ false);
@@ -119,14 +147,14 @@ public final class SlurmScripts {
       options.add("--mem" + bind + prefer + "map_mem:" + nodes);
     }
     options.replaceAll(option -> option.contains("[") ? ShellWords.quote(option) : option);
-    return RankScript.embedded(
-            job, RankVariables.SLURM, rank -> ownPolicy ? "" : rank.memoryOption())
-        + """
-        # A count of CPUs for each task would shrink the step, and Slurm would then refuse the masks.
-        unset SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK
-        """
-        + ("exec " + srun + " " + String.join(" ", options))
-        + Sh.RUN_SCRIPT;
+    EmbeddedScript script =
+        RankScript.checking(job, identify(), rank -> ownPolicy ? "" : rank.memoryOption());
+    return script.definition()
+        + "exec "
+        + srun
+        + " "
+        + String.join(" ", options)
+        + script.command();
   }
 
   private String forEachTask(Function<RankBinding, String> value) {

@@ -9,13 +9,16 @@ import io.topoplan.internal.ShellWords;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
 import io.topoplan.launch.internal.env.RankVariables;
+import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.launch.internal.shell.BindingScript;
 import io.topoplan.launch.internal.shell.GpuScript;
 import io.topoplan.launch.internal.shell.RankScript;
 import io.topoplan.launch.internal.shell.Sh;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Nic;
 import io.topoplan.model.Vendor;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -119,7 +122,6 @@ public final class StandaloneScripts {
     return Sh.start(purpose, "sh THIS RANK " + arguments, 2)
         + "topoplan_rank=$1\nshift\n"
         + RankScript.body(job, RankBinding::memoryOption)
-        + BindingScript.FUNCTIONS
         + BindingScript.CHECK_OWN_CPUS;
   }
 
@@ -155,6 +157,8 @@ public final class StandaloneScripts {
   public String systemd() {
     boolean devices =
         job.gpus.vendor != Vendor.HUAWEI
+            && !job.gpus.isNone
+            && ranks.get(0).migUuid().isEmpty()
             && job.gpus.usable(job.topology).stream()
                 .allMatch(gpu -> job.topology.gpu(gpu).minor().isPresent());
     // Later releases of systemd-run expand ${...} in arguments, so the script is not passed as one.
@@ -203,7 +207,7 @@ public final class StandaloneScripts {
    * Returns the GPUs that a confined rank can open. The driver numbers them from 0 in PCI order.
    */
   private List<GpuId> confinedTo(RankBinding rank) {
-    return rank.visibleGpus().stream().sorted().toList();
+    return rank.visible().stream().map(RuntimeGpu::gpu).distinct().sorted().toList();
   }
 
   private String confinedExports(RankBinding rank) {
@@ -212,9 +216,8 @@ public final class StandaloneScripts {
 
   public String docker() {
     checkUsage(
-        job.gpus.vendor == Vendor.NVIDIA,
-        "docker's --gpus is for NVIDIA's GPUs; use the cgroup script's CPUs with your vendor's"
-            + " --device flags");
+        job.gpus.vendor != Vendor.HUAWEI,
+        "docker needs Ascend's own runtime; use the cgroup script's CPUs with its flags");
     return start(
             "Starts one rank in a Docker container, and stops that if its binding did not take.",
             "[DOCKER OPTION]... IMAGE [COMMAND...]")
@@ -223,20 +226,47 @@ public final class StandaloneScripts {
         + Sh.forEachRank(ranks, this::dockerRun, "topoplan_fail");
   }
 
+  /**
+   * Returns docker's options for a rank's GPUs, and for the RDMA devices that its variables name.
+   */
+  private String dockerDevices(RankBinding rank) {
+    List<String> options = new ArrayList<>();
+    if (job.gpus.vendor == Vendor.AMD) {
+      options.add("--device /dev/kfd");
+      confinedTo(rank).forEach(gpu -> options.add("--device " + renderNode(job.topology.gpu(gpu))));
+    } else if (!job.gpus.isNone) {
+      String names =
+          rank.migUuid()
+              .orElse(
+                  confinedTo(rank).stream()
+                      .map(gpu -> job.gpus.uuid(gpu).orElse(String.valueOf(gpu.index())))
+                      .collect(joining(",")));
+      options.add("--gpus " + ShellWords.quote("\"device=" + names + "\""));
+    }
+    if (rank.defaults().containsKey("UCX_NET_DEVICES")) {
+      options.add("--device /dev/infiniband --ulimit memlock=-1");
+    }
+    return String.join(" ", options);
+  }
+
+  private static String renderNode(Gpu gpu) {
+    checkUsage(
+        gpu.deviceFile().isPresent() && RuntimeGpu.partitionsOf(gpu) == 1,
+        "a container needs the one render node of %s; use a capture of an unpartitioned node",
+        gpu.id());
+    return gpu.deviceFile().get();
+  }
+
   private String dockerRun(RankBinding rank) {
-    String devices =
-        confinedTo(rank).stream()
-            .map(gpu -> job.gpus.uuid(gpu).orElse(String.valueOf(gpu.index())))
-            .collect(joining(","));
     String variables = String.join(" -e ", job.environment(rank, confinedTo(rank)).keySet());
     return confinedExports(rank)
         + lenientFormat(
             """
             exec docker run --cidfile "$topoplan_files/id" --cpuset-cpus=%s ${topoplan_nodes:+"--cpuset-mems=$topoplan_nodes"} \\
-              --gpus %s \\
+              %s \\
               -e %s "$@"
             """,
-            rank.requireCpus(), ShellWords.quote("\"device=" + devices + "\""), variables);
+            rank.requireCpus(), dockerDevices(rank), variables);
   }
 
   /** Returns lines to be sourced. Their checks run in a subshell, so as not to end the user's. */
@@ -246,18 +276,19 @@ public final class StandaloneScripts {
             + gpus.functions()
             + Sh.forEachRank(ranks, gpus::add, "topoplan_fail")
             + gpus.checkOrder()
-            + "echo \"$topoplan_devices\"\n";
+            + "echo \"${topoplan_devices:-}\"\n";
     return lenientFormat(
             """
-            # shellcheck shell=sh disable=SC2030,SC2031
+            # shellcheck shell=sh disable=SC2030,SC2031,SC2034
             # Sets one rank's environment, and binds nothing. If the plan's GPUs are not the job's, it
             # sets nothing and returns 2. Written by topoplan. Usage: . ./THIS && COMMAND
-            topoplan_rank=%s
+            %stopoplan_rank=%s
             topoplan_find_gpus() (
             %s)
             topoplan_devices=$(topoplan_find_gpus) || return 2
             """,
-            RankVariables.shellExpression("0"), check.indent(2))
+            BindingScript.FUNCTIONS, RankVariables.shellExpression("0"), check.indent(2))
+        + BindingScript.FIND_TORCHRUN
         + gpus.export()
         + Sh.forEachRank(ranks, RankScript::exports, ":");
   }

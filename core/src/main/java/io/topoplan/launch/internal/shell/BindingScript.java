@@ -22,6 +22,10 @@ public final class BindingScript {
           [ "$topoplan_key" != "$1:" ] || topoplan_has=$topoplan_value
         done <"/proc/${2:-$$}/status"
       }
+      # Sets topoplan_has to the word at a position, from 0, among its further arguments. Fails if there is none.
+      topoplan_nth() {
+        [ "$1" -lt $(($# - 1)) ] 2>/dev/null && shift "$1" && topoplan_has=$2
+      }
       # Succeeds if all of one list of ranges, such as 0-3,8, is in another.
       topoplan_is_inside() {
         topoplan_wanted=$1,
@@ -34,6 +38,23 @@ public final class BindingScript {
           done
         done
       }
+      """;
+
+  /**
+   * Finds the torchrun above a worker. Its CPUs are the job's, and unless its own environment has
+   * {@code OMP_NUM_THREADS}, the 1 that the worker has is torchrun's and not the user's.
+   */
+  public static final String FIND_TORCHRUN =
+      """
+      topoplan_torchrun=
+      if [ -n "${TORCHELASTIC_RUN_ID:-}" ]; then
+        topoplan_has=$PPID
+        while grep -qsz ^TORCHELASTIC_RUN_ID= "/proc/$topoplan_has/environ"; do topoplan_read PPid "$topoplan_has"; done
+        if [ -r "/proc/$topoplan_has/environ" ]; then
+          topoplan_torchrun=$topoplan_has
+          [ "${OMP_NUM_THREADS:-}" != 1 ] || grep -qz ^OMP_NUM_THREADS= "/proc/$topoplan_has/environ" || unset OMP_NUM_THREADS
+        fi
+      fi
       """;
 
   /** Stops unless the plan's CPUs are among those that the shell has now. */
@@ -52,7 +73,7 @@ public final class BindingScript {
    */
   private static final String CHECK_JOB_CPUS =
       """
-      topoplan_read Cpus_allowed_list
+      topoplan_read Cpus_allowed_list "$topoplan_torchrun"
       topoplan_allowed=$topoplan_has topoplan_process=$PPID
       while [ -r "/proc/$topoplan_process/status" ]; do
         topoplan_read Name "$topoplan_process"
@@ -125,6 +146,8 @@ public final class BindingScript {
   public static final String EXEC_COMMAND =
       READ_NODES
           + """
+          # MVAPICH would bind the rank again.
+          [ -z "$topoplan_cpus" ] || export MV2_ENABLE_AFFINITY="${MV2_ENABLE_AFFINITY-0}" MVP_ENABLE_AFFINITY="${MVP_ENABLE_AFFINITY-0}"
           command -v "$1" >/dev/null || topoplan_memory= # So that the shell, not numactl, reports it.
           case $topoplan_memory in
             --membind=*)
@@ -158,8 +181,8 @@ public final class BindingScript {
   }
 
   /** Returns lines that check that the CPUs are the job's, and bind: for a plan made in advance. */
-  static String checkAndBind() {
-    return FUNCTIONS + CHECK_JOB_CPUS + BIND + EXEC_COMMAND;
+  public static String checkAndBind() {
+    return CHECK_JOB_CPUS + BIND + EXEC_COMMAND;
   }
 
   /** Returns lines that bind and then print the report, if any: for a plan made inside the job. */
@@ -171,6 +194,6 @@ public final class BindingScript {
 
   /** Returns lines that check a launcher's binding, which may fail silently or exceed the job. */
   static String verify() {
-    return FUNCTIONS + VERIFY + CHECK_JOB_CPUS + EXEC_COMMAND;
+    return VERIFY + CHECK_JOB_CPUS + EXEC_COMMAND;
   }
 }

@@ -1,14 +1,17 @@
 package io.topoplan.launch.internal.shell;
 
-import static java.util.stream.Collectors.joining;
-
 import io.topoplan.internal.ShellWords;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
 import io.topoplan.launch.internal.env.JobEnvironment;
+import io.topoplan.launch.internal.env.RuntimeGpu;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.PciAddress;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Locality;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Shell lines that translate a plan's GPUs to the running job's names, or stop if it lacks one. */
@@ -20,9 +23,6 @@ public final class GpuScript {
    */
   private static final String FUNCTIONS =
       """
-      topoplan_granted=${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-}}
-      topoplan_visible=@GRANT@
-      topoplan_visible=${topoplan_visible%%,-1*}
       topoplan_devices=
       # Finds out whether the numbers in that list can be the node's, and whether they can be the job's own.
       topoplan_count=0 topoplan_rest=$topoplan_granted,
@@ -64,16 +64,21 @@ public final class GpuScript {
       }
       """;
 
-  private static final String CHECK_SAME_LIST =
+  /** Slurm counts instances, so only the runtime's list tells whether one is the job's. */
+  private static final String ADD_INSTANCE =
       """
-      [ "${@OTHER@-$topoplan_visible}" = "$topoplan_visible" ] ||
-        topoplan_fail '@OTHER@ differs from another list of GPUs; set only @VISIBLE@'
+      topoplan_add_instance() {
+        case ,$topoplan_visible, in
+          ,all, | *,"$1",*) topoplan_devices=$1 ;;
+          *) topoplan_fail "the plan has $1, but CUDA_VISIBLE_DEVICES is '$topoplan_visible'" ;;
+        esac
+      }
       """;
 
   private static final String CHECK_ORDER =
       """
       case ${CUDA_DEVICE_ORDER:-PCI_BUS_ID},$topoplan_devices in
-        PCI_BUS_ID,* | *,GPU-*) ;;
+        PCI_BUS_ID,* | *,GPU-* | *,MIG-*) ;;
         *) topoplan_fail "the plan counts GPUs in PCI order, but CUDA_DEVICE_ORDER is $CUDA_DEVICE_ORDER" ;;
       esac
       """;
@@ -83,37 +88,89 @@ public final class GpuScript {
 
   public GpuScript(JobBinding job) {
     this.job = job;
-    this.nvidia = job.gpus.vendor == Vendor.NVIDIA;
+    this.nvidia = job.gpus.vendor == Vendor.NVIDIA && !job.gpus.isNone;
   }
 
-  /** Returns what must come before {@link #add}. */
+  /**
+   * Returns lines that find what the process was given. They need {@link BindingScript#FUNCTIONS}.
+   */
+  static String findGrant(Vendor vendor) {
+    return "topoplan_granted=${SLURM_STEP_GPUS:-${SLURM_JOB_GPUS:-}}\n"
+        + ("topoplan_visible=${" + JobEnvironment.visibilityVariable(vendor) + "-all}\n")
+        + (vendor == Vendor.AMD ? RuntimeOrderScript.ROCM_LISTS : "")
+        + "topoplan_visible=${topoplan_visible%%,-1*}\n"
+        + SlurmGrantScript.lines(vendor);
+  }
+
+  /** Returns what must come before {@link #add}. It needs {@link BindingScript#FUNCTIONS}. */
   public String functions() {
-    List<String> names = JobEnvironment.gpuListVariables(job.gpus.vendor);
-    String firstSet = "${" + String.join("-${", names) + "-all" + "}".repeat(names.size());
-    String sameLists =
-        names.stream()
-            .skip(1)
-            .map(name -> CHECK_SAME_LIST.replace("@OTHER@", name))
-            .collect(joining());
-    return FUNCTIONS
-        .replace("@GRANT@\n", firstSet + "\n" + sameLists)
-        .replace("@VISIBLE@", names.get(0));
+    if (job.gpus.isNone) {
+      return "";
+    }
+    String adder =
+        switch (job.gpus.vendor) {
+          case NVIDIA -> job.ranks.get(0).migUuid().isPresent() ? ADD_INSTANCE : "";
+          case AMD -> RuntimeOrderScript.ROCM;
+          case HUAWEI -> RuntimeOrderScript.ASCEND;
+        };
+    return findGrant(job.gpus.vendor)
+        + FUNCTIONS.replace("@VISIBLE@", job.gpus.visibilityVariable())
+        + adder;
+  }
+
+  /** Returns lines that start the command at once if Slurm has bound GPUs to the task. */
+  String yieldToSlurm() {
+    return job.gpus.isNone
+        ? ""
+        : """
+        if [ -n "$topoplan_bound" ]; then
+          echo "topoplan: Slurm gave each task its own GPUs, so local rank $topoplan_rank is left as it is" >&2
+          topoplan_devices=$topoplan_visible
+          export TOPOPLAN_DEVICE=0
+        %s  exec "$@"
+        fi
+        """
+            .formatted(exportList().indent(2));
   }
 
   /** Returns lines that put the GPUs which a rank is to see in {@code $topoplan_devices}. */
   public String add(RankBinding rank) {
-    return add(rank.node(), rank.visibleGpus());
+    return rank.migUuid()
+        .map(uuid -> "topoplan_add_instance " + ShellWords.quote(uuid) + "\n")
+        .orElseGet(() -> add(rank.node(), rank.visible()));
   }
 
-  public String add(Topology node, List<GpuId> gpus) {
-    boolean byUuid = gpus.stream().allMatch(gpu -> job.gpus.uuid(gpu).isPresent());
-    StringBuilder lines = new StringBuilder();
-    for (GpuId gpu : gpus) {
-      int ordinal = JobEnvironment.ordinal(node, gpu, job.gpus.usable(node));
-      String uuid = ShellWords.quote(byUuid ? job.gpus.uuid(gpu).orElseThrow() : "");
-      lines.append("topoplan_add_gpu " + gpu.index() + " " + ordinal + " " + uuid + "\n");
+  public String add(Topology node, List<RuntimeGpu> devices) {
+    return String.join("", addEach(node, devices));
+  }
+
+  /** Returns the line for each device. */
+  List<String> addEach(Topology node, List<RuntimeGpu> devices) {
+    boolean byUuid = devices.stream().allMatch(device -> job.gpus.uuid(device.gpu()).isPresent());
+    List<GpuId> reachable = job.gpus.usable(node);
+    List<String> lines = new ArrayList<>();
+    for (RuntimeGpu device : devices) {
+      Gpu gpu = node.gpu(device.gpu());
+      String words =
+          gpu.id().index()
+              + " "
+              + device.ordinal(node, reachable)
+              + " "
+              + ShellWords.quote(byUuid ? job.gpus.uuid(gpu.id()).orElseThrow() : "");
+      lines.add(
+          switch (job.gpus.vendor) {
+            case NVIDIA -> "topoplan_add_gpu " + words + "\n";
+            case HUAWEI -> "topoplan_add_ascend " + words + "\n";
+            case AMD ->
+                "topoplan_add_amd %s %s %s %s\n"
+                    .formatted(
+                        words,
+                        device.partition(),
+                        Locality.usableGpus(node, Vendor.AMD).indexOf(gpu.id()),
+                        gpu.pci().map(PciAddress::toString).orElse("''"));
+          });
     }
-    return lines.toString();
+    return lines;
   }
 
   /** Returns lines that stop if GPUs are named by ordinal and CUDA does not count in PCI order. */
@@ -123,9 +180,15 @@ public final class GpuScript {
 
   /** Returns lines that hand {@code $topoplan_devices} to the GPUs' runtime. */
   public String export() {
-    return unsetOtherLists(job.gpus.vendor)
-        + ("export " + job.gpus.visibilityVariable() + "=\"$topoplan_devices\"\n")
+    return (job.gpus.isNone ? "" : exportList())
         + (nvidia ? "export CUDA_DEVICE_ORDER=\"${CUDA_DEVICE_ORDER:-PCI_BUS_ID}\"\n" : "");
+  }
+
+  private String exportList() {
+    return unsetOtherLists(job.gpus.vendor)
+        + "export "
+        + job.gpus.visibilityVariable()
+        + "=\"$topoplan_devices\"\n";
   }
 
   /** Returns a line that unsets the lists which a runtime would apply on top of ours. */

@@ -1,21 +1,21 @@
 package io.topoplan.launch.internal.shell;
 
-import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Lists;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
 import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.launch.internal.env.RankVariables;
 import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 
 /** The script that each rank runs to find its local rank and GPUs, and set its environment. */
 public final class RankScript {
-  /** Linux's limit on the length of one argument. */
-  private static final int MAX_ARGUMENT_LENGTH = 128 << 10;
+  private static final int NAMES_ON_A_LINE = 100;
 
   private RankScript() {}
 
@@ -29,74 +29,121 @@ public final class RankScript {
         + ("topoplan_rank=" + RankVariables.shellExpression(alone ? "0" : "") + "\n")
         + "[ -n \"$topoplan_rank\" ] || topoplan_fail 'no local rank; start this with srun, mpirun,"
         + " mpiexec or torchrun, or set LOCAL_RANK'\n"
-        + body(job, RankBinding::memoryOption)
+        + start(job)
+        + new GpuScript(job).yieldToSlurm()
+        + choose(job, RankBinding::memoryOption)
         + BindingScript.checkAndBind();
   }
 
-  /** Returns lines that define {@code $topoplan_script}, for a launcher that binds the CPUs. */
-  public static String embedded(
-      JobBinding job, RankVariables launcher, Function<RankBinding, String> memoryOption) {
-    String findLocalRank = "topoplan_rank=$" + launcher.localRank + "\n";
-    return "# Each rank runs this. It checks that the binding took, and sets the environment.\n"
-        + defineScript(findLocalRank + body(job, memoryOption) + BindingScript.verify());
+  /**
+   * Returns the script for a launcher that binds the CPUs. Its first lines must set {@code
+   * $topoplan_rank}.
+   */
+  public static EmbeddedScript checking(
+      JobBinding job, String firstLines, Function<RankBinding, String> memoryOption) {
+    return EmbeddedScript.of(
+        "Each rank runs this. It checks that the binding took, and sets the environment.",
+        firstLines + body(job, memoryOption) + BindingScript.verify());
+  }
+
+  /** Returns the same for a launcher that only starts the ranks. */
+  public static EmbeddedScript binding(JobBinding job, String firstLines) {
+    return EmbeddedScript.of(
+        "Each rank runs this. It binds itself, and sets the environment.",
+        firstLines + body(job, RankBinding::memoryOption) + BindingScript.checkAndBind());
   }
 
   /**
-   * Returns lines that define {@code $topoplan_script} for hosts that differ, whose ranks must bind
-   * themselves. They also write the host of each rank to {@code $topoplan_files/hosts}.
+   * Returns {@link BindingScript#FUNCTIONS}, and lines that set the variables of local rank {@code
+   * $topoplan_rank} or stop.
    */
-  public static String embeddedForAnyHosts(JobBinding job, String findLocalRank) {
-    String body = body(job, RankBinding::memoryOption);
-    return "# Each rank runs this. It binds itself, and sets the environment.\n"
-        + defineScript(findLocalRank + body + BindingScript.checkAndBind())
-        + Sh.TEMPORARY_FOLDER
-        + Sh.file("hosts", job.hostOfEachRank());
-  }
-
-  private static String defineScript(String lines) {
-    String script = Sh.FAIL + lines;
-    checkUsage(
-        script.length() < MAX_ARGUMENT_LENGTH,
-        "these hosts differ in too many ways for one command line; use the wrapper, with the"
-            + " slurm-hostfile or the openmpi rankfile");
-    return Sh.assign("topoplan_script", script);
-  }
-
-  /** Returns lines that set the variables of local rank {@code $topoplan_rank}, or stop. */
   public static String body(JobBinding job, Function<RankBinding, String> memoryOption) {
-    Collection<List<String>> identicalHosts = job.identicalHosts();
-    GpuScript gpus = new GpuScript(job);
-    StringBuilder text = new StringBuilder(gpus.functions());
-    if (identicalHosts.size() == 1) {
-      text.append(ofHost(job, job.hosts.values().iterator().next(), memoryOption));
-    } else {
-      text.append("read -r topoplan_host </proc/sys/kernel/hostname\n");
-      text.append("case ${SLURMD_NODENAME:-$topoplan_host} in\n");
-      for (List<String> hosts : identicalHosts) {
-        String patterns =
-            hosts.stream().map(host -> host + " | " + host + ".*").collect(joining(" | "));
-        text.append("  " + patterns + ")\n");
-        text.append((ofHost(job, job.ranksOn(hosts.get(0)), memoryOption) + ";;").indent(4));
-      }
-      text.append("  *) topoplan_fail \"the plan has no ranks on $topoplan_host\" ;;\nesac\n");
-    }
-    return text + gpus.checkOrder() + gpus.export();
+    return start(job) + choose(job, memoryOption);
   }
 
-  private static String ofHost(
-      JobBinding job, List<RankBinding> ranks, Function<RankBinding, String> memoryOption) {
-    boolean own = job.options.ownGpusOnly();
-    Function<RankBinding, String> lines =
+  private static String start(JobBinding job) {
+    return BindingScript.FUNCTIONS + BindingScript.FIND_TORCHRUN + new GpuScript(job).functions();
+  }
+
+  private static String choose(JobBinding job, Function<RankBinding, String> memoryOption) {
+    GpuScript gpus = new GpuScript(job);
+    Function<RankBinding, String> ofSlot =
         rank ->
             BindingScript.variables(rank.cpus(), memoryOption.apply(rank))
-                + (own ? new GpuScript(job).add(rank) : "")
-                + exports(rank);
-    return Sh.forEachRank(ranks, lines, "topoplan_fail")
-        + (own ? "" : new GpuScript(job).add(ranks.get(0)));
+                + (job.seesOnlyItsOwn ? gpus.add(rank) : "")
+                + Sh.exports(Map.of(), rank.defaults());
+    Collection<List<String>> groups = job.identicalHosts();
+    List<RankBinding> first = job.hosts.values().iterator().next();
+    String lines =
+        groups.size() > 1
+            ? byHost(job, groups, ofSlot)
+            : Sh.forEachRank(first, rank -> ofSlot.apply(rank) + device(rank), "topoplan_fail")
+                + (job.seesOnlyItsOwn ? "" : gpus.add(first.get(0)));
+    return lines + gpus.checkOrder() + gpus.export();
+  }
+
+  /**
+   * Gives each host a line that lists its slots and GPUs by number. A mapping puts ranks in another
+   * order on each host, and these few slots are all that its hosts need.
+   */
+  private static String byHost(
+      JobBinding job, Collection<List<String>> groups, Function<RankBinding, String> ofSlot) {
+    Map<String, Integer> slots = new LinkedHashMap<>();
+    Map<String, Integer> gpus = new LinkedHashMap<>();
+    StringBuilder hosts = new StringBuilder("case $topoplan_host in\n");
+    for (List<String> group : groups) {
+      List<RankBinding> ranks = job.ranksOn(group.get(0));
+      List<String> shared =
+          job.seesOnlyItsOwn
+              ? List.of()
+              : new GpuScript(job).addEach(ranks.get(0).node(), ranks.get(0).visible());
+      String values =
+          "topoplan_slots='%s' topoplan_own='%s' topoplan_gpus='%s'"
+              .formatted(
+                  numbers(Lists.transform(ranks, ofSlot::apply), slots),
+                  String.join(" ", Lists.transform(ranks, RankBinding::ownOrdinals)),
+                  numbers(shared, gpus));
+      for (List<String> names : Lists.partition(group, NAMES_ON_A_LINE)) {
+        hosts.append("  " + String.join("|", names) + ") " + values + " ;;\n");
+      }
+    }
+    return HostsScript.findOwnName(job)
+        + hosts
+        + """
+          *) topoplan_fail "the plan has no ranks on $topoplan_host" ;;
+        esac
+        # shellcheck disable=SC2086 # The lists are several words.
+        {
+          ! topoplan_nth "$topoplan_rank" $topoplan_own || export TOPOPLAN_DEVICE="$topoplan_has"
+          topoplan_nth "$topoplan_rank" $topoplan_slots || topoplan_fail "local rank '$topoplan_rank' is beyond the plan of $topoplan_host"
+        }
+        """
+        + cases("$topoplan_has", slots)
+        + ("for topoplan_gpu in $topoplan_gpus; do\n"
+            + cases("$topoplan_gpu", gpus).indent(2)
+            + "done\n");
+  }
+
+  /** Returns the numbers of some texts, and gives the next to each that has none. */
+  private static String numbers(List<String> texts, Map<String, Integer> known) {
+    texts.forEach(text -> known.putIfAbsent(text, known.size()));
+    return texts.stream().map(text -> String.valueOf(known.get(text))).collect(joining(" "));
+  }
+
+  private static String cases(String word, Map<String, Integer> texts) {
+    return texts.entrySet().stream()
+        .map(each -> "  " + each.getValue() + ")\n" + (each.getKey() + ";;").indent(4))
+        .collect(joining("", "case " + word + " in\n", "esac\n"));
+  }
+
+  private static String device(RankBinding rank) {
+    return rank.own().isEmpty()
+        ? ""
+        : Sh.exports(Map.of(JobEnvironment.DEVICE, rank.ownOrdinals()), Map.of());
   }
 
   /** Returns lines that set a rank's variables, except the GPU list, which depends on the job. */
   public static String exports(RankBinding rank) {
-    return Sh.exports(Map.of(JobEnvironment.DEVICE, rank.ownOrdinals()), rank.defaults());
+    return device(rank) + Sh.exports(Map.of(), rank.defaults());
   }
 }

@@ -18,9 +18,6 @@ public final class Sh {
       }
       """;
 
-  /** The end of a launcher's command line. */
-  public static final String RUN_SCRIPT = " \\\n  sh -c \"$topoplan_script\" topoplan \"$@\"\n";
-
   public static final String TEMPORARY_FOLDER =
       "topoplan_files=$(mktemp -d) || exit\ntrap 'rm -r \"$topoplan_files\"' EXIT\n";
 
@@ -35,6 +32,7 @@ public final class Sh {
     String complaint = ShellWords.quote("usage: " + usage);
     return ("# " + purpose.replace("\n", "\n# ") + "\n")
         + ("# Written by topoplan. Usage: " + usage + "\n")
+        + "# shellcheck disable=SC2034 # Not every launcher needs all that is found out.\n"
         + FAIL
         + ("[ $# -ge " + arguments + " ] || topoplan_fail " + complaint + "\n");
   }
@@ -60,12 +58,6 @@ public final class Sh {
     String message =
         "local rank '$topoplan_rank' is beyond the plan, which has 0 to " + (ranks.size() - 1);
     return text + "  *) " + otherwise + " \"" + message + "\" ;;\nesac\n";
-  }
-
-  /** Returns lines that write a file into the {@link #TEMPORARY_FOLDER}. */
-  public static String file(String name, String text) {
-    // No host's name has a plus sign, so no line of the text can end it.
-    return "cat >\"$topoplan_files/" + name + "\" <<'TOPOPLAN+END'\n" + text + "TOPOPLAN+END\n";
   }
 
   /** Returns lines that put a text in a variable, character for character. */

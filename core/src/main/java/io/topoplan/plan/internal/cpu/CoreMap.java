@@ -30,7 +30,7 @@ public final class CoreMap {
   private static final int UNKNOWN = -1;
   private static final int MAX_REMEMBERED = 1_024;
 
-  private final GpuTable gpus;
+  final GpuTable gpus;
   final CpuLayout layout;
   private final List<NumaNode> nodes;
 
@@ -53,8 +53,10 @@ public final class CoreMap {
     cores.sort(comparingInt(core -> core.cpus().first()));
     firstThreads =
         CpuSet.of(
-            within(Cpus.usable(layout)).stream().mapToInt(core -> core.cpus().first()).toArray());
-    coresByLocality = countByLocality(Cpus.usable(layout));
+            within(free(Optional.empty())).stream()
+                .mapToInt(core -> core.cpus().first())
+                .toArray());
+    coresByLocality = countByLocality(free(Optional.empty()));
   }
 
   private Core locate(CpuSet core) {
@@ -76,7 +78,7 @@ public final class CoreMap {
    */
   public CpuSet free(Optional<CpuSet> given) {
     if (given.isEmpty()) {
-      return Cpus.usable(layout);
+      return unmixed(Cpus.usable(layout));
     }
     CpuSet free = given.get().minus(layout.offline());
     checkUsage(
@@ -84,7 +86,15 @@ public final class CoreMap {
         "the node has no CPUs %s; its CPUs are %s",
         free.minus(layout.online()),
         layout.online());
-    return layout.allowed().map(free::intersection).orElse(free);
+    return unmixed(layout.allowed().map(free::intersection).orElse(free));
+  }
+
+  /**
+   * Drops the isolated CPUs unless there are no others. A thread that starts on one never leaves
+   * it.
+   */
+  private CpuSet unmixed(CpuSet cpus) {
+    return layout.isolated().containsAll(cpus) ? cpus : cpus.minus(layout.isolated());
   }
 
   /** Returns the same for a request, less the cores that it reserves. */
@@ -99,6 +109,10 @@ public final class CoreMap {
    */
   public CoreOffer offer(
       PlanRequest request, CpuSet free, List<int[]> gpusByRank, double gpusOfRank, int freeGpus) {
+    if (request.gpusPerRank() == 0) {
+      return new CoreOffer(
+          free, request.cores().orElse(null) == CoreShare.FAIR ? 1 : Integer.MAX_VALUE, 0, false);
+    }
     return request.cores().orElse(null) == CoreShare.FAIR
         ? sharesByReservedCores
             .computeIfAbsent(
@@ -113,7 +127,8 @@ public final class CoreMap {
    * core with it.
    */
   public CpuSet withoutTakenCores(CpuSet vacant) {
-    return vacant.minus(wholeCores(firstThreads.minus(vacant)));
+    CpuSet withheld = Cpus.usable(layout).minus(free(Optional.empty()));
+    return vacant.minus(wholeCores(firstThreads.minus(vacant))).minus(withheld);
   }
 
   /** Returns all threads of the cores that have any of these CPUs. */
@@ -217,7 +232,10 @@ public final class CoreMap {
         : 21;
   }
 
-  /** Returns the nodes of these CPUs; for a node without memory, the nearest that has some. */
+  /**
+   * Returns the nodes of these CPUs; for a node without memory that the job may use, the nearest
+   * that has some.
+   */
   public List<NumaId> memoryNodes(CpuSet cpus) {
     return nodes.stream()
         .filter(node -> node.cpus().filter(cpus::intersects).isPresent())
@@ -230,6 +248,12 @@ public final class CoreMap {
   private NumaId nearestMemory(NumaNode from) {
     return nodes.stream()
         .filter(node -> node.memoryBytes().orElse(1L) > 0 && !node.lacksCpus())
+        .filter(
+            node ->
+                layout
+                    .allowedMemoryNodes()
+                    .map(allowed -> allowed.contains(node.id()))
+                    .orElse(true))
         .min(
             comparingInt(
                 node ->

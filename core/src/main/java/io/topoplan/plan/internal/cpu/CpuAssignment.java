@@ -2,9 +2,13 @@ package io.topoplan.plan.internal.cpu;
 
 import static java.util.Comparator.comparingInt;
 
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Lists;
 import com.google.common.math.IntMath;
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Cpus;
 import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
@@ -12,6 +16,7 @@ import java.math.RoundingMode;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -48,7 +53,10 @@ public final class CpuAssignment {
     this.request = request;
     this.gpusByRank = gpusByRank;
     // Without the whole list of CPUs, binding a rank of unknown locality could only crowd others.
-    boolean bindAll = map.layout.complete() || request.freeCpus().isPresent();
+    boolean bindAll =
+        map.layout.complete()
+            || request.freeCpus().isPresent()
+            || (request.gpusPerRank() == 0 && !map.layout.packages().isEmpty());
     this.bound =
         IntStream.range(0, gpusByRank.size())
             .filter(rank -> bindAll || !near(rank).isEmpty())
@@ -75,7 +83,13 @@ public final class CpuAssignment {
       return Optional.empty();
     }
     long needed = (long) request.coresPerRank().orElse(1) * bound.size();
-    if (freeCores.isEmpty() || (request.coresPerRank().isPresent() && needed > freeCores.size())) {
+    // Ranks that only drive GPUs can take turns on a CPU. Those without have nothing else.
+    boolean crowds =
+        request.gpusPerRank() == 0
+            && needed > freeCores.stream().mapToInt(core -> core.cpus().size()).sum();
+    if (freeCores.isEmpty()
+        || crowds
+        || (request.coresPerRank().isPresent() && needed > freeCores.size())) {
       int free = freeCores.size();
       String message =
           "the job needs %s, but %s %s known to be free"
@@ -83,6 +97,10 @@ public final class CpuAssignment {
       return Optional.of(Refusal.of(Refusal.Cause.TOO_FEW_CORES, needed, free, message));
     }
     List<Core> units = units();
+    if (request.gpusPerRank() == 0) {
+      spread(units);
+      return Optional.empty();
+    }
     List<List<Core>> zones = zones(units);
     int[][][] nearZones =
         bound.stream().map(rank -> nearZones(rank, zones)).toArray(int[][][]::new);
@@ -110,6 +128,34 @@ public final class CpuAssignment {
       }
     }
     return Optional.empty();
+  }
+
+  private void spread(List<Core> units) {
+    Topology node = map.gpus.topology;
+    Map<Integer, Integer> places = new HashMap<>();
+    Cpus.coresInLogicalOrder(node)
+        .forEach(core -> core.stream().forEach(cpu -> places.put(cpu, places.size())));
+    List<Core> inOrder =
+        ImmutableList.sortedCopyOf(
+            comparingInt(core -> places.getOrDefault(core.cpus().first(), 0)), units);
+    List<List<Core>> regions =
+        sharing == Sharing.NOTHING
+            ? CpuSpread.regions(
+                node, inOrder, bound.size(), request.coresPerRank().orElse(1), takesAll())
+            : bound.stream()
+                .map(
+                    rank ->
+                        List.of(inOrder.get((int) ((long) rank * inOrder.size() / bound.size()))))
+                .toList();
+    share =
+        request
+            .coresPerRank()
+            .orElse(
+                Math.min(offer.most(), regions.stream().mapToInt(List::size).min().orElseThrow()));
+    for (int rank : bound) {
+      List<Core> own = takesAll() ? regions.get(rank) : regions.get(rank).subList(0, share);
+      cpus.put(rank, CpuSet.unionOf(Lists.transform(own, Core::cpus)));
+    }
   }
 
   /** Returns cores if there is one for each rank; else threads; else each thread several times. */

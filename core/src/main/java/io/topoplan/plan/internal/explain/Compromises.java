@@ -113,11 +113,13 @@ public final class Compromises {
     return switch (kind) {
       case SPLIT_GROUPS -> false;
       case SHARED_GPU ->
-          !part.capacity().job.wantsMig()
+          part.capacity().job.wantsWholeGpus()
               && slots.stream().filter(other -> other.gpus().equals(slots.get(slot).gpus())).count()
                   > 1;
       case ONE_CORE ->
-          bound && (cpus.share() == 1 || cpus.sharing() != CpuAssignment.Sharing.NOTHING);
+          bound
+              && part.capacity().job.wantsGpus()
+              && (cpus.share() == 1 || cpus.sharing() != CpuAssignment.Sharing.NOTHING);
       case SHARED_CORES -> bound && cpus.sharing() == CpuAssignment.Sharing.CORES;
       case SHARED_CPUS -> bound && cpus.sharing() == CpuAssignment.Sharing.CPUS;
       case NO_NEAR_CPU ->

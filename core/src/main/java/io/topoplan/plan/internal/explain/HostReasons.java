@@ -103,7 +103,9 @@ public final class HostReasons {
             .allMatch(
                 part ->
                     part.capacity().job.gpusFor(part.ranks()) == part.capacity().node.gpus.size);
-    if (takesAllGpus || !parts.get(0).capacity().node.gpus.hasRails()) {
+    if (takesAllGpus
+        || !parts.get(0).capacity().job.wantsWholeGpus()
+        || !parts.get(0).capacity().node.gpus.hasRails()) {
       return List.of(hosts);
     }
     return List.of(

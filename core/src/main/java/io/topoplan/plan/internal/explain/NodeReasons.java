@@ -41,6 +41,12 @@ public final class NodeReasons {
 
   /** Returns the sentences, which compare the choice with taking the first free GPUs. */
   public List<String> explain() {
+    if (!capacity.job.wantsGpus()) {
+      reasons.add(
+          "The ranks have no GPUs, and are spread over the sockets, NUMA nodes and L3 caches.");
+      explainCpus();
+      return reasons;
+    }
     if (capacity.job.wantsMig()) {
       reasons.add(
           "Each rank has a "
@@ -213,12 +219,25 @@ public final class NodeReasons {
     List<NodeLayout.Slot> slots = layout.slots;
     CpuSet bound = CpuSet.unionOf(slots.stream().flatMap(slot -> slot.cpus().stream()).toList());
     if (bound.isEmpty()) {
-      reasons.add("No source tells which CPUs are near these GPUs, so the ranks are left unbound.");
+      reasons.add(
+          (capacity.job.wantsGpus()
+                  ? "No source tells which CPUs are near these GPUs"
+                  : "No source lists all the CPUs, as `lscpu -p` does")
+              + ", so the ranks are left unbound.");
       return;
     }
     if (cpus.sharing() != CpuAssignment.Sharing.NOTHING) {
       reasons.add("There are fewer free cores than ranks, so single CPUs are assigned.");
       return;
+    }
+    CpuSet isolated = gpus.topology.cpus().isolated();
+    if (!isolated.isEmpty()) {
+      reasons.add(
+          isolated.intersects(bound)
+              ? "The CPUs are isolated, so each thread must be pinned, or all stay on one."
+              : "CPUs "
+                  + isolated
+                  + " are isolated, and left out: the kernel moves no thread to or from them.");
     }
     boolean coresKnown = CpuSet.unionOf(gpus.topology.cpus().cores()).containsAll(bound);
     boolean local =

@@ -30,7 +30,8 @@ public record RefusalExplainer(List<String> names, List<HostCapacity> hosts, Job
   public static final Comparator<Refusal> BY_NEARNESS =
       Comparator.<Refusal, Boolean>comparing(
               refusal -> refusal.cause() != Refusal.Cause.MIXED_MODELS)
-          .thenComparingDouble(refusal -> (double) refusal.available() / refusal.requested());
+          .thenComparingDouble(
+              refusal -> (double) refusal.available() / Math.max(1, refusal.requested()));
 
   private static final int MAX_HOSTS_NAMED = 3;
 
@@ -233,6 +234,18 @@ public record RefusalExplainer(List<String> names, List<HostCapacity> hosts, Job
 
   /** Explains that no switch has room below it for more than so many ranks. */
   public Refusal noRoom(long mostRoom) {
+    if (!job.wantsGpus() && sum(HostCapacity::ranksByGpus) < ranks) {
+      long each = job.request().coresPerRank().orElse(1);
+      long room = sum(HostCapacity::ranksByGpus);
+      return Refusal.of(
+          Refusal.Cause.TOO_FEW_CORES,
+          ranks * each,
+          room * each,
+          "the job needs "
+              + Plurals.count(ranks * each, "core")
+              + ", but the hosts have cores for "
+              + Plurals.count(room, "rank"));
+    }
     Optional<Refusal> ofConstraint = byGpuConstraint();
     if (ofConstraint.isPresent()) {
       return ofConstraint.get();

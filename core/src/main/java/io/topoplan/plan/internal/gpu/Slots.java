@@ -4,6 +4,7 @@ import io.topoplan.model.PathClass;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.plan.internal.mapping.CostNode;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,9 @@ public final class Slots {
    * GPU are consecutive, and spread evenly. A rank with several gets the best-joined ones.
    */
   public static List<int[]> divide(GpuTable gpus, int[] order, int ranks) {
+    if (order.length == 0) {
+      return Collections.nCopies(ranks, order);
+    }
     if (ranks < order.length) {
       return RankGroups.best(gpus, order, order.length / ranks);
     }
@@ -46,7 +50,7 @@ public final class Slots {
     boolean[][] belowFloor = new boolean[size][size];
     for (int a = 0; a < size; a++) {
       for (int b = 0; b < size; b++) {
-        onFabric[a][b] = true;
+        onFabric[a][b] = slots.get(a).length > 0;
         for (int from : a == b ? new int[0] : slots.get(a)) {
           for (int to : slots.get(b)) {
             if (from != to) {
@@ -57,7 +61,10 @@ public final class Slots {
             }
           }
         }
-        cost[a][b] /= slots.get(a).length * slots.get(b).length;
+        cost[a][b] =
+            slots.get(a).length > 0
+                ? cost[a][b] / (slots.get(a).length * slots.get(b).length)
+                : a == b ? 0 : 1;
       }
     }
     return new CostNode.Interior(cost, onFabric, belowFloor);

@@ -137,8 +137,14 @@ public final class HostCapacity {
     return required.stream().allMatch(candidates::get);
   }
 
-  /** Returns how many ranks the GPUs can take: with ranks per node, that number or none. */
+  /**
+   * Returns how many ranks the GPUs can take, or the cores if they want none. With ranks per node,
+   * it is that number or 0.
+   */
   public int ranksByGpus() {
+    if (!job.wantsGpus()) {
+      return perNode(node.cores.count(supply.cpus) / job.request().coresPerRank().orElse(1));
+    }
     return required.isEmpty() || hasRequiredGpus()
         ? perNode(job.ranksOn(supply.count(candidates)))
         : 0;
@@ -164,6 +170,9 @@ public final class HostCapacity {
 
   /** Returns the best GPUs for so many ranks, or why there are none. */
   public Selection select(int ranks) {
+    if (!job.wantsGpus()) {
+      return GpuChoice.of(List.of(), List.of(), Optional.empty(), 0, true);
+    }
     if (job.gpusFor(ranks) < required.cardinality()) {
       return Refusal.of(
           Refusal.Cause.REQUIRED_GPU_BUSY,
@@ -229,7 +238,7 @@ public final class HostCapacity {
   /** Returns whether the job has traffic, and its cost depends on which GPUs it gets here. */
   public boolean trafficTellsSetsApart(int ranks) {
     return whole().hasOwnTraffic
-        && !job.wantsMig()
+        && job.wantsWholeGpus()
         && job.gpusFor(ranks) > 1
         && !node.gpus.areEquallyJoined(candidates.stream().toArray());
   }
@@ -263,7 +272,7 @@ public final class HostCapacity {
   public boolean choosesBlindly(int ranks) {
     long count = job.gpusFor(ranks);
     return job.request().goal() == Goal.COLLECTIVE
-        && !job.wantsMig()
+        && job.wantsWholeGpus()
         && count > 1
         && count < candidates.cardinality()
         && !node.bandwidth.knowsLinks();
@@ -271,7 +280,9 @@ public final class HostCapacity {
 
   /** Returns the model by which so many ranks get their GPUs, or null if path weights decide. */
   public @Nullable RingModel ringModel(int ranks) {
-    return job.request().goal() == Goal.COLLECTIVE && node.choosesByBandwidth && !job.wantsMig()
+    return job.request().goal() == Goal.COLLECTIVE
+            && node.choosesByBandwidth
+            && job.wantsWholeGpus()
         ? node.bandwidth.forChoosing(
             (int) job.gpusFor(ranks), candidates.stream().toArray(), usesNics(ranks))
         : null;
@@ -288,6 +299,9 @@ public final class HostCapacity {
   }
 
   private long coreShortage(int ranks, int[] gpus) {
+    if (!job.wantsGpus()) {
+      return 0;
+    }
     long ofShare =
         job.wantsMig()
             ? 0
@@ -327,7 +341,7 @@ public final class HostCapacity {
     if (!(fits && select(ranks) instanceof GpuChoice choice)) {
       return IMPOSSIBLE;
     }
-    if (job.wantsMig()) {
+    if (!job.wantsWholeGpus()) {
       return 0;
     }
     RingModel model = ringModel(ranks);
@@ -346,22 +360,24 @@ public final class HostCapacity {
     if (quality == IMPOSSIBLE) {
       return Optional.empty();
     }
-    int free = job.wantsMig() ? supply.instances.size() : supply.offeredGpus.cardinality();
-    boolean isIdle = supply.count(freeGpus) >= idle.supply.count(idle.freeGpus);
+    int free = job.wantsWholeGpus() ? supply.offeredGpus.cardinality() : ranksByGpus();
+    boolean isIdle =
+        supply.count(freeGpus) >= idle.supply.count(idle.freeGpus)
+            && ranksByGpus() >= idle.ranksByGpus();
     return Optional.of(
         new HostScore.OfGpus(
             trafficCost(ranks),
             quality * POOR_LINKS < idle.quality(ranks),
             isIdle && job.gpusFor(ranks) < free,
             quality,
-            job.wantsMig() ? 0 : choice(ranks).weightSum(),
+            !job.wantsWholeGpus() ? 0 : choice(ranks).weightSum(),
             free));
   }
 
   /** Returns what the job's traffic would cost if all its ranks were here; otherwise 0. */
   private long trafficCost(int ranks) {
     if (!whole().hasOwnTraffic
-        || job.wantsMig()
+        || !job.wantsWholeGpus()
         || job.request().goal() != Goal.COLLECTIVE
         || ranks < whole().ranks
         || ranks > HostTraffic.MAX_RANKS) {

@@ -20,7 +20,9 @@ public record PlannedHost(int host, HostCapacity capacity, NodeLayout layout, in
 
   /** Returns the choice that would just take the first free GPUs. */
   public GpuChoice firstFreeGpus() {
-    return capacity.node.chooser.first(capacity.freeGpus, layout.choice.gpus().size());
+    return layout.choice.gpus().isEmpty()
+        ? layout.choice
+        : capacity.node.chooser.first(capacity.freeGpus, layout.choice.gpus().size());
   }
 
   /**

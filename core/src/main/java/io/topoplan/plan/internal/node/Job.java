@@ -20,7 +20,7 @@ public record Job(
 
   /** Returns how many ranks so many GPUs can take. */
   public int ranksOn(int gpus) {
-    return gpus / request.gpusPerRank() * request.ranksPerGpu();
+    return wantsGpus() ? gpus / request.gpusPerRank() * request.ranksPerGpu() : 0;
   }
 
   /** Returns how many GPUs so many ranks need. */
@@ -39,6 +39,15 @@ public record Job(
 
   public CoreShare cores() {
     return request.cores().orElse(CoreShare.NEAR);
+  }
+
+  public boolean wantsGpus() {
+    return request.gpusPerRank() > 0;
+  }
+
+  /** Returns whether the job gets whole GPUs, and so cares how they are linked. */
+  public boolean wantsWholeGpus() {
+    return wantsGpus() && !wantsMig();
   }
 
   public boolean wantsMig() {

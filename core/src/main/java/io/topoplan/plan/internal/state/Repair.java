@@ -13,7 +13,6 @@ import com.google.common.collect.Multiset;
 import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
 import com.google.common.collect.TreeMultimap;
-import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.model.internal.RangeList;
@@ -226,7 +225,7 @@ public final class Repair {
     int host = books.hostOf(plan.ranks().get(0));
     List<GpuId> before = lost.stream().flatMap(rank -> rank.gpus().stream()).distinct().toList();
     boolean applies =
-        !job.wantsMig()
+        job.wantsWholeGpus()
             && books.engine.models.get(host) == books.engine.models.get(books.hostOf(lost.get(0)));
     return applies
             && plan(request.toBuilder().freeGpus(before).build(), lost, other -> other == host)
@@ -236,17 +235,17 @@ public final class Repair {
   }
 
   private Placement plan(PlanRequest request, List<Rank> lost, IntPredicate hosts) {
-    Gpu gpu = books.engine.hosts.get(books.hostOf(lost.get(0))).gpu(lost.get(0).gpus().get(0));
-    Job part =
-        new Job(
-            request,
-            Optional.empty(),
-            Optional.of(
-                GpuType.of(
-                    books.engine.models.get(books.hostOf(lost.get(0))),
-                    gpu,
-                    request.mixesModels())),
-            !books.ranks(name).isEmpty());
+    int failed = books.hostOf(lost.get(0));
+    Optional<GpuType> type =
+        lost.get(0).gpus().stream()
+            .findFirst()
+            .map(
+                gpu ->
+                    GpuType.of(
+                        books.engine.models.get(failed),
+                        books.engine.hosts.get(failed).gpu(gpu),
+                        request.mixesModels()));
+    Job part = new Job(request, Optional.empty(), type, !books.ranks(name).isEmpty());
     return new JobPlanner(books.engine, part).place(books.free.only(hosts));
   }
 
@@ -335,7 +334,7 @@ public final class Repair {
         (host, extent) ->
             ofHosts.add(
                 books.engine.models.get(host).predict(List.copyOf(gpus.get(host)), extent)));
-    return job.wantsMig() || ofHosts.contains(Optional.empty())
+    return !job.wantsWholeGpus() || ofHosts.contains(Optional.empty())
         ? Optional.empty()
         : ofHosts.stream()
             .flatMap(Optional::stream)

@@ -2,7 +2,9 @@ package io.topoplan.read.internal.facts;
 
 import io.topoplan.model.CpuKind;
 import io.topoplan.model.CpuSet;
+import io.topoplan.model.NumaId;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +19,9 @@ public final class CpuFacts {
 
   public CpuSet offline = CpuSet.empty();
   public CpuSet efficiency = CpuSet.empty();
+  public CpuSet isolated = CpuSet.empty();
   public @Nullable CpuSet allowed;
+  public @Nullable List<NumaId> allowedMemoryNodes;
   public final Set<CpuSet> packages = new LinkedHashSet<>();
   public final Set<CpuSet> cores = new LinkedHashSet<>();
   public final Set<CpuSet> l3Caches = new LinkedHashSet<>();

@@ -57,6 +57,7 @@ public final class DeviceFacts {
   public @Nullable String bond;
   public boolean rdma;
   public boolean virtualFunction;
+  public boolean managesSwitches;
 
   DeviceFacts(Facts origin, int line) {
     this.origin = origin;

@@ -28,6 +28,8 @@ public final class GpuField<T> {
       define(Gpu::memoryNode, Gpu.Builder::memoryNode);
   public static final GpuField<Boolean> MIG_ENABLED =
       define(Gpu::migEnabled, Gpu.Builder::migEnabled);
+  public static final GpuField<List<Integer>> ROCM_NUMBERS =
+      define(Gpu::rocmNumbers, Gpu.Builder::rocmNumbers);
   public static final GpuField<String> VBIOS = define(Gpu::vbios, Gpu.Builder::vbios);
   public static final GpuField<Boolean> PERSISTENCE_MODE =
       define(Gpu::persistenceMode, Gpu.Builder::persistenceMode);

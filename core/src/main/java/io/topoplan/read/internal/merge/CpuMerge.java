@@ -57,6 +57,8 @@ final class CpuMerge {
         .complete(authority != null)
         .offline(offline.minus(online))
         .efficiency(union(cpus -> cpus.efficiency).intersection(online))
+        .isolated(union(cpus -> cpus.isolated).intersection(online))
+        .allowedMemoryNodes(Trust.first(sources, facts -> facts.cpus.allowedMemoryNodes))
         .allowed(allowed(online))
         .cores(cores)
         .packages(packages)

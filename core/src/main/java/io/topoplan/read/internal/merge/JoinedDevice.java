@@ -143,6 +143,7 @@ final class JoinedDevice {
     return Nic.builder((NicId) id())
         .name(get(view -> view.names.isEmpty() ? null : view.names.get(0)))
         .rdma(anyView(view -> view.rdma))
+        .managesSwitches(anyView(view -> view.managesSwitches))
         .virtualFunction(anyView(view -> view.virtualFunction))
         .bond(get(view -> view.bond))
         .ports(requireNonNullElse(get(view -> view.ports.isEmpty() ? null : view.ports), List.of()))

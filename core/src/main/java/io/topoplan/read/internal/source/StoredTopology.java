@@ -80,6 +80,8 @@ final class StoredTopology {
     cpus.offline = layout.offline();
     cpus.kind = layout.kind().orElse(null);
     cpus.efficiency = layout.efficiency();
+    cpus.isolated = layout.isolated();
+    cpus.allowedMemoryNodes = layout.allowedMemoryNodes().orElse(null);
     cpus.allowed = layout.allowed().orElse(null);
     cpus.threadsPerCore = layout.threadsPerCore().orElse(null);
     cpus.packageCount = layout.packageCount().filter(count -> count > 0).orElse(null);
@@ -130,6 +132,7 @@ final class StoredTopology {
     copy.ports.addAll(nic.ports());
     copy.bond = nic.bond().orElse(null);
     copy.rdma = nic.rdma();
+    copy.managesSwitches = nic.managesSwitches();
     copy.virtualFunction = nic.virtualFunction();
   }
 

@@ -62,6 +62,7 @@ final class SysfsCpus {
     cpus.offline = present == null ? CpuSet.empty() : present.minus(online);
     cpus.complete = !online.isEmpty();
     cpus.efficiency = requireNonNullElse(sysfs.list("sys/devices/cpu_atom/cpus"), CpuSet.empty());
+    cpus.isolated = requireNonNullElse(sysfs.list(CPUS + "/isolated"), CpuSet.empty());
     collect(online, cpus.cores, cpu -> sysfs.cpus(cpu + "/topology", CORE_FILES));
     collect(online, cpus.packages, cpu -> sysfs.cpus(cpu + "/topology", PACKAGE_FILES));
     collect(online, cpus.l3Caches, cpu -> l3(sysfs, cpu + "/cache"));

@@ -22,6 +22,12 @@ final class SysfsPorts {
 
   private static final int ARPHRD_INFINIBAND = 32;
 
+  /**
+   * The product data of the adapter through which an HGX B200's fabric manager reaches its
+   * NVSwitches.
+   */
+  static final String MANAGES_SWITCHES = "SMDL=SW_MNG";
+
   private SysfsPorts() {}
 
   static void read(Sysfs sysfs, String folder, DeviceFacts nic) throws InputException {
@@ -40,6 +46,12 @@ final class SysfsPorts {
       }
     }
     boolean verbs = !nic.names.isEmpty();
+    // Product data is slow to read, and that adapter has four functions.
+    nic.managesSwitches =
+        verbs
+            && !nic.virtualFunction
+            && tree.exists(folder.replaceFirst("\\d$", "3"))
+            && tree.textOrEmpty(folder + "/vpd").contains(MANAGES_SWITCHES);
     nic.rdma = verbs || tree.exists(folder + "/cxi");
     for (String device : interfaces(tree, folder)) {
       nic.names.add(FileTree.name(device));

@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.sysfs;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.base.Strings;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -16,9 +18,9 @@ import io.topoplan.read.internal.text.GpuInformationReader;
 import io.topoplan.read.internal.text.PastedText;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Reads a tree that has {@code sys/} and perhaps {@code proc/}. */
 public final class SysfsReader {
@@ -34,15 +36,28 @@ public final class SysfsReader {
   private SysfsReader() {}
 
   /**
-   * Returns a test for the lines of a file that are read, if it has others that a capture should
-   * not hold: serial numbers, or the names of file servers and users.
+   * Returns the parts of a file that are read, since a capture should not hold the rest: serial
+   * numbers, or the names of file servers and users.
    */
-  public static Optional<Predicate<String>> linesRead(String path) {
-    if (path.matches("proc/(.*/)?mounts")) {
-      return Optional.of(Cgroups::isCgroupMount);
+  public static byte[] partsRead(String path, byte[] content) {
+    if (path.endsWith("/vpd")) {
+      return (new String(content, UTF_8).contains(SysfsPorts.MANAGES_SWITCHES)
+              ? SysfsPorts.MANAGES_SWITCHES
+              : "")
+          .getBytes(UTF_8);
     }
-    Pattern line = path.equals(CPU_INFO) ? CPU_FIELD : path.contains("/kfd/") ? Kfd.PROPERTY : null;
-    return Optional.ofNullable(line).map(Pattern::asMatchPredicate);
+    Pattern form = path.equals(CPU_INFO) ? CPU_FIELD : path.contains("/kfd/") ? Kfd.PROPERTY : null;
+    Predicate<String> isRead =
+        path.matches("proc/(.*/)?mounts")
+            ? Cgroups::isCgroupMount
+            : form == null ? null : form.asMatchPredicate();
+    return isRead == null
+        ? content
+        : new String(content, UTF_8)
+            .lines()
+            .filter(isRead)
+            .collect(Collectors.joining("\n", "", "\n"))
+            .getBytes(UTF_8);
   }
 
   public static boolean recognises(FileTree tree) {
@@ -56,6 +71,7 @@ public final class SysfsReader {
     facts.hostName = Strings.emptyToNull(tree.text(HOST_NAME));
     SysfsCpus.read(sysfs, facts);
     facts.cpus.allowed = Cgroups.allowedCpus(sysfs);
+    facts.cpus.allowedMemoryNodes = Cgroups.allowedMemoryNodes(sysfs, facts);
     new SysfsDevices(sysfs, facts).read();
     Kfd.read(sysfs, facts);
     Facts driver = readDriver(sysfs);

@@ -133,6 +133,14 @@ final class HwlocDevices {
         gpu.set(GpuField.UUID, HwlocReader.info(device, "NVIDIAUUID"));
       }
     }
+    List<Integer> numbers =
+        object.children("object").stream()
+            .map(device -> device.get("name"))
+            .filter(name -> name.matches("rsmi\\d{1,4}"))
+            .map(name -> Integer.valueOf(name.substring("rsmi".length())))
+            .sorted()
+            .toList();
+    gpu.set(GpuField.ROCM_NUMBERS, numbers.isEmpty() ? null : numbers);
     return gpu;
   }
 

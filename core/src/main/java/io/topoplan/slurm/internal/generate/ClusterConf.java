@@ -78,7 +78,7 @@ final class ClusterConf {
       types.add("shard");
     }
     if (cluster.groups.stream().anyMatch(group -> !group.kind().leftOutFiles().isEmpty())) {
-      types.add(GresConf.LEFT_OUT);
+      types.add(GresConf.leftOut(cluster.options).replaceFirst(":.*", ""));
     }
     return types;
   }

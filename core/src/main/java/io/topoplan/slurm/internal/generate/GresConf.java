@@ -16,6 +16,7 @@ import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmOptions.AutoDetect;
+import io.topoplan.slurm.internal.SlurmFeature;
 import io.topoplan.slurm.internal.node.NodeSettings;
 import io.topoplan.slurm.internal.site.NodeFiles;
 import io.topoplan.slurm.internal.site.NodeLines;
@@ -33,8 +34,7 @@ import java.util.Optional;
  * that says of the GPUs that were read.
  */
 final class GresConf {
-  /** The resource that a left-out GPU becomes, so that cgroups hide it from jobs. */
-  static final String LEFT_OUT = "display";
+  private static final String LEFT_OUT = "display";
 
   private static final String END = "# End of topoplan's lines.";
 
@@ -62,12 +62,23 @@ final class GresConf {
   }
 
   /**
+   * Returns the resource that a left-out GPU becomes, so that cgroups hide it from jobs. Older
+   * releases do that only for a resource with a plugin, and the one for NICs does nothing else.
+   */
+  static String leftOut(SlurmOptions options) {
+    return SlurmFeature.CONFINES_ANY_GRES.isMissingFrom(options.version())
+        ? "nic:" + LEFT_OUT
+        : LEFT_OUT;
+  }
+
+  /**
    * Returns whether a resource, given by its name or as an item of {@code Gres=}, is written anew.
    */
   static boolean isGenerated(String resource, String host, Site site, SlurmOptions options) {
     boolean earlier = !site.own().hosts().contains(host);
     return NodeLines.isOf("gpu", resource)
-        || (NodeLines.isOf(LEFT_OUT, resource) && (earlier || !options.leaveOut().isEmpty()))
+        || ((NodeLines.isOf(LEFT_OUT, resource) || NodeLines.isOf("nic:" + LEFT_OUT, resource))
+            && (earlier || !options.leaveOut().isEmpty()))
         || (NodeLines.isOf("shard", resource) && (earlier || options.shardsPerGpu() > 0));
   }
 
@@ -91,7 +102,11 @@ final class GresConf {
             !cluster.removed.contains(host)
                 && !cluster.kept.contains(host)
                 && !(cluster.read.contains(host)
-                    && isGenerated(name.orElse("gpu"), host, site, cluster.options)));
+                    && isGenerated(
+                        name.orElse("gpu") + ":" + line.get("Type").orElse(""),
+                        host,
+                        site,
+                        cluster.options)));
   }
 
   /**
@@ -181,7 +196,15 @@ final class GresConf {
       text.append(node + "AutoDetect=" + Spelling.of(kind.autoDetect()) + "\n");
     }
     kind.leftOutFiles()
-        .forEach(file -> text.append(node + "Name=" + LEFT_OUT + " File=" + file + "\n"));
+        .forEach(
+            file ->
+                text.append(
+                    node
+                        + "Name="
+                        + leftOut(cluster.options).replace(":", " Type=")
+                        + " File="
+                        + file
+                        + "\n"));
     if (group.shards(cluster.options) > 0) {
       text.append(node + "Name=shard Count=" + group.shards(cluster.options) + "\n");
     }

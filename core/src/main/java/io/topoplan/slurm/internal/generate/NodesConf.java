@@ -159,7 +159,7 @@ final class NodesConf {
       items.add("shard:" + group.shards(options));
     }
     if (!group.kind().leftOutFiles().isEmpty()) {
-      items.add(GresConf.LEFT_OUT + ":" + group.kind().leftOutFiles().size());
+      items.add(GresConf.leftOut(options) + ":" + group.kind().leftOutFiles().size());
     }
     items.addAll(group.siteKeys().otherGres());
     return items;

@@ -117,7 +117,7 @@ final class Rebinding {
       case HYDRA -> "mpiexec -bind-to none ";
       case SLURM -> "srun --cpu-bind=none ";
       case TORCHRUN -> "torchrun --no-python ";
-      case MVAPICH, PALS, FLUX -> "";
+      case MVAPICH, NEWER_MVAPICH, PALS, FLUX -> "";
     };
   }
 

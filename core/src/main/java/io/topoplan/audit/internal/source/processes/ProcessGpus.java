@@ -7,6 +7,7 @@ import io.topoplan.input.UsageException;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.json.internal.Observations.Use;
 import io.topoplan.json.internal.ObservedProcess;
+import io.topoplan.launch.internal.env.GrantedGpus;
 import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.launch.internal.env.JobVariables;
 import io.topoplan.model.Gpu;
@@ -68,7 +69,7 @@ record ProcessGpus(Topology node, Observations observations, ObservedProcess pro
     Map<String, String> environment = process.environment();
     List<GpuId> visible;
     try {
-      visible = new JobEnvironment(environment).gpus(node).visible();
+      visible = GrantedGpus.of(new JobEnvironment(environment), node).gpus();
     } catch (UsageException unknown) {
       return List.of();
     }
