@@ -29,10 +29,11 @@
     <without.browser>browser</without.browser>
     <without.vm>vm</without.vm>
     <without.slurm>slurm</without.slurm>
+    <without.services>services</without.services>
     <without.launchers>launchers</without.launchers>
     <without.root>root</without.root>
     <without.shellcheck>shellcheck</without.shellcheck>
-    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.root},${without.shellcheck},${without.launchers}</excludedGroups>
+    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.root},${without.shellcheck},${without.launchers},${without.services}</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -194,6 +195,12 @@
       <id>launchers</id>
       <properties>
         <without.launchers>nothing</without.launchers>
+      </properties>
+    </profile>
+    <profile>
+      <id>services</id>
+      <properties>
+        <without.services>nothing</without.services>
       </properties>
     </profile>
     <profile>

@@ -29,6 +29,10 @@
       <artifactId>jackson-databind</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.fasterxml.jackson.dataformat</groupId>
+      <artifactId>jackson-dataformat-yaml</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
       <version>1.28.0</version>
@@ -249,6 +253,10 @@
                     <relocation>
                       <pattern>org.jheaps</pattern>
                       <shadedPattern>io.topoplan.shaded.org.jheaps</shadedPattern>
+                    </relocation>
+                    <relocation>
+                      <pattern>org.yaml</pattern>
+                      <shadedPattern>io.topoplan.shaded.org.yaml</shadedPattern>
                     </relocation>
                     <relocation>
                       <pattern>org.tukaani</pattern>

@@ -9,6 +9,7 @@ module io.topoplan.core {
   requires transitive org.jgrapht.core;
   requires static transitive org.jspecify;
   requires com.fasterxml.jackson.databind;
+  requires com.fasterxml.jackson.dataformat.yaml;
   requires com.google.common;
   requires com.sun.jna;
   requires java.xml;

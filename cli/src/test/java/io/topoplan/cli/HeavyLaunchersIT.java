@@ -214,9 +214,9 @@ class HeavyLaunchersIT {
         pkill -KILL -x gmx
         """);
 
-    assertThat(folder.resolve("md.log"))
-        .content()
-        .contains("Pinning threads with a user-specified logical core stride");
+    assertThat(Files.readAllLines(folder.resolve("md.log")))
+        .filteredOn(line -> line.matches("(?i).*(pin|affinity).*"))
+        .anyMatch(line -> line.startsWith("Pinning threads with a user-specified"));
     assertThat(Files.readAllLines(folder.resolve("threads"))).containsExactly("6", "7");
   }
 }

@@ -37,7 +37,7 @@ class RunIT {
     String output =
         shell(
             """
-            probe='grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd; ulimit -n'
+            probe='grep -E "^Sig(Blk|Ign)" /proc/self/status; ls -l /proc/$$/fd | grep -vc topoplan-claim-; ulimit -n'
             [ "$(sh -c "$probe")" = "$("$T" run topo.txt -- sh -c "$probe")" ] && echo same state
             sh -c 'exec "$T" run topo.txt -- sh -c "[ \\$\\$ = $$ ] && echo same pid"'
             echo input | "$T" run topo.txt -- sh -c 'cat; grep -c "^Cpus_allowed_list:.$CPU$" /proc/self/status; exit 100'

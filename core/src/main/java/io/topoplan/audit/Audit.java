@@ -198,9 +198,12 @@ public final class Audit {
     return this;
   }
 
-  /** Adds a plan to compare with the observed ranks. If there are none, it is checked itself. */
+  /**
+   * Adds a plan to compare with the observed ranks. If there are none, it is checked itself.
+   * Several are of jobs that run side by side.
+   */
   public Audit plan(Plan plan) {
-    inputs.plan = Optional.of(plan);
+    inputs.plans.add(plan);
     return this;
   }
 

@@ -42,7 +42,7 @@ enum Input {
   FLEET(
       "--fleet, with captures of like nodes",
       evidence -> evidence.hardware().kinds().stream().anyMatch(kind -> !kind.hosts().isEmpty())),
-  PLAN("--plan", evidence -> evidence.plan().isPresent());
+  PLAN("--plan", evidence -> !evidence.plans().isEmpty());
 
   final String words;
 

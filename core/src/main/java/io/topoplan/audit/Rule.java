@@ -261,6 +261,7 @@ enum Rule {
       PlanRules::planNotFollowed,
       "a plan, and its running job or NCCL log",
       Input.PLAN),
+  PLANS_OVERLAP(WARNING, JOB, PlanRules::plansOverlap, "the plans of several jobs", Input.PLAN),
   GRES_CORES_WRONG_SOCKET(
       ERROR,
       CONFIG,

@@ -9,16 +9,15 @@ import io.topoplan.launch.internal.launchers.GromacsLines;
 import io.topoplan.launch.internal.launchers.MpichScript;
 import io.topoplan.launch.internal.launchers.OpenMpiFiles;
 import io.topoplan.launch.internal.launchers.PyTorchScripts;
+import io.topoplan.launch.internal.launchers.Service;
 import io.topoplan.launch.internal.launchers.SlurmScripts;
 import io.topoplan.launch.internal.launchers.StandaloneScripts;
 import io.topoplan.launch.internal.shell.RankScript;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
-import io.topoplan.plan.Rank;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /**
  * A plan, ready to be written for a launcher.
@@ -29,8 +28,10 @@ import java.util.Optional;
  */
 public final class Launch {
   private final JobBinding job;
+  private final Plan plan;
 
-  private Launch(JobBinding job) {
+  private Launch(JobBinding job, Plan plan) {
+    this.plan = plan;
     this.job = job;
   }
 
@@ -41,8 +42,8 @@ public final class Launch {
    *     are from several vendors, or if a name is unsafe
    */
   public static Launch of(Topology topology, Plan plan, LaunchOptions options) {
-    plan.ranks().forEach(rank -> checkUnchanged(rank, topology));
-    return new Launch(new JobBinding(host -> topology, plan, options));
+    plan.ranks().forEach(rank -> PlanValidity.check(rank, topology));
+    return new Launch(new JobBinding(host -> topology, plan, options), plan);
   }
 
   /**
@@ -52,13 +53,8 @@ public final class Launch {
    *     are from several vendors, or if a name is unsafe
    */
   public static Launch of(Cluster cluster, Plan plan, LaunchOptions options) {
-    plan.ranks().forEach(rank -> checkUnchanged(rank, cluster.topology(JobBinding.host(rank))));
-    return new Launch(new JobBinding(cluster::topology, plan, options, host -> host));
-  }
-
-  private static void checkUnchanged(Rank rank, Topology node) {
-    Optional<String> change = PlanValidity.change(rank, node);
-    checkUsage(change.isEmpty(), "the node has changed, so plan again: %s", change.orElse(""));
+    plan.ranks().forEach(rank -> PlanValidity.check(rank, cluster.topology(JobBinding.host(rank))));
+    return new Launch(new JobBinding(cluster::topology, plan, options, host -> host), plan);
   }
 
   /**
@@ -82,9 +78,24 @@ public final class Launch {
       case SYSTEMD -> new StandaloneScripts(job).systemd();
       case DOCKER -> new StandaloneScripts(job).docker();
       case TORCHRUN, DEEPSPEED -> new PyTorchScripts(job, launcher == Launcher.DEEPSPEED).write();
+      case COMPOSE -> compose(List.of(this));
+      case SYSTEMD_UNIT -> new Service(job, plan).unit();
       case ENV -> new StandaloneScripts(job).environment();
       case GROMACS -> GromacsLines.write(job);
     };
+  }
+
+  /**
+   * Returns one Compose file with a service for each of these jobs.
+   *
+   * @throws IllegalArgumentException if two have the same {@linkplain LaunchOptions#name name}, or
+   *     they are not all on one host
+   */
+  public static String compose(List<Launch> jobs) {
+    checkUsage(
+        jobs.stream().flatMap(each -> each.job.hosts.keySet().stream()).distinct().count() == 1,
+        "a Compose file is for one host, and these plans have several");
+    return Service.compose(jobs.stream().map(each -> new Service(each.job, each.plan)).toList());
   }
 
   /**

@@ -3,8 +3,11 @@ package io.topoplan.launch;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.auto.value.AutoValue;
+import io.topoplan.internal.SafeText;
 import io.topoplan.launch.internal.binding.NetworkPorts;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The choices in launching a plan. */
 @AutoValue
@@ -26,6 +29,7 @@ public abstract class LaunchOptions {
     return new AutoValue_LaunchOptions.Builder()
         .memory(Memory.PREFERRED)
         .ownGpusOnly(false)
+        .name("job")
         .nics(List.of());
   }
 
@@ -39,6 +43,15 @@ public abstract class LaunchOptions {
    * Returns the RDMA devices to use, each a name or {@code name:port}; if none, the active ones.
    */
   public abstract List<String> nics();
+
+  /** Returns the job's name as a service; by default {@code job}. */
+  public abstract String name();
+
+  /** Returns the image of its container. */
+  public abstract Optional<String> image();
+
+  /** Returns the command line of its service. */
+  public abstract Optional<String> command();
 
   /** Builds {@link LaunchOptions}. */
   @AutoValue.Builder
@@ -54,11 +67,22 @@ public abstract class LaunchOptions {
     /** Sets {@link LaunchOptions#nics}. */
     public abstract Builder nics(List<String> nics);
 
+    /** Sets {@link LaunchOptions#name}. */
+    public abstract Builder name(String name);
+
+    /** Sets {@link LaunchOptions#image}; null for none. */
+    public abstract Builder image(@Nullable String image);
+
+    /** Sets {@link LaunchOptions#command}; null for none. */
+    public abstract Builder command(@Nullable String command);
+
+    abstract String name();
+
     abstract List<String> nics();
 
     abstract LaunchOptions autoBuild();
 
-    /** Returns the options, after checking the NICs' names. */
+    /** Returns the options, after checking the names. */
     public final LaunchOptions build() {
       for (String nic : nics()) {
         checkUsage(
@@ -66,6 +90,10 @@ public abstract class LaunchOptions {
             "'%s' is not a NIC such as mlx5_0 or mlx5_0:1",
             nic);
       }
+      checkUsage(
+          name().matches("[A-Za-z0-9][\\w.-]{0,62}"),
+          "%s cannot name a service; use letters, digits and _.-",
+          SafeText.quote(name()));
       return nics(List.copyOf(nics())).autoBuild();
     }
   }

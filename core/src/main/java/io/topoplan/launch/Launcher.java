@@ -46,5 +46,9 @@ public enum Launcher {
   TORCHRUN,
 
   /** The same with DeepSpeed's launcher. */
-  DEEPSPEED
+  DEEPSPEED,
+  /** A Compose file with the job as one service, whose command gets all its GPUs. */
+  COMPOSE,
+  /** The same as a systemd unit. */
+  SYSTEMD_UNIT
 }

@@ -84,6 +84,12 @@ public abstract class Gpu implements Device {
   /** Returns how many of its NVLinks the driver says are up. */
   public abstract Optional<Integer> activeNvlinks();
 
+  /**
+   * Returns whether a job was running on it when it was read. A desktop and monitoring daemons do
+   * not count. A planner outlives that moment, so it goes only by what each request calls free.
+   */
+  public abstract Optional<Boolean> inUse();
+
   /** Returns false if the GPU is on the bus but the driver has lost it or hides it from us. */
   public abstract boolean usable();
 
@@ -155,6 +161,9 @@ public abstract class Gpu implements Device {
 
     /** Sets {@link Gpu#activeNvlinks}. */
     public abstract Builder activeNvlinks(@Nullable Integer links);
+
+    /** Sets {@link Gpu#inUse}; null for unknown. */
+    public abstract Builder inUse(@Nullable Boolean inUse);
 
     /** Sets {@link Gpu#usable}. */
     public abstract Builder usable(boolean usable);

@@ -7,6 +7,7 @@ import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.plan.internal.PlanEngine;
 import io.topoplan.plan.internal.state.Books;
+import io.topoplan.plan.internal.state.JointPlanner;
 import io.topoplan.plan.internal.state.Planners;
 import io.topoplan.plan.internal.state.PreemptionSearch;
 import io.topoplan.plan.internal.state.Repair;
@@ -68,6 +69,19 @@ public final class ClusterState {
    */
   public synchronized Placement plan(PlanRequest request) {
     return planners.plan(request.toSharingJob(), books.free);
+  }
+
+  /**
+   * Plans independent jobs so that no two share a GPU or a core. Those that come to one host divide
+   * its GPUs so that the slowest has the most bandwidth, which planning one after the other does
+   * not. It changes nothing.
+   *
+   * @return a placement for each request; the plans can all be allocated, even if others are
+   *     refused
+   */
+  public synchronized List<Placement> planTogether(List<PlanRequest> requests) {
+    return new JointPlanner(books.copy(), requests.stream().map(PlanRequest::toSharingJob).toList())
+        .plan();
   }
 
   /**

@@ -2,15 +2,20 @@ package io.topoplan.render;
 
 import io.topoplan.audit.AuditReport;
 import io.topoplan.internal.SafeText;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.render.text.AuditSummary;
+import io.topoplan.render.text.BandwidthText;
 import io.topoplan.render.text.Headlines;
 import io.topoplan.render.text.MatrixText;
+import io.topoplan.render.text.Page;
 import io.topoplan.render.text.PlanSummary;
 import io.topoplan.render.text.PrometheusText;
 import io.topoplan.render.text.TextPage;
 import io.topoplan.render.text.TopologySummary;
+import java.util.List;
+import java.util.Map;
 
 /** Reports for a terminal or a log. */
 public final class TextReports {
@@ -63,5 +68,20 @@ public final class TextReports {
   /** Returns a table of the ranks, with the plan's reasons, compromises and assumptions. */
   public String plan(Plan plan) {
     return PlanSummary.write(plan, new TextPage(colour));
+  }
+
+  /** Says who has each GPU that is taken, and which are the best sets of the others. */
+  public String use(Topology node, Map<GpuId, String> holders) {
+    Page page = new TextPage(colour);
+    page.table(
+        List.of("GPU", "Now"),
+        node.gpuIds().stream()
+            .map(gpu -> List.of(String.valueOf(gpu.index()), holders.getOrDefault(gpu, "free")))
+            .toList());
+    if (!holders.isEmpty()) {
+      BandwidthText.writeBestFreeSets(
+          node, node.jobGpus().stream().filter(gpu -> !holders.containsKey(gpu)).toList(), page);
+    }
+    return page.toString();
   }
 }

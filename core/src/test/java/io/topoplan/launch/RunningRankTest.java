@@ -56,7 +56,7 @@ class RunningRankTest {
   @Test
   void takesUuidsAndTheirPrefixes() {
     assertThat(describe(rank(LaunchTest.identified(DGX1), "CUDA_VISIBLE_DEVICES=GPU-60", "0-79")))
-        .contains("GPU 6,", "DEVICES=" + LaunchTest.uuid(6));
+        .contains("GPU 6,", "CUDA_VISIBLE_DEVICES=6 ");
     assertThatThrownBy(() -> rank(DGX1, "CUDA_VISIBLE_DEVICES=9", "0-79"))
         .hasMessageContaining("CUDA_VISIBLE_DEVICES has '9'");
   }

@@ -1,14 +1,18 @@
 package io.topoplan.cli.command;
 
 import static io.topoplan.input.UsageException.checkUsage;
+import static java.util.Objects.requireNonNullElse;
 
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.cli.option.JobOptions;
 import io.topoplan.cli.option.LaunchChoices;
 import io.topoplan.cli.option.SourceOptions;
+import io.topoplan.cli.share.Claimant;
 import io.topoplan.host.Affinity;
+import io.topoplan.host.internal.share.ProcessId;
 import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.internal.RunningRank;
 import io.topoplan.launch.internal.shell.Surroundings;
@@ -17,6 +21,7 @@ import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Locality;
+import io.topoplan.plan.CoreShare;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
@@ -28,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -38,18 +44,33 @@ import picocli.CommandLine.Spec;
 /** {@code topoplan run}. */
 @Command(
     description =
-        "Plan within the CPUs and GPUs that this job really has, bind this rank, and become the"
-            + " command. Put it between the launcher and the program.",
+        "Take the best GPUs that nobody is using, with the cores beside them, and become the"
+            + " command. Under a launcher, put it before the program: each rank then plans within"
+            + " what the job has, and binds itself.",
     sortOptions = false,
     customSynopsis = "topoplan run [OPTIONS] [SOURCE...] -- COMMAND...",
     footerHeading = "%nExamples:%n",
     footer = {
+      "  topoplan run --gpus 2 -- python train.py",
+      "  topoplan run --gpus 4 --wait -- vllm serve MODEL -tp 4",
       "  srun --gres=gpu:4 -n4 -c8 --cpu-bind=none topoplan run -- ./app",
       "  mpirun -np 8 --bind-to none topoplan run --report -- ./app",
       "  torchrun --nproc-per-node 8 --no-python topoplan run -- python train.py"
     })
 public final class RunCommand implements Callable<Integer> {
   @Mixin SourceOptions sources;
+
+  @Option(
+      names = "--gpus",
+      paramLabel = "N",
+      description = "GPUs for the command, with their fair share of cores. Default: 1.")
+  @Nullable Integer gpus;
+
+  @Option(
+      names = "--wait",
+      description = "If the GPUs are taken, wait for them, in order of arrival.")
+  boolean waits;
+
   @Mixin JobOptions job;
   @Mixin LaunchChoices launch;
 
@@ -79,8 +100,7 @@ public final class RunCommand implements Callable<Integer> {
     }
     // picocli took the command's words for sources too.
     sources.names = sources.names.subList(0, sources.names.size() - command.size());
-    PlanRequest request = job.request(terminal);
-    LaunchOptions options = launch.options();
+    LaunchOptions options = launch.options().build();
     Topology node = launch.narrow(sources.read(terminal));
     terminal.warnOfSkipped(node);
     terminal.warnOf(node, Diagnostic.Kind::isFault);
@@ -88,7 +108,16 @@ public final class RunCommand implements Callable<Integer> {
     CpuSet allowed =
         Affinity.ofProcess(surroundings.torchrun().orElse(ProcessHandle.current().pid()));
     RunningRank rank = RunningRank.of(node, surroundings, allowed, Affinity.ofLauncher());
-    Placement placement = rank.plan(request);
+    PlanRequest request = request(rank);
+    // The launcher script passes its pid, since it is what becomes the command.
+    Long shell = Long.getLong("topoplan.launcher");
+    ProcessId process = running(requireNonNullElse(shell, ProcessHandle.current().pid()));
+    ProcessId owner =
+        rank.localRankVariable()
+            .map(process::ancestorWithout)
+            .orElse(running(ProcessHandle.current().pid()));
+    Claimant claimant = new Claimant(node, sources.live(), rank, request, process, owner, terminal);
+    Placement placement = dryRun ? claimant.look() : claimant.take(waits);
     if (placement instanceof Refusal refusal) {
       return terminal.refuse(refusal, request);
     }
@@ -101,12 +130,37 @@ public final class RunCommand implements Callable<Integer> {
       terminal.print(rank.describe(plan, options) + "\n");
       return ExitStatus.DONE;
     }
-    String script = rank.script(plan, options, report);
-    if (Boolean.getBoolean("topoplan.launcher")) {
+    String script = claimant.keepingLines() + rank.script(plan, options, report);
+    if (shell != null) {
       terminal.print(script);
       return ExitStatus.SCRIPT_FOLLOWS;
     }
     return runAsChild(script, command);
+  }
+
+  private static ProcessId running(long pid) {
+    return ProcessId.of(pid)
+        .orElseThrow(
+            () -> new UsageException("process " + pid + " is not in /proc; run needs Linux"));
+  }
+
+  private PlanRequest request(RunningRank rank) throws InputException {
+    PlanRequest given = job.request(terminal);
+    PlanRequest.Builder request = given.toBuilder();
+    checkUsage(
+        dryRun || rank.localRankVariable().isPresent() || given.ranks().orElse(1) == 1,
+        "no launcher started %s ranks, and run starts one process; give it GPUs with --gpus, or put"
+            + " torchrun, mpirun or srun before it",
+        given.ranks().orElse(1));
+    if (gpus != null) {
+      checkUsage(
+          !spec.commandLine().getParseResult().hasMatchedOption("--gpus-per-rank"),
+          "give either --gpus or --gpus-per-rank, not both");
+      checkUsage(gpus >= 0, "--gpus must not be negative: %s", gpus);
+      request.gpusPerRank(gpus);
+    }
+    boolean sharesNode = (gpus != null || !rank.hasOwnCpus()) && request.build().gpusPerRank() > 0;
+    return request.cores(given.cores().orElse(sharesNode ? CoreShare.FAIR : null)).build();
   }
 
   private Surroundings lookAround(Vendor vendor) throws IOException, InterruptedException {

@@ -4,15 +4,18 @@ import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.FleetReading;
 import io.topoplan.cli.io.Terminal;
 import io.topoplan.cli.option.NodeOptions;
+import io.topoplan.cli.share.Occupancy;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.json.TopologyJson;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.render.Pictures;
 import io.topoplan.render.text.FleetSummary;
 import io.topoplan.slurm.HostList;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -69,7 +72,7 @@ public final class ShowCommand implements Callable<Integer> {
     }
     terminal.print(
         switch (format) {
-          case TEXT -> terminal.reports().summary(topology);
+          case TEXT -> terminal.reports().summary(topology) + use(topology);
           case JSON -> TopologyJson.write(topology);
           case MATRIX -> terminal.reports().matrix(topology);
           case DOT -> Pictures.dot(topology);
@@ -77,6 +80,14 @@ public final class ShowCommand implements Callable<Integer> {
           case HTML -> Pictures.html(topology);
         });
     return ExitStatus.DONE;
+  }
+
+  private String use(Topology node) {
+    Map<GpuId, String> holders =
+        Occupancy.now(node, nodes.sources.live(), terminal.environment()).holders();
+    return holders.isEmpty() && (nodes.sources.live().isEmpty() || node.gpus().isEmpty())
+        ? ""
+        : "\n" + terminal.reports().use(node, holders);
   }
 
   private void showFleet(Path folder) throws InputException, IOException {

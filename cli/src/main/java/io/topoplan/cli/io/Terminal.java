@@ -78,13 +78,13 @@ public final class Terminal {
   }
 
   /** Returns a terminal with this input, whose output goes nowhere. */
-  public static Terminal silent(String input) {
+  public static Terminal silent(String input, Map<String, String> environment) {
     return new Terminal(
         new ByteArrayInputStream(input.getBytes(UTF_8)),
         OutputStream.nullOutputStream(),
         new PrintWriter(Writer.nullWriter()),
         false,
-        Map.of());
+        environment);
   }
 
   public static boolean wantsColour(Map<String, String> environment, boolean isTerminal) {

@@ -4,16 +4,13 @@ import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Splitter;
 import io.topoplan.cli.io.Terminal;
+import io.topoplan.cli.share.Occupancy;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
-import io.topoplan.plan.ClusterPlanner;
-import io.topoplan.plan.CoreShare;
-import io.topoplan.plan.Placement;
-import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.hosts.BusyGpus;
 import io.topoplan.slurm.HostList;
@@ -111,18 +108,22 @@ public final class ClusterOptions {
     }
   }
 
-  public Placement plan(Cluster cluster, PlanRequest request) {
-    ClusterPlanner planner = ClusterPlanner.of(cluster);
-    if (busy.isEmpty()) {
-      return planner.plan(request);
-    }
-    boolean sharesHosts = busy.stream().anyMatch(item -> item.contains(":"));
-    CoreShare cores = request.cores().orElse(sharesHosts ? CoreShare.FAIR : CoreShare.NEAR);
-    return planner.plan(request.toBuilder().cores(cores).build(), vacancies(cluster));
-  }
-
-  private Map<String, Vacancy> vacancies(Cluster cluster) {
+  /**
+   * Returns what is free of each host, less --busy and the jobs that a fleet's sources show; empty
+   * if all is.
+   */
+  public Optional<Map<String, Vacancy>> vacancies(Cluster cluster, boolean overridesUse) {
     BusyGpus taken = new BusyGpus(cluster);
+    boolean inUse = false;
+    // One source stands for many hosts, and what ran on it says nothing of them.
+    for (String host :
+        named.nodes.fleet == null || overridesUse ? List.<String>of() : cluster.hosts()) {
+      List<GpuId> running = Occupancy.of(cluster.topology(host), Optional.empty()).takenGpus();
+      if (!running.isEmpty()) {
+        taken.add(host, Optional.of(running));
+        inUse = true;
+      }
+    }
     for (String item : busy) {
       List<String> parts = Splitter.on(':').limit(2).splitToList(item);
       List<String> hosts = HostList.expand(parts.get(0));
@@ -136,6 +137,6 @@ public final class ClusterOptions {
           .filter(host -> !unreadable.contains(host))
           .forEach(host -> taken.add(host, gpus));
     }
-    return taken.vacancies();
+    return busy.isEmpty() && !inUse ? Optional.empty() : Optional.of(taken.vacancies());
   }
 }

@@ -74,8 +74,9 @@ public final class EvidenceOptions {
       names = "--plan",
       paramLabel = "FILE",
       description =
-          "A plan in JSON, to compare with what runs; beside a SOURCE alone, to be judged itself.")
-  @Nullable String plan;
+          "A plan in JSON, to compare with what runs; beside a SOURCE alone, to be judged itself."
+              + " May be repeated, to find what jobs would share.")
+  List<String> plans = new ArrayList<>();
 
   @Option(names = "--gres-conf", paramLabel = "FILE", description = "Slurm's gres.conf.")
   @Nullable String gresConf;
@@ -187,7 +188,7 @@ public final class EvidenceOptions {
     if (job != null) {
       audit.job(job);
     }
-    if (plan != null) {
+    for (String plan : plans) {
       audit.plan(PlanJson.read(terminal.open(plan)));
     }
     new LogReading(audit::ncclLog, terminal).read(Iterables.concat(logs, tests));

@@ -18,7 +18,9 @@ public final class JobOptions {
   @Option(
       names = "--ranks",
       paramLabel = "N",
-      description = "Processes in the job. Default: one for each free GPU.")
+      description =
+          "Processes in the job. Default: for plan, one for each free GPU; for run, those that the"
+              + " launcher started.")
   @Nullable Integer ranks;
 
   @Option(
@@ -88,7 +90,9 @@ public final class JobOptions {
   @Option(
       names = "--free-gpus",
       paramLabel = "LIST",
-      description = "The GPUs to choose from, by nvidia-smi index, such as 0-2,4. Default: all.")
+      description =
+          "The GPUs to choose from, by nvidia-smi index, such as 0-2,4. Default: all that nobody is"
+              + " using.")
   Converters.@Nullable GpuList freeGpus;
 
   @Option(

@@ -28,8 +28,8 @@ public final class LaunchChoices {
           "The fabric's RDMA devices, such as mlx5_0,mlx5_1:1. Default: the nearest that are up.")
   List<String> nics = new ArrayList<>();
 
-  public LaunchOptions options() {
-    return LaunchOptions.builder().memory(memory).ownGpusOnly(ownGpusOnly).nics(nics).build();
+  public LaunchOptions.Builder options() {
+    return LaunchOptions.builder().memory(memory).ownGpusOnly(ownGpusOnly).nics(nics);
   }
 
   /** Returns the node with only the NICs of --nics, if that is given. */

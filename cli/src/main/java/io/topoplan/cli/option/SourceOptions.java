@@ -1,6 +1,7 @@
 package io.topoplan.cli.option;
 
 import io.topoplan.cli.io.Terminal;
+import io.topoplan.host.internal.capture.Machine;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Topology;
@@ -8,6 +9,7 @@ import io.topoplan.read.TopologyReader;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
@@ -26,6 +28,11 @@ public final class SourceOptions {
     return names.isEmpty()
         ? local.machine().capture().topology()
         : TopologyReader.read(open(terminal));
+  }
+
+  /** Returns this machine, unless sources are named. */
+  public Optional<Machine> live() {
+    return names.isEmpty() ? Optional.of(local.machine()) : Optional.empty();
   }
 
   List<Source> open(Terminal terminal) throws InputException {

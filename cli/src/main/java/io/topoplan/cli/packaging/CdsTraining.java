@@ -2,12 +2,17 @@ package io.topoplan.cli.packaging;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.io.MoreFiles;
 import io.topoplan.cli.Topoplan;
 import io.topoplan.cli.io.Terminal;
+import io.topoplan.host.internal.share.Claim;
+import io.topoplan.host.internal.share.ClaimFolder;
+import io.topoplan.host.internal.share.ProcessId;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.CpuSet;
 import io.topoplan.model.Network;
 import io.topoplan.plan.ClusterPlanner;
 import io.topoplan.plan.PlanRequest;
@@ -15,7 +20,12 @@ import io.topoplan.plan.Traffic;
 import io.topoplan.read.TopologyReader;
 import io.topoplan.read.TrafficCsv;
 import io.topoplan.slurm.TopologyConf;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 
 /** Runs common commands on a made-up node, so that the launcher can archive their classes. */
@@ -72,7 +82,24 @@ final class CdsTraining {
     }
   }
 
-  public static void main(String[] args) throws InputException {
+  /** Claims GPUs twice in a folder of its own, the first time for a process that has ended. */
+  private static void claim() throws IOException, InputException, InterruptedException {
+    Path folder = Files.createTempDirectory("topoplan");
+    Map<String, String> environment = Map.of("TOPOPLAN_CLAIMS", folder.toString());
+    ProcessId own = ProcessId.of(ProcessHandle.current().pid()).orElseThrow();
+    new ClaimFolder(environment)
+        .post(
+            new Claim(
+                false,
+                new ProcessId(0, own.pid(), own.namespace()),
+                own,
+                Set.of("0"),
+                CpuSet.of(0)));
+    Topoplan.run(Terminal.silent(NODE, environment), "run", "-", "--gpus", "2", "--", "true");
+    MoreFiles.deleteRecursively(folder);
+  }
+
+  public static void main(String[] args) throws InputException, IOException, InterruptedException {
     String cpus =
         IntStream.range(0, 16)
             .mapToObj(cpu -> cpu + "," + cpu % 8 + "," + cpu % 8 / 4 + "," + cpu % 8 / 4 + "\n")
@@ -82,8 +109,9 @@ final class CdsTraining {
     mapOnSwitches();
     for (String command : COMMANDS) {
       for (String input : List.of(NODE, NODE + cpus, json)) {
-        Topoplan.run(Terminal.silent(input), command.split(" ", -1));
+        Topoplan.run(Terminal.silent(input, Map.of()), command.split(" ", -1));
       }
     }
+    claim();
   }
 }

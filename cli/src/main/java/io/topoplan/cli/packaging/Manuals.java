@@ -12,6 +12,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import picocli.AutoComplete;
@@ -29,7 +30,7 @@ final class Manuals {
 
   /** Writes the files under {@code args[0]}, the folder that is installed as /usr/share. */
   public static void main(String[] args) throws IOException {
-    CommandLine top = Topoplan.commandLine(Terminal.silent(""), null);
+    CommandLine top = Topoplan.commandLine(Terminal.silent("", Map.of()), null);
     Path pages = Files.createDirectories(Path.of(args[0], "man", "man1"));
     for (CommandLine command : Iterables.concat(List.of(top), top.getSubcommands().values())) {
       try (OutputStream page =

@@ -19,6 +19,10 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
     MINOR("minor"),
     COMPUTE_CAPABILITY("computeCapability"),
     MEMORY_BYTES("memoryBytes"),
+    USED_BYTES("usedBytes"),
+    PROCESSES("processes"),
+    /** The processes that are neither a desktop's nor a daemon. */
+    JOBS("jobs"),
     MIG_MODE("migMode"),
     PERSISTENCE_MODE("persistenceMode"),
     NUMA_NODE_ID("numaNodeId"),

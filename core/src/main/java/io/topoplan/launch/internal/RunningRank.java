@@ -4,7 +4,9 @@ import static com.google.common.base.Strings.lenientFormat;
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Joiner;
+import com.google.common.base.Suppliers;
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Lists;
 import com.google.common.math.IntMath;
 import io.topoplan.launch.LaunchOptions;
 import io.topoplan.launch.internal.binding.JobBinding;
@@ -14,7 +16,6 @@ import io.topoplan.launch.internal.env.JobEnvironment;
 import io.topoplan.launch.internal.env.RankVariables;
 import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.launch.internal.shell.BindingScript;
-import io.topoplan.launch.internal.shell.GpuScript;
 import io.topoplan.launch.internal.shell.Sh;
 import io.topoplan.launch.internal.shell.Surroundings;
 import io.topoplan.model.CpuSet;
@@ -38,6 +39,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -54,6 +57,7 @@ public final class RunningRank {
   private final JobEnvironment environment;
   private final Surroundings surroundings;
   private final GrantedGpus gpus;
+  private final Supplier<Planner> planner;
   private final CpuSet ownCpus;
   private final boolean pinned;
 
@@ -75,6 +79,7 @@ public final class RunningRank {
     this.environment = new JobEnvironment(surroundings.variables());
     this.gpus = GrantedGpus.of(environment, whole);
     this.node = withGrantedParts(whole, gpus);
+    this.planner = Suppliers.memoize(() -> Planner.of(node));
     this.ownCpus = ownCpus;
     CpuSet ofJob = launcherCpus.orElse(node.cpus().online()).intersection(Cpus.usable(node.cpus()));
     this.pinned =
@@ -128,6 +133,12 @@ public final class RunningRank {
    *     it
    */
   public Placement plan(PlanRequest request) {
+    return plan(request, uuid -> true);
+  }
+
+  /** Plans the same with only the MIG instances whose UUIDs pass a test. */
+  public Placement plan(PlanRequest request, Predicate<String> isFreeInstance) {
+    Planner planner = plannerFor(isFreeInstance);
     int fitting =
         request.gpusPerRank() == 0
             ? 1
@@ -170,10 +181,10 @@ public final class RunningRank {
       local.migProfile(ANY_PROFILE);
     }
     if (!pinned) {
-      return Planner.of(node)
-          .plan(local.freeCpus(cpus.intersection(request.freeCpus().orElse(cpus))).build());
+      return planner.plan(
+          local.freeCpus(cpus.intersection(request.freeCpus().orElse(cpus))).build());
     }
-    Placement fits = Planner.of(node).plan(local.coresPerRank(null).build());
+    Placement fits = planner.plan(local.coresPerRank(null).build());
     int each = request.gpusPerRank();
     if (fits instanceof Plan plan && !gpus.instances().isEmpty()) {
       return plan.withRanks(
@@ -190,6 +201,49 @@ public final class RunningRank {
                 .mapToObj(first -> free.subList(first, first + each))
                 .toList(),
             request);
+  }
+
+  private Planner plannerFor(Predicate<String> isFreeInstance) {
+    if (node.gpus().stream().allMatch(gpu -> gpu.migInstances().orElse(List.of()).isEmpty())) {
+      return planner.get();
+    }
+    return Planner.of(
+        node.toBuilder()
+            .gpus(
+                Lists.transform(
+                    node.gpus(),
+                    gpu ->
+                        gpu.toBuilder()
+                            .migInstances(
+                                gpu.migInstances().orElse(List.of()).stream()
+                                    .filter(each -> isFreeInstance.test(each.uuid().orElse("")))
+                                    .toList())
+                            .build()))
+            .build());
+  }
+
+  /** Returns the GPUs that the job may use. */
+  public List<GpuId> grantedGpus() {
+    return gpus.gpus();
+  }
+
+  /** Returns the variable with the local rank, if a launcher started this process. */
+  public Optional<String> localRankVariable() {
+    return environment.launcher.map(launcher -> launcher.localRank);
+  }
+
+  /** Returns whether a scheduler gave the job its CPUs, so that it need leave none for others. */
+  public boolean hasOwnCpus() {
+    return environment.has("SLURM_JOB_ID");
+  }
+
+  /**
+   * Returns whether Slurm has left nothing to choose, or has put several jobs on a GPU on purpose.
+   */
+  public boolean isPlacedBySlurm() {
+    return hasGpusPerTask()
+        || environment.has("SLURM_SHARDS_ON_NODE")
+        || (hasOwnCpus() && environment.has("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"));
   }
 
   /** Returns whether Slurm gave each of several tasks its own GPUs, leaving nothing to choose. */
@@ -263,8 +317,13 @@ public final class RunningRank {
 
   private Map<String, String> gpuVariables(JobBinding job, RankBinding rank) {
     String list = job.gpus.visibilityVariable();
-    return hasGpusPerTask()
-        ? ImmutableMap.of(list, environment.get(list), JobEnvironment.DEVICE, "0")
+    if (hasGpusPerTask()) {
+      return ImmutableMap.of(list, environment.get(list), JobEnvironment.DEVICE, "0");
+    }
+    // In a Slurm job with no list, only UUIDs are sure to mean the job's GPUs.
+    boolean byNumber = environment.launcher.isEmpty() && (!hasOwnCpus() || environment.has(list));
+    return byNumber
+        ? job.gpus.variablesByNumber(rank, gpus.reachable(), /* forHip= */ rank.gpus().size() > 1)
         : job.gpus.variables(rank, gpus.reachable());
   }
 
@@ -277,7 +336,9 @@ public final class RunningRank {
     JobBinding job = new JobBinding(host -> node, plan, options);
     RankBinding rank = job.ranks.get(localRank());
     return Sh.FAIL
-        + GpuScript.unsetOtherLists(job.gpus.vendor)
+        + (job.gpus.isNone
+            ? ""
+            : "unset " + String.join(" ", JobEnvironment.gpuListVariables(job.gpus.vendor)) + "\n")
         + (rank.cpus().isEmpty() || environment.has("OMP_NUM_THREADS")
             ? ""
             : "unset OMP_NUM_THREADS\n")

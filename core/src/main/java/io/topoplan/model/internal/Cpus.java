@@ -60,4 +60,9 @@ public final class Cpus {
         .sorted(comparing(places::get, Arrays::compare))
         .toList();
   }
+
+  /** Returns these CPUs and the other threads of their cores, as far as those are known. */
+  public static CpuSet withSiblings(CpuLayout layout, CpuSet cpus) {
+    return cpus.union(CpuSet.unionOf(layout.cores().stream().filter(cpus::intersects).toList()));
+  }
 }

@@ -46,7 +46,9 @@ public final class HostKind {
   /** Returns a node's GPUs without their UUIDs, and of their MIG instances only the profiles. */
   public static List<Gpu> anonymousGpus(Topology node) {
     return node.gpus().stream()
-            .allMatch(gpu -> gpu.uuid().isEmpty() && gpu.migInstances().isEmpty())
+            .allMatch(
+                gpu ->
+                    gpu.uuid().isEmpty() && gpu.migInstances().isEmpty() && gpu.inUse().isEmpty())
         ? node.gpus()
         : node.gpus().stream().map(HostKind::anonymous).toList();
   }
@@ -54,6 +56,7 @@ public final class HostKind {
   private static Gpu anonymous(Gpu gpu) {
     return gpu.toBuilder()
         .uuid(null)
+        .inUse(null)
         .migInstances(
             gpu.migInstances().map(all -> Lists.transform(all, HostKind::anonymous)).orElse(null))
         .build();

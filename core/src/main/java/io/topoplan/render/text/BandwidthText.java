@@ -2,6 +2,7 @@ package io.topoplan.render.text;
 
 import com.google.common.math.IntMath;
 import io.topoplan.model.Assumption;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.GpuChoice;
@@ -97,6 +98,23 @@ public final class BandwidthText {
           rows);
     }
     page.section("To narrow these ranges", narrowing(assumptions));
+  }
+
+  /** Lists the best set of each size among these GPUs. */
+  public static void writeBestFreeSets(Topology node, List<GpuId> free, Page page) {
+    Planner planner = Planner.of(node);
+    List<List<String>> rows = new ArrayList<>();
+    for (int count = 1; count <= free.size(); count++) {
+      if (count == free.size() || count <= MAX_EVERY_SIZE / 2 || IntMath.isPowerOfTwo(count)) {
+        GpuChoice best =
+            planner.chooseGpus(GpuRequest.builder(count).freeGpus(free).build()).choiceOrThrow();
+        List<String> alone =
+            List.of(String.valueOf(count), DeviceNumbers.ranges(best.gpus()), "", "");
+        rows.add(
+            planner.predict(best.gpus(), 1).map(prediction -> row(best, prediction)).orElse(alone));
+      }
+    }
+    page.table(List.of("Free GPUs", "Best free set", "All-reduce GB/s", "Limited by"), rows);
   }
 
   private static List<String> row(GpuChoice best, Prediction prediction) {

@@ -27,7 +27,7 @@ public record Evidence(
     List<MatchedHost> logHosts,
     SlurmSite site,
     SlurmState slurm,
-    Optional<Plan> plan,
+    List<Plan> plans,
     boolean filteredByPid,
     boolean isHealthCheck,
     List<ObservedRank> ranks,

@@ -71,7 +71,7 @@ public final class EvidenceJoin {
 
     List<ObservedRank> ranks = runningRanks();
     ranks = ranks.isEmpty() ? LogMatcher.ranks(logHosts) : ranks;
-    ranks = ranks.isEmpty() ? inputs.plan.map(this::plannedRanks).orElse(ranks) : ranks;
+    ranks = ranks.isEmpty() && inputs.plans.size() == 1 ? plannedRanks(inputs.plans.get(0)) : ranks;
 
     List<Allocation> allocations =
         new ArrayList<>(new SlurmAllocations(inputs, hardware, nodes, skipped).find());
@@ -102,7 +102,7 @@ public final class EvidenceJoin {
         logHosts,
         new SlurmSite(nodes, slurmConf, inputs.gresConf, inputs.cgroupConf, inputs.version),
         slurmState(),
-        inputs.plan,
+        List.copyOf(inputs.plans),
         !inputs.pids.isEmpty(),
         inputs.nodeAlone,
         ranks,

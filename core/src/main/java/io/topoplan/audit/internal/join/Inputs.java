@@ -24,7 +24,7 @@ public final class Inputs {
   public Optional<Cluster> fleet = Optional.empty();
   public Optional<Observations> observations = Optional.empty();
   public Optional<PciListing> pci = Optional.empty();
-  public Optional<Plan> plan = Optional.empty();
+  public final List<Plan> plans = new ArrayList<>();
   public Optional<String> job = Optional.empty();
   public Optional<ConfigFile> gresConf = Optional.empty();
   public Optional<ConfigFile> cgroupConf = Optional.empty();

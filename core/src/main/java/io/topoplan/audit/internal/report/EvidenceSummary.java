@@ -26,7 +26,6 @@ import io.topoplan.internal.SafeText;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.internal.Connectivity;
-import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -82,7 +81,8 @@ public final class EvidenceSummary {
     if (!evidence.ranks(ObservedRank.Origin.PLAN).isEmpty()) {
       lines.add("No running rank was seen, so the plan itself was judged.");
     }
-    if (evidence.plan().map(Plan::ranks).orElse(List.of()).stream()
+    if (evidence.plans().stream()
+        .flatMap(plan -> plan.ranks().stream())
         .filter(rank -> !rank.gpuUuids().isEmpty())
         .anyMatch(rank -> evidence.hardware().uuids(rank.node()).isEmpty())) {
       lines.add(

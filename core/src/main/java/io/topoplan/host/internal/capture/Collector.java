@@ -7,6 +7,7 @@ import com.google.common.base.Ascii;
 import io.topoplan.host.internal.exec.TimeLimit;
 import io.topoplan.host.internal.exec.Tools;
 import io.topoplan.host.internal.nvml.NvmlSurvey;
+import io.topoplan.host.internal.procfs.Procfs;
 import io.topoplan.input.InputException;
 import io.topoplan.json.internal.CaptureFormat;
 import io.topoplan.model.Diagnostic;
@@ -31,7 +32,7 @@ final class Collector {
   private static final String SMI = "nvidia-smi";
   private static final String MINORS_FILE = "nvidia-smi-minors.xml";
   private static final String GPU_QUERY =
-      "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current,vbios_version,persistence_mode,memory.total";
+      "--query-gpu=index,name,uuid,pci.bus_id,pcie.link.gen.max,pcie.link.width.max,pcie.link.width.current,mig.mode.current,vbios_version,persistence_mode,memory.used,display_active,memory.total";
 
   /** The lines of {@code nvidia-smi -q -x} that give the minors. Others have serial numbers. */
   private static final Pattern MINOR_XML =
@@ -122,7 +123,10 @@ final class Collector {
     if (!driverHung) {
       try {
         Optional<String> report =
-            tools.limit().call("NVML", () -> NvmlSurvey.of(machine.nvmlLibrary()));
+            tools
+                .limit()
+                .call(
+                    "NVML", () -> NvmlSurvey.of(machine.nvmlLibrary(), new Procfs(machine.root())));
         if (report.isPresent() && keep(CaptureFormat.NVML, report.get())) {
           return "NVML";
         }

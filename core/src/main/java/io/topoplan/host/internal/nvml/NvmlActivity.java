@@ -3,15 +3,15 @@ package io.topoplan.host.internal.nvml;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.ImmutableMap;
-import com.sun.jna.Memory;
+import com.google.common.collect.Maps;
 import com.sun.jna.Pointer;
-import com.sun.jna.ptr.IntByReference;
+import io.topoplan.host.internal.procfs.Procfs;
 import io.topoplan.internal.Limits;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.model.PciAddress;
 import io.topoplan.read.internal.facts.PciIds;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -19,18 +19,7 @@ import java.util.function.LongPredicate;
 
 /** Asks NVML which processes are on each GPU, and how busy the GPU is. */
 public final class NvmlActivity {
-  private static final int MAX_PROCESSES = 1_024;
-
-  /**
-   * The size of an nvmlProcessInfo_t for each version of the call. They are tried in this order,
-   * the latest last, since early drivers of the 535 series write larger entries for it than others
-   * do.
-   */
-  private static final Map<String, Integer> ENTRY_BYTES =
-      ImmutableMap.of("_v2", 24, "", 16, "_v3", 24);
-
-  private static final int MEMORY_OFFSET = 8;
-
+  private final Map<PciAddress, NvmlProcesses> processes = new LinkedHashMap<>();
   private final List<Observations.Use> uses = new ArrayList<>();
   public final List<Observations.Load> loads = new ArrayList<>();
 
@@ -47,9 +36,10 @@ public final class NvmlActivity {
       String busId = device == null ? null : nvml.busId("nvmlDeviceGetPciInfo_v3", device);
       PciAddress address = PciIds.addressOrNull(busId);
       if (device != null && address != null) {
-        complete &= list("Compute", device, address);
-        list("Graphics", device, address);
-        list("MPSCompute", device, address);
+        NvmlProcesses own = new NvmlProcesses(nvml, device);
+        processes.put(address, own);
+        complete &= own.isListed;
+        own.all.forEach(each -> uses.add(new Observations.Use(each.pid(), address, each.bytes())));
         load(device, address);
       }
     }
@@ -71,24 +61,9 @@ public final class NvmlActivity {
         .toList();
   }
 
-  /** Records a GPU's processes of one kind, and returns whether the driver listed them. */
-  private boolean list(String kind, Pointer device, PciAddress address) {
-    for (Map.Entry<String, Integer> version : ENTRY_BYTES.entrySet()) {
-      String function = "nvmlDeviceGet" + kind + "RunningProcesses" + version.getKey();
-      IntByReference count = new IntByReference(MAX_PROCESSES);
-      // With room to spare, larger entries cannot overrun the buffer.
-      try (Memory entries = new Memory(2L * MAX_PROCESSES * version.getValue())) {
-        if (nvml.call(function, device, count, entries)) {
-          for (long i = 0; i < Math.min(count.getValue(), MAX_PROCESSES); i++) {
-            long pid = Integer.toUnsignedLong(entries.getInt(i * version.getValue()));
-            long bytes = Math.max(0, entries.getLong(i * version.getValue() + MEMORY_OFFSET));
-            uses.add(new Observations.Use(pid, address, bytes));
-          }
-          return true;
-        }
-      }
-    }
-    return false;
+  /** Returns the pids of the jobs on each GPU. */
+  public Map<PciAddress, List<Long>> jobs(Procfs proc) {
+    return Maps.transformValues(processes, own -> own.jobs(proc));
   }
 
   private void load(Pointer device, PciAddress address) {

@@ -1,6 +1,7 @@
 package io.topoplan.host.internal.nvml;
 
 import com.sun.jna.Pointer;
+import io.topoplan.host.internal.procfs.Procfs;
 import io.topoplan.internal.Limits;
 import io.topoplan.json.internal.NvmlReport;
 import io.topoplan.json.internal.NvmlReport.Figure;
@@ -25,15 +26,17 @@ public final class NvmlSurvey {
   private static final int RESET_REQUIRED = 16;
 
   private final Nvml nvml;
+  private final Procfs proc;
   private final SortedMap<Integer, Pointer> working = new TreeMap<>();
 
-  private NvmlSurvey(Nvml nvml) {
+  private NvmlSurvey(Nvml nvml, Procfs proc) {
+    this.proc = proc;
     this.nvml = nvml;
   }
 
   /** Returns the report as JSON, or nothing if the library is not installed. */
-  public static Optional<String> of(String library) throws IOException {
-    return Nvml.using(library, nvml -> new NvmlSurvey(nvml).ask().write());
+  public static Optional<String> of(String library, Procfs proc) throws IOException {
+    return Nvml.using(library, nvml -> new NvmlSurvey(nvml, proc).ask().write());
   }
 
   private NvmlReport ask() throws IOException {
@@ -73,8 +76,10 @@ public final class NvmlSurvey {
 
   private NvmlReport.Details details(Pointer device) {
     Map<Figure, Long> figures = new EnumMap<>(Figure.class);
+    NvmlProcesses processes = new NvmlProcesses(nvml, device);
     for (Figure figure : Figure.values()) {
-      Optional.ofNullable(figure(figure, device)).ifPresent(value -> figures.put(figure, value));
+      Optional.ofNullable(figure(figure, device, processes))
+          .ifPresent(value -> figures.put(figure, value));
     }
     return new NvmlReport.Details(
         nvml.text("nvmlDeviceGetName", device),
@@ -86,7 +91,7 @@ public final class NvmlSurvey {
         figures.getOrDefault(Figure.MIG_MODE, 0L) == 1 ? NvmlMigDevices.of(nvml, device) : null);
   }
 
-  private @Nullable Long figure(Figure figure, Pointer device) {
+  private @Nullable Long figure(Figure figure, Pointer device, NvmlProcesses processes) {
     return switch (figure) {
       case MINOR -> nvml.number("nvmlDeviceGetMinorNumber", device);
       case PERSISTENCE_MODE -> nvml.number("nvmlDeviceGetPersistenceMode", device);
@@ -94,10 +99,12 @@ public final class NvmlSurvey {
       case MAX_PCIE_GENERATION -> nvml.number("nvmlDeviceGetMaxPcieLinkGeneration", device);
       case MAX_PCIE_WIDTH -> nvml.number("nvmlDeviceGetMaxPcieLinkWidth", device);
       case PCIE_WIDTH -> nvml.number("nvmlDeviceGetCurrPcieLinkWidth", device);
-      case MEMORY_BYTES -> {
+      case PROCESSES -> processes.isListed ? Long.valueOf(processes.all.size()) : null;
+      case JOBS -> processes.isListed ? Long.valueOf(processes.jobs(proc).size()) : null;
+      case MEMORY_BYTES, USED_BYTES -> {
         long[] totalFreeUsed = new long[3];
         yield nvml.call("nvmlDeviceGetMemoryInfo", device, totalFreeUsed)
-            ? Long.valueOf(totalFreeUsed[0])
+            ? Long.valueOf(totalFreeUsed[figure == Figure.MEMORY_BYTES ? 0 : 2])
             : null;
       }
       case MIG_MODE -> {

@@ -26,7 +26,7 @@ public record Procfs(Path root) {
     }
   }
 
-  Optional<String> link(String name) {
+  public Optional<String> link(String name) {
     try {
       return Optional.of(Files.readSymbolicLink(path(name)).toString());
     } catch (IOException e) {
@@ -56,6 +56,15 @@ public record Procfs(Path root) {
         .map(CpuSet::parse)
         .map(cpus::intersection)
         .orElse(cpus);
+  }
+
+  /** Returns the name of a process's user. */
+  public Optional<String> owner(long pid) {
+    try {
+      return Optional.of(Files.getOwner(path(String.valueOf(pid))).getName());
+    } catch (IOException e) {
+      return Optional.empty();
+    }
   }
 
   static Optional<String> field(String status, String field) {

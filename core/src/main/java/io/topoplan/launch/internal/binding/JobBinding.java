@@ -58,6 +58,7 @@ public final class JobBinding {
   /** Whether a rank sees no other rank's GPUs. A process can use only one MIG instance. */
   public final boolean seesOnlyItsOwn;
 
+  private final boolean isOneCommand;
   private final Set<String> notes = new LinkedHashSet<>();
   private final Map<List<Object>, Integer> coreCounts = new HashMap<>();
 
@@ -80,6 +81,7 @@ public final class JobBinding {
     Map<HostKind, List<String>> hostsByKind =
         group(planned.keySet(), host -> HostKind.of(topologyOfHost.apply(host)));
     this.options = options;
+    this.isOneCommand = plan.ranks().size() == 1;
     this.topology = topologyOfHost.apply(host(plan.ranks().get(0)));
     this.onlyHost =
         planned.size() == 1 ? plan.ranks().get(0).node().map(slurmName) : Optional.empty();
@@ -170,13 +172,17 @@ public final class JobBinding {
           // Older kernels can prefer only one node. With no policy, each thread prefers its own.
           case PREFERRED -> rank.numaNodes().size() == 1 ? rank.numaNodes() : List.of();
         };
+    // A lone command with several GPUs, such as vLLM, starts a worker for each, which inherits its
+    // variables.
+    int workers = isOneCommand ? Math.max(1, rank.gpus().size()) : 1;
     Map<String, String> defaults = new LinkedHashMap<>();
     rank.cpus()
         .map(
             cpus ->
                 coreCounts.computeIfAbsent(
                     List.of(kind, cpus), unused -> Cpus.coresOf(kind.node().cpus(), cpus).size()))
-        .ifPresent(cores -> defaults.put("OMP_NUM_THREADS", cores.toString()));
+        .ifPresent(
+            cores -> defaults.put("OMP_NUM_THREADS", String.valueOf(Math.max(1, cores / workers))));
     defaults.putAll(network.variables(rank));
     return new RankBinding(
         rank.rank(),

@@ -76,13 +76,37 @@ public final class JobGpus {
     return variables;
   }
 
+  /**
+   * Returns the variables for a command that starts its own workers. vLLM and SGLang parse the list
+   * as numbers, and on AMD take HIP's, as Ray refuses ROCr's. MIG changes how CUDA counts, so there
+   * the UUIDs stay.
+   */
+  public Map<String, String> variablesByNumber(
+      RankBinding rank, List<GpuId> reachable, boolean forHip) {
+    Map<String, String> variables = variables(rank, reachable);
+    if (isNone || rank.node().gpus().stream().anyMatch(gpu -> gpu.migEnabled().orElse(false))) {
+      return variables;
+    }
+    String numbers = numbers(rank.node(), rank.visible(), reachable);
+    if (vendor == Vendor.AMD && forHip) {
+      variables.remove(visibilityVariable());
+      variables.put("HIP_VISIBLE_DEVICES", numbers);
+      variables.put("CUDA_VISIBLE_DEVICES", numbers);
+    } else {
+      variables.put(visibilityVariable(), numbers);
+    }
+    return variables;
+  }
+
+  private static String numbers(Topology node, List<RuntimeGpu> gpus, List<GpuId> reachable) {
+    return gpus.stream()
+        .map(gpu -> String.valueOf(gpu.ordinal(node, reachable)))
+        .collect(joining(","));
+  }
+
   /** Returns GPUs as the runtime takes them: by UUID if all have one, and else by ordinal. */
   public String names(Topology node, List<RuntimeGpu> gpus, List<GpuId> reachable) {
     List<String> byUuid = GpuUuids.select(uuids, Lists.transform(gpus, RuntimeGpu::gpu));
-    return !byUuid.isEmpty()
-        ? String.join(",", byUuid)
-        : gpus.stream()
-            .map(gpu -> String.valueOf(gpu.ordinal(node, reachable)))
-            .collect(joining(","));
+    return !byUuid.isEmpty() ? String.join(",", byUuid) : numbers(node, gpus, reachable);
   }
 }

@@ -1,5 +1,7 @@
 package io.topoplan.launch.internal.binding;
 
+import static io.topoplan.input.UsageException.checkUsage;
+
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
@@ -13,6 +15,12 @@ import java.util.Optional;
 /** Compares a stored plan with the hardware that a node has now. */
 public final class PlanValidity {
   private PlanValidity() {}
+
+  /** Refuses a rank that has a {@link #change}. */
+  public static void check(Rank rank, Topology node) {
+    Optional<String> change = change(rank, node);
+    checkUsage(change.isEmpty(), "the node has changed, so plan again: %s", change.orElse(""));
+  }
 
   /** Describes the first of a rank's GPUs or CPUs that is gone, or has been replaced. */
   public static Optional<String> change(Rank rank, Topology node) {

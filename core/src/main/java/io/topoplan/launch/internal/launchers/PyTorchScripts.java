@@ -31,9 +31,9 @@ public final class PyTorchScripts {
         + HostsScript.rendezvous(job)
         + (job.hosts.size() > 1 || deepspeed ? HostsScript.function(job) : "")
         + findHost()
-        + script.definition()
-        + (deepspeed ? deepspeed() : torchrun())
-        + script.command();
+        + (deepspeed
+            ? script.definition() + deepspeed() + script.command()
+            : script.throughEnvironment(torchrun()));
   }
 
   /** Returns lines that set this host's number, and its ranks. */

@@ -1,28 +1,20 @@
 package io.topoplan.launch.internal.launchers;
 
 import static com.google.common.base.Strings.lenientFormat;
-import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
-import com.google.common.collect.Streams;
 import io.topoplan.internal.ShellWords;
 import io.topoplan.launch.internal.binding.JobBinding;
 import io.topoplan.launch.internal.binding.RankBinding;
 import io.topoplan.launch.internal.env.RankVariables;
-import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.launch.internal.shell.BindingScript;
 import io.topoplan.launch.internal.shell.GpuScript;
 import io.topoplan.launch.internal.shell.RankScript;
 import io.topoplan.launch.internal.shell.Sh;
-import io.topoplan.model.Gpu;
-import io.topoplan.model.GpuId;
-import io.topoplan.model.Nic;
-import io.topoplan.model.Vendor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.Stream;
 
 /**
  * Scripts for machines with no launcher. Each starts the one rank that its first argument names,
@@ -155,17 +147,16 @@ public final class StandaloneScripts {
   }
 
   public String systemd() {
-    boolean devices =
-        job.gpus.vendor != Vendor.HUAWEI
-            && !job.gpus.isNone
-            && ranks.get(0).migUuid().isEmpty()
-            && job.gpus.usable(job.topology).stream()
-                .allMatch(gpu -> job.topology.gpu(gpu).minor().isPresent());
+    boolean devices = ranks.stream().allMatch(rank -> new DeviceAccess(job, rank).knowsFiles());
     // Later releases of systemd-run expand ${...} in arguments, so the script is not passed as one.
     String command = "-- sh -c \"eval \\\"\\$topoplan_script\\\"\" topoplan \"$@\"\n";
     Function<RankBinding, String> lines =
         rank ->
-            (devices ? confinedExports(rank) : "")
+            (devices
+                    ? Sh.exports(
+                        job.gpus.variables(rank, new DeviceAccess(job, rank).reachableInUnit()),
+                        Map.of())
+                    : "")
                 + "exec systemd-run --scope --quiet -p \"AllowedCPUs=$topoplan_cpus\" \\\n"
                 + "  ${topoplan_nodes:+-p \"AllowedMemoryNodes=$topoplan_nodes\"} \\\n  "
                 + (devices ? deviceProperties(rank) : "")
@@ -188,36 +179,13 @@ public final class StandaloneScripts {
   }
 
   private String deviceProperties(RankBinding rank) {
-    Stream<String> own =
-        confinedTo(rank).stream().map(gpu -> job.topology.gpu(gpu).deviceFile().orElseThrow());
-    Stream<String> shared =
-        job.gpus.vendor == Vendor.AMD
-            ? Stream.of("/dev/kfd")
-            : Stream.of("/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools");
-    Stream<String> rdma =
-        job.topology.nics().stream().anyMatch(Nic::rdma)
-            ? Stream.of("char-infiniband_verbs", "/dev/infiniband/rdma_cm")
-            : Stream.empty();
-    return Streams.concat(own, shared, rdma)
-        .map(file -> "-p " + ShellWords.quote("DeviceAllow=" + file + " rw") + " \\\n  ")
-        .collect(joining("", "-p DevicePolicy=closed \\\n  ", ""));
-  }
-
-  /**
-   * Returns the GPUs that a confined rank can open. The driver numbers them from 0 in PCI order.
-   */
-  private List<GpuId> confinedTo(RankBinding rank) {
-    return rank.visible().stream().map(RuntimeGpu::gpu).distinct().sorted().toList();
-  }
-
-  private String confinedExports(RankBinding rank) {
-    return Sh.exports(job.gpus.variables(rank, confinedTo(rank)), Map.of());
+    return new DeviceAccess(job, rank)
+        .unitProperties().stream()
+            .map(property -> "-p " + ShellWords.quote(property) + " \\\n  ")
+            .collect(joining());
   }
 
   public String docker() {
-    checkUsage(
-        job.gpus.vendor != Vendor.HUAWEI,
-        "docker needs Ascend's own runtime; use the cgroup script's CPUs with its flags");
     return start(
             "Starts one rank in a Docker container, and stops that if its binding did not take.",
             "[DOCKER OPTION]... IMAGE [COMMAND...]")
@@ -229,44 +197,32 @@ public final class StandaloneScripts {
   /**
    * Returns docker's options for a rank's GPUs, and for the RDMA devices that its variables name.
    */
-  private String dockerDevices(RankBinding rank) {
+  private static String dockerDevices(DeviceAccess access) {
     List<String> options = new ArrayList<>();
-    if (job.gpus.vendor == Vendor.AMD) {
-      options.add("--device /dev/kfd");
-      confinedTo(rank).forEach(gpu -> options.add("--device " + renderNode(job.topology.gpu(gpu))));
-    } else if (!job.gpus.isNone) {
-      String names =
-          rank.migUuid()
-              .orElse(
-                  confinedTo(rank).stream()
-                      .map(gpu -> job.gpus.uuid(gpu).orElse(String.valueOf(gpu.index())))
-                      .collect(joining(",")));
-      options.add("--gpus " + ShellWords.quote("\"device=" + names + "\""));
+    if (!access.toolkitNames().isEmpty()) {
+      options.add(
+          "--gpus "
+              + ShellWords.quote("\"device=" + String.join(",", access.toolkitNames()) + "\""));
     }
-    if (rank.defaults().containsKey("UCX_NET_DEVICES")) {
-      options.add("--device /dev/infiniband --ulimit memlock=-1");
+    access.containerFiles().forEach(file -> options.add("--device " + file));
+    if (access.namesRdmaPorts()) {
+      options.add("--ulimit memlock=-1");
     }
     return String.join(" ", options);
   }
 
-  private static String renderNode(Gpu gpu) {
-    checkUsage(
-        gpu.deviceFile().isPresent() && RuntimeGpu.partitionsOf(gpu) == 1,
-        "a container needs the one render node of %s; use a capture of an unpartitioned node",
-        gpu.id());
-    return gpu.deviceFile().get();
-  }
-
   private String dockerRun(RankBinding rank) {
-    String variables = String.join(" -e ", job.environment(rank, confinedTo(rank)).keySet());
-    return confinedExports(rank)
+    DeviceAccess access = new DeviceAccess(job, rank);
+    String variables =
+        String.join(" -e ", job.environment(rank, access.reachableInContainer()).keySet());
+    return Sh.exports(job.gpus.variables(rank, access.reachableInContainer()), Map.of())
         + lenientFormat(
             """
             exec docker run --cidfile "$topoplan_files/id" --cpuset-cpus=%s ${topoplan_nodes:+"--cpuset-mems=$topoplan_nodes"} \\
               %s \\
               -e %s "$@"
             """,
-            rank.requireCpus(), dockerDevices(rank), variables);
+            rank.requireCpus(), dockerDevices(access), variables);
   }
 
   /** Returns lines to be sourced. Their checks run in a subshell, so as not to end the user's. */

@@ -192,7 +192,7 @@ public final class GpuScript {
   }
 
   /** Returns a line that unsets the lists which a runtime would apply on top of ours. */
-  public static String unsetOtherLists(Vendor vendor) {
+  private static String unsetOtherLists(Vendor vendor) {
     List<String> names = JobEnvironment.gpuListVariables(vendor);
     return names.size() == 1
         ? ""

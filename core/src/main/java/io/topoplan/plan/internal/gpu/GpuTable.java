@@ -32,7 +32,7 @@ public final class GpuTable {
   public final int[] locality;
 
   /** The first GPU of the same locality that shares a PCIe uplink to the CPU. */
-  final int[] uplink;
+  public final int[] uplink;
 
   /** The NICs that a rank may be given. */
   public final List<Nic> nics;

@@ -7,7 +7,9 @@ import io.topoplan.model.Diagnostic;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.Vendor;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +40,10 @@ public final class Facts {
   public final List<PairFact> pairs = new ArrayList<>();
   public final List<FabricLink> fabricLinks = new ArrayList<>();
   public final List<MeasuredRate> measured = new ArrayList<>();
+
+  /** The addresses or UUIDs of GPUs that have a job, from a list of processes. */
+  public final Set<String> gpusInUse = new LinkedHashSet<>();
+
   public final List<Assumption> assumptions = new ArrayList<>();
   public final List<Diagnostic> diagnostics = new ArrayList<>();
 

@@ -30,6 +30,7 @@ public final class GpuField<T> {
       define(Gpu::migEnabled, Gpu.Builder::migEnabled);
   public static final GpuField<List<Integer>> ROCM_NUMBERS =
       define(Gpu::rocmNumbers, Gpu.Builder::rocmNumbers);
+  public static final GpuField<Boolean> IN_USE = define(Gpu::inUse, Gpu.Builder::inUse);
   public static final GpuField<String> VBIOS = define(Gpu::vbios, Gpu.Builder::vbios);
   public static final GpuField<Boolean> PERSISTENCE_MODE =
       define(Gpu::persistenceMode, Gpu.Builder::persistenceMode);

@@ -1,13 +1,18 @@
 package io.topoplan.read.internal.merge;
 
+import com.google.common.collect.Iterables;
 import io.topoplan.input.InputException;
+import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuLayout;
 import io.topoplan.model.DevicePath;
+import io.topoplan.model.Gpu;
 import io.topoplan.model.Link;
 import io.topoplan.model.NumaNode;
+import io.topoplan.model.PciAddress;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Routes;
 import io.topoplan.read.internal.facts.Facts;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -55,7 +60,7 @@ public final class Merger {
         .memoryBytes(memoryBytes(sources, nodes))
         .cpus(cpus)
         .numaNodes(nodes)
-        .gpus(gpus.stream().map(JoinedDevice::toGpu).toList())
+        .gpus(withUse(gpus.stream().map(JoinedDevice::toGpu).toList(), sources))
         .nics(nics.stream().map(JoinedDevice::toNic).toList())
         .paths(measured.paths(paths))
         .links(measured.links(links))
@@ -68,6 +73,30 @@ public final class Merger {
    * Returns whether some source lists all CPUs with their NUMA nodes. A count of CPUs, as from
    * {@code slurmd -C}, does not complete a matrix's NUMA nodes.
    */
+  private static List<Gpu> withUse(List<Gpu> gpus, List<Facts> sources) throws InputException {
+    List<Gpu> marked = new ArrayList<>(gpus);
+    for (Facts source : sources) {
+      for (String name : source.gpusInUse) {
+        int place =
+            Iterables.indexOf(
+                gpus,
+                gpu ->
+                    name.equals(gpu.uuid().orElse(null))
+                        || name.equals(gpu.pci().map(PciAddress::toString).orElse(null)));
+        if (place < 0) {
+          throw source.error(
+              source.line,
+              "a process is on "
+                  + SafeText.quote(name)
+                  + ", which no source names; add `nvidia-smi --query-gpu=index,uuid,pci.bus_id"
+                  + " --format=csv`");
+        }
+        marked.set(place, gpus.get(place).toBuilder().inUse(true).build());
+      }
+    }
+    return marked;
+  }
+
   private static boolean nodesComplete(List<Facts> sources) {
     return sources.stream().anyMatch(facts -> facts.cpus.complete && !facts.numaNodes.isEmpty());
   }

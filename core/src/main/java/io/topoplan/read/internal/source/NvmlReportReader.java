@@ -19,6 +19,7 @@ import io.topoplan.model.PathClass;
 import io.topoplan.model.PciAddress;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
+import io.topoplan.model.internal.GpuUse;
 import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.MigProfiles;
 import io.topoplan.read.internal.facts.DeviceFacts;
@@ -100,6 +101,12 @@ final class NvmlReportReader {
     gpu.set(GpuField.VBIOS, details.vbios());
     Map<Figure, Long> figures = details.figures();
     gpu.set(GpuField.MEMORY, figures.get(Figure.MEMORY_BYTES));
+    // A container may be shown none of the processes, and then only the memory tells.
+    gpu.set(
+        GpuField.IN_USE,
+        orElse(figures.get(Figure.PROCESSES), 0) > 0
+            ? Boolean.valueOf(orElse(figures.get(Figure.JOBS), 0) > 0)
+            : GpuUse.byLoad(figures.get(Figure.USED_BYTES), null, null));
     Long minor = figures.get(Figure.MINOR);
     gpu.set(
         GpuField.MINOR,

@@ -1,6 +1,7 @@
 package io.topoplan.read.internal.sysfs;
 
 import com.google.common.base.Strings;
+import com.google.common.primitives.Longs;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.DeviceMinor;
@@ -10,6 +11,7 @@ import io.topoplan.model.PciAddress;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
+import io.topoplan.model.internal.GpuUse;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.GpuField;
@@ -81,6 +83,12 @@ final class SysfsDevices {
     }
     if (gpu != null && vendor == Vendor.AMD) {
       gpu.set(GpuField.MODEL, Strings.emptyToNull(tree.text(folder + "/product_name")));
+      gpu.set(
+          GpuField.IN_USE,
+          GpuUse.byLoad(
+              Longs.tryParse(Strings.nullToEmpty(tree.text(folder + "/mem_info_vram_used"))),
+              null,
+              null));
       for (int minor : sysfs.numbered(folder + "/drm", "renderD", CpuSet.LIMIT)) {
         if (gpu.get(GpuField.MINOR) == null && tree.exists(folder + "/drm/renderD" + minor)) {
           gpu.set(GpuField.MINOR, new DeviceMinor(minor));

@@ -10,6 +10,7 @@ import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.GpuModels;
+import io.topoplan.model.internal.GpuUse;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -183,6 +184,12 @@ final class GpuQueryReader {
             : Generations.ofCapability(capability < 20 ? capability * 10 : capability));
     gpu.set(GpuField.MIG_ENABLED, isEnabled(cells, Column.MIG));
     gpu.set(GpuField.MEMORY, GpuModels.ofMebibytes(known(cells, Column.MEMORY)));
+    gpu.set(
+        GpuField.IN_USE,
+        GpuUse.byLoad(
+            GpuModels.ofMebibytes(known(cells, Column.USED_MEMORY)),
+            Ints.tryParse(CharMatcher.anyOf(" %").trimFrom(columns.cell(cells, Column.LOAD))),
+            isEnabled(cells, Column.DISPLAY)));
     gpu.set(GpuField.VBIOS, known(cells, Column.VBIOS));
     gpu.set(GpuField.PERSISTENCE_MODE, isEnabled(cells, Column.PERSISTENCE));
     gpu.pcieLink =

@@ -27,6 +27,7 @@ public final class TextReaders {
           NumactlReader::read,
           SlurmdReader::read,
           GpuQueryReader::read,
+          ComputeAppsReader::read,
           GpuInformationReader::read,
           NvlinkStatusReader::read,
           MigTableReader::read,

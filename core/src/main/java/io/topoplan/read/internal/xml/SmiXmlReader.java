@@ -10,6 +10,7 @@ import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.GpuModels;
+import io.topoplan.model.internal.GpuUse;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
@@ -54,6 +55,7 @@ final class SmiXmlReader {
       element
           .children("fb_memory_usage")
           .forEach(usage -> gpu.set(GpuField.MEMORY, GpuModels.ofMebibytes(usage.find("total"))));
+      gpu.set(GpuField.IN_USE, isInUse(element));
       gpu.set(GpuField.VBIOS, known(element, "vbios_version"));
       String persistence = known(element, "persistence_mode");
       gpu.set(
@@ -65,6 +67,32 @@ final class SmiXmlReader {
               PciIds.number(element.find("current_link_width")));
     }
     return facts;
+  }
+
+  /** A container may be shown none of the processes, and then only the memory tells. */
+  private static @Nullable Boolean isInUse(Element gpu) {
+    List<Element> processes =
+        gpu.children("processes").stream()
+            .flatMap(all -> all.children("process_info").stream())
+            .toList();
+    if (processes.isEmpty()) {
+      String used =
+          gpu.children("fb_memory_usage").stream()
+              .findFirst()
+              .map(usage -> usage.find("used"))
+              .orElse(null);
+      return GpuUse.byLoad(GpuModels.ofMebibytes(used), null, null);
+    }
+    return processes.stream()
+        .anyMatch(
+            process -> {
+              String type = Strings.nullToEmpty(process.find("type"));
+              return !type.equals("G")
+                  && GpuUse.isJob(
+                      Strings.nullToEmpty(process.find("process_name")),
+                      type.contains("G"),
+                      requireNonNullElse(GpuModels.ofMebibytes(process.find("used_memory")), 0L));
+            });
   }
 
   private static @Nullable String known(Element gpu, String name) {

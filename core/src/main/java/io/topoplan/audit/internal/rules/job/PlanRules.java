@@ -5,13 +5,17 @@ import static java.util.stream.Collectors.groupingBy;
 import com.google.common.collect.Iterables;
 import io.topoplan.audit.Level;
 import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.rules.Fix;
 import io.topoplan.audit.internal.rules.Verdict;
 import io.topoplan.launch.internal.binding.PlanValidity;
+import io.topoplan.model.CpuSet;
+import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.Cpus;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.model.internal.HostNames;
 import io.topoplan.plan.Plan;
@@ -38,11 +42,112 @@ public final class PlanRules {
 
   /** Finds ranks that are not where a plan put them, and planned GPUs that have changed. */
   public static void planNotFollowed(Evidence evidence, Verdict verdict) {
-    Plan plan = evidence.plan().orElse(null);
-    if (plan == null) {
-      return;
+    evidence.plans().forEach(plan -> checkGpusUnchanged(plan, evidence.hardware(), verdict));
+    if (evidence.plans().size() == 1) {
+      compare(evidence.plans().get(0), evidence, verdict);
+    } else if (!evidence.plans().isEmpty()) {
+      evidence.ranks().forEach(seen -> findAmong(evidence.plans(), seen, verdict));
     }
-    checkGpusUnchanged(plan, evidence.hardware(), verdict);
+  }
+
+  /**
+   * Checks that a process keeps to one of several plans. It may be a service, which has all the
+   * ranks' GPUs and CPUs.
+   */
+  private static void findAmong(List<Plan> plans, ObservedRank seen, Verdict verdict) {
+    verdict.checks(!seen.gpus().isEmpty());
+    for (Plan plan : plans) {
+      List<Rank> local =
+          plan.ranks().stream().filter(rank -> mayBeSameHost(rank.node(), seen.host())).toList();
+      List<GpuId> gpus = local.stream().flatMap(rank -> rank.gpus().stream()).toList();
+      CpuSet cpus = cpusOf(local);
+      if (!Collections.disjoint(gpus, seen.gpus())
+          && !(gpus.containsAll(seen.gpus())
+              && (cpus.isEmpty() || cpus.containsAll(seen.cpus().orElse(cpus))))) {
+        verdict
+            .fire("The ranks are not placed as planned.", FIX)
+            .ofPlacement(seen)
+            .quoting(
+                seen.quote()
+                    + ", but the plan has "
+                    + DeviceNumbers.gpus(gpus)
+                    + " and CPUs "
+                    + cpus);
+      }
+    }
+  }
+
+  private static boolean mayBeSameHost(Optional<String> one, Optional<String> other) {
+    return one.isEmpty() || other.isEmpty() || HostNames.isSame(one.get(), other.get());
+  }
+
+  private static CpuSet cpusOf(List<Rank> ranks) {
+    return CpuSet.unionOf(ranks.stream().flatMap(rank -> rank.cpus().stream()).toList());
+  }
+
+  /** Finds GPUs and cores that two plans both have. */
+  public static void plansOverlap(Evidence evidence, Verdict verdict) {
+    List<Plan> plans = evidence.plans();
+    verdict.checks(plans.size() > 1);
+    String fix =
+        Fix.of(
+            "Plan one of them again, round the others:",
+            "topoplan plan --ranks N --beside OTHER.json --out NEW.json");
+    for (int second = 1; second < plans.size(); second++) {
+      Function<Optional<String>, Optional<Topology>> nodes =
+          evidence.hardware().among(plans.get(second));
+      for (int first = 0; first < second; first++) {
+        for (List<Rank> local : Groups.by(plans.get(second).ranks().stream(), Rank::node)) {
+          Optional<String> host = local.get(0).node();
+          List<Rank> others =
+              plans.get(first).ranks().stream()
+                  .filter(rank -> mayBeSameHost(rank.node(), host))
+                  .toList();
+          String both =
+              "plans " + (first + 1) + " and " + (second + 1) + ", in the order given, both have ";
+          List<GpuId> gpus =
+              local.stream()
+                  .flatMap(
+                      rank ->
+                          rank.gpus().stream()
+                              .filter(
+                                  gpu ->
+                                      others.stream()
+                                          .anyMatch(other -> sharesGpu(rank, other, gpu))))
+                  .distinct()
+                  .toList();
+          CpuSet own = cpusOf(local);
+          CpuSet cpus =
+              cpusOf(others)
+                  .intersection(
+                      nodes
+                          .apply(host)
+                          .map(node -> Cpus.withSiblings(node.cpus(), own))
+                          .orElse(own));
+          String where = host.map(name -> " of " + name).orElse("");
+          if (!gpus.isEmpty()) {
+            verdict
+                .fire(Level.ERROR, "Two jobs are planned on the same GPU.", fix)
+                .quoting(both + DeviceNumbers.gpus(gpus) + where);
+          }
+          if (!cpus.isEmpty()) {
+            verdict
+                .fire("Two jobs are planned on the same cores.", fix)
+                .quoting(both + "the cores of CPUs " + cpus + where);
+          }
+        }
+      }
+    }
+  }
+
+  private static boolean sharesGpu(Rank one, Rank other, GpuId gpu) {
+    return other.gpus().contains(gpu)
+        && (one.migInstance().isEmpty()
+            || other.migInstance().isEmpty()
+            || one.migInstance().equals(other.migInstance()));
+  }
+
+  private static void compare(Plan plan, Evidence evidence, Verdict verdict) {
     Map<Optional<String>, List<Rank>> byHost =
         plan.ranks().stream().collect(groupingBy(rank -> rank.node().map(HostNames::shortName)));
     int stated = evidence.log().statedRanks().orElse(0);
