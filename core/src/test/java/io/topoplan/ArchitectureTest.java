@@ -33,7 +33,7 @@ class ArchitectureTest {
           entry("slurm", "input model"),
           entry("launch", "input model plan slurm"),
           entry("json", "input model plan"),
-          entry("read", "input model plan json"),
+          entry("read", "input model plan slurm json"),
           entry("audit", "input model plan slurm launch json read"),
           entry("render", "model plan audit"),
           entry("host", "input model json read slurm launch"));

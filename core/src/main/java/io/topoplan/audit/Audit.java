@@ -1,5 +1,8 @@
 package io.topoplan.audit;
 
+import io.topoplan.model.Network;
+import io.topoplan.audit.internal.facts.Networks;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 
@@ -189,6 +192,26 @@ public final class Audit {
   /** Adds cgroup.conf. */
   public Audit cgroupConf(ConfigFile file) {
     inputs.cgroupConf = Optional.of(file);
+    return this;
+  }
+
+  /**
+   * Adds a network from {@code NetworkReader}: the fabric itself, or Slurm's description of it.
+   * With one of each, the two are compared.
+   *
+   * @param name its file, for messages
+   */
+  public Audit network(String name, Network network) {
+    boolean isFabric = network.cabling().isPresent();
+    checkUsage(
+        (isFabric ? inputs.fabric : inputs.topologyConf).isEmpty(),
+        "an audit takes one fabric and one of Slurm's topologies, and %s is a second. The output of several subnets can go in one file",
+        name);
+    if (isFabric) {
+      inputs.fabric = Optional.of(network);
+    } else {
+      inputs.topologyConf = Optional.of(new Networks.Configured(name, network));
+    }
     return this;
   }
 

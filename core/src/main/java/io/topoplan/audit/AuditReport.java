@@ -1,5 +1,7 @@
 package io.topoplan.audit;
 
+import io.topoplan.model.Network;
+
 import com.google.auto.value.AutoValue;
 import com.google.common.collect.ImmutableMap;
 import io.topoplan.audit.internal.facts.Evidence;
@@ -34,6 +36,7 @@ public abstract class AuditReport {
         EvidenceSummary.skipped(evidence, Subject.Kind.HOST),
         EvidenceSummary.of(evidence),
         evidence.hardware().node(),
+        evidence.networks().fabric().map(layout -> layout.network),
         EvidenceSummary.ranksOnNode(evidence));
   }
 
@@ -63,6 +66,9 @@ public abstract class AuditReport {
 
   /** Returns the node, if one was given. */
   public abstract Optional<Topology> node();
+
+  /** Returns the fabric, if one was given, with its ports joined to the hosts that were. */
+  public abstract Optional<Network> fabric();
 
   /** Returns the ranks that were seen on that node, with the GPUs and CPUs that they had. */
   public abstract List<Rank> ranks();

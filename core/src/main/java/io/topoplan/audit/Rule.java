@@ -1,11 +1,17 @@
 package io.topoplan.audit;
 
+import io.topoplan.audit.internal.rules.network.CablingRules;
+import io.topoplan.audit.internal.rules.network.NvlinkDomainRules;
+import io.topoplan.audit.internal.rules.network.TopologyConfRules;
+
 import static io.topoplan.audit.Level.ERROR;
 import static io.topoplan.audit.Level.NOTE;
 import static io.topoplan.audit.Level.WARNING;
 import static io.topoplan.audit.Scope.CONFIG;
 import static io.topoplan.audit.Scope.JOB;
+import static io.topoplan.audit.Scope.NETWORK;
 import static io.topoplan.audit.Scope.NODE;
+import io.topoplan.model.internal.network.CablingFault.Kind;
 
 import com.google.common.collect.ImmutableList;
 import io.topoplan.audit.internal.facts.Evidence;
@@ -61,6 +67,7 @@ enum Rule {
       Input.NODE,
       Input.BASELINE),
   NODE_UNREADABLE(ERROR, NODE, FleetRules::nodeUnreadable, "a fleet", Input.FLEET),
+  GPU_OUTSIDE_FABRIC(ERROR, NODE, NvlinkDomainRules::gpuOutsideFabric, Needs.DRIVER, Input.CAPTURE),
   GPU_FAILED(ERROR, JOB, MessageRules.on(Symptom.GPU_FAILED), Needs.SET_UP, Input.LOG),
   WRONG_RESULTS(
       ERROR, JOB, BandwidthRules::wrongResults, "the output of nccl-tests", Input.NCCL_TESTS),
@@ -138,6 +145,7 @@ enum Rule {
       DrainReasons::nodeOutOfService,
       "the output of `scontrol show node`",
       Input.SCONTROL),
+  TOPOLOGY_CONF_AMBIGUOUS(ERROR, NETWORK, TopologyConfRules::ambiguous, "topology.conf", Input.TOPOLOGY_CONF),
   RANK_CPU_STARVED(ERROR, JOB, CpuSharingRules::rankCpuStarved, Needs.AFFINITY, Input.RUNNING_JOB),
   RANK_CPU_OVERLAP(
       WARNING, JOB, CpuSharingRules::rankCpuOverlap, Needs.AFFINITY, Input.RUNNING_JOB),
@@ -234,6 +242,13 @@ enum Rule {
       PcieLinkRules::pcieLinkDegraded,
       "PCIe link widths, as in a capture",
       Input.CAPTURE),
+  RAIL_MISSING(WARNING, NETWORK, CablingRules.on(Kind.RAIL_MISSING), Needs.FABRIC, Input.FABRIC),
+  IB_PORT_MISSING(WARNING, NETWORK, CablingRules.on(Kind.IB_PORT_MISSING), Needs.FABRIC, Input.FABRIC),
+  RAILS_SWAPPED(WARNING, NETWORK, CablingRules.on(Kind.RAILS_SWAPPED), Needs.FABRIC, Input.FABRIC),
+  HOST_IN_WRONG_GROUP(WARNING, NETWORK, CablingRules.on(Kind.HOST_IN_WRONG_GROUP), Needs.FABRIC, Input.FABRIC),
+  IB_LINK_SLOW(WARNING, NETWORK, CablingRules.on(Kind.IB_LINK_SLOW), Needs.FABRIC, Input.FABRIC),
+  UPLINKS_MISSING(WARNING, NETWORK, CablingRules.on(Kind.UPLINKS_MISSING), Needs.FABRIC, Input.FABRIC),
+  TOPOLOGY_CONF_STALE(WARNING, NETWORK, TopologyConfRules::stale, "topology.conf, and the output of ibnetdiscover", Input.TOPOLOGY_CONF, Input.FABRIC),
   TOPOLOGY_FILE_WRONG(
       WARNING, NODE, PcieRules::topologyFileWrong, "NCCL's topology file, as a SOURCE"),
   GPU_HELD_BY_UNLISTED_PROCESS(
@@ -323,6 +338,7 @@ enum Rule {
       LocalityRules::rankUnbound,
       "a running job, and which CPUs are near each GPU",
       Input.RUNNING_JOB),
+  IB_PORT_UNNAMED(NOTE, NETWORK, CablingRules.on(Kind.IB_PORT_UNNAMED), Needs.FABRIC, Input.FABRIC),
   TOPOLOGY_HIDDEN(NOTE, NODE, PcieRules::topologyHidden, "a node with GPUs", Input.NODE),
   PERSISTENCE_MODE_OFF(NOTE, NODE, DriverRules::persistenceModeOff, Needs.DRIVER, Input.CAPTURE);
 
@@ -335,6 +351,7 @@ enum Rule {
         "a running job and which CPUs are near each GPU, or a log of NCCL 2.28 or later that has"
             + " them";
     static final String GRES = "gres.conf, and slurm.conf's node lines or the node";
+    static final String FABRIC = "the output of ibnetdiscover or iblinkinfo";
     static final String DRIVER = "a capture, or `nvidia-smi -q -x`";
   }
 

@@ -7,5 +7,7 @@ public enum Scope {
   /** Slurm's configuration. */
   CONFIG,
   /** A job's placement and communication. */
-  JOB
+  JOB,
+  /** The fabric's cables, and whether Slurm's topology fits them. */
+  NETWORK
 }

@@ -9,6 +9,7 @@ public final class Limits {
   public static final int GPU_INDEX = 1024;
   public static final int NICS = 1024;
   public static final int NUMA_NODES = 1024;
+  public static final int CABLES = 250_000;
   public static final int LINES = 200_000;
 
   /** No format has longer lines. They are skipped, since patterns could be slow on them. */

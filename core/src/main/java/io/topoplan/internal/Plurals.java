@@ -6,7 +6,10 @@ public final class Plurals {
 
   /** Returns the number with its noun, as in {@code 1 GPU} or {@code 2 GPUs}. */
   public static String count(long number, String noun) {
-    return number + " " + noun + (number == 1 ? "" : "s");
+    if (number == 1) {
+      return "1 " + noun;
+    }
+    return number + " " + (noun.endsWith("leaf") ? noun.replaceFirst("f$", "ves") : noun + (noun.endsWith("ch") ? "es" : "s"));
   }
 
   public static String isAre(long number) {

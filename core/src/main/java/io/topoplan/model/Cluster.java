@@ -1,5 +1,7 @@
 package io.topoplan.model;
 
+import io.topoplan.model.internal.network.HostJoin;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNull;
 
@@ -32,14 +34,14 @@ public final class Cluster {
   private final List<String> hosts;
   private final Network network;
 
-  /** Whether the network was given, and is not just the one switch that stands in for it. */
-  private final boolean hasOwnNetwork;
+  /** The network as it was given; null if one switch stands in for it. */
+  private final @Nullable Network given;
 
-  private Cluster(Map<String, Topology> byHost, @Nullable Network network) {
+  private Cluster(Map<String, Topology> byHost, Network network, @Nullable Network given) {
     this.byHost = ImmutableMap.copyOf(byHost);
     this.hosts = List.copyOf(byHost.keySet());
-    this.network = network == null ? Network.oneSwitch(hosts) : network;
-    this.hasOwnNetwork = network != null && !network.equals(Network.oneSwitch(hosts));
+    this.network = network;
+    this.given = given == null || given.equals(Network.oneSwitch(hosts)) ? null : given;
   }
 
   /** Starts a cluster with no hosts. */
@@ -76,7 +78,7 @@ public final class Cluster {
    */
   public Builder toBuilder() {
     Builder builder = builder();
-    builder.network = hasOwnNetwork ? network : null;
+    builder.network = given;
     builder.byHost.putAll(byHost);
     for (Topology node : byHost.values()) {
       builder.kinds.computeIfAbsent(HostKind.of(node), kind -> kind);
@@ -103,8 +105,8 @@ public final class Cluster {
     /** Adds a host, whose name must be new. UUIDs are kept unless they are another host's. */
     public Builder add(String host, Topology topology) {
       addAll(List.of(host), topology);
-      if (topology.hostName().isEmpty() && !GpuUuids.of(topology).isEmpty()) {
-        byHost.put(host, requireNonNull(byHost.get(host)).copyFor(host, topology, topology.gpus()));
+      if (topology.hostName().isEmpty() && !(GpuUuids.of(topology).isEmpty() && topology.portGuids().isEmpty())) {
+        byHost.put(host, requireNonNull(byHost.get(host)).copyFor(host, topology, topology.gpus(), topology.portGuids()));
         nameless.add(host);
       }
       uuids.addAll(GpuUuids.of(topology).values());
@@ -123,7 +125,7 @@ public final class Cluster {
             topology.hostName().filter(name -> HostNames.isSame(name, host)).isPresent();
         checkUsage(
             byHost.putIfAbsent(
-                    host, shared.copyFor(host, topology, wasRead ? topology.gpus() : anonymous))
+                    host, shared.copyFor(host, topology, wasRead ? topology.gpus() : anonymous, wasRead ? topology.portGuids() : Map.of()))
                 == null,
             "the host %s is named twice",
             host);
@@ -149,7 +151,8 @@ public final class Cluster {
     }
 
     /**
-     * Returns the cluster.
+     * Returns the cluster. A fabric's ports are joined to the hosts by GUID, or else by description.
+     * Hosts that report one NVLink clique become a block, unless the network has blocks.
      *
      * @throws IllegalArgumentException if it has no host, or the network lacks one
      */
@@ -158,13 +161,11 @@ public final class Cluster {
       for (String host : nameless) {
         Topology node = requireNonNull(byHost.get(host));
         if (GpuUuids.of(node).values().stream().anyMatch(uuid -> uuids.count(uuid) > 1)) {
-          byHost.put(host, node.copyFor(host, node, HostKind.anonymousGpus(node)));
+          byHost.put(host, node.copyFor(host, node, HostKind.anonymousGpus(node), Map.of()));
         }
       }
-      if (network == null) {
-        return new Cluster(byHost, null);
-      }
-      Set<String> missing = Sets.difference(byHost.keySet(), new HashSet<>(network.hosts()));
+      Network joined = HostJoin.of(network == null ? Network.oneSwitch(List.copyOf(byHost.keySet())) : network, byHost.keySet(), byHost);
+      Set<String> missing = Sets.difference(byHost.keySet(), new HashSet<>(joined.hosts()));
       checkUsage(
           missing.isEmpty(),
           "no switch or block has %s%s",
@@ -172,7 +173,7 @@ public final class Cluster {
           missing.size() > MAX_HOSTS_NAMED
               ? " and " + (missing.size() - MAX_HOSTS_NAMED) + " more hosts"
               : "");
-      return new Cluster(byHost, network);
+      return new Cluster(byHost, joined, network);
     }
   }
 }

@@ -90,6 +90,9 @@ public abstract class Gpu implements Device {
    */
   public abstract Optional<Boolean> inUse();
 
+  /** Returns how it stands with its NVLink fabric, if it needs one and the driver was asked. */
+  public abstract Optional<GpuFabric> fabric();
+
   /** Returns false if the GPU is on the bus but the driver has lost it or hides it from us. */
   public abstract boolean usable();
 
@@ -164,6 +167,9 @@ public abstract class Gpu implements Device {
 
     /** Sets {@link Gpu#inUse}; null for unknown. */
     public abstract Builder inUse(@Nullable Boolean inUse);
+
+    /** Sets {@link Gpu#fabric}. */
+    public abstract Builder fabric(@Nullable GpuFabric fabric);
 
     /** Sets {@link Gpu#usable}. */
     public abstract Builder usable(boolean usable);

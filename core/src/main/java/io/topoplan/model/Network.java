@@ -1,5 +1,23 @@
 package io.topoplan.model;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Comparator.comparingInt;
+
+import java.util.function.BiConsumer;
+import java.util.Collection;
+import java.util.HashMap;
+import com.google.common.collect.ImmutableSetMultimap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
+import io.topoplan.model.internal.network.NetworkLayout;
+import java.util.Optional;
+import java.util.OptionalDouble;
+import com.google.common.collect.Sets;
+import java.util.function.Supplier;
+import com.google.common.base.Suppliers;
+import io.topoplan.model.internal.network.SwitchLevels;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.ImmutableList;
@@ -19,7 +37,8 @@ import org.jspecify.annotations.Nullable;
  * The switches and blocks above a cluster's hosts, and the links between them. Immutable.
  *
  * <p>A host has a port on each switch that lists it, and a switch may be below several others, as
- * in a fat tree. No job spans two hosts that no switch joins.
+ * in a fat tree. No job spans two hosts that no switch joins. A network that was read from the
+ * fabric itself also has its {@link Cabling}.
  */
 public final class Network {
   /** The most levels of switches that a network may have. */
@@ -49,19 +68,71 @@ public final class Network {
   /** A host's port on a switch or block. */
   public record HostPort(String host, Switch attachedTo) implements Element {}
 
-  /** A link from a port or switch up to a switch. */
-  public record Uplink(Element from, Switch to) {}
+  /**
+   * The link from a port or switch up to a switch.
+   *
+   * @param gigabitsPerSecond that of all its cables together, if they are known
+   */
+  public record Uplink(Element from, Switch to, OptionalDouble gigabitsPerSecond) {}
 
   private final ImmutableList<Switch> switches;
   private final ImmutableList<String> hosts;
   private final ImmutableListMultimap<Switch, String> hostsOn;
   private final ImmutableListMultimap<Switch, Switch> switchesBelow;
 
-  private Network(Builder builder) {
-    switches = ImmutableList.copyOf(builder.added.keySet());
-    hosts = ImmutableList.copyOf(builder.hosts);
-    hostsOn = builder.hostsOn.build();
-    switchesBelow = builder.switchesBelow.build();
+  private final Optional<Cabling> cabling;
+  private final Supplier<List<LeafGroup>> groups = Suppliers.memoize(() -> new NetworkLayout(this).groups());
+
+  private Network(
+      Collection<Switch> switches,
+      ImmutableListMultimap<Switch, String> hostsOn,
+      ImmutableListMultimap<Switch, Switch> switchesBelow,
+      Optional<Cabling> cabling) {
+    this.switches = ImmutableList.copyOf(switches);
+    this.hosts = ImmutableSet.copyOf(hostsOn.values()).asList();
+    this.hostsOn = hostsOn;
+    this.switchesBelow = switchesBelow;
+    this.cabling = cabling;
+  }
+
+  /** Returns the network that some cables make. A port that names no host is not in it. */
+  public static Network of(Cabling cabling) {
+    SwitchLevels levels = new SwitchLevels(cabling);
+    List<Switch> switches = ImmutableList.sortedCopyOf(comparingInt(levels::level), cabling.switches().keySet());
+    ImmutableSetMultimap.Builder<Switch, String> hostsOn = ImmutableSetMultimap.builder();
+    for (Cabling.HostCable cable : cabling.hostCables()) {
+      cable.adapter().host().ifPresent(host -> hostsOn.put(cable.end().device(), host));
+    }
+    ImmutableSetMultimap.Builder<Switch, Switch> below = ImmutableSetMultimap.builder();
+    switches.forEach(device -> levels.uplinks(device).forEach(cable -> below.put(cable.other().device(), device)));
+    return new Network(switches, ImmutableListMultimap.copyOf(hostsOn.build()), ImmutableListMultimap.copyOf(below.build()), Optional.of(cabling));
+  }
+
+  /** Returns the same with more blocks, each with its hosts. One that it has already stays. */
+  public Network withBlocks(Map<Switch, List<String>> blocks) {
+    Set<Switch> added = Sets.difference(blocks.keySet(), Set.copyOf(switches));
+    checkUsage(added.stream().allMatch(Switch::block), "only blocks can be added to a network");
+    ImmutableListMultimap.Builder<Switch, String> all = ImmutableListMultimap.builder();
+    added.forEach(block -> all.putAll(block, requireNonNull(blocks.get(block))));
+    return added.isEmpty()
+        ? this
+        : new Network(ImmutableList.copyOf(Iterables.concat(added, switches)), all.putAll(hostsOn).build(), switchesBelow, cabling);
+  }
+
+  /** Returns the same without its blocks, and without the switches that join only those. */
+  public Network withoutBlocks() {
+    Set<Switch> kept = new LinkedHashSet<>();
+    for (Switch device : switches) {
+      List<Switch> below = switchesBelow(device);
+      if (!device.block() && (below.isEmpty() || !hostsOn(device).isEmpty() || below.stream().anyMatch(kept::contains))) {
+        kept.add(device);
+      }
+    }
+    return new Network(
+        kept,
+        ImmutableListMultimap.copyOf(Multimaps.filterKeys(hostsOn, kept::contains)),
+        ImmutableListMultimap.copyOf(Multimaps.filterValues(switchesBelow, kept::contains)),
+        cabling);
   }
 
   /** Starts a network with no switches. */
@@ -94,9 +165,28 @@ public final class Network {
     return switchesBelow.get(parent);
   }
 
+  /** Returns the blocks, each with its hosts. */
+  public Map<Switch, List<String>> blocks() {
+    return Maps.toMap(Iterables.filter(switches, Switch::block), this::hostsOn);
+  }
+
+  /** Returns the cables, if the network was read from the fabric itself. */
+  public Optional<Cabling> cabling() {
+    return cabling;
+  }
+
+  /**
+   * Returns the hosts that share their leaves, with those leaves. A missing or misplaced cable does
+   * not split a group. Leaves that serve storage, and hosts that are only on those, are in none.
+   */
+  public List<LeafGroup> groups() {
+    return groups.get();
+  }
+
   /** Returns a copy of the network as a JGraphT graph, whose edges point up. */
   public Graph<Element, Uplink> graph() {
     Graph<Element, Uplink> graph = new SimpleDirectedGraph<>(null, null, false);
+    Map<List<Element>, Double> rates = cabling.map(Network::rates).orElse(Map.of());
     for (Switch parent : switches) {
       graph.addVertex(parent);
       Stream.<Element>concat(
@@ -105,10 +195,26 @@ public final class Network {
           .forEach(
               child -> {
                 graph.addVertex(child);
-                graph.addEdge(child, parent, new Uplink(child, parent));
+                Double rate = rates.get(List.of(child, parent));
+ graph.addEdge(child, parent, new Uplink(child, parent, rate == null ? OptionalDouble.empty() : OptionalDouble.of(rate)));
               });
     }
     return graph;
+  }
+
+  private static Map<List<Element>, Double> rates(Cabling cabling) {
+    Map<List<Element>, Double> rates = new HashMap<>();
+    BiConsumer<List<Element>, Optional<Cabling.Rate>> add =
+        (ends, rate) -> rate.ifPresent(known -> rates.merge(ends, known.gigabitsPerSecond(), Double::sum));
+    for (Cabling.HostCable cable : cabling.hostCables()) {
+      Switch leaf = cable.end().device();
+      cable.adapter().host().ifPresent(host -> add.accept(List.of(new HostPort(host, leaf), leaf), cable.rate()));
+    }
+    for (Cabling.SwitchCable cable : cabling.switchCables()) {
+      add.accept(List.of(cable.one().device(), cable.other().device()), cable.rate());
+      add.accept(List.of(cable.other().device(), cable.one().device()), cable.rate());
+    }
+    return rates;
   }
 
   @Override
@@ -116,7 +222,7 @@ public final class Network {
     return other instanceof Network that
         && switches.equals(that.switches)
         && hostsOn.equals(that.hostsOn)
-        && switchesBelow.equals(that.switchesBelow);
+        && switchesBelow.equals(that.switchesBelow) && cabling.equals(that.cabling);
   }
 
   @Override
@@ -181,7 +287,7 @@ public final class Network {
 
     /** Returns the network. */
     public Network build() {
-      return new Network(this);
+      return new Network(added.keySet(), hostsOn.build(), switchesBelow.build(), Optional.empty());
     }
   }
 }

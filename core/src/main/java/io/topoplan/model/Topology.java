@@ -1,5 +1,8 @@
 package io.topoplan.model;
 
+import com.google.common.collect.ImmutableSortedMap;
+import java.util.Map;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
@@ -37,7 +40,7 @@ public abstract class Topology {
         .cpus(CpuLayout.builder().build())
         .numaNodes(List.of())
         .gpus(List.of())
-        .nics(List.of())
+        .nics(List.of()).portGuids(Map.of())
         .links(List.of())
         .paths(List.of())
         .assumptions(List.of())
@@ -66,6 +69,9 @@ public abstract class Topology {
 
   /** Returns the NICs in index order. */
   public abstract List<Nic> nics();
+
+  /** Returns the name of the NIC that each InfiniBand port is on, by the port's GUID. */
+  public abstract Map<Long, String> portGuids();
 
   /** Returns the edges of the graph. */
   public abstract List<Link> links();
@@ -164,7 +170,7 @@ public abstract class Topology {
 
   /** Returns this node under another name. Unlike a builder, it does not infer the graph again. */
   public final Topology withHostName(String name) {
-    return copyFor(name, this, gpus());
+    return copyFor(name, this, gpus(), portGuids());
   }
 
   /** Returns the assumptions about the given facts. */
@@ -185,11 +191,12 @@ public abstract class Topology {
   public abstract Builder toBuilder();
 
   /** Returns a host's own topology, sharing all that it has in common with this identical one. */
-  final Topology copyFor(String host, Topology own, List<Gpu> gpus) {
+  final Topology copyFor(String host, Topology own, List<Gpu> gpus, Map<Long, String> portGuids) {
     Topology copy =
         own.toBuilder()
             .hostName(host)
             .gpus(gpus)
+            .portGuids(portGuids)
             .cpus(cpus())
             .nics(nics())
             .paths(paths())
@@ -222,6 +229,9 @@ public abstract class Topology {
     /** Sets {@link Topology#nics}, in any order. */
     public abstract Builder nics(List<Nic> nics);
 
+    /** Sets {@link Topology#portGuids}. */
+    public abstract Builder portGuids(Map<Long, String> nicsByGuid);
+
     /** Sets {@link Topology#links}. */
     public abstract Builder links(List<Link> links);
 
@@ -249,7 +259,7 @@ public abstract class Topology {
               .gpus(sorted(given.gpus(), comparing(Gpu::id)))
               .nics(sorted(given.nics(), comparing(Nic::id)))
               .paths(sorted(given.paths(), comparing(DevicePath::a).thenComparing(DevicePath::b)))
-              .assumptions(List.copyOf(given.assumptions()))
+              .portGuids(ImmutableSortedMap.copyOf(given.portGuids())).assumptions(List.copyOf(given.assumptions()))
               .autoBuild();
       TopologyIndex.checkReferences(sorted);
       GraphBuilder graph = new GraphBuilder(sorted);

@@ -1,5 +1,13 @@
 package io.topoplan.render;
 
+import io.topoplan.model.internal.network.CablingFault;
+import java.util.Collection;
+import java.util.function.Function;
+import io.topoplan.model.Network;
+import io.topoplan.render.svg.NetworkDrawing;
+import io.topoplan.model.internal.network.NetworkLayout;
+import io.topoplan.render.text.NetworkSummary;
+
 import com.google.common.base.Splitter;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.model.Cluster;
@@ -49,6 +57,19 @@ public final class Pictures {
     return sheet(plan, figures(cluster, plan));
   }
 
+  /** Returns a network's groups, with any faults of its cables marked. */
+  public static String svg(Network network) {
+    NetworkLayout layout = new NetworkLayout(network);
+    return sheet(layout.counts(), List.of(new NetworkDrawing(layout, CablingFault.findAll(layout)).draw()));
+  }
+
+  /** Returns a page with that picture and the network's summary. */
+  public static String html(Network network, Function<Collection<String>, String> hostList) {
+    NetworkLayout layout = new NetworkLayout(network);
+    List<CablingFault> faults = CablingFault.findAll(layout);
+    return NetworkSummary.write(layout, faults, hostList, page(layout.counts(), List.of(new NetworkDrawing(layout, faults).draw())));
+  }
+
   /** Returns a page with the pictures and the node's summary. */
   public static String html(Topology topology) {
     return new TopologySummary(
@@ -74,7 +95,9 @@ public final class Pictures {
             .filter(known -> !known.gpus().isEmpty())
             .map(known -> List.of(figures(known, report.ranks(), List.of()).get(0)))
             .orElse(List.of());
-    return AuditSummary.write(report, page(Headlines.of(report), node), true);
+    List<Svg> figures = new ArrayList<>(node);
+    report.fabric().map(NetworkLayout::new).ifPresent(layout -> figures.add(new NetworkDrawing(layout, CablingFault.findAll(layout)).draw()));
+    return AuditSummary.write(report, page(Headlines.of(report), figures), true);
   }
 
   private static HtmlPage page(String description, List<Svg> figures) {

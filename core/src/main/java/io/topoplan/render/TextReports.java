@@ -1,5 +1,12 @@
 package io.topoplan.render;
 
+import io.topoplan.model.internal.network.CablingFault;
+import java.util.Collection;
+import java.util.function.Function;
+import io.topoplan.model.Network;
+import io.topoplan.model.internal.network.NetworkLayout;
+import io.topoplan.render.text.NetworkSummary;
+
 import io.topoplan.audit.AuditReport;
 import io.topoplan.internal.SafeText;
 import io.topoplan.model.GpuId;
@@ -83,5 +90,11 @@ public final class TextReports {
           node, node.jobGpus().stream().filter(gpu -> !holders.containsKey(gpu)).toList(), page);
     }
     return page.toString();
+  }
+
+  /** Returns a network's groups and faults. */
+  public String summary(Network network, Function<Collection<String>, String> hostList) {
+    NetworkLayout layout = new NetworkLayout(network);
+    return NetworkSummary.write(layout, CablingFault.findAll(layout), hostList, new TextPage(colour));
   }
 }

@@ -1,5 +1,10 @@
 package io.topoplan.slurm;
 
+import io.topoplan.model.Network;
+import io.topoplan.slurm.internal.generate.NetworkChoice;
+import com.google.common.collect.Sets;
+import io.topoplan.slurm.internal.generate.TopologyWriter;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Ascii;
@@ -44,6 +49,7 @@ public final class SlurmConfigurator {
   private final Map<String, ReadHost> hosts = new LinkedHashMap<>();
   private final Interner<NodeKind> kinds = Interners.newStrongInterner();
   private final Map<String, String> unreadable = new HashMap<>();
+  private final NetworkChoice network = new NetworkChoice();
   private Predicate<String> isRemoved = host -> false;
   private @Nullable Path slurmConf;
   private @Nullable Function<String, Path> earlierFiles;
@@ -79,6 +85,21 @@ public final class SlurmConfigurator {
   /** Does the same where one file, such as {@code gres.conf}, was stored under another name. */
   public SlurmConfigurator updating(String name, Path file) {
     this.earlierFiles = each -> each.equals(name) ? file : file.resolveSibling(each);
+    return this;
+  }
+
+  /**
+   * Adds topology.conf for a network, and from Slurm 25.05 topology.yaml. If no node is added, only
+   * those are written.
+   *
+   * @param nodes hosts that must be in them, beside those that are added or in slurm.conf. If no
+   *     more than one is known in any of those ways, all of the network's are, but for storage's
+   * @throws IllegalArgumentException if a node was added before
+   */
+  public SlurmConfigurator network(Network switches, List<String> nodes) {
+    checkUsage(hosts.isEmpty(), "give the network before the nodes");
+    network.set(switches);
+    network.addNames(nodes);
     return this;
   }
 
@@ -129,6 +150,7 @@ public final class SlurmConfigurator {
       for (String name : names.isEmpty() ? List.of("") : names) {
         hosts.put(name, new ReadHost(name, kind, memory));
       }
+      network.add(names, node);
     } catch (UsageException e) {
       throw new InputException(
           names.isEmpty() ? "the node" : Ascii.truncate(HostList.collapse(names), 80, "..."),
@@ -144,7 +166,8 @@ public final class SlurmConfigurator {
    *     does not fit the nodes
    */
   public SlurmConfig generate() throws InputException {
-    if (hosts.values().stream().noneMatch(host -> host.kind().byPackage().hasGpus())) {
+    boolean networkAlone = hosts.isEmpty() && unreadable.isEmpty() && network.isGiven();
+    if (!networkAlone && hosts.values().stream().noneMatch(host -> host.kind().byPackage().hasGpus())) {
       throw new InputException(
           "nothing to configure",
           "the sources show no GPU"
@@ -152,6 +175,11 @@ public final class SlurmConfigurator {
     }
     Site site = Site.read(slurmConf, earlierFiles);
     try {
+      if (networkAlone) {
+        Set<String> defined = Sets.union(site.own().hosts(), Sets.filter(site.earlier().hosts(), isRemoved.negate()::test));
+        TopologyWriter writer = network.writer(defined, options, site).orElseThrow();
+        return new SlurmConfig(writer.filesAlone(), writer.warnings(), writer.changes(), Map.of(), List.of());
+      }
       checkUsage(
           slurmConf == null || !hosts.containsKey(""), "a node that joins a cluster needs a name");
       for (String name : options.leaveOut()) {
@@ -161,7 +189,7 @@ public final class SlurmConfigurator {
             SafeText.quote(name));
       }
       ConfigWriter writer =
-          new ConfigWriter(List.copyOf(hosts.values()), unreadable, isRemoved, options, site);
+          new ConfigWriter(List.copyOf(hosts.values()), unreadable, isRemoved, network, options, site);
       return new SlurmConfig(
           writer.files(),
           writer.warnings(),

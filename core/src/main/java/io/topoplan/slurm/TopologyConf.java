@@ -1,5 +1,12 @@
 package io.topoplan.slurm;
 
+import java.nio.file.Files;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+import java.util.List;
+import io.topoplan.slurm.internal.parse.TopologyYaml;
+
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Network;
@@ -7,8 +14,8 @@ import io.topoplan.slurm.internal.parse.TopologyConfParser;
 import java.nio.file.Path;
 
 /**
- * Reads a network from Slurm's topology.conf, tree or block, or from {@code scontrol show
- * topology}.
+ * Reads a network from Slurm's topology.conf or topology.yaml, or from {@code scontrol show
+ * topology}. A ring or a torus becomes one switch.
  *
  * <p>Slurm lets a host or switch have several parents, as in a fat tree or with a leaf switch for
  * each rail. The {@link Network} keeps all those links.
@@ -16,13 +23,18 @@ import java.nio.file.Path;
 public final class TopologyConf {
   private TopologyConf() {}
 
+  /** Returns the topology.yaml beside a slurm.conf or else, as Slurm does, its topology.conf. */
+  public static Optional<Path> beside(Path slurmConf) {
+    return Stream.of("topology.yaml", "topology.conf").map(slurmConf::resolveSibling).filter(Files::isRegularFile).findFirst();
+  }
+
   /**
    * Reads a file and those that it includes.
    *
    * @throws InputException if it cannot be read, or does not describe a network
    */
   public static Network read(Path file) throws InputException {
-    return new TopologyConfParser(file.toString(), ConfigFile.read(file)).parse();
+    return read(Source.read(file));
   }
 
   /**
@@ -31,6 +43,8 @@ public final class TopologyConf {
    * @throws InputException if it does not describe a network
    */
   public static Network read(Source source) throws InputException {
-    return new TopologyConfParser(source.name(), ConfigFile.read(source)).parse();
+    String text = source.text();
+    List<ConfigLine> lines = TopologyYaml.isOne(text) ? TopologyYaml.read(source.name(), text) : ConfigFile.read(source).lines();
+    return new TopologyConfParser(source.name(), lines).parse();
   }
 }

@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
 /** {@code topoplan audit}. */
 @Command(
     description =
-        "Find out why a job is slow, or what is wrong with a node or with Slurm's configuration. It"
+        "Find out why a job is slow, or what is wrong with a node, the fabric or Slurm's configuration. It"
             + " changes nothing.",
     sortOptions = false,
     abbreviateSynopsis = true,
@@ -37,6 +37,7 @@ import picocli.CommandLine.Option;
       "  topoplan audit topo.txt --nccl-tests all_reduce.txt",
       "  topoplan audit gpu01.tar.gz --gres-conf gres.conf --slurm-conf slurm.conf",
       "  topoplan audit --fleet fleet/ --scope node",
+      "  ibnetdiscover | topoplan audit --switches -",
       "",
       "Exit status: 0 nothing at the --fail-on level; 1 something; 2 wrong usage, unreadable input,"
           + " or nothing could be checked."
@@ -61,7 +62,7 @@ public final class AuditCommand implements Callable<Integer> {
       names = "--scope",
       paramLabel = "SCOPE",
       split = ",",
-      description = "Only the rules for node, config or job. Default: all.")
+      description = "Only the rules for node, config, job or network. Default: all.")
   List<Scope> scopes = new ArrayList<>();
 
   @Option(

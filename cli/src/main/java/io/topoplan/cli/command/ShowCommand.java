@@ -1,5 +1,14 @@
 package io.topoplan.cli.command;
 
+import io.topoplan.model.Cluster;
+import io.topoplan.cli.option.ClusterOptions;
+import java.util.HashMap;
+import io.topoplan.model.internal.network.HostJoin;
+import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.Network;
+import io.topoplan.json.NetworkJson;
+import org.jspecify.annotations.Nullable;
+
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.FleetReading;
 import io.topoplan.cli.io.Terminal;
@@ -25,7 +34,7 @@ import picocli.CommandLine.Option;
 /** {@code topoplan show}. */
 @Command(
     description =
-        "Describe a node: what is linked to what, what is near each GPU, what is unknown.",
+        "Describe a node: what is linked to what, what is near each GPU, what is unknown. With --switches, describe the network.",
     sortOptions = false,
     abbreviateSynopsis = true,
     footerHeading = "%nExamples:%n",
@@ -34,7 +43,8 @@ import picocli.CommandLine.Option;
       "  nvidia-smi topo -m | topoplan show -",
       "  topoplan show topo.txt lscpu.txt --format json",
       "  topoplan show gpu01.tar.gz --format html > gpu01.html",
-      "  topoplan show --fleet captures/"
+      "  topoplan show --fleet captures/",
+      "  ibnetdiscover | topoplan show --switches - --format svg > fabric.svg"
     })
 public final class ShowCommand implements Callable<Integer> {
   public enum Format {
@@ -48,10 +58,13 @@ public final class ShowCommand implements Callable<Integer> {
 
   @Mixin NodeOptions nodes;
 
+  @Option(names = "--switches", paramLabel = "FILE", description = "The network: " + ClusterOptions.FORMS + " A SOURCE or --fleet then only names its ports.")
+  @Nullable String switches;
+
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
-      description = "text (default), json, matrix, dot, svg or html. For a fleet, text or json.")
+      description = "text (default), json, matrix, dot, svg or html. For a fleet, text or json; for a network, also svg or html.")
   Format format = Format.TEXT;
 
   private final Terminal terminal;
@@ -62,6 +75,10 @@ public final class ShowCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws InputException, IOException {
+    if (switches != null) {
+      showNetwork(terminal.readNetwork(switches));
+      return ExitStatus.DONE;
+    }
     if (nodes.fleetAlone().isPresent()) {
       showFleet(nodes.fleetAlone().get());
       return ExitStatus.DONE;
@@ -88,6 +105,28 @@ public final class ShowCommand implements Callable<Integer> {
     return holders.isEmpty() && (nodes.sources.live().isEmpty() || node.gpus().isEmpty())
         ? ""
         : "\n" + terminal.reports().use(node, holders);
+  }
+
+  private void showNetwork(Network read) throws InputException, IOException {
+    Map<String, Topology> known = new HashMap<>();
+    if (nodes.fleetAlone().isPresent()) {
+      Cluster.Builder fleet = Cluster.builder();
+      FleetReading.forEach(nodes.fleetAlone().get(), terminal, fleet::add);
+      Cluster all = fleet.build();
+      all.hosts().forEach(host -> known.put(host, all.topology(host)));
+    } else if (!nodes.sources.names.isEmpty()) {
+      Topology node = nodes.sources.read(terminal);
+      node.hostName().ifPresent(host -> known.put(HostNames.shortName(host), node));
+    }
+    Network network = HostJoin.of(read, known.keySet(), known);
+    terminal.print(
+        switch (format) {
+          case TEXT -> terminal.reports().summary(network, HostList::collapse);
+          case JSON -> NetworkJson.write(network);
+          case SVG -> Pictures.svg(network);
+          case HTML -> Pictures.html(network, HostList::collapse);
+          case MATRIX, DOT -> throw new UsageException("a network is shown as text, json, svg or html");
+        });
   }
 
   private void showFleet(Path folder) throws InputException, IOException {

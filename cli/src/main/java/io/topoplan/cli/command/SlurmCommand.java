@@ -1,5 +1,9 @@
 package io.topoplan.cli.command;
 
+import io.topoplan.cli.option.ClusterOptions;
+import io.topoplan.model.Network;
+import io.topoplan.slurm.SlurmOptions;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
@@ -46,6 +50,7 @@ import picocli.CommandLine.Option;
       "  topoplan slurm --new-cluster lab --out conf/",
       "  topoplan slurm --fleet captures/ --slurm-conf /etc/slurm/slurm.conf --out conf/",
       "  topoplan slurm --slurm-conf /etc/slurm/slurm.conf --check",
+      "  ibnetdiscover | topoplan slurm --switches - --file topology.conf",
       "  topoplan slurm topo.txt --nodes 'gpu[01-16]' --layout 2x20x2 --memory 512G --assume-minors"
     })
 public final class SlurmCommand implements Callable<Integer> {
@@ -60,6 +65,12 @@ public final class SlurmCommand implements Callable<Integer> {
           "The slurm.conf of a running cluster. The output fits it and the files beside it, and"
               + " says what to edit.")
   @Nullable Path slurmConf;
+
+  @Option(
+      names = "--switches",
+      paramLabel = "FILE",
+      description = "Write topology.conf for this network: " + ClusterOptions.FORMS + " Without a SOURCE, --fleet or --new-cluster, write only that.")
+  @Nullable String switches;
 
   @Option(
       names = "--remove",
@@ -136,7 +147,8 @@ public final class SlurmCommand implements Callable<Integer> {
   }
 
   private SlurmConfigurator configure(boolean printed) throws InputException {
-    SlurmConfigurator configurator = SlurmConfigurator.of(choices.options(terminal));
+    SlurmOptions options = choices.options(terminal);
+    SlurmConfigurator configurator = SlurmConfigurator.of(options);
     Optional<Path> fleet = named.nodes.fleetAlone();
     if (slurmConf != null) {
       configurator.fitting(slurmConf);
@@ -147,15 +159,18 @@ public final class SlurmCommand implements Callable<Integer> {
       configurator.updating(Path.of(out));
     }
     // The sources of one node describe the whole of a new folder, but only a part of a cluster.
-    boolean replacesAll = fleet.isEmpty() && slurmConf == null && !check;
+    boolean networkAlone = switches != null && fleet.isEmpty() && named.nodes.sources.names.isEmpty() && options.newCluster().isEmpty();
+    boolean replacesAll = fleet.isEmpty() && slurmConf == null && !check && !networkAlone;
     Set<String> gone = Set.copyOf(HostList.expand(remove));
     configurator.removing(host -> replacesAll || gone.contains(host));
+    Optional<Network> network = switches == null ? Optional.empty() : Optional.of(terminal.readNetwork(switches));
+    network.ifPresent(given -> configurator.network(given, fleet.isPresent() ? List.of() : named.hosts().orElse(List.of())));
     if (fleet.isPresent()) {
       addFleet(fleet.get(), gone, configurator);
-    } else if (named.hosts().isPresent()) {
-      configurator.add(named.hosts().get(), readNode());
-    } else {
-      configurator.add(readNode());
+    } else if (!networkAlone) {
+      Topology node = readNode();
+      Optional<List<String>> hosts = named.hosts().or(() -> network.filter(unused -> node.hostName().isEmpty()).map(ClusterOptions::computeHosts));
+      return hosts.isPresent() ? configurator.add(hosts.get(), node) : configurator.add(node);
     }
     return configurator;
   }

@@ -1,5 +1,8 @@
 package io.topoplan.cli.io;
 
+import io.topoplan.model.Network;
+import io.topoplan.read.NetworkReader;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -99,6 +102,12 @@ public final class Terminal {
     return name.equals(STANDARD_STREAM)
         ? Source.read(STDIN_NAME, takeInput())
         : Source.read(Path.of(name));
+  }
+
+  /** Reads what --switches names. A fabric's listing can be larger than any other source. */
+  public Network readNetwork(String name) throws InputException {
+    checkUsage(!name.isEmpty(), "a file's name is empty");
+    return name.equals(STANDARD_STREAM) ? NetworkReader.read(STDIN_NAME, takeInput()) : NetworkReader.read(Path.of(name));
   }
 
   public TextReports reports() {

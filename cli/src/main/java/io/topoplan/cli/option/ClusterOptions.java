@@ -1,5 +1,8 @@
 package io.topoplan.cli.option;
 
+import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.internal.network.LeafComparison;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Splitter;
@@ -29,14 +32,16 @@ import picocli.CommandLine.Option;
 
 /** The options that say which hosts a job may have, and how they are joined. */
 public final class ClusterOptions {
+  /** What --switches takes, in every command. */
+  public static final String FORMS = "the output of ibnetdiscover, iblinkinfo or `scontrol show topology`; topology.conf or topology.yaml; or -.";
+
   public @Mixin HostListOptions named;
 
   @Option(
       names = "--switches",
       paramLabel = "FILE",
       description =
-          "The network: topology.conf, or the output of `scontrol show topology`. Without --nodes"
-              + " or --fleet, all its hosts are identical to the SOURCE. Default: one switch.")
+          "The network: " + FORMS + " Without --nodes or --fleet, all its hosts but storage's are identical to the SOURCE. Default: one switch.")
   @Nullable String switches;
 
   @Option(
@@ -73,7 +78,7 @@ public final class ClusterOptions {
     Optional<Network> network =
         switches == null
             ? Optional.empty()
-            : Optional.of(TopologyConf.read(terminal.open(switches)));
+            : Optional.of(terminal.readNetwork(switches));
     network.ifPresent(cluster::network);
     Optional<Path> fleet = named.nodes.fleetAlone();
     if (fleet.isPresent()) {
@@ -87,13 +92,26 @@ public final class ClusterOptions {
       return Optional.of(build(cluster));
     }
     Optional<List<String>> hosts =
-        named.hosts().or(() -> allocated).or(() -> network.map(Network::hosts));
+        named.hosts().or(() -> allocated).or(() -> network.map(ClusterOptions::computeHosts));
     if (hosts.isEmpty()) {
       checkUsage(busy.isEmpty(), "--busy needs --nodes, --fleet or --switches");
       return Optional.empty();
     }
     return Optional.of(
         build(cluster.addAll(hosts.get(), narrow.apply(named.nodes.sources.read(terminal)))));
+  }
+
+  /** Returns a network's hosts, less file servers and others that are cabled unlike their group. */
+  public static List<String> computeHosts(Network network) {
+    if (network.cabling().isPresent()) {
+      return network.groups().stream().flatMap(group -> group.hosts().stream()).sorted(HostNames.ORDER).toList();
+    }
+    Set<String> others = new HashSet<>();
+    if (!LeafComparison.underSeveralLeaves(network).isEmpty()) {
+      others.addAll(network.withoutBlocks().hosts());
+      network.groups().forEach(group -> group.hosts().forEach(others::remove));
+    }
+    return network.hosts().stream().filter(host -> !others.contains(host)).toList();
   }
 
   /** Builds the cluster. If hosts and network disagree, the error names the --switches file. */

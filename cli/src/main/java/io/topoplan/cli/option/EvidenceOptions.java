@@ -1,5 +1,8 @@
 package io.topoplan.cli.option;
 
+import io.topoplan.model.Network;
+import io.topoplan.slurm.TopologyConf;
+
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
@@ -78,6 +81,12 @@ public final class EvidenceOptions {
               + " May be repeated, to find what jobs would share.")
   List<String> plans = new ArrayList<>();
 
+  @Option(
+      names = "--switches",
+      paramLabel = "FILE",
+      description = "The network: " + ClusterOptions.FORMS + " Give it twice to compare the fabric with Slurm's file, unless that lies beside --slurm-conf.")
+  List<String> switches = new ArrayList<>();
+
   @Option(names = "--gres-conf", paramLabel = "FILE", description = "Slurm's gres.conf.")
   @Nullable String gresConf;
 
@@ -148,6 +157,20 @@ public final class EvidenceOptions {
         machine.slurmVersion().ifPresent(audit::slurmVersion);
       }
     }
+    addNetworks(audit, terminal);
+  }
+
+  private void addNetworks(Audit audit, Terminal terminal) throws InputException {
+    boolean hasConf = false;
+    for (String name : switches) {
+      Network network = terminal.readNetwork(name);
+      hasConf |= network.cabling().isEmpty();
+      audit.network(name, network);
+    }
+    Optional<Path> beside = slurmConf.stream().findFirst().map(Path::of).flatMap(TopologyConf::beside);
+    if (!switches.isEmpty() && !hasConf && beside.isPresent()) {
+      audit.network(beside.get().toString(), TopologyConf.read(beside.get()));
+    }
   }
 
   private Set<Given> given() {
@@ -159,6 +182,7 @@ public final class EvidenceOptions {
             .put(Given.JOB, job != null)
             .put(Given.FLEET, nodes.fleet != null)
             .put(Given.NCCL_LOG, !logs.isEmpty() || !tests.isEmpty())
+            .put(Given.NETWORK, !switches.isEmpty())
             .put(Given.LSPCI, lspci != null)
             .put(Given.SCONTROL, !scontrol.isEmpty())
             .put(Given.SLURM_FILE, gresConf != null || cgroupConf != null || !slurmConf.isEmpty())

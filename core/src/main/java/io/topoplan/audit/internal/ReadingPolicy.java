@@ -31,11 +31,12 @@ public record ReadingPolicy(Set<Given> given, Set<Scope> scopes) {
     NCCL_LOG,
     LSPCI,
     SCONTROL,
-    SLURM_FILE
+    SLURM_FILE,
+    NETWORK
   }
 
   private static final Set<Given> SAVED_EVIDENCE =
-      EnumSet.of(Given.FLEET, Given.NCCL_LOG, Given.LSPCI, Given.SCONTROL, Given.SLURM_FILE);
+      EnumSet.of(Given.FLEET, Given.NCCL_LOG, Given.LSPCI, Given.SCONTROL, Given.SLURM_FILE, Given.NETWORK);
 
   private boolean isAboutLocalMachine() {
     return given.contains(Given.LIVE)
@@ -70,7 +71,7 @@ public record ReadingPolicy(Set<Given> given, Set<Scope> scopes) {
 
   /** Returns whether to read scontrol's output and Slurm's files. */
   public boolean readsSlurmEvidence() {
-    return scopes.contains(Scope.JOB) || scopes.contains(Scope.CONFIG);
+    return !scopes.equals(Set.of(Scope.NODE));
   }
 
   /**

@@ -54,10 +54,13 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
       @Nullable CpuSet memoryAffinity,
       Map<Figure, Long> figures,
       List<Nvlink> nvlinks,
-      @Nullable List<MigDevice> migDevices) {
+      @Nullable List<MigDevice> migDevices,
+      @Nullable Fabric fabric) {
     public static final Details NONE =
-        new Details(null, null, null, null, Map.of(), List.of(), null);
+        new Details(null, null, null, null, Map.of(), List.of(), null, null);
   }
+
+  public record Fabric(long state, long status, String clusterUuid, long cliqueId, long healthMask) {}
 
   public record Nvlink(
       int link,
@@ -100,6 +103,10 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
     details.figures.forEach((figure, value) -> json.put(figure.field, value));
     if (details.migDevices != null) {
       json.put("migDevices", details.migDevices, NvmlReport::writeMigDevice);
+    }
+    Fabric fabric = details.fabric;
+    if (fabric != null) {
+      json.put("fabric", new JsonObject().put("state", fabric.state).put("status", fabric.status).put("clusterUuid", fabric.clusterUuid).put("cliqueId", fabric.cliqueId).put("healthMask", fabric.healthMask));
     }
     return json.put("nvlinks", details.nvlinks, NvmlReport::writeLink);
   }
@@ -158,7 +165,8 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
             json.get("memoryAffinity").orNull(JsonValue::cpus),
             figures,
             json.get("nvlinks").list(NvmlReport::readLink),
-            json.get("migDevices").orNull(all -> all.list(NvmlReport::readMigDevice)));
+            json.get("migDevices").orNull(all -> all.list(NvmlReport::readMigDevice)),
+ json.get("fabric").orNull(NvmlReport::readFabric));
     Failure error =
         json.get("error")
             .orNull(status -> new Failure(status.index(), json.get("errorText").string()));
@@ -168,6 +176,10 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
         text(json, "uuid"),
         error,
         details);
+  }
+
+  private static Fabric readFabric(JsonValue json) throws InputException {
+    return new Fabric(json.get("state").wholeNumber(), json.get("status").wholeNumber(), json.get("clusterUuid").string(), json.get("cliqueId").wholeNumber(), json.get("healthMask").wholeNumber());
   }
 
   private static MigDevice readMigDevice(JsonValue json) throws InputException {

@@ -32,12 +32,13 @@ public final class StateCodec {
 
   /** The fields in their order. Each needs those before it. */
   private static final List<String> FIELDS =
-      List.of("schema", "kinds", "hosts", "switches", "jobs", "outages");
+      List.of("schema", "kinds", "hosts", "switches", "fabric", "hostCables", "switchCables", "jobs", "outages");
 
   private final List<Topology> kinds = new ArrayList<>();
   private final Cluster.Builder cluster = Cluster.builder();
   private final Network.Builder network = Network.builder();
   private final List<Network.Switch> switches = new ArrayList<>();
+  private final NetworkCodec cabling = new NetworkCodec();
 
   /** Most ranks repeat these, and share them in a state that was never stored. */
   private final Interner<Rank> layouts = Interners.newStrongInterner();
@@ -57,8 +58,10 @@ public final class StateCodec {
     List<HostKind> inOrder = List.copyOf(kinds.keySet());
     Network network = cluster.network();
     Map<Network.Switch, Integer> numbers = new HashMap<>();
-    network.switches().forEach(each -> numbers.put(each, numbers.size()));
-    new JsonObject()
+    // The cables say all that there is to say of a fabric's switches.
+    List<Network.Switch> stored = network.cabling().isPresent() ? List.copyOf(network.blocks().keySet()) : network.switches();
+    stored.forEach(each -> numbers.put(each, numbers.size()));
+    JsonObject json = new JsonObject()
         .put("schema", SCHEMA)
         .put("kinds", inOrder, kind -> TopologyCodec.write(kind.node()))
         .put(
@@ -67,14 +70,15 @@ public final class StateCodec {
         .put(
             "switches",
             Lists.transform(
-                network.switches(),
+                stored,
                 each ->
                     new JsonObject()
                         .put("name", each.name())
                         .put("block", each.block())
                         .put("hosts", network.hostsOn(each))
-                        .put("below", network.switchesBelow(each), numbers::get)))
-        .put(
+                        .put("below", network.switchesBelow(each), numbers::get)));
+    network.cabling().ifPresent(known -> NetworkCodec.put(known, json));
+ json.put(
             "jobs",
             Lists.transform(
                 state.jobs(),
@@ -99,9 +103,9 @@ public final class StateCodec {
     int number = requireNonNull(numbers.get(HostKind.of(host)));
     Topology kind = kinds.get(number).node();
     JsonObject json = new JsonObject().put("name", host.hostName()).put("kind", number);
-    return host.gpus().equals(kind.gpus()) && host.memoryBytes().equals(kind.memoryBytes())
+    return host.gpus().equals(kind.gpus()) && host.portGuids().equals(kind.portGuids()) && host.memoryBytes().equals(kind.memoryBytes())
         ? json
-        : json.put("memoryBytes", host.memoryBytes()).put("gpus", host.gpus(), TopologyCodec::gpu);
+        : json.put("memoryBytes", host.memoryBytes()).put("gpus", host.gpus(), TopologyCodec::gpu).put("portGuids", NetworkCodec.portGuids(host));
   }
 
   public static ClusterState read(String source, InputStream in)
@@ -117,7 +121,9 @@ public final class StateCodec {
 
   private ClusterState state() {
     if (state == null) {
-      state = ClusterState.of(cluster.network(network.build()).build());
+      Network listed = network.build();
+      Network whole = cabling.result().map(known -> Network.of(known).withBlocks(listed.blocks())).orElse(listed);
+      state = ClusterState.of(cluster.network(whole).build());
     }
     return state;
   }
@@ -141,6 +147,7 @@ public final class StateCodec {
             json.get("below").list(number -> element(switches, number)));
         switches.add(device);
       }
+      case "fabric", "hostCables", "switchCables" -> cabling.take(field, json);
       case "jobs" ->
           state()
               .allocate(
@@ -164,7 +171,7 @@ public final class StateCodec {
     if (json.get("gpus").isPresent()) {
       node =
           node.toBuilder()
-              .gpus(json.get("gpus").list(TopologyCodec::gpu))
+              .gpus(json.get("gpus").list(TopologyCodec::gpu)).portGuids(NetworkCodec.portGuids(json.get("portGuids")))
               .memoryBytes(json.get("memoryBytes").orNull(JsonValue::wholeNumber))
               .build();
     }

@@ -1,5 +1,8 @@
 package io.topoplan.model.internal;
 
+import io.topoplan.model.internal.network.MergedNetwork;
+import io.topoplan.model.internal.network.NetworkLayout;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
@@ -22,8 +25,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A {@link Network} projected to trees, for host search, rank mapping and pictures.
  *
- * <p>A host or switch with several parents goes under the first of them. A switch that then joins
- * nothing new is left out, and so is one above none of the hosts of interest. Hosts are known by
+ * <p>Rails and equal spines are {@linkplain MergedNetwork merged} first. A switch that then still
+ * has several parents goes under the first of them. One that joins nothing new is left out, and so is one above none of the hosts of interest. Hosts are known by
  * their position in the list of those hosts.
  */
 public final class NetworkTree {
@@ -62,11 +65,28 @@ public final class NetworkTree {
   private final List<Branch> branches = new ArrayList<>();
   private final List<Branch> roots;
   private final Branch[] parentOfHost;
+  private final Map<Integer, Integer> parentOfBranch = new HashMap<>();
+  private final Map<Network.Switch, MergedNetwork.Uplinks> uplinks;
 
   /** Projects a network, and keeps the part above these hosts. */
   public NetworkTree(Network network, List<String> hosts) {
     parentOfHost = new Branch[hosts.size()];
-    roots = keep(project(network), positions(hosts));
+    MergedNetwork merged = needsMerging(network) ? new MergedNetwork(new NetworkLayout(network)) : null;
+    roots = keep(project(merged == null ? network : merged.network()), positions(hosts));
+    uplinks = merged == null ? Map.of() : merged.uplinks();
+  }
+
+  private static boolean needsMerging(Network network) {
+    Set<String> seen = new HashSet<>();
+    return network.cabling().isPresent()
+        || network.switches().stream()
+            .filter(device -> !device.block() && network.switchesBelow(device).isEmpty())
+            .anyMatch(leaf -> !network.hostsOn(leaf).stream().allMatch(seen::add));
+  }
+
+  /** Returns what leads up from each switch whose cables and rates are known. */
+  public Map<Network.Switch, MergedNetwork.Uplinks> uplinks() {
+    return uplinks;
   }
 
   /** Returns the top of each tree. Nothing joins two of them. */
@@ -81,6 +101,11 @@ public final class NetworkTree {
 
   public Branch parentOf(int host) {
     return parentOfHost[host];
+  }
+
+  /** Returns the ids of the branches above a host, from the bottom up. */
+  public List<Integer> above(int host) {
+    return Stream.iterate(parentOf(host).id(), Objects::nonNull, parentOfBranch::get).toList();
   }
 
   /** Returns the sum of the hosts' amounts below each branch, by its id. */
@@ -145,6 +170,7 @@ public final class NetworkTree {
         Branch branch = new Branch(branches.size(), subtree.device, subtree.level, below, hosts);
         branches.add(branch);
         kept.add(branch);
+        below.forEach(child -> parentOfBranch.put(child.id(), branch.id()));
         hosts.forEach(host -> parentOfHost[host] = branch);
       }
     }

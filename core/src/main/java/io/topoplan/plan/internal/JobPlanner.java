@@ -1,5 +1,7 @@
 package io.topoplan.plan.internal;
 
+import static java.util.Comparator.comparingInt;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Suppliers;
@@ -195,13 +197,13 @@ public final class JobPlanner {
             ranks);
     if (outcome instanceof HostOutcome.Given given) {
       Placement placement =
-          new PlanAssembler(engine, job, given.allocations()).assemble(List.of(), true);
+          new PlanAssembler(engine, job, engine.rails.align(given.allocations(), capacities)).assemble(List.of(), true);
       return placement instanceof Refusal refusal
           ? explainer.byGpuConstraint().orElse(refusal)
           : placement;
     }
     if (outcome instanceof HostOutcome.Chosen chosen) {
-      return new PlanAssembler(engine, job, chosen.allocations())
+      return new PlanAssembler(engine, job, engine.rails.align(chosen.allocations(), capacities))
           .assemble(
               HostReasons.of(chosen, engine.tree, engine.names),
               chosen.proved() && !chosen.fasterSpreadOut());
@@ -247,6 +249,6 @@ public final class JobPlanner {
     }
     return policy.kind() == HostPolicy.Kind.EVENLY
         ? GivenHosts.evenly(capacities, job, ranks)
-        : new HostChooser(free, capacities, job, ranks).choose();
+        : new HostChooser(free, capacities, job, ranks, engine.rails).choose();
   }
 }

@@ -1,5 +1,11 @@
 package io.topoplan.plan.internal;
 
+import static java.util.Comparator.comparingInt;
+
+import io.topoplan.model.internal.HostKind;
+import com.google.common.collect.ImmutableList;
+import io.topoplan.plan.internal.hosts.RealRails;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import io.topoplan.internal.Limits;
@@ -47,6 +53,8 @@ final class PlanAssembler {
 
   private final List<Topology> hosts;
   private final NetworkTree tree;
+  private final RealRails rails;
+  private final List<String> names;
   private final Job job;
   private final List<HostAllocation> allocations;
   private final List<PlannedHost> parts = new ArrayList<>();
@@ -57,6 +65,8 @@ final class PlanAssembler {
   PlanAssembler(PlanEngine engine, Job job, List<HostAllocation> allocations) {
     this.hosts = engine.hosts;
     this.tree = engine.tree;
+    this.rails = engine.rails;
+    this.names = engine.names;
     this.job = job;
     this.allocations = allocations;
   }
@@ -106,7 +116,8 @@ final class PlanAssembler {
   private Plan write(
       Optional<TrafficMapping> mapping, int slots, List<String> hostReasons, boolean hostsProved) {
     int[] rankInSlot =
-        mapping.map(TrafficMapping::rankInSlot).orElse(IntStream.range(0, slots).toArray());
+        rails.reorder(parts, mapping.map(TrafficMapping::rankInSlot).orElse(IntStream.range(0, slots).toArray()), mapping.isPresent());
+ UplinkLimit uplinks = new UplinkLimit(ImmutableList.sortedCopyOf(comparingInt(part -> rankInSlot[part.firstSlot()]), parts), tree);
     Optional<Mapping> summary = mapping.map(TrafficMapping::summary);
     JobPrediction prediction = new JobPrediction(parts, tree);
     PlannedHost weakest =
@@ -125,15 +136,10 @@ final class PlanAssembler {
       reasons.addAll(
           HostReasons.ofSeveralHosts(job.request(), tree, parts.size(), crossesNetwork(), named));
     }
-    if (!job.request().mixesModels()
-        && distinct.values().stream().map(part -> part.capacity().node).distinct().count() > 1
-        && distinct.values().stream()
-            .anyMatch(
-                part ->
-                    part.layout().choice.gpus().stream()
-                        .anyMatch(gpu -> part.gpus().topology.gpu(gpu).model().isEmpty()))) {
-      reasons.add(
-          "The hosts differ, and not all their GPUs' models are known, so they may be several.");
+    rails.reason(parts, names).ifPresent(reasons::add);
+    uplinks.reason().ifPresent(reasons::add);
+    if (mayMixModels()) {
+      reasons.add("The hosts differ, and not all their GPUs' models are known, so they may be several.");
     }
     reasons.addAll(new NodeReasons(slowest).explain());
     prediction.whyNone().ifPresent(reasons::add);
@@ -145,7 +151,7 @@ final class PlanAssembler {
                 && distinct.values().stream().allMatch(PlannedHost::isProved)
                 && summary.map(Mapping::optimal).orElse(true))
         .weakestLink(weakest.layout().choice.weakestLink().filter(link -> hasRing).orElse(null))
-        .prediction(prediction.prediction(named.orElse(null)).orElse(null))
+        .prediction(prediction.prediction(named.orElse(null)).map(uplinks::apply).orElse(null))
         .weakestLinkOfFirstGpus(
             weakest.firstFreeGpus().weakestLink().filter(link -> hasRing).orElse(null))
         .mapping(summary.orElse(null))
@@ -159,6 +165,13 @@ final class PlanAssembler {
                 .distinct()
                 .toList())
         .build();
+  }
+
+  private boolean mayMixModels() {
+    return !job.request().mixesModels()
+        && distinct.size() > 1
+        && distinct.values().stream().map(part -> HostKind.of(hosts.get(part.host()))).distinct().count() > 1
+        && distinct.values().stream().anyMatch(part -> part.layout().choice.gpus().stream().anyMatch(gpu -> part.gpus().topology.gpu(gpu).model().isEmpty()));
   }
 
   /** Adds a host to {@link #parts}, or returns why its ranks do not fit. */

@@ -1,5 +1,8 @@
 package io.topoplan.plan.internal;
 
+import java.util.stream.IntStream;
+import io.topoplan.plan.internal.hosts.RealRails;
+
 import com.google.common.base.Suppliers;
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Lists;
@@ -49,11 +52,13 @@ public final class PlanEngine {
   public final List<NodeModel> models;
 
   public final NetworkTree tree;
+  final RealRails rails;
   final List<NodeModel> kinds;
   final Supplier<FreeHosts> idle;
 
   private PlanEngine(
-      List<String> names, List<Topology> hosts, List<NodeModel> models, Network network) {
+      List<String> names, List<Topology> hosts, List<NodeModel> models, Network network, RealRails rails) {
+ this.rails = rails;
     this.names = names;
     this.hosts = hosts;
     this.models = models;
@@ -80,19 +85,20 @@ public final class PlanEngine {
   private static PlanEngine of(
       Cluster cluster, PathWeights weights, Map<HostKind, NodeModel> byKind) {
     List<Topology> hosts = cluster.hosts().stream().map(cluster::topology).toList();
+    RealRails rails = new RealRails(cluster.network(), cluster.hosts(), hosts);
     List<NodeModel> models =
-        hosts.stream()
-            .map(
-                host ->
-                    byKind.computeIfAbsent(HostKind.of(host), kind -> NodeModel.of(host, weights)))
+        IntStream.range(0, hosts.size())
+            .mapToObj(rails::node)
+            .map(host -> byKind.computeIfAbsent(HostKind.of(host), kind -> NodeModel.of(host, weights)))
             .toList();
-    return new PlanEngine(cluster.hosts(), hosts, models, cluster.network());
+    return new PlanEngine(cluster.hosts(), hosts, models, cluster.network(), rails);
   }
 
   /** Returns the engine of a cluster of one host, which need not have a name. */
   public static PlanEngine ofOneHost(Topology host, NodeModel model) {
     List<String> names = List.of(host.hostName().orElse(HostNames.UNNAMED));
-    return new PlanEngine(names, List.of(host), List.of(model), Network.oneSwitch(names));
+    Network network = Network.oneSwitch(names);
+ return new PlanEngine(names, List.of(host), List.of(model), network, new RealRails(network, names, List.of(host)));
   }
 
   /** Plans with the request's own free GPUs and CPUs on every host. */

@@ -47,7 +47,7 @@ public final class ClusterDrawing {
   public Svg draw() {
     Svg picture = new Svg();
     picture.text(0, 10, LEGEND, Font.FAINT);
-    flow(picture, groups(tree.roots(), WIDTH), 0, ROW + 4, WIDTH);
+    picture.flow(groups(tree.roots(), WIDTH), 0, ROW + 4, WIDTH, GAP);
     if (drawn < ranksByHost.size()) {
       String note = "Only " + drawn + " of the job's " + ranksByHost.size() + " hosts are drawn.";
       picture.text(0, picture.bottom() + ROW, note, Font.FAINT);
@@ -84,7 +84,7 @@ public final class ClusterDrawing {
             ? Plurals.count(used, "host") + " under one switch"
             : name + ": " + used + " of " + Plurals.count(hosts.size(), "host");
     svg.text(GAP, ROW, title, Font.NAME);
-    flow(svg, parts, GAP, ROW + GAP, width - 2 * GAP);
+    svg.flow(parts, GAP, ROW + GAP, width - 2 * GAP, GAP);
     String fill = block ? Palette.GPU : group.level() % 2 == 1 ? Palette.NUMA : Palette.PACKAGE;
     svg.backdrop(new Box(0, 0, svg.right() + GAP, svg.bottom() + GAP), fill);
     return svg;
@@ -113,19 +113,5 @@ public final class ClusterDrawing {
       }
     }
     return svg;
-  }
-
-  /** Places the parts from left to right, in as many rows as they need. */
-  private static void flow(Svg into, List<Svg> parts, double left, double top, double width) {
-    double x = left;
-    double y = top;
-    for (Svg part : parts) {
-      if (x > left && x + part.right() > left + width) {
-        x = left;
-        y = into.bottom() + GAP;
-      }
-      into.place(part, x, y);
-      x += part.right() + GAP;
-    }
   }
 }

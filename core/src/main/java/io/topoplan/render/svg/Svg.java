@@ -1,5 +1,7 @@
 package io.topoplan.render.svg;
 
+import java.util.List;
+
 import static io.topoplan.render.text.Labels.decimal;
 import static java.util.stream.Collectors.joining;
 
@@ -13,6 +15,7 @@ public final class Svg {
   public enum Font {
     TITLE(15, Palette.INK, " font-weight=\"bold\""),
     NAME(12, Palette.INK, " font-weight=\"bold\""),
+    ALERT(10, Palette.BOTTLENECK, " font-weight=\"bold\""),
     PLAIN(10, Palette.INK, ""),
     FAINT(10, Palette.FAINT_INK, "");
 
@@ -159,6 +162,26 @@ public final class Svg {
   /** Writes upwards from the given point. */
   void upright(double x, double y, String text, Font font) {
     write(x, y, text, font, " transform=\"rotate(-90 " + decimal(x) + " " + decimal(y) + ")\"");
+  }
+
+  /** Writes upwards so as to end at the given point. */
+  void hanging(double x, double y, String text, Font font) {
+    cover(x, y + font.width(text));
+    write(x, y, text, font, " text-anchor=\"end\" transform=\"rotate(-90 " + decimal(x) + " " + decimal(y) + ")\"");
+  }
+
+  /** Places the parts from left to right, in as many rows as they need. */
+  void flow(List<Svg> parts, double left, double top, double width, double gap) {
+    double x = left;
+    double y = top;
+    for (Svg part : parts) {
+      if (x > left && x + part.right() > left + width) {
+        x = left;
+        y = bottom + gap;
+      }
+      place(part, x, y);
+      x += part.right() + gap;
+    }
   }
 
   private void write(double x, double baseline, String text, Font font, String extra) {

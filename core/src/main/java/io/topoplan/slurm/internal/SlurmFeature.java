@@ -11,6 +11,9 @@ public enum SlurmFeature {
   CONFINES_ANY_GRES(23, 2),
   /** {@code SelectType} defaults to cons_tres. */
   CONS_TRES_BY_DEFAULT(23, 11),
+  /** {@code topology/block} exists. */
+  BLOCKS(23, 11),
+
   /** cgroup.conf's keys for kernel memory are gone. */
   NO_KERNEL_MEMORY_KEYS(23, 11),
   /** {@code ENFORCE_BINDING_GRES} exists, from the release's second update. */
@@ -24,6 +27,9 @@ public enum SlurmFeature {
   AUTODETECT_NVIDIA(24, 11),
   /** {@code Cores=} for part of a socket makes the node invalid. */
   CORES_MUST_BE_WHOLE_SOCKETS(24, 11),
+  /** Slurm reads topology.yaml. */
+  TOPOLOGY_YAML(25, 5),
+
   /** {@code Cores=} for several sockets, but not all, makes the node invalid. */
   CORES_MUST_BE_ONE_SOCKET(25, 11),
   /** A node's line takes {@code Parameters=numa_node_as_socket}. */

@@ -27,6 +27,7 @@ public record Evidence(
     List<MatchedHost> logHosts,
     SlurmSite site,
     SlurmState slurm,
+    Networks networks,
     List<Plan> plans,
     boolean filteredByPid,
     boolean isHealthCheck,

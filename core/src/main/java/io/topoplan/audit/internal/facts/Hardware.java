@@ -1,5 +1,8 @@
 package io.topoplan.audit.internal.facts;
 
+import java.util.Collections;
+import java.util.LinkedHashMap;
+
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
@@ -35,7 +38,7 @@ public final class Hardware {
   private final Optional<Topology> node;
   private final List<Kind> kinds;
   private final ImmutableListMultimap<String, String> unreadable;
-  private final Map<String, Topology> byName = new HashMap<>();
+  private final Map<String, Topology> byName = new LinkedHashMap<>();
   private final ListMultimap<String, String> namesByShortName = ArrayListMultimap.create();
 
   public Hardware(
@@ -81,6 +84,10 @@ public final class Hardware {
     List<String> names = namesByShortName.get(HostNames.shortName(host));
     return Optional.ofNullable(
         byName.get(byName.containsKey(host) || names.size() != 1 ? host : names.get(0)));
+  }
+
+  public Map<String, Topology> named() {
+    return Collections.unmodifiableMap(byName);
   }
 
   public boolean knows(String host) {

@@ -1,5 +1,7 @@
 package io.topoplan.audit.internal.facts;
 
+import io.topoplan.internal.Plurals;
+
 import com.google.common.base.Ascii;
 import io.topoplan.internal.Spelling;
 import io.topoplan.slurm.HostList;
@@ -14,6 +16,7 @@ public record Subject(Kind kind, String name) {
   /** What a subject's name refers to. */
   public enum Kind {
     HOST,
+    SWITCH,
     JOB,
     RANK,
     LOCAL_RANK,
@@ -44,7 +47,7 @@ public record Subject(Kind kind, String name) {
       String names =
           HostList.collapse(group.stream().map(Subject::name).toList())
               .replaceFirst("^\\[(.*)]$", "$1");
-      text.add(noun + (group.size() == 1 ? " " : "s ") + Ascii.truncate(names, MAX_LENGTH, "..."));
+      text.add(Plurals.count(group.size(), noun).replaceFirst("^\\d+ ", "") + " " + Ascii.truncate(names, MAX_LENGTH, "..."));
     }
     return text.toString();
   }

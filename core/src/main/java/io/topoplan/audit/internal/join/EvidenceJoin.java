@@ -1,5 +1,10 @@
 package io.topoplan.audit.internal.join;
 
+import static java.util.stream.Collectors.toSet;
+
+import io.topoplan.audit.internal.facts.Networks;
+import java.util.Set;
+
 import com.google.common.collect.ImmutableSetMultimap;
 import io.topoplan.audit.internal.facts.Allocation;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
@@ -102,6 +107,7 @@ public final class EvidenceJoin {
         logHosts,
         new SlurmSite(nodes, slurmConf, inputs.gresConf, inputs.cgroupConf, inputs.version),
         slurmState(),
+        Networks.of(inputs.fabric, inputs.topologyConf, hardware, slurmConf.isEmpty() ? Set.of() : nodes.stream().flatMap(node -> node.hosts().stream()).collect(toSet())),
         List.copyOf(inputs.plans),
         !inputs.pids.isEmpty(),
         inputs.nodeAlone,

@@ -1,5 +1,8 @@
 package io.topoplan.audit.internal.join;
 
+import io.topoplan.model.Network;
+import io.topoplan.audit.internal.facts.Networks;
+
 import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
 import io.topoplan.audit.internal.facts.PciListing;
@@ -24,6 +27,8 @@ public final class Inputs {
   public Optional<Cluster> fleet = Optional.empty();
   public Optional<Observations> observations = Optional.empty();
   public Optional<PciListing> pci = Optional.empty();
+  public Optional<Network> fabric = Optional.empty();
+  public Optional<Networks.Configured> topologyConf = Optional.empty();
   public final List<Plan> plans = new ArrayList<>();
   public Optional<String> job = Optional.empty();
   public Optional<ConfigFile> gresConf = Optional.empty();

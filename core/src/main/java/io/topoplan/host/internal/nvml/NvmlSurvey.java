@@ -1,11 +1,17 @@
 package io.topoplan.host.internal.nvml;
 
+
+
+import java.nio.ByteBuffer;
+import com.sun.jna.Memory;
+
 import com.sun.jna.Pointer;
 import io.topoplan.host.internal.procfs.Procfs;
 import io.topoplan.internal.Limits;
 import io.topoplan.json.internal.NvmlReport;
 import io.topoplan.json.internal.NvmlReport.Figure;
 import java.io.IOException;
+import java.util.UUID;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -24,6 +30,7 @@ public final class NvmlSurvey {
   private static final int SCOPE_NUMA_NODE = 0;
   private static final int GPU_IS_LOST = 15;
   private static final int RESET_REQUIRED = 16;
+  private static final int FABRIC_INFO_BYTES = 36;
 
   private final Nvml nvml;
   private final Procfs proc;
@@ -88,7 +95,8 @@ public final class NvmlSurvey {
         nvml.mask("nvmlDeviceGetMemoryAffinity", device, SCOPE_NUMA_NODE),
         figures,
         nvlinks(device),
-        figures.getOrDefault(Figure.MIG_MODE, 0L) == 1 ? NvmlMigDevices.of(nvml, device) : null);
+        figures.getOrDefault(Figure.MIG_MODE, 0L) == 1 ? NvmlMigDevices.of(nvml, device) : null,
+ fabric(device));
   }
 
   private @Nullable Long figure(Figure figure, Pointer device, NvmlProcesses processes) {
@@ -116,6 +124,24 @@ public final class NvmlSurvey {
         yield version == null ? null : Long.valueOf(version[0] * 10L + version[1]);
       }
     };
+  }
+
+  /** The older call, before driver 550, has the same fields without the version and the health. */
+  private NvmlReport.@Nullable Fabric fabric(Pointer device) {
+    try (Memory info = Nvml.zeroed(FABRIC_INFO_BYTES)) {
+      info.setInt(0, 2 << 24 | FABRIC_INFO_BYTES);
+      Pointer fields = info.share(Integer.BYTES);
+      if (!nvml.call("nvmlDeviceGetGpuFabricInfoV", device, info) && !nvml.call("nvmlDeviceGetGpuFabricInfo", device, fields)) {
+        return null;
+      }
+      ByteBuffer uuid = ByteBuffer.wrap(fields.getByteArray(0, 16));
+      return new NvmlReport.Fabric(
+          Byte.toUnsignedLong(fields.getByte(24)),
+          Integer.toUnsignedLong(fields.getInt(16)),
+          new UUID(uuid.getLong(), uuid.getLong()).toString(),
+          Integer.toUnsignedLong(fields.getInt(20)),
+          Integer.toUnsignedLong(fields.getInt(28)));
+    }
   }
 
   private List<NvmlReport.Nvlink> nvlinks(Pointer device) {

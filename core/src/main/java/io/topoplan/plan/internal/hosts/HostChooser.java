@@ -33,6 +33,7 @@ public final class HostChooser {
 
   private final FreeHosts free;
   private final NetworkTree tree;
+  private final RealRails cables;
   private final Job job;
   private final int ranks;
   private List<HostCapacity> hosts;
@@ -42,7 +43,8 @@ public final class HostChooser {
 
   private TightestHosts.Groups groups = TightestHosts.Groups.NONE;
 
-  public HostChooser(FreeHosts free, List<HostCapacity> hosts, Job job, int ranks) {
+  public HostChooser(FreeHosts free, List<HostCapacity> hosts, Job job, int ranks, RealRails cables) {
+ this.cables = cables;
     this.free = free;
     this.tree = free.tree;
     this.hosts = hosts;
@@ -68,7 +70,7 @@ public final class HostChooser {
     }
     Pick fastest = withBestLinks(inWholeGroups(tightest.get()));
     boolean fasterSpreadOut = isFasterSpreadOut(fastest);
-    Pick pick = onCommonRails(fastest);
+    Pick pick = onCommonRails(wellCabled(fastest));
     boolean proved =
         pick.top() == null
             || unconstrained.totalRoom() == ranks
@@ -188,6 +190,18 @@ public final class HostChooser {
       }
     }
     return tightest;
+  }
+
+  /** Leaves out the hosts whose cables are on the wrong rails, if the job can do without them. */
+  private Pick wellCabled(Pick pick) {
+    if (pick.top() == null || pick.ranksByHost().keySet().stream().noneMatch(cables::isMiscabled)) {
+      return pick;
+    }
+    List<HostCapacity> all = hosts;
+    keepHosts(host -> !cables.isMiscabled(host));
+    Optional<Pick> other = asTight(pick, hosts, quality);
+    hosts = other.isPresent() ? hosts : all;
+    return other.orElse(pick);
   }
 
   /** Returns whether the job would have more bandwidth on more hosts, or on hosts farther apart. */

@@ -18,7 +18,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** Gives each of a rank's GPUs its nearest NIC, and spreads the load over NICs that are as near. */
-final class NicAssignment {
+public final class NicAssignment {
   private record Claim(int rank, int slot, GpuId gpu, List<Nic> nearest) {}
 
   private final GpuTable gpus;
@@ -93,5 +93,10 @@ final class NicAssignment {
         .filter(nic -> !load.contains(nic.label()))
         .filter(nic -> LinkRates.nicTier(gpus.topology.path(gpu, nic.id()).pathClass()) == 0)
         .findFirst();
+  }
+
+  /** Returns the NICs that the GPU at a position gets when a job has the whole node. */
+  public List<String> usualOf(int gpu) {
+    return usual.get(gpu);
   }
 }

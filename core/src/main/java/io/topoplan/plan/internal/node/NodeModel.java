@@ -36,7 +36,7 @@ public final class NodeModel {
 
   public final List<GpuId> usableGpus;
   public final CoreMap cores;
-  final NicAssignment nics;
+  public final NicAssignment nics;
 
   /** The most links between two GPUs, if the sources show links. */
   final Optional<Integer> mostLinks;

@@ -54,6 +54,9 @@ public final class DeviceFacts {
   // NICs only. The first name is the one to show; any of them joins it to another source's NIC.
   public final List<String> names = new ArrayList<>();
   public final List<Port> ports = new ArrayList<>();
+
+  /** The RDMA device of each InfiniBand port, by the port's GUID. */
+  public final Map<Long, String> portGuids = new HashMap<>();
   public @Nullable String bond;
   public boolean rdma;
   public boolean virtualFunction;
@@ -85,6 +88,13 @@ public final class DeviceFacts {
   public void copyTo(Gpu.Builder gpu) {
     for (GpuField<?> field : fields.keySet()) {
       field.copy(this, gpu);
+    }
+  }
+
+  /** Notes a port's GUID, which is the second half of its first GID. */
+  public void addGid(String gid, String device) {
+    if (gid.strip().matches("(\\p{XDigit}{4}:){7}\\p{XDigit}{4}")) {
+      portGuids.put(Long.parseUnsignedLong(gid.strip().replace(":", "").substring(16), 16), device);
     }
   }
 }

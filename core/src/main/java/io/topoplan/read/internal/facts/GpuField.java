@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.facts;
 
+import io.topoplan.model.GpuFabric;
+
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuGeneration;
@@ -31,6 +33,7 @@ public final class GpuField<T> {
   public static final GpuField<List<Integer>> ROCM_NUMBERS =
       define(Gpu::rocmNumbers, Gpu.Builder::rocmNumbers);
   public static final GpuField<Boolean> IN_USE = define(Gpu::inUse, Gpu.Builder::inUse);
+  public static final GpuField<GpuFabric> FABRIC = define(Gpu::fabric, Gpu.Builder::fabric);
   public static final GpuField<String> VBIOS = define(Gpu::vbios, Gpu.Builder::vbios);
   public static final GpuField<Boolean> PERSISTENCE_MODE =
       define(Gpu::persistenceMode, Gpu.Builder::persistenceMode);

@@ -1,5 +1,8 @@
 package io.topoplan.read.internal.merge;
 
+import java.util.HashMap;
+import java.util.Map;
+
 import com.google.common.collect.Iterables;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
@@ -62,6 +65,7 @@ public final class Merger {
         .numaNodes(nodes)
         .gpus(withUse(gpus.stream().map(JoinedDevice::toGpu).toList(), sources))
         .nics(nics.stream().map(JoinedDevice::toNic).toList())
+.portGuids(portGuids(sources))
         .paths(measured.paths(paths))
         .links(measured.links(links))
         .assumptions(notes.assumptions())
@@ -109,5 +113,11 @@ public final class Merger {
       return stated;
     }
     return nodes.stream().mapToLong(node -> node.memoryBytes().orElseThrow()).sum();
+  }
+
+  private static Map<Long, String> portGuids(List<Facts> sources) {
+    Map<Long, String> guids = new HashMap<>();
+    sources.forEach(source -> source.nics.forEach(nic -> nic.portGuids.forEach(guids::putIfAbsent)));
+    return guids;
   }
 }

@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.source;
 
+import io.topoplan.read.internal.facts.FabricStates;
+
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
@@ -107,6 +109,8 @@ final class NvmlReportReader {
         orElse(figures.get(Figure.PROCESSES), 0) > 0
             ? Boolean.valueOf(orElse(figures.get(Figure.JOBS), 0) > 0)
             : GpuUse.byLoad(figures.get(Figure.USED_BYTES), null, null));
+    NvmlReport.Fabric fabric = details.fabric();
+    gpu.set(GpuField.FABRIC, fabric == null ? null : FabricStates.ofNumbers(fabric.state(), fabric.status(), fabric.clusterUuid(), fabric.cliqueId(), fabric.healthMask()));
     Long minor = figures.get(Figure.MINOR);
     gpu.set(
         GpuField.MINOR,

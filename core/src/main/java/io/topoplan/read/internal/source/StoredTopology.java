@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.source;
 
+import com.google.common.collect.Maps;
+
 import static java.util.Objects.requireNonNull;
 
 import io.topoplan.input.InputException;
@@ -130,6 +132,7 @@ final class StoredTopology {
     copy.cpusComplete = topology.cpus().complete();
     nic.name().ifPresent(copy.names::add);
     copy.ports.addAll(nic.ports());
+    copy.portGuids.putAll(Maps.filterValues(topology.portGuids(), nic.label()::equals));
     copy.bond = nic.bond().orElse(null);
     copy.rdma = nic.rdma();
     copy.managesSwitches = nic.managesSwitches();

@@ -40,7 +40,7 @@ final class SysfsPorts {
         nic.names.add(name);
         for (int port : sysfs.numbered(device + "/ports", "", Integer.MAX_VALUE)) {
           if (port <= MAX_PORTS) {
-            nic.ports.add(rdmaPort(sysfs, device + "/ports/" + port, name, port));
+            readRdmaPort(sysfs, device + "/ports/" + port, name, port, nic);
           }
         }
       }
@@ -76,6 +76,15 @@ final class SysfsPorts {
           .forEach(name -> interfaces.add(holder + "/" + name));
     }
     return interfaces.stream().filter(tree::exists).toList();
+  }
+
+  /** On Ethernet a GID is made of the MAC address, and is not read. */
+  private static void readRdmaPort(Sysfs sysfs, String folder, String device, int number, DeviceFacts nic) {
+    Port port = rdmaPort(sysfs, folder, device, number);
+    nic.ports.add(port);
+    if (port.linkLayer().equals(Optional.of(LinkLayer.INFINIBAND))) {
+      nic.addGid(sysfs.tree().textOrEmpty(folder + "/gids/0"), device);
+    }
   }
 
   private static Port rdmaPort(Sysfs sysfs, String folder, String device, int number) {

@@ -1,5 +1,11 @@
 package io.topoplan.read.internal.xml;
 
+import java.util.ArrayList;
+import com.google.common.base.Ascii;
+import com.google.common.base.Enums;
+import io.topoplan.read.internal.facts.FabricStates;
+import io.topoplan.model.GpuFabric;
+
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Strings;
@@ -56,6 +62,7 @@ final class SmiXmlReader {
           .children("fb_memory_usage")
           .forEach(usage -> gpu.set(GpuField.MEMORY, GpuModels.ofMebibytes(usage.find("total"))));
       gpu.set(GpuField.IN_USE, isInUse(element));
+      element.children("fabric").forEach(fabric -> gpu.set(GpuField.FABRIC, fabric(fabric)));
       gpu.set(GpuField.VBIOS, known(element, "vbios_version"));
       String persistence = known(element, "persistence_mode");
       gpu.set(
@@ -93,6 +100,28 @@ final class SmiXmlReader {
                       type.contains("G"),
                       requireNonNullElse(GpuModels.ofMebibytes(process.find("used_memory")), 0L));
             });
+  }
+
+  private static @Nullable GpuFabric fabric(Element fabric) {
+    GpuFabric.State state =
+        Enums.getIfPresent(GpuFabric.State.class, Ascii.toUpperCase(Strings.nullToEmpty(fabric.find("state")).replace(' ', '_'))).orNull();
+    List<String> faults = new ArrayList<>();
+    FabricStates.HEALTH_FLAGS.forEach(
+        (name, words) -> {
+          if (Strings.nullToEmpty(fabric.find(name)).matches("(?i)True|Degraded")) {
+            faults.add(words);
+          }
+        });
+    if (!requireNonNullElse(known(fabric, "incorrect_configuration"), "None").matches("(?i)None|False|Not Supported")) {
+      faults.add(FabricStates.MISCONFIGURED);
+    }
+    if (faults.isEmpty() && Strings.nullToEmpty(fabric.find("summary")).matches("(?i)Unhealthy|Limited Capacity")) {
+      faults.add("its health is '" + fabric.find("summary") + "'");
+    }
+    String status = known(fabric, "status");
+    return state == null
+        ? null
+        : FabricStates.of(state, "Success".equalsIgnoreCase(status) ? null : status, Strings.nullToEmpty(fabric.find("clusterUuid")), Strings.nullToEmpty(fabric.find("cliqueId")), faults);
   }
 
   private static @Nullable String known(Element gpu, String name) {

@@ -1,5 +1,7 @@
 package io.topoplan.slurm.internal.generate;
 
+import java.util.Optional;
+
 import com.google.common.base.Ascii;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -27,7 +29,11 @@ final class ClusterConf {
   /** The site's lines that give a setting which this file gives anew, by the setting's key. */
   final Map<String, ConfigLine> superseded = new LinkedHashMap<>();
 
-  ClusterConf(Cluster cluster) {
+  /** Whether a topology is written too. */
+  final boolean hasTopology;
+
+  ClusterConf(Cluster cluster, Optional<String> topologyPlugin) {
+    this.hasTopology = topologyPlugin.isPresent();
     this.cluster = cluster;
     this.site = cluster.site;
     boolean isNew = site.path().isEmpty();
@@ -55,6 +61,7 @@ final class ClusterConf {
         "TaskPlugin", "task/affinity,task/cgroup", "Confines a job to its cores and device files.");
     choosePlugin("ProctrackType", "proctrack/cgroup", "Finds all of a job's processes.");
     choosePlugin("PrologFlags", "Contain", "Gives ssh logins a cgroup to join.");
+    topologyPlugin.ifPresent(this::topology);
     slurmdParameters();
     addItems(
         "JobSubmitPlugins",
@@ -70,6 +77,13 @@ final class ClusterConf {
                 .filter(line -> !decided.contains(line.keys().get(0)))
                 .map(ConfigLine::text)
                 .toList());
+  }
+
+  private void topology(String plugin) {
+    decided.add("topologyplugin");
+    if (!site.ownItems("TopologyPlugin").equals(List.of(plugin))) {
+      set("TopologyPlugin", plugin, "Keeps a job's nodes close together, by topology.conf.");
+    }
   }
 
   private List<String> gresTypes() {

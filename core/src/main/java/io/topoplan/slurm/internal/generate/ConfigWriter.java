@@ -1,5 +1,9 @@
 package io.topoplan.slurm.internal.generate;
 
+import com.google.common.collect.ImmutableList;
+import java.util.Optional;
+import java.util.Set;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.ImmutableSet;
@@ -32,6 +36,7 @@ public final class ConfigWriter {
 
   private final Cluster cluster;
   private final List<Partition> partitions;
+  private final Optional<TopologyWriter> topology;
   private final ClusterConf settings;
   private final SiteAdvice advice;
   private final String heading;
@@ -47,12 +52,14 @@ public final class ConfigWriter {
       List<ReadHost> hosts,
       Map<String, String> unreadable,
       Predicate<String> isRemoved,
+      NetworkChoice network,
       SlurmOptions options,
       Site site)
       throws InputException {
     cluster = new Cluster(hosts, unreadable, isRemoved, options, site);
     partitions = Partitions.of(cluster);
-    settings = new ClusterConf(cluster);
+    topology = network.writer(Sets.difference(cluster.allHosts(), Set.of("")), options, site);
+ settings = new ClusterConf(cluster, topology.map(TopologyWriter::plugin));
     advice = new SiteAdvice(cluster, partitions, settings);
     String release = options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05");
     heading = Site.HEADING + " for Slurm " + release + ".\n";
@@ -76,6 +83,7 @@ public final class ConfigWriter {
     files.put("gres.conf", gres);
     files.put(cluster.nodesFile, nodes);
     files.put(cluster.settingsFile, "# " + heading + settings.text());
+    topology.ifPresent(writer -> files.putAll(writer.files()));
     if (cluster.site.cgroupConf().isEmpty()) {
       putUnlessEdited(files, "cgroup.conf", ConfText.resource("cgroup.conf"));
     }
@@ -124,6 +132,7 @@ public final class ConfigWriter {
   public List<String> warnings() throws InputException {
     List<String> warnings = ConfigWarnings.of(cluster);
     partitions.forEach(partition -> warnings.addAll(partition.changedDefaults(cluster.site)));
+    topology.ifPresent(writer -> warnings.addAll(writer.warnings()));
     warnings.addAll(advice.conflicts);
     for (String name : List.of("slurm.conf", "cgroup.conf", SCRIPT, OWN_SCRIPT)) {
       if (cluster.site.hasEdited(name)) {
@@ -140,8 +149,8 @@ public final class ConfigWriter {
     return warnings;
   }
 
-  public List<SlurmConfig.Change> changes() {
-    return drift.changes();
+  public List<SlurmConfig.Change> changes() throws InputException {
+    return ImmutableList.copyOf(Iterables.concat(drift.changes(), topology.isEmpty() ? List.of() : topology.get().changes()));
   }
 
   /** Returns why each host that was to be read has no new lines. */

@@ -61,7 +61,7 @@ final class SiteAdvice {
     }
     site.own().gresLines().forEach(this::checkIncludedGresLine);
     partitions.forEach(this::checkPartition);
-    checkNewHosts();
+    checkNewHosts(settings.hasTopology);
     checkPlugins();
     checkScript();
     checkOwnGresFiles();
@@ -222,7 +222,7 @@ final class SiteAdvice {
     }
   }
 
-  private void checkNewHosts() {
+  private void checkNewHosts(boolean writesTopology) {
     Set<String> fresh =
         site.awaitsInstallation()
             ? Sets.union(cluster.newHosts(), cluster.kept)
@@ -245,9 +245,9 @@ final class SiteAdvice {
           "the features %s are not passed on to %s. Add those that hold in %s."
               .formatted(String.join(",", features), names, cluster.nodesFile));
     }
-    if (site.has("TopologyPlugin", "topology/tree")
-        || site.has("TopologyPlugin", "topology/block")) {
-      edits.add("topology.conf: add " + names + ", or no job can span them.");
+    if (!writesTopology && (site.has("TopologyPlugin", "topology/tree")
+        || site.has("TopologyPlugin", "topology/block") || site.hasTopologyYaml())) {
+      edits.add("topology.conf: add " + names + ", or no job can span them. With --switches, topoplan writes it.");
     }
   }
 

@@ -28,19 +28,19 @@ public final class TopologyConfParser {
   private static final List<Integer> DEFAULT_BLOCKS_PER_AGGREGATE = List.of(2, 4, 8, 16);
 
   private final String source;
-  private final ConfigFile file;
+  private final List<ConfigLine> file;
   private final Map<String, ConfigLine> lines = new LinkedHashMap<>();
   private final Map<String, Integer> levels = new HashMap<>();
   private final Network.Builder network = Network.builder();
   private long namesListed;
 
-  public TopologyConfParser(String source, ConfigFile file) {
+  public TopologyConfParser(String source, List<ConfigLine> file) {
     this.source = source;
     this.file = file;
   }
 
   public Network parse() throws InputException {
-    for (ConfigLine line : file.lines()) {
+    for (ConfigLine line : file) {
       collect(line);
     }
     for (String name : lines.keySet()) {
@@ -57,7 +57,7 @@ public final class TopologyConfParser {
         throw error(line, String.valueOf(e.getMessage()));
       }
     }
-    if (file.lines().stream().allMatch(line -> line.get("SwitchName").isEmpty())) {
+    if (file.stream().allMatch(line -> line.get("SwitchName").isEmpty())) {
       addAggregates(
           lines.keySet().stream().map(this::device).filter(Network.Switch::block).toList());
     }
@@ -78,12 +78,12 @@ public final class TopologyConfParser {
     Optional<String> name =
         line.get("SwitchName")
             .or(() -> line.get("BlockName"))
-            .or(() -> line.get("AggregatedBlock"));
+            .or(() -> line.get("AggregatedBlock")).or(() -> line.get("RingName")).or(() -> line.get("TorusName"));
     if (name.isEmpty()) {
       if (line.get("BlockSizes").isEmpty() && line.get("BlockLevels").isEmpty()) {
         throw error(
             line,
-            "expected SwitchName=, BlockName= or BlockSizes=, not " + line.keys().get(0) + "=");
+            "expected SwitchName=, BlockName=, BlockSizes= or RingName=, not " + line.keys().get(0) + "=");
       }
       return;
     }
@@ -150,7 +150,7 @@ public final class TopologyConfParser {
   }
 
   private List<Integer> blocksPerAggregate() throws InputException {
-    for (ConfigLine line : file.lines()) {
+    for (ConfigLine line : file) {
       // Slurm 23.11 gives the sizes as powers of two.
       if (line.get("BlockLevels").isPresent()) {
         List<Integer> powers = numbers(line, "BlockLevels", "1?\\d", "small");
@@ -162,7 +162,7 @@ public final class TopologyConfParser {
       }
     }
     // scontrol numbers the blocks, and lists any aggregates itself.
-    return file.lines().stream().anyMatch(line -> line.get("BlockIndex").isPresent())
+    return file.stream().anyMatch(line -> line.get("BlockIndex").isPresent())
         ? List.of()
         : DEFAULT_BLOCKS_PER_AGGREGATE;
   }

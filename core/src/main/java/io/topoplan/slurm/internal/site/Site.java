@@ -1,5 +1,8 @@
 package io.topoplan.slurm.internal.site;
 
+import io.topoplan.model.Network;
+import io.topoplan.slurm.TopologyConf;
+
 import com.google.common.collect.Streams;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
@@ -265,5 +268,20 @@ public final class Site {
   public Optional<Source> cgroupConf() throws InputException {
     return Optional.ofNullable(
         path == null ? null : readIfThere(path.resolveSibling("cgroup.conf")));
+  }
+
+  /** Returns the topology that is installed or, failing that, the one that an earlier run wrote. */
+  public Optional<Network> topology() throws InputException {
+    Optional<Path> file = path().flatMap(TopologyConf::beside).or(() -> Optional.ofNullable(folder).map(files -> files.apply("topology.conf")).filter(Files::isRegularFile));
+    try {
+      return file.isEmpty() ? Optional.empty() : Optional.of(TopologyConf.read(file.get()));
+    } catch (InputException broken) {
+      // A file that Slurm would refuse too is a reason to write a new one.
+      return Optional.empty();
+    }
+  }
+
+  public boolean hasTopologyYaml() {
+    return path != null && Files.isRegularFile(path.resolveSibling("topology.yaml"));
   }
 }

@@ -1,0 +1,15 @@
+package io.topoplan.json;
+
+import io.topoplan.model.Network;
+import io.topoplan.json.internal.NetworkCodec;
+
+
+/** Writes a {@link Network} with its groups and cables. docs/formats.md describes the format. */
+public final class NetworkJson {
+  private NetworkJson() {}
+
+  /** Returns the document. */
+  public static String write(Network network) {
+    return NetworkCodec.write(network);
+  }
+}

@@ -1,0 +1,161 @@
+package io.topoplan.model.internal.network;
+
+import io.topoplan.model.Network.Switch;
+import io.topoplan.model.Cabling.HostCable;
+
+import static com.google.common.collect.ImmutableMultiset.toImmutableMultiset;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import com.google.common.collect.HashMultimap;
+import java.util.HashSet;
+import io.topoplan.model.internal.HostNames;
+import java.util.Iterator;
+import io.topoplan.model.LeafGroup;
+import com.google.common.collect.LinkedHashMultiset;
+import java.util.List;
+import java.util.Map;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
+import com.google.common.collect.Multiset;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import com.google.common.collect.SetMultimap;
+import com.google.common.collect.Streams;
+import java.util.TreeMap;
+
+import static java.util.stream.Collectors.toSet;
+
+/** How most hosts of a group are cabled, and how each differs from that. */
+public final class Rails {
+  /** A cable that is on another leaf than its host's peers have it on. */
+  public record Misplaced(HostCable cable, Optional<Switch> rightLeaf) {}
+
+  /**
+   * A port that a host lacks on a leaf.
+   *
+   * @param label what its peers call that port, if the host names its ports as they do
+   * @param number the leaf's port that it would be on, if the host's other cables suggest one
+   * @param unnamed the cable that is probably this one, to an adapter that names no host
+   */
+  public record Missing(Switch leaf, Optional<String> label, OptionalInt number, Optional<HostCable> unnamed) {}
+
+  private final NetworkLayout layout;
+  private final LeafGroup group;
+
+  /** The ports that most hosts have, by label, and the leaf that most have each on. */
+  private final Set<String> usualLabels = new HashSet<>();
+
+  private final Map<String, Switch> usualLeaves = new TreeMap<>(HostNames.ORDER);
+
+  /** Each leaf once for each port that most hosts have on it. */
+  private final Multiset<Switch> usualPorts = LinkedHashMultiset.create();
+
+  public Rails(NetworkLayout layout, LeafGroup group) {
+    this.layout = layout;
+    this.group = group;
+    List<HostCable> cables = group.hosts().stream().flatMap(host -> layout.hostCables(host).stream()).toList();
+    // Hosts may say HCA-1 or mlx5_0, and only those that speak alike can be compared.
+    SetMultimap<String, Optional<String>> speakers = HashMultimap.create();
+    cables.forEach(cable -> speakers.put(style(cable.adapter().label()), cable.adapter().host()));
+    Multimaps.index(cables, cable -> cable.adapter().label())
+        .asMap()
+        .forEach(
+            (label, same) -> {
+              int peers = speakers.get(style(label)).size();
+              Multiset<Switch> leaves = leavesOf(same);
+              if (2 * same.size() > peers) {
+                usualLabels.add(label);
+              }
+              leaves.elementSet().stream().filter(leaf -> 2 * leaves.count(leaf) > peers).forEach(leaf -> usualLeaves.put(label, leaf));
+            });
+    List<Multiset<Switch>> ports = group.hosts().stream().map(host -> leavesOf(layout.hostCables(host))).toList();
+    for (Switch leaf : group.leaves()) {
+      usualPorts.add(leaf, Majority.commonest(ports.stream().map(own -> own.count(leaf))).orElse(0));
+    }
+  }
+
+  private static String style(String label) {
+    return HostNames.stem(label).replace(":", "");
+  }
+
+  private static Multiset<Switch> leavesOf(Collection<HostCable> cables) {
+    return cables.stream().map(cable -> cable.end().device()).collect(toImmutableMultiset());
+  }
+
+  /** Returns how many ports most hosts have on the group's leaves. */
+  public int portsPerHost() {
+    return usualPorts.size();
+  }
+
+  /** Returns the ports that most hosts have on a leaf, by their labels. */
+  public List<String> labelsOn(Switch leaf) {
+    return List.copyOf(Maps.filterValues(usualLeaves, leaf::equals).keySet());
+  }
+
+  public boolean isRail(Switch leaf) {
+    return usualPorts.contains(leaf);
+  }
+
+  /** A host whose driver numbers its adapters otherwise can be judged only by its leaves. */
+  private boolean namesPortsAsUsual(String host) {
+    return layout.hostCables(host).stream()
+        .filter(cable -> isRail(cable.end().device()))
+        .allMatch(cable -> cable.adapter().device().isPresent() && usualLabels.contains(cable.adapter().label()));
+  }
+
+  public List<Misplaced> misplaced(String host) {
+    List<Misplaced> found = new ArrayList<>();
+    boolean comparable = namesPortsAsUsual(host);
+    for (HostCable cable : layout.hostCables(host)) {
+      Switch leaf = cable.end().device();
+      Optional<Switch> usual = Optional.ofNullable(usualLeaves.get(cable.adapter().label())).filter(right -> comparable);
+      boolean inOtherGroup = !isRail(leaf) && layout.groupOf(leaf).isPresent();
+      if (usual.isPresent() ? !usual.get().equals(leaf) && (isRail(leaf) || isRail(usual.get()) || inOtherGroup) : inOtherGroup) {
+        found.add(new Misplaced(cable, usual));
+      }
+    }
+    return found;
+  }
+
+  /** Returns the ports that a host lacks. One that is only misplaced is not among them. */
+  public List<Missing> missing(String host) {
+    List<HostCable> own = layout.hostCables(host);
+    Multiset<Switch> lacking = LinkedHashMultiset.create(usualPorts);
+    Map<HostCable, Misplaced> moved = Maps.uniqueIndex(misplaced(host), Misplaced::cable);
+    long strays = moved.values().stream().filter(each -> each.rightLeaf.isEmpty()).count();
+    own.forEach(cable -> (moved.containsKey(cable) ? moved.get(cable).rightLeaf : Optional.of(cable.end().device())).ifPresent(lacking::remove));
+    if (lacking.size() <= strays) {
+      return List.of();
+    }
+    Set<String> labels = own.stream().map(cable -> cable.adapter().label()).collect(toSet());
+    List<Missing> found = new ArrayList<>();
+    for (Switch leaf : lacking.elementSet()) {
+      Iterator<String> names =
+          labelsOn(leaf).stream()
+              .filter(label -> namesPortsAsUsual(host) && !labels.contains(label) && style(label).equals(style(own.get(0).adapter().label())))
+              .iterator();
+      OptionalInt number = likelyPort(own, leaf);
+      Iterator<HostCable> unnamed =
+          layout.hostCables(leaf).stream()
+              .filter(cable -> cable.adapter().host().isEmpty() && (number.isEmpty() || cable.end().number() == number.getAsInt()))
+              .iterator();
+      for (int i = 0; i < lacking.count(leaf); i++) {
+        found.add(new Missing(leaf, Streams.stream(names).findFirst(), number, Streams.stream(unnamed).findFirst()));
+      }
+    }
+    return found;
+  }
+
+  /** Rails are cabled in parallel, so a host tends to have the same port on every leaf. */
+  private OptionalInt likelyPort(List<HostCable> own, Switch leaf) {
+    List<Integer> numbers = own.stream().filter(cable -> isRail(cable.end().device())).map(cable -> cable.end().number()).toList();
+    return Majority.commonest(numbers.stream())
+        .filter(number -> group.leaves().size() > 1 && usualPorts.count(leaf) == 1 && 2 * Collections.frequency(numbers, number) > numbers.size())
+        .filter(number -> layout.hostCables(leaf).stream().noneMatch(cable -> cable.end().number() == number && cable.adapter().host().isPresent()))
+        .map(OptionalInt::of)
+        .orElse(OptionalInt.empty());
+  }
+}

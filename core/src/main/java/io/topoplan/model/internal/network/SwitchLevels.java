@@ -1,0 +1,104 @@
+package io.topoplan.model.internal.network;
+
+import io.topoplan.model.Network.Switch;
+import io.topoplan.model.Cabling.SwitchCable;
+
+import com.google.common.collect.ArrayListMultimap;
+import io.topoplan.model.Cabling;
+import java.util.Deque;
+import java.util.HashMap;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Iterables;
+import java.util.List;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Lists;
+import java.util.Map;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.Queues;
+import java.util.Set;
+
+import static java.util.Objects.requireNonNull;
+
+/**
+ * Tells up from down among the cables of a fabric. Leaves have level 1, and any other switch one
+ * more than its distance from the nearest leaf.
+ */
+public final class SwitchLevels {
+  private final Map<Switch, Integer> levels = new HashMap<>();
+
+  /** The cables of each switch, with that switch as their first end. */
+  private final ListMultimap<Switch, SwitchCable> cables = ArrayListMultimap.create();
+
+  public SwitchLevels(Cabling cabling) {
+    for (SwitchCable cable : cabling.switchCables()) {
+      cables.put(cable.one().device(), cable);
+      cables.put(cable.other().device(), cable.reversed());
+    }
+    Multiset<Switch> adapters =
+        HashMultiset.create(Lists.transform(cabling.hostCables(), cable -> cable.end().device()));
+    Set<Switch> all = cabling.switches().keySet();
+    List<Switch> leaves = all.stream().filter(device -> isLeaf(device, adapters)).toList();
+    measureFrom(leaves);
+    List<Switch> empty = all.stream().filter(this::isEmptyLeaf).toList();
+    if (!empty.isEmpty()) {
+      levels.clear();
+      measureFrom(Iterables.concat(leaves, empty));
+    }
+    all.forEach(device -> levels.putIfAbsent(device, 1));
+  }
+
+  /** A spine may have a few hosts too, such as the subnet manager's. */
+  private boolean isLeaf(Switch device, Multiset<Switch> adapters) {
+    int own = adapters.count(device);
+    return own > 0
+        && (own >= cables.get(device).size()
+            || neighbours(device).stream().filter(other -> adapters.count(other) > 2 * own).count() < 2);
+  }
+
+  /** A leaf whose hosts are off is as far from them as a core is, but has another leaf's spines. */
+  private boolean isEmptyLeaf(Switch device) {
+    if (levels.getOrDefault(device, 0) != 3) {
+      return false;
+    }
+    Set<Switch> spines = neighbours(device);
+    return neighbours(spines.iterator().next()).stream()
+        .filter(other -> level(other) == 1)
+        .limit(2)
+        .anyMatch(leaf -> neighbours(leaf).containsAll(spines));
+  }
+
+  private void measureFrom(Iterable<Switch> leaves) {
+    Deque<Switch> queue = Queues.newArrayDeque(leaves);
+    queue.forEach(leaf -> levels.put(leaf, 1));
+    while (!queue.isEmpty()) {
+      Switch device = queue.remove();
+      for (SwitchCable cable : cables.get(device)) {
+        if (levels.putIfAbsent(cable.other().device(), level(device) + 1) == null) {
+          queue.add(cable.other().device());
+        }
+      }
+    }
+  }
+
+  public int level(Switch device) {
+    return requireNonNull(levels.get(device));
+  }
+
+  /** Returns the switches at the other ends of a switch's cables. */
+  public Set<Switch> neighbours(Switch device) {
+    return ImmutableSet.copyOf(Lists.transform(cables.get(device), cable -> cable.other().device()));
+  }
+
+  /** Returns a switch's cables to other switches, with itself as their first end. */
+  public List<SwitchCable> cables(Switch device) {
+    return cables.get(device);
+  }
+
+  /** Returns those of them that lead to a higher level. */
+  public List<SwitchCable> uplinks(Switch device) {
+    return cables.get(device).stream()
+        .filter(cable -> level(cable.other().device()) > level(device))
+        .toList();
+  }
+}
