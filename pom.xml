@@ -30,10 +30,11 @@
     <without.vm>vm</without.vm>
     <without.slurm>slurm</without.slurm>
     <without.services>services</without.services>
+    <without.fabric>fabric</without.fabric>
     <without.launchers>launchers</without.launchers>
     <without.root>root</without.root>
     <without.shellcheck>shellcheck</without.shellcheck>
-    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.root},${without.shellcheck},${without.launchers},${without.services}</excludedGroups>
+    <excludedGroups>${without.corpus},${without.native},${without.browser},${without.vm},${without.slurm},${without.root},${without.shellcheck},${without.launchers},${without.services},${without.fabric}</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -201,6 +202,12 @@
       <id>services</id>
       <properties>
         <without.services>nothing</without.services>
+      </properties>
+    </profile>
+    <profile>
+      <id>fabric</id>
+      <properties>
+        <without.fabric>nothing</without.fabric>
       </properties>
     </profile>
     <profile>

@@ -89,6 +89,24 @@ int nvmlDeviceGetName(gpu g, char *text, unsigned size) {
 /* The minors are not in PCI order. */
 int nvmlDeviceGetMinorNumber(gpu g, unsigned *minor) { return *minor = (*g + 2) % GPUS, OK; }
 
+#ifdef SWITCHED
+typedef struct {
+  unsigned version;
+  unsigned char cluster[16];
+  int status;
+  unsigned clique;
+  unsigned char state;
+  unsigned health;
+} fabric_info;
+
+/* GPU 1 is still registering, and GPU 2 has degraded bandwidth. */
+int nvmlDeviceGetGpuFabricInfoV(gpu g, fabric_info *info) {
+  if (info->version != (2u << 24 | sizeof *info)) return INVALID;
+  *info = (fabric_info){info->version, {0xab, [15] = 1}, OK, 7, *g == 1 ? 2 : 3, *g == 2 ? 0xa9 : 0xaa};
+  return OK;
+}
+#endif
+
 int nvmlDeviceGetCpuAffinity(gpu g, unsigned words, unsigned long *mask) {
   return mask[0] = *g < 2 ? 0x0f0f : 0xf0f0, OK;
 }

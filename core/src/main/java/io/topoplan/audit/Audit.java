@@ -1,12 +1,10 @@
 package io.topoplan.audit;
 
-import io.topoplan.model.Network;
-import io.topoplan.audit.internal.facts.Networks;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 
 import io.topoplan.audit.internal.facts.Evidence;
+import io.topoplan.audit.internal.facts.Networks;
 import io.topoplan.audit.internal.facts.PciListing;
 import io.topoplan.audit.internal.join.EvidenceJoin;
 import io.topoplan.audit.internal.join.Inputs;
@@ -19,6 +17,7 @@ import io.topoplan.input.internal.Text;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.json.internal.ObservationsCodec;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.read.UnreadableNode;
@@ -205,7 +204,8 @@ public final class Audit {
     boolean isFabric = network.cabling().isPresent();
     checkUsage(
         (isFabric ? inputs.fabric : inputs.topologyConf).isEmpty(),
-        "an audit takes one fabric and one of Slurm's topologies, and %s is a second. The output of several subnets can go in one file",
+        "an audit takes one fabric and one of Slurm's topologies, and %s is a second. The output of"
+            + " several subnets can go in one file",
         name);
     if (isFabric) {
       inputs.fabric = Optional.of(network);

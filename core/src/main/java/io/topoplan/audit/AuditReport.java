@@ -1,13 +1,12 @@
 package io.topoplan.audit;
 
-import io.topoplan.model.Network;
-
 import com.google.auto.value.AutoValue;
 import com.google.common.collect.ImmutableMap;
 import io.topoplan.audit.internal.facts.Evidence;
 import io.topoplan.audit.internal.facts.Subject;
 import io.topoplan.audit.internal.report.AuditCodec;
 import io.topoplan.audit.internal.report.EvidenceSummary;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Rank;
 import java.util.List;

@@ -42,8 +42,11 @@ enum Input {
   FLEET(
       "--fleet, with captures of like nodes",
       evidence -> evidence.hardware().kinds().stream().anyMatch(kind -> !kind.hosts().isEmpty())),
-  FABRIC("--switches, with the output of ibnetdiscover", evidence -> evidence.networks().fabric().isPresent()),
-  TOPOLOGY_CONF("--switches, with topology.conf", evidence -> evidence.networks().configured().isPresent()),
+  FABRIC(
+      "--switches, with the output of ibnetdiscover",
+      evidence -> evidence.networks().fabric().isPresent()),
+  TOPOLOGY_CONF(
+      "--switches, with topology.conf", evidence -> evidence.networks().configured().isPresent()),
   PLAN("--plan", evidence -> !evidence.plans().isEmpty());
 
   final String words;

@@ -1,9 +1,5 @@
 package io.topoplan.audit;
 
-import io.topoplan.audit.internal.rules.network.CablingRules;
-import io.topoplan.audit.internal.rules.network.NvlinkDomainRules;
-import io.topoplan.audit.internal.rules.network.TopologyConfRules;
-
 import static io.topoplan.audit.Level.ERROR;
 import static io.topoplan.audit.Level.NOTE;
 import static io.topoplan.audit.Level.WARNING;
@@ -11,7 +7,6 @@ import static io.topoplan.audit.Scope.CONFIG;
 import static io.topoplan.audit.Scope.JOB;
 import static io.topoplan.audit.Scope.NETWORK;
 import static io.topoplan.audit.Scope.NODE;
-import io.topoplan.model.internal.network.CablingFault.Kind;
 
 import com.google.common.collect.ImmutableList;
 import io.topoplan.audit.internal.facts.Evidence;
@@ -36,6 +31,9 @@ import io.topoplan.audit.internal.rules.job.PeerRules;
 import io.topoplan.audit.internal.rules.job.PlanRules;
 import io.topoplan.audit.internal.rules.job.RdmaRules;
 import io.topoplan.audit.internal.rules.job.TransportRules;
+import io.topoplan.audit.internal.rules.network.CablingRules;
+import io.topoplan.audit.internal.rules.network.NvlinkDomainRules;
+import io.topoplan.audit.internal.rules.network.TopologyConfRules;
 import io.topoplan.audit.internal.rules.node.BaselineRules;
 import io.topoplan.audit.internal.rules.node.DriverRules;
 import io.topoplan.audit.internal.rules.node.FleetRules;
@@ -44,6 +42,7 @@ import io.topoplan.audit.internal.rules.node.PcieLinkRules;
 import io.topoplan.audit.internal.rules.node.PcieRules;
 import io.topoplan.input.UsageException;
 import io.topoplan.internal.Spelling;
+import io.topoplan.model.internal.network.CablingFault.Kind;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 
@@ -145,7 +144,8 @@ enum Rule {
       DrainReasons::nodeOutOfService,
       "the output of `scontrol show node`",
       Input.SCONTROL),
-  TOPOLOGY_CONF_AMBIGUOUS(ERROR, NETWORK, TopologyConfRules::ambiguous, "topology.conf", Input.TOPOLOGY_CONF),
+  TOPOLOGY_CONF_AMBIGUOUS(
+      ERROR, NETWORK, TopologyConfRules::ambiguous, "topology.conf", Input.TOPOLOGY_CONF),
   RANK_CPU_STARVED(ERROR, JOB, CpuSharingRules::rankCpuStarved, Needs.AFFINITY, Input.RUNNING_JOB),
   RANK_CPU_OVERLAP(
       WARNING, JOB, CpuSharingRules::rankCpuOverlap, Needs.AFFINITY, Input.RUNNING_JOB),
@@ -243,12 +243,21 @@ enum Rule {
       "PCIe link widths, as in a capture",
       Input.CAPTURE),
   RAIL_MISSING(WARNING, NETWORK, CablingRules.on(Kind.RAIL_MISSING), Needs.FABRIC, Input.FABRIC),
-  IB_PORT_MISSING(WARNING, NETWORK, CablingRules.on(Kind.IB_PORT_MISSING), Needs.FABRIC, Input.FABRIC),
+  IB_PORT_MISSING(
+      WARNING, NETWORK, CablingRules.on(Kind.IB_PORT_MISSING), Needs.FABRIC, Input.FABRIC),
   RAILS_SWAPPED(WARNING, NETWORK, CablingRules.on(Kind.RAILS_SWAPPED), Needs.FABRIC, Input.FABRIC),
-  HOST_IN_WRONG_GROUP(WARNING, NETWORK, CablingRules.on(Kind.HOST_IN_WRONG_GROUP), Needs.FABRIC, Input.FABRIC),
+  HOST_IN_WRONG_GROUP(
+      WARNING, NETWORK, CablingRules.on(Kind.HOST_IN_WRONG_GROUP), Needs.FABRIC, Input.FABRIC),
   IB_LINK_SLOW(WARNING, NETWORK, CablingRules.on(Kind.IB_LINK_SLOW), Needs.FABRIC, Input.FABRIC),
-  UPLINKS_MISSING(WARNING, NETWORK, CablingRules.on(Kind.UPLINKS_MISSING), Needs.FABRIC, Input.FABRIC),
-  TOPOLOGY_CONF_STALE(WARNING, NETWORK, TopologyConfRules::stale, "topology.conf, and the output of ibnetdiscover", Input.TOPOLOGY_CONF, Input.FABRIC),
+  UPLINKS_MISSING(
+      WARNING, NETWORK, CablingRules.on(Kind.UPLINKS_MISSING), Needs.FABRIC, Input.FABRIC),
+  TOPOLOGY_CONF_STALE(
+      WARNING,
+      NETWORK,
+      TopologyConfRules::stale,
+      "topology.conf, and the output of ibnetdiscover",
+      Input.TOPOLOGY_CONF,
+      Input.FABRIC),
   TOPOLOGY_FILE_WRONG(
       WARNING, NODE, PcieRules::topologyFileWrong, "NCCL's topology file, as a SOURCE"),
   GPU_HELD_BY_UNLISTED_PROCESS(

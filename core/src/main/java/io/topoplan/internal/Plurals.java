@@ -9,7 +9,11 @@ public final class Plurals {
     if (number == 1) {
       return "1 " + noun;
     }
-    return number + " " + (noun.endsWith("leaf") ? noun.replaceFirst("f$", "ves") : noun + (noun.endsWith("ch") ? "es" : "s"));
+    return number
+        + " "
+        + (noun.endsWith("leaf")
+            ? noun.replaceFirst("f$", "ves")
+            : noun + (noun.endsWith("ch") ? "es" : "s"));
   }
 
   public static String isAre(long number) {

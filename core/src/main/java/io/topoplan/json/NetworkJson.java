@@ -1,8 +1,7 @@
 package io.topoplan.json;
 
-import io.topoplan.model.Network;
 import io.topoplan.json.internal.NetworkCodec;
-
+import io.topoplan.model.Network;
 
 /** Writes a {@link Network} with its groups and cables. docs/formats.md describes the format. */
 public final class NetworkJson {

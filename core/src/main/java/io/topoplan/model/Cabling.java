@@ -7,7 +7,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-
 /**
  * The cables of one InfiniBand subnet, as its discovery tools list them. Immutable.
  *

@@ -1,7 +1,5 @@
 package io.topoplan.model;
 
-import io.topoplan.model.internal.network.HostJoin;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNull;
 
@@ -14,6 +12,7 @@ import io.topoplan.input.UsageException;
 import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.model.internal.HostKind;
 import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.internal.network.HostJoin;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -105,8 +104,12 @@ public final class Cluster {
     /** Adds a host, whose name must be new. UUIDs are kept unless they are another host's. */
     public Builder add(String host, Topology topology) {
       addAll(List.of(host), topology);
-      if (topology.hostName().isEmpty() && !(GpuUuids.of(topology).isEmpty() && topology.portGuids().isEmpty())) {
-        byHost.put(host, requireNonNull(byHost.get(host)).copyFor(host, topology, topology.gpus(), topology.portGuids()));
+      if (topology.hostName().isEmpty()
+          && !(GpuUuids.of(topology).isEmpty() && topology.portGuids().isEmpty())) {
+        byHost.put(
+            host,
+            requireNonNull(byHost.get(host))
+                .copyFor(host, topology, topology.gpus(), topology.portGuids()));
         nameless.add(host);
       }
       uuids.addAll(GpuUuids.of(topology).values());
@@ -125,7 +128,12 @@ public final class Cluster {
             topology.hostName().filter(name -> HostNames.isSame(name, host)).isPresent();
         checkUsage(
             byHost.putIfAbsent(
-                    host, shared.copyFor(host, topology, wasRead ? topology.gpus() : anonymous, wasRead ? topology.portGuids() : Map.of()))
+                    host,
+                    shared.copyFor(
+                        host,
+                        topology,
+                        wasRead ? topology.gpus() : anonymous,
+                        wasRead ? topology.portGuids() : Map.of()))
                 == null,
             "the host %s is named twice",
             host);
@@ -151,8 +159,9 @@ public final class Cluster {
     }
 
     /**
-     * Returns the cluster. A fabric's ports are joined to the hosts by GUID, or else by description.
-     * Hosts that report one NVLink clique become a block, unless the network has blocks.
+     * Returns the cluster. A fabric's ports are joined to the hosts by GUID, or else by
+     * description. Hosts that report one NVLink clique become a block, unless the network has
+     * blocks.
      *
      * @throws IllegalArgumentException if it has no host, or the network lacks one
      */
@@ -164,7 +173,11 @@ public final class Cluster {
           byHost.put(host, node.copyFor(host, node, HostKind.anonymousGpus(node), Map.of()));
         }
       }
-      Network joined = HostJoin.of(network == null ? Network.oneSwitch(List.copyOf(byHost.keySet())) : network, byHost.keySet(), byHost);
+      Network joined =
+          HostJoin.of(
+              network == null ? Network.oneSwitch(List.copyOf(byHost.keySet())) : network,
+              byHost.keySet(),
+              byHost);
       Set<String> missing = Sets.difference(byHost.keySet(), new HashSet<>(joined.hosts()));
       checkUsage(
           missing.isEmpty(),

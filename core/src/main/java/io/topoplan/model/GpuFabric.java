@@ -3,7 +3,6 @@ package io.topoplan.model;
 import java.util.List;
 import java.util.Optional;
 
-
 /**
  * How a GPU stands with its NVLink fabric, on a node whose NVSwitches a fabric manager sets up.
  *

@@ -2,7 +2,6 @@ package io.topoplan.model;
 
 import java.util.List;
 
-
 /**
  * Hosts that are one hop apart, and the leaf switches that join them. In a rail-optimised fabric
  * each of those leaves is one rail: it takes the same adapter of every host.

@@ -1,33 +1,31 @@
 package io.topoplan.model;
 
-import static java.util.Objects.requireNonNull;
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
 
-import java.util.function.BiConsumer;
-import java.util.Collection;
-import java.util.HashMap;
+import com.google.common.base.Suppliers;
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.ImmutableListMultimap;
+import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.ImmutableSetMultimap;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
-import io.topoplan.model.internal.network.NetworkLayout;
-import java.util.Optional;
-import java.util.OptionalDouble;
 import com.google.common.collect.Sets;
-import java.util.function.Supplier;
-import com.google.common.base.Suppliers;
+import io.topoplan.model.internal.network.NetworkLayout;
 import io.topoplan.model.internal.network.SwitchLevels;
-
-import static io.topoplan.input.UsageException.checkUsage;
-
-import com.google.common.collect.ImmutableList;
-import com.google.common.collect.ImmutableListMultimap;
-import com.google.common.collect.ImmutableSet;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalDouble;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jgrapht.Graph;
 import org.jgrapht.graph.SimpleDirectedGraph;
@@ -81,7 +79,8 @@ public final class Network {
   private final ImmutableListMultimap<Switch, Switch> switchesBelow;
 
   private final Optional<Cabling> cabling;
-  private final Supplier<List<LeafGroup>> groups = Suppliers.memoize(() -> new NetworkLayout(this).groups());
+  private final Supplier<List<LeafGroup>> groups =
+      Suppliers.memoize(() -> new NetworkLayout(this).groups());
 
   private Network(
       Collection<Switch> switches,
@@ -98,14 +97,21 @@ public final class Network {
   /** Returns the network that some cables make. A port that names no host is not in it. */
   public static Network of(Cabling cabling) {
     SwitchLevels levels = new SwitchLevels(cabling);
-    List<Switch> switches = ImmutableList.sortedCopyOf(comparingInt(levels::level), cabling.switches().keySet());
+    List<Switch> switches =
+        ImmutableList.sortedCopyOf(comparingInt(levels::level), cabling.switches().keySet());
     ImmutableSetMultimap.Builder<Switch, String> hostsOn = ImmutableSetMultimap.builder();
     for (Cabling.HostCable cable : cabling.hostCables()) {
       cable.adapter().host().ifPresent(host -> hostsOn.put(cable.end().device(), host));
     }
     ImmutableSetMultimap.Builder<Switch, Switch> below = ImmutableSetMultimap.builder();
-    switches.forEach(device -> levels.uplinks(device).forEach(cable -> below.put(cable.other().device(), device)));
-    return new Network(switches, ImmutableListMultimap.copyOf(hostsOn.build()), ImmutableListMultimap.copyOf(below.build()), Optional.of(cabling));
+    switches.forEach(
+        device ->
+            levels.uplinks(device).forEach(cable -> below.put(cable.other().device(), device)));
+    return new Network(
+        switches,
+        ImmutableListMultimap.copyOf(hostsOn.build()),
+        ImmutableListMultimap.copyOf(below.build()),
+        Optional.of(cabling));
   }
 
   /** Returns the same with more blocks, each with its hosts. One that it has already stays. */
@@ -116,7 +122,11 @@ public final class Network {
     added.forEach(block -> all.putAll(block, requireNonNull(blocks.get(block))));
     return added.isEmpty()
         ? this
-        : new Network(ImmutableList.copyOf(Iterables.concat(added, switches)), all.putAll(hostsOn).build(), switchesBelow, cabling);
+        : new Network(
+            ImmutableList.copyOf(Iterables.concat(added, switches)),
+            all.putAll(hostsOn).build(),
+            switchesBelow,
+            cabling);
   }
 
   /** Returns the same without its blocks, and without the switches that join only those. */
@@ -124,7 +134,10 @@ public final class Network {
     Set<Switch> kept = new LinkedHashSet<>();
     for (Switch device : switches) {
       List<Switch> below = switchesBelow(device);
-      if (!device.block() && (below.isEmpty() || !hostsOn(device).isEmpty() || below.stream().anyMatch(kept::contains))) {
+      if (!device.block()
+          && (below.isEmpty()
+              || !hostsOn(device).isEmpty()
+              || below.stream().anyMatch(kept::contains))) {
         kept.add(device);
       }
     }
@@ -196,7 +209,13 @@ public final class Network {
               child -> {
                 graph.addVertex(child);
                 Double rate = rates.get(List.of(child, parent));
- graph.addEdge(child, parent, new Uplink(child, parent, rate == null ? OptionalDouble.empty() : OptionalDouble.of(rate)));
+                graph.addEdge(
+                    child,
+                    parent,
+                    new Uplink(
+                        child,
+                        parent,
+                        rate == null ? OptionalDouble.empty() : OptionalDouble.of(rate)));
               });
     }
     return graph;
@@ -205,10 +224,14 @@ public final class Network {
   private static Map<List<Element>, Double> rates(Cabling cabling) {
     Map<List<Element>, Double> rates = new HashMap<>();
     BiConsumer<List<Element>, Optional<Cabling.Rate>> add =
-        (ends, rate) -> rate.ifPresent(known -> rates.merge(ends, known.gigabitsPerSecond(), Double::sum));
+        (ends, rate) ->
+            rate.ifPresent(known -> rates.merge(ends, known.gigabitsPerSecond(), Double::sum));
     for (Cabling.HostCable cable : cabling.hostCables()) {
       Switch leaf = cable.end().device();
-      cable.adapter().host().ifPresent(host -> add.accept(List.of(new HostPort(host, leaf), leaf), cable.rate()));
+      cable
+          .adapter()
+          .host()
+          .ifPresent(host -> add.accept(List.of(new HostPort(host, leaf), leaf), cable.rate()));
     }
     for (Cabling.SwitchCable cable : cabling.switchCables()) {
       add.accept(List.of(cable.one().device(), cable.other().device()), cable.rate());
@@ -222,7 +245,8 @@ public final class Network {
     return other instanceof Network that
         && switches.equals(that.switches)
         && hostsOn.equals(that.hostsOn)
-        && switchesBelow.equals(that.switchesBelow) && cabling.equals(that.cabling);
+        && switchesBelow.equals(that.switchesBelow)
+        && cabling.equals(that.cabling);
   }
 
   @Override

@@ -1,18 +1,17 @@
 package io.topoplan.model;
 
-import com.google.common.collect.ImmutableSortedMap;
-import java.util.Map;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
 import com.google.auto.value.AutoValue;
+import com.google.common.collect.ImmutableSortedMap;
 import io.topoplan.model.internal.GraphBuilder;
 import io.topoplan.model.internal.Locality;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -40,7 +39,8 @@ public abstract class Topology {
         .cpus(CpuLayout.builder().build())
         .numaNodes(List.of())
         .gpus(List.of())
-        .nics(List.of()).portGuids(Map.of())
+        .nics(List.of())
+        .portGuids(Map.of())
         .links(List.of())
         .paths(List.of())
         .assumptions(List.of())
@@ -259,7 +259,8 @@ public abstract class Topology {
               .gpus(sorted(given.gpus(), comparing(Gpu::id)))
               .nics(sorted(given.nics(), comparing(Nic::id)))
               .paths(sorted(given.paths(), comparing(DevicePath::a).thenComparing(DevicePath::b)))
-              .portGuids(ImmutableSortedMap.copyOf(given.portGuids())).assumptions(List.copyOf(given.assumptions()))
+              .portGuids(ImmutableSortedMap.copyOf(given.portGuids()))
+              .assumptions(List.copyOf(given.assumptions()))
               .autoBuild();
       TopologyIndex.checkReferences(sorted);
       GraphBuilder graph = new GraphBuilder(sorted);

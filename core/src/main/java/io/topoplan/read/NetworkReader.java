@@ -1,17 +1,16 @@
 package io.topoplan.read;
 
-import java.io.ByteArrayInputStream;
-import io.topoplan.input.internal.Decompression;
-import io.topoplan.read.internal.network.DiscoveryText;
-import java.nio.file.Files;
-import java.io.IOException;
 import io.topoplan.input.InputException;
-import java.io.InputStream;
-import io.topoplan.model.Network;
-import java.nio.file.Path;
 import io.topoplan.input.Source;
+import io.topoplan.input.internal.Decompression;
+import io.topoplan.model.Network;
+import io.topoplan.read.internal.network.DiscoveryText;
 import io.topoplan.slurm.TopologyConf;
-
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /**
  * Reads any description of a network, which it recognises by its content: the output of {@code
@@ -34,7 +33,9 @@ public final class NetworkReader {
     try (InputStream stream = Files.newInputStream(file)) {
       InputStream plain = Decompression.open(stream);
       // A pipe can be read only once, and has no folder with files to include.
-      return Files.isRegularFile(file) && !isFabric(plain) ? TopologyConf.read(file) : read(name, plain);
+      return Files.isRegularFile(file) && !isFabric(plain)
+          ? TopologyConf.read(file)
+          : read(name, plain);
     } catch (IOException e) {
       throw new InputException(name, e);
     }
@@ -48,7 +49,9 @@ public final class NetworkReader {
   public static Network read(String name, InputStream stream) throws InputException {
     try {
       InputStream plain = Decompression.open(stream);
-      return isFabric(plain) ? Network.of(DiscoveryText.read(name, plain)) : TopologyConf.read(Source.read(name, plain));
+      return isFabric(plain)
+          ? Network.of(DiscoveryText.read(name, plain))
+          : TopologyConf.read(Source.read(name, plain));
     } catch (IOException e) {
       throw new InputException(name, e);
     }

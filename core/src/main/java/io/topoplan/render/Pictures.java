@@ -1,34 +1,33 @@
 package io.topoplan.render;
 
-import io.topoplan.model.internal.network.CablingFault;
-import java.util.Collection;
-import java.util.function.Function;
-import io.topoplan.model.Network;
-import io.topoplan.render.svg.NetworkDrawing;
-import io.topoplan.model.internal.network.NetworkLayout;
-import io.topoplan.render.text.NetworkSummary;
-
 import com.google.common.base.Splitter;
 import io.topoplan.audit.AuditReport;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Link;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.network.CablingFault;
+import io.topoplan.model.internal.network.NetworkLayout;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Prediction;
 import io.topoplan.plan.Rank;
 import io.topoplan.render.svg.ClusterDrawing;
 import io.topoplan.render.svg.HeatMap;
+import io.topoplan.render.svg.NetworkDrawing;
 import io.topoplan.render.svg.NodeDrawing;
 import io.topoplan.render.svg.RankColours;
 import io.topoplan.render.svg.Svg;
 import io.topoplan.render.text.AuditSummary;
 import io.topoplan.render.text.BandwidthText;
 import io.topoplan.render.text.Headlines;
+import io.topoplan.render.text.NetworkSummary;
 import io.topoplan.render.text.PlanSummary;
 import io.topoplan.render.text.TopologySummary;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** A node, and a plan on it, as pictures. Each is one self-contained file. */
 public final class Pictures {
@@ -60,14 +59,19 @@ public final class Pictures {
   /** Returns a network's groups, with any faults of its cables marked. */
   public static String svg(Network network) {
     NetworkLayout layout = new NetworkLayout(network);
-    return sheet(layout.counts(), List.of(new NetworkDrawing(layout, CablingFault.findAll(layout)).draw()));
+    return sheet(
+        layout.counts(), List.of(new NetworkDrawing(layout, CablingFault.findAll(layout)).draw()));
   }
 
   /** Returns a page with that picture and the network's summary. */
   public static String html(Network network, Function<Collection<String>, String> hostList) {
     NetworkLayout layout = new NetworkLayout(network);
     List<CablingFault> faults = CablingFault.findAll(layout);
-    return NetworkSummary.write(layout, faults, hostList, page(layout.counts(), List.of(new NetworkDrawing(layout, faults).draw())));
+    return NetworkSummary.write(
+        layout,
+        faults,
+        hostList,
+        page(layout.counts(), List.of(new NetworkDrawing(layout, faults).draw())));
   }
 
   /** Returns a page with the pictures and the node's summary. */
@@ -96,7 +100,11 @@ public final class Pictures {
             .map(known -> List.of(figures(known, report.ranks(), List.of()).get(0)))
             .orElse(List.of());
     List<Svg> figures = new ArrayList<>(node);
-    report.fabric().map(NetworkLayout::new).ifPresent(layout -> figures.add(new NetworkDrawing(layout, CablingFault.findAll(layout)).draw()));
+    report
+        .fabric()
+        .map(NetworkLayout::new)
+        .ifPresent(
+            layout -> figures.add(new NetworkDrawing(layout, CablingFault.findAll(layout)).draw()));
     return AuditSummary.write(report, page(Headlines.of(report), figures), true);
   }
 

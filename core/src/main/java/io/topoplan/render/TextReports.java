@@ -1,28 +1,27 @@
 package io.topoplan.render;
 
-import io.topoplan.model.internal.network.CablingFault;
-import java.util.Collection;
-import java.util.function.Function;
-import io.topoplan.model.Network;
-import io.topoplan.model.internal.network.NetworkLayout;
-import io.topoplan.render.text.NetworkSummary;
-
 import io.topoplan.audit.AuditReport;
 import io.topoplan.internal.SafeText;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.network.CablingFault;
+import io.topoplan.model.internal.network.NetworkLayout;
 import io.topoplan.plan.Plan;
 import io.topoplan.render.text.AuditSummary;
 import io.topoplan.render.text.BandwidthText;
 import io.topoplan.render.text.Headlines;
 import io.topoplan.render.text.MatrixText;
+import io.topoplan.render.text.NetworkSummary;
 import io.topoplan.render.text.Page;
 import io.topoplan.render.text.PlanSummary;
 import io.topoplan.render.text.PrometheusText;
 import io.topoplan.render.text.TextPage;
 import io.topoplan.render.text.TopologySummary;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** Reports for a terminal or a log. */
 public final class TextReports {
@@ -95,6 +94,7 @@ public final class TextReports {
   /** Returns a network's groups and faults. */
   public String summary(Network network, Function<Collection<String>, String> hostList) {
     NetworkLayout layout = new NetworkLayout(network);
-    return NetworkSummary.write(layout, CablingFault.findAll(layout), hostList, new TextPage(colour));
+    return NetworkSummary.write(
+        layout, CablingFault.findAll(layout), hostList, new TextPage(colour));
   }
 }

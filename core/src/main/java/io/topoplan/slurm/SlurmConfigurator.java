@@ -1,22 +1,21 @@
 package io.topoplan.slurm;
 
-import io.topoplan.model.Network;
-import io.topoplan.slurm.internal.generate.NetworkChoice;
-import com.google.common.collect.Sets;
-import io.topoplan.slurm.internal.generate.TopologyWriter;
-
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
+import com.google.common.collect.Sets;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.internal.SafeText;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostNames;
 import io.topoplan.slurm.internal.generate.ConfigWriter;
+import io.topoplan.slurm.internal.generate.NetworkChoice;
 import io.topoplan.slurm.internal.generate.ReadHost;
+import io.topoplan.slurm.internal.generate.TopologyWriter;
 import io.topoplan.slurm.internal.node.NodeKind;
 import io.topoplan.slurm.internal.node.NodeMemory;
 import io.topoplan.slurm.internal.site.Site;
@@ -167,7 +166,8 @@ public final class SlurmConfigurator {
    */
   public SlurmConfig generate() throws InputException {
     boolean networkAlone = hosts.isEmpty() && unreadable.isEmpty() && network.isGiven();
-    if (!networkAlone && hosts.values().stream().noneMatch(host -> host.kind().byPackage().hasGpus())) {
+    if (!networkAlone
+        && hosts.values().stream().noneMatch(host -> host.kind().byPackage().hasGpus())) {
       throw new InputException(
           "nothing to configure",
           "the sources show no GPU"
@@ -176,9 +176,12 @@ public final class SlurmConfigurator {
     Site site = Site.read(slurmConf, earlierFiles);
     try {
       if (networkAlone) {
-        Set<String> defined = Sets.union(site.own().hosts(), Sets.filter(site.earlier().hosts(), isRemoved.negate()::test));
+        Set<String> defined =
+            Sets.union(
+                site.own().hosts(), Sets.filter(site.earlier().hosts(), isRemoved.negate()::test));
         TopologyWriter writer = network.writer(defined, options, site).orElseThrow();
-        return new SlurmConfig(writer.filesAlone(), writer.warnings(), writer.changes(), Map.of(), List.of());
+        return new SlurmConfig(
+            writer.filesAlone(), writer.warnings(), writer.changes(), Map.of(), List.of());
       }
       checkUsage(
           slurmConf == null || !hosts.containsKey(""), "a node that joins a cluster needs a name");
@@ -189,7 +192,8 @@ public final class SlurmConfigurator {
             SafeText.quote(name));
       }
       ConfigWriter writer =
-          new ConfigWriter(List.copyOf(hosts.values()), unreadable, isRemoved, network, options, site);
+          new ConfigWriter(
+              List.copyOf(hosts.values()), unreadable, isRemoved, network, options, site);
       return new SlurmConfig(
           writer.files(),
           writer.warnings(),

@@ -1,17 +1,15 @@
 package io.topoplan.slurm;
 
-import java.nio.file.Files;
-import java.util.Optional;
-import java.util.stream.Stream;
-
-import java.util.List;
-import io.topoplan.slurm.internal.parse.TopologyYaml;
-
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Network;
 import io.topoplan.slurm.internal.parse.TopologyConfParser;
+import io.topoplan.slurm.internal.parse.TopologyYaml;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * Reads a network from Slurm's topology.conf or topology.yaml, or from {@code scontrol show
@@ -25,7 +23,10 @@ public final class TopologyConf {
 
   /** Returns the topology.yaml beside a slurm.conf or else, as Slurm does, its topology.conf. */
   public static Optional<Path> beside(Path slurmConf) {
-    return Stream.of("topology.yaml", "topology.conf").map(slurmConf::resolveSibling).filter(Files::isRegularFile).findFirst();
+    return Stream.of("topology.yaml", "topology.conf")
+        .map(slurmConf::resolveSibling)
+        .filter(Files::isRegularFile)
+        .findFirst();
   }
 
   /**
@@ -44,7 +45,10 @@ public final class TopologyConf {
    */
   public static Network read(Source source) throws InputException {
     String text = source.text();
-    List<ConfigLine> lines = TopologyYaml.isOne(text) ? TopologyYaml.read(source.name(), text) : ConfigFile.read(source).lines();
+    List<ConfigLine> lines =
+        TopologyYaml.isOne(text)
+            ? TopologyYaml.read(source.name(), text)
+            : ConfigFile.read(source).lines();
     return new TopologyConfParser(source.name(), lines).parse();
   }
 }

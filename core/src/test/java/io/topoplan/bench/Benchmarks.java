@@ -29,6 +29,7 @@ public final class Benchmarks {
     sections.put("cold", MappingBenchmark::asCommands);
     sections.put("hwloc", HwlocBenchmark::run);
     sections.put("audit", AuditBenchmark::run);
+    sections.put("fabric", FabricBenchmark::run);
     sections.put("fleet", FleetBenchmark::run);
     for (String name : args[0].equals("all") ? sections.keySet() : List.of(args[0].split(","))) {
       checkArgument(sections.containsKey(name), "the sections are %s", sections.keySet());

@@ -144,6 +144,7 @@ final class PretendServer {
             CpuSet.of(node),
             figures,
             links,
+            null,
             null);
     return new NvmlReport.Device(index, address, uuid, null, details);
   }

@@ -19,11 +19,15 @@ import io.topoplan.plan.ClusterPlanner;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Traffic;
+import io.topoplan.read.NetworkReader;
 import io.topoplan.read.TopologyReader;
 import io.topoplan.read.TrafficCsv;
+import io.topoplan.render.Pictures;
 import io.topoplan.render.TextReports;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.HostList;
+import io.topoplan.slurm.SlurmConfigurator;
+import io.topoplan.slurm.SlurmOptions;
 import io.topoplan.slurm.SlurmVersion;
 import io.topoplan.slurm.SocketLayout;
 import io.topoplan.slurm.TopologyConf;
@@ -42,7 +46,8 @@ enum Target {
   NCCL_LOG("*.log", "nccl-log", "h100-vm"),
   SCONTROL("{jobs,node}-2*.txt", "slurm"),
   SLURM_CONF("*.conf", "gres", "slurm"),
-  TOPOLOGY_CONF("none"),
+  TOPOLOGY_CONF("{rails,three-level}-*.{conf,yaml}", "fabric"),
+  FABRIC("{small,single}.ib*.txt", "fabric"),
   TRAFFIC("none"),
   LSPCI("none"),
   WORDS("none");
@@ -101,17 +106,33 @@ enum Target {
             .scontrol(Source.of("jobs", "JobId=1 Nodes=gpu01 CPU_IDs=0 Mem=0 GRES=gpu:2(IDX:0-1)"))
             .run();
       }
-      case TOPOLOGY_CONF -> {
-        Network network = TopologyConf.read(source);
-        ClusterPlanner.of(Cluster.builder().addAll(network.hosts(), NODE).network(network).build())
-            .plan(PlanRequest.builder().ranks(40).traffic(Traffic.pattern("all-to-all")).build());
-      }
+      case TOPOLOGY_CONF, FABRIC -> network(NetworkReader.read("input", source.open()), audit);
       case TRAFFIC ->
           PLANNER.plan(PlanRequest.builder().traffic(TrafficCsv.read(source, 8)).build());
       case LSPCI -> audit.lspci(source);
       case WORDS -> words(source);
     }
     audit.run().toJson();
+  }
+
+  private static void network(Network network, Audit audit) throws InputException {
+    audit.network("input", network);
+    Pictures.html(network, HostList::collapse);
+    if (!network.hosts().isEmpty()) {
+      ClusterPlanner.of(Cluster.builder().addAll(network.hosts(), NODE).network(network).build())
+          .plan(PlanRequest.builder().ranks(40).traffic(Traffic.pattern("all-to-all")).build());
+    }
+    String conf =
+        SlurmConfigurator.of(SlurmOptions.builder().build())
+            .network(network, List.of())
+            .generate()
+            .files()
+            .get("topology.conf");
+    try {
+      TopologyConf.read(Source.of("written", conf));
+    } catch (InputException e) {
+      throw new IllegalStateException(conf, e);
+    }
   }
 
   /** Option values are no files, so their parsers throw what a caller's mistake does. */

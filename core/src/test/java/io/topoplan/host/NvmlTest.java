@@ -10,12 +10,14 @@ import io.topoplan.model.Assumption;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuFabric;
 import io.topoplan.model.Junction;
 import io.topoplan.model.MigInstance;
 import io.topoplan.model.PcieLink;
 import io.topoplan.model.Topology;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -80,6 +82,18 @@ class NvmlTest {
         .map(Diagnostic::text)
         .containsExactly("NVIDIA's GPUs were read through NVML.");
     assertThat(node.assumptions()).isEmpty();
+  }
+
+  @Test
+  void readsEachGpusPlaceInItsFabric() throws Exception {
+    Optional<String> clique = Optional.of("ab000000-0000-0000-0000-000000000001.7");
+
+    assertThat(read("SWITCHED").gpus().subList(0, 3))
+        .map(gpu -> gpu.fabric().orElseThrow())
+        .containsExactly(
+            new GpuFabric(GpuFabric.State.COMPLETED, clique, List.of()),
+            new GpuFabric(GpuFabric.State.IN_PROGRESS, Optional.empty(), List.of()),
+            new GpuFabric(GpuFabric.State.COMPLETED, clique, List.of("its bandwidth is degraded")));
   }
 
   @Test

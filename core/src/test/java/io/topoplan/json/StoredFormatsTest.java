@@ -168,7 +168,7 @@ class StoredFormatsTest {
         "topology/1|topology/2|a.txt:2: /schema: is topoplan/topology/2, not topoplan/topology/1; a"
             + " newer topoplan wrote it",
         "\"index\": 1|\"index\": \"one\"|a.txt:24: /gpus/1/index: must be a whole number",
-        "\"class\": \"NV2\"|\"class\": \"fast\"|a.txt:28: /paths/0/class: must be one of",
+        "\"class\": \"NV2\"|\"class\": \"fast\"|a.txt:29: /paths/0/class: must be one of",
         "\"index\": 1|\"index\": 0|a.txt:1: GPU0 is given twice"
       })
   void aFaultNamesItsLineAndField(String good, String bad, String message) {

@@ -268,7 +268,12 @@ class LaunchTest {
     List<String> command = Lists.newArrayList("shellcheck");
     for (Launcher launcher :
         EnumSet.complementOf(
-            EnumSet.of(Launcher.OPENMPI, Launcher.HOSTFILE, Launcher.SLURM_HOSTFILE, Launcher.COMPOSE, Launcher.SYSTEMD_UNIT))) {
+            EnumSet.of(
+                Launcher.OPENMPI,
+                Launcher.HOSTFILE,
+                Launcher.SLURM_HOSTFILE,
+                Launcher.COMPOSE,
+                Launcher.SYSTEMD_UNIT))) {
       command.add(
           Files.writeString(
                   folder.resolve(launcher + ".sh"), launch(node, DEFAULTS).write(launcher))

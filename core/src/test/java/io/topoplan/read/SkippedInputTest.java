@@ -92,7 +92,8 @@ class SkippedInputTest {
   void aRepeatedHeaderDoesNotEndTheTableAndAnotherQueryDoes() throws InputException {
     assertThat(Fixtures.parse(QUERY.replace("\n1,", "\nindex,name,pci.bus_id\n1,")))
         .isEqualTo(Fixtures.parse(QUERY));
-    assertThat(Fixtures.parse(QUERY + "\npid, gpu_bus_id, name\n4711, 0000:18:00.0, python\n").gpus())
+    assertThat(
+            Fixtures.parse(QUERY + "\npid, gpu_bus_id, name\n4711, 0000:18:00.0, python\n").gpus())
         .map(gpu -> gpu.toBuilder().inUse(null).build())
         .isEqualTo(Fixtures.parse(QUERY).gpus());
   }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
+import io.topoplan.Fabrics;
 import io.topoplan.Fixtures;
 import io.topoplan.Workloads;
 import io.topoplan.audit.Audit;
@@ -15,6 +16,7 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
 import io.topoplan.plan.Traffic;
 import io.topoplan.render.svg.Palette;
+import io.topoplan.slurm.HostList;
 import java.io.ByteArrayInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -129,6 +131,20 @@ class PicturesTest {
     assertThat(inspect(Pictures.html(cluster, plan), folder))
         .isEqualTo("faults: [], loaded: 0, figures: 4");
     assertThat(inspect(Pictures.html(Audit.create().node(node).plan(plan).run()), folder))
+        .isEqualTo("faults: [], loaded: 0, figures: 1");
+  }
+
+  @Tag("browser")
+  @ParameterizedTest
+  @ValueSource(ints = {50, 1_000})
+  void aFabricWithFaultsIsLegible(int hosts, @TempDir Path folder) throws Exception {
+    Fabrics fabric =
+        Fabrics.large(hosts)
+            .swap("gpu05 mlx5_2", "gpu05 mlx5_3")
+            .pull("gpu06 mlx5_0", 1)
+            .pull("g1-r4", 2);
+
+    assertThat(inspect(Pictures.html(fabric.network(), HostList::collapse), folder))
         .isEqualTo("faults: [], loaded: 0, figures: 1");
   }
 

@@ -9,6 +9,7 @@ import io.topoplan.input.Source;
 import io.topoplan.model.Network;
 import io.topoplan.model.internal.NetworkTree;
 import java.util.List;
+import java.util.OptionalDouble;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -41,9 +42,9 @@ class TopologyConfTest {
     assertThat(network.graph().edgeSet())
         .hasSize(6)
         .contains(
-            new Network.Uplink(new Network.HostPort("b", second), second),
-            new Network.Uplink(second, new Network.Switch("top", false)));
-    assertThat(tree(rails)).isEqualTo("r0(a b)");
+            new Network.Uplink(new Network.HostPort("b", second), second, OptionalDouble.empty()),
+            new Network.Uplink(second, new Network.Switch("top", false), OptionalDouble.empty()));
+    assertThat(tree(rails)).isEqualTo("group1(a b)");
   }
 
   @Test
@@ -75,7 +76,7 @@ class TopologyConfTest {
                 SwitchName=spine1 Switches=a1,b1
                 SwitchName=spine0 Switches=a0,b0
                 """))
-        .isEqualTo("spine1(a0(n0 n1) b0(n2 n3))");
+        .isEqualTo("spines1(group1(n0 n1) group2(n2 n3))");
   }
 
   @Test

@@ -25,8 +25,8 @@ import picocli.CommandLine.Option;
 /** {@code topoplan audit}. */
 @Command(
     description =
-        "Find out why a job is slow, or what is wrong with a node, the fabric or Slurm's configuration. It"
-            + " changes nothing.",
+        "Find out why a job is slow, or what is wrong with a node, the fabric or Slurm's"
+            + " configuration. It changes nothing.",
     sortOptions = false,
     abbreviateSynopsis = true,
     footerHeading = "%nExamples:%n",

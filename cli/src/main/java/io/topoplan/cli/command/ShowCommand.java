@@ -1,32 +1,31 @@
 package io.topoplan.cli.command;
 
-import io.topoplan.model.Cluster;
-import io.topoplan.cli.option.ClusterOptions;
-import java.util.HashMap;
-import io.topoplan.model.internal.network.HostJoin;
-import io.topoplan.model.internal.HostNames;
-import io.topoplan.model.Network;
-import io.topoplan.json.NetworkJson;
-import org.jspecify.annotations.Nullable;
-
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.FleetReading;
 import io.topoplan.cli.io.Terminal;
+import io.topoplan.cli.option.ClusterOptions;
 import io.topoplan.cli.option.NodeOptions;
 import io.topoplan.cli.share.Occupancy;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
+import io.topoplan.json.NetworkJson;
 import io.topoplan.json.TopologyJson;
+import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.internal.network.HostJoin;
 import io.topoplan.render.Pictures;
 import io.topoplan.render.text.FleetSummary;
 import io.topoplan.slurm.HostList;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -34,7 +33,8 @@ import picocli.CommandLine.Option;
 /** {@code topoplan show}. */
 @Command(
     description =
-        "Describe a node: what is linked to what, what is near each GPU, what is unknown. With --switches, describe the network.",
+        "Describe a node: what is linked to what, what is near each GPU, what is unknown. With"
+            + " --switches, describe the network.",
     sortOptions = false,
     abbreviateSynopsis = true,
     footerHeading = "%nExamples:%n",
@@ -58,13 +58,21 @@ public final class ShowCommand implements Callable<Integer> {
 
   @Mixin NodeOptions nodes;
 
-  @Option(names = "--switches", paramLabel = "FILE", description = "The network: " + ClusterOptions.FORMS + " A SOURCE or --fleet then only names its ports.")
+  @Option(
+      names = "--switches",
+      paramLabel = "FILE",
+      description =
+          "The network: "
+              + ClusterOptions.FORMS
+              + " A SOURCE or --fleet then only names its ports.")
   @Nullable String switches;
 
   @Option(
       names = "--format",
       paramLabel = "FORMAT",
-      description = "text (default), json, matrix, dot, svg or html. For a fleet, text or json; for a network, also svg or html.")
+      description =
+          "text (default), json, matrix, dot, svg or html. For a fleet, text or json; for a"
+              + " network, also svg or html.")
   Format format = Format.TEXT;
 
   private final Terminal terminal;
@@ -125,7 +133,8 @@ public final class ShowCommand implements Callable<Integer> {
           case JSON -> NetworkJson.write(network);
           case SVG -> Pictures.svg(network);
           case HTML -> Pictures.html(network, HostList::collapse);
-          case MATRIX, DOT -> throw new UsageException("a network is shown as text, json, svg or html");
+          case MATRIX, DOT ->
+              throw new UsageException("a network is shown as text, json, svg or html");
         });
   }
 

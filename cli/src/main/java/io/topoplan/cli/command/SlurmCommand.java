@@ -1,9 +1,5 @@
 package io.topoplan.cli.command;
 
-import io.topoplan.cli.option.ClusterOptions;
-import io.topoplan.model.Network;
-import io.topoplan.slurm.SlurmOptions;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
@@ -15,15 +11,18 @@ import io.topoplan.cli.io.Destination;
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.FleetReading;
 import io.topoplan.cli.io.Terminal;
+import io.topoplan.cli.option.ClusterOptions;
 import io.topoplan.cli.option.HostListOptions;
 import io.topoplan.cli.option.SlurmChoices;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.read.Fleet;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmConfig;
 import io.topoplan.slurm.SlurmConfigurator;
+import io.topoplan.slurm.SlurmOptions;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,7 +68,10 @@ public final class SlurmCommand implements Callable<Integer> {
   @Option(
       names = "--switches",
       paramLabel = "FILE",
-      description = "Write topology.conf for this network: " + ClusterOptions.FORMS + " Without a SOURCE, --fleet or --new-cluster, write only that.")
+      description =
+          "Write topology.conf for this network: "
+              + ClusterOptions.FORMS
+              + " Without a SOURCE, --fleet or --new-cluster, write only that.")
   @Nullable String switches;
 
   @Option(
@@ -159,17 +161,32 @@ public final class SlurmCommand implements Callable<Integer> {
       configurator.updating(Path.of(out));
     }
     // The sources of one node describe the whole of a new folder, but only a part of a cluster.
-    boolean networkAlone = switches != null && fleet.isEmpty() && named.nodes.sources.names.isEmpty() && options.newCluster().isEmpty();
+    boolean networkAlone =
+        switches != null
+            && fleet.isEmpty()
+            && named.nodes.sources.names.isEmpty()
+            && options.newCluster().isEmpty();
     boolean replacesAll = fleet.isEmpty() && slurmConf == null && !check && !networkAlone;
     Set<String> gone = Set.copyOf(HostList.expand(remove));
     configurator.removing(host -> replacesAll || gone.contains(host));
-    Optional<Network> network = switches == null ? Optional.empty() : Optional.of(terminal.readNetwork(switches));
-    network.ifPresent(given -> configurator.network(given, fleet.isPresent() ? List.of() : named.hosts().orElse(List.of())));
+    Optional<Network> network =
+        switches == null ? Optional.empty() : Optional.of(terminal.readNetwork(switches));
+    network.ifPresent(
+        given ->
+            configurator.network(
+                given, fleet.isPresent() ? List.of() : named.hosts().orElse(List.of())));
     if (fleet.isPresent()) {
       addFleet(fleet.get(), gone, configurator);
     } else if (!networkAlone) {
       Topology node = readNode();
-      Optional<List<String>> hosts = named.hosts().or(() -> network.filter(unused -> node.hostName().isEmpty()).map(ClusterOptions::computeHosts));
+      Optional<List<String>> hosts =
+          named
+              .hosts()
+              .or(
+                  () ->
+                      network
+                          .filter(unused -> node.hostName().isEmpty())
+                          .map(ClusterOptions::computeHosts));
       return hosts.isPresent() ? configurator.add(hosts.get(), node) : configurator.add(node);
     }
     return configurator;

@@ -1,18 +1,17 @@
 package io.topoplan.cli.io;
 
-import io.topoplan.model.Network;
-import io.topoplan.read.NetworkReader;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Refusal;
+import io.topoplan.read.NetworkReader;
 import io.topoplan.render.TextReports;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -107,7 +106,9 @@ public final class Terminal {
   /** Reads what --switches names. A fabric's listing can be larger than any other source. */
   public Network readNetwork(String name) throws InputException {
     checkUsage(!name.isEmpty(), "a file's name is empty");
-    return name.equals(STANDARD_STREAM) ? NetworkReader.read(STDIN_NAME, takeInput()) : NetworkReader.read(Path.of(name));
+    return name.equals(STANDARD_STREAM)
+        ? NetworkReader.read(STDIN_NAME, takeInput())
+        : NetworkReader.read(Path.of(name));
   }
 
   public TextReports reports() {

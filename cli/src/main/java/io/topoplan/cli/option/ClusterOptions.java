@@ -1,8 +1,5 @@
 package io.topoplan.cli.option;
 
-import io.topoplan.model.internal.HostNames;
-import io.topoplan.model.internal.network.LeafComparison;
-
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Splitter;
@@ -14,10 +11,11 @@ import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.internal.network.LeafComparison;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.hosts.BusyGpus;
 import io.topoplan.slurm.HostList;
-import io.topoplan.slurm.TopologyConf;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -33,7 +31,9 @@ import picocli.CommandLine.Option;
 /** The options that say which hosts a job may have, and how they are joined. */
 public final class ClusterOptions {
   /** What --switches takes, in every command. */
-  public static final String FORMS = "the output of ibnetdiscover, iblinkinfo or `scontrol show topology`; topology.conf or topology.yaml; or -.";
+  public static final String FORMS =
+      "the output of ibnetdiscover, iblinkinfo or `scontrol show topology`; topology.conf or"
+          + " topology.yaml; or -.";
 
   public @Mixin HostListOptions named;
 
@@ -41,7 +41,10 @@ public final class ClusterOptions {
       names = "--switches",
       paramLabel = "FILE",
       description =
-          "The network: " + FORMS + " Without --nodes or --fleet, all its hosts but storage's are identical to the SOURCE. Default: one switch.")
+          "The network: "
+              + FORMS
+              + " Without --nodes or --fleet, all its hosts but storage's are identical to the"
+              + " SOURCE. Default: one switch.")
   @Nullable String switches;
 
   @Option(
@@ -76,9 +79,7 @@ public final class ClusterOptions {
       throws InputException {
     Cluster.Builder cluster = Cluster.builder();
     Optional<Network> network =
-        switches == null
-            ? Optional.empty()
-            : Optional.of(terminal.readNetwork(switches));
+        switches == null ? Optional.empty() : Optional.of(terminal.readNetwork(switches));
     network.ifPresent(cluster::network);
     Optional<Path> fleet = named.nodes.fleetAlone();
     if (fleet.isPresent()) {
@@ -104,7 +105,10 @@ public final class ClusterOptions {
   /** Returns a network's hosts, less file servers and others that are cabled unlike their group. */
   public static List<String> computeHosts(Network network) {
     if (network.cabling().isPresent()) {
-      return network.groups().stream().flatMap(group -> group.hosts().stream()).sorted(HostNames.ORDER).toList();
+      return network.groups().stream()
+          .flatMap(group -> group.hosts().stream())
+          .sorted(HostNames.ORDER)
+          .toList();
     }
     Set<String> others = new HashSet<>();
     if (!LeafComparison.underSeveralLeaves(network).isEmpty()) {

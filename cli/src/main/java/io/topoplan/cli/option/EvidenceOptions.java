@@ -1,8 +1,5 @@
 package io.topoplan.cli.option;
 
-import io.topoplan.model.Network;
-import io.topoplan.slurm.TopologyConf;
-
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
@@ -18,10 +15,12 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.json.PlanJson;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.read.TopologyReader;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.TopologyConf;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -84,7 +83,11 @@ public final class EvidenceOptions {
   @Option(
       names = "--switches",
       paramLabel = "FILE",
-      description = "The network: " + ClusterOptions.FORMS + " Give it twice to compare the fabric with Slurm's file, unless that lies beside --slurm-conf.")
+      description =
+          "The network: "
+              + ClusterOptions.FORMS
+              + " Give it twice to compare the fabric with Slurm's file, unless that lies beside"
+              + " --slurm-conf.")
   List<String> switches = new ArrayList<>();
 
   @Option(names = "--gres-conf", paramLabel = "FILE", description = "Slurm's gres.conf.")
@@ -167,7 +170,8 @@ public final class EvidenceOptions {
       hasConf |= network.cabling().isEmpty();
       audit.network(name, network);
     }
-    Optional<Path> beside = slurmConf.stream().findFirst().map(Path::of).flatMap(TopologyConf::beside);
+    Optional<Path> beside =
+        slurmConf.stream().findFirst().map(Path::of).flatMap(TopologyConf::beside);
     if (!switches.isEmpty() && !hasConf && beside.isPresent()) {
       audit.network(beside.get().toString(), TopologyConf.read(beside.get()));
     }

@@ -36,7 +36,13 @@ public record ReadingPolicy(Set<Given> given, Set<Scope> scopes) {
   }
 
   private static final Set<Given> SAVED_EVIDENCE =
-      EnumSet.of(Given.FLEET, Given.NCCL_LOG, Given.LSPCI, Given.SCONTROL, Given.SLURM_FILE, Given.NETWORK);
+      EnumSet.of(
+          Given.FLEET,
+          Given.NCCL_LOG,
+          Given.LSPCI,
+          Given.SCONTROL,
+          Given.SLURM_FILE,
+          Given.NETWORK);
 
   private boolean isAboutLocalMachine() {
     return given.contains(Given.LIVE)

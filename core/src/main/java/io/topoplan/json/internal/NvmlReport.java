@@ -60,7 +60,8 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
         new Details(null, null, null, null, Map.of(), List.of(), null, null);
   }
 
-  public record Fabric(long state, long status, String clusterUuid, long cliqueId, long healthMask) {}
+  public record Fabric(
+      long state, long status, String clusterUuid, long cliqueId, long healthMask) {}
 
   public record Nvlink(
       int link,
@@ -106,7 +107,14 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
     }
     Fabric fabric = details.fabric;
     if (fabric != null) {
-      json.put("fabric", new JsonObject().put("state", fabric.state).put("status", fabric.status).put("clusterUuid", fabric.clusterUuid).put("cliqueId", fabric.cliqueId).put("healthMask", fabric.healthMask));
+      json.put(
+          "fabric",
+          new JsonObject()
+              .put("state", fabric.state)
+              .put("status", fabric.status)
+              .put("clusterUuid", fabric.clusterUuid)
+              .put("cliqueId", fabric.cliqueId)
+              .put("healthMask", fabric.healthMask));
     }
     return json.put("nvlinks", details.nvlinks, NvmlReport::writeLink);
   }
@@ -166,7 +174,7 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
             figures,
             json.get("nvlinks").list(NvmlReport::readLink),
             json.get("migDevices").orNull(all -> all.list(NvmlReport::readMigDevice)),
- json.get("fabric").orNull(NvmlReport::readFabric));
+            json.get("fabric").orNull(NvmlReport::readFabric));
     Failure error =
         json.get("error")
             .orNull(status -> new Failure(status.index(), json.get("errorText").string()));
@@ -179,7 +187,12 @@ public record NvmlReport(@Nullable String driverVersion, List<Device> gpus, List
   }
 
   private static Fabric readFabric(JsonValue json) throws InputException {
-    return new Fabric(json.get("state").wholeNumber(), json.get("status").wholeNumber(), json.get("clusterUuid").string(), json.get("cliqueId").wholeNumber(), json.get("healthMask").wholeNumber());
+    return new Fabric(
+        json.get("state").wholeNumber(),
+        json.get("status").wholeNumber(),
+        json.get("clusterUuid").string(),
+        json.get("cliqueId").wholeNumber(),
+        json.get("healthMask").wholeNumber());
   }
 
   private static MigDevice readMigDevice(JsonValue json) throws InputException {

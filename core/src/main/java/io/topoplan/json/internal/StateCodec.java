@@ -32,7 +32,16 @@ public final class StateCodec {
 
   /** The fields in their order. Each needs those before it. */
   private static final List<String> FIELDS =
-      List.of("schema", "kinds", "hosts", "switches", "fabric", "hostCables", "switchCables", "jobs", "outages");
+      List.of(
+          "schema",
+          "kinds",
+          "hosts",
+          "switches",
+          "fabric",
+          "hostCables",
+          "switchCables",
+          "jobs",
+          "outages");
 
   private final List<Topology> kinds = new ArrayList<>();
   private final Cluster.Builder cluster = Cluster.builder();
@@ -59,26 +68,29 @@ public final class StateCodec {
     Network network = cluster.network();
     Map<Network.Switch, Integer> numbers = new HashMap<>();
     // The cables say all that there is to say of a fabric's switches.
-    List<Network.Switch> stored = network.cabling().isPresent() ? List.copyOf(network.blocks().keySet()) : network.switches();
+    List<Network.Switch> stored =
+        network.cabling().isPresent() ? List.copyOf(network.blocks().keySet()) : network.switches();
     stored.forEach(each -> numbers.put(each, numbers.size()));
-    JsonObject json = new JsonObject()
-        .put("schema", SCHEMA)
-        .put("kinds", inOrder, kind -> TopologyCodec.write(kind.node()))
-        .put(
-            "hosts",
-            Lists.transform(cluster.hosts(), host -> write(cluster.topology(host), inOrder, kinds)))
-        .put(
-            "switches",
-            Lists.transform(
-                stored,
-                each ->
-                    new JsonObject()
-                        .put("name", each.name())
-                        .put("block", each.block())
-                        .put("hosts", network.hostsOn(each))
-                        .put("below", network.switchesBelow(each), numbers::get)));
+    JsonObject json =
+        new JsonObject()
+            .put("schema", SCHEMA)
+            .put("kinds", inOrder, kind -> TopologyCodec.write(kind.node()))
+            .put(
+                "hosts",
+                Lists.transform(
+                    cluster.hosts(), host -> write(cluster.topology(host), inOrder, kinds)))
+            .put(
+                "switches",
+                Lists.transform(
+                    stored,
+                    each ->
+                        new JsonObject()
+                            .put("name", each.name())
+                            .put("block", each.block())
+                            .put("hosts", network.hostsOn(each))
+                            .put("below", network.switchesBelow(each), numbers::get)));
     network.cabling().ifPresent(known -> NetworkCodec.put(known, json));
- json.put(
+    json.put(
             "jobs",
             Lists.transform(
                 state.jobs(),
@@ -103,9 +115,13 @@ public final class StateCodec {
     int number = requireNonNull(numbers.get(HostKind.of(host)));
     Topology kind = kinds.get(number).node();
     JsonObject json = new JsonObject().put("name", host.hostName()).put("kind", number);
-    return host.gpus().equals(kind.gpus()) && host.portGuids().equals(kind.portGuids()) && host.memoryBytes().equals(kind.memoryBytes())
+    return host.gpus().equals(kind.gpus())
+            && host.portGuids().equals(kind.portGuids())
+            && host.memoryBytes().equals(kind.memoryBytes())
         ? json
-        : json.put("memoryBytes", host.memoryBytes()).put("gpus", host.gpus(), TopologyCodec::gpu).put("portGuids", NetworkCodec.portGuids(host));
+        : json.put("memoryBytes", host.memoryBytes())
+            .put("gpus", host.gpus(), TopologyCodec::gpu)
+            .put("portGuids", NetworkCodec.portGuids(host));
   }
 
   public static ClusterState read(String source, InputStream in)
@@ -122,7 +138,11 @@ public final class StateCodec {
   private ClusterState state() {
     if (state == null) {
       Network listed = network.build();
-      Network whole = cabling.result().map(known -> Network.of(known).withBlocks(listed.blocks())).orElse(listed);
+      Network whole =
+          cabling
+              .result()
+              .map(known -> Network.of(known).withBlocks(listed.blocks()))
+              .orElse(listed);
       state = ClusterState.of(cluster.network(whole).build());
     }
     return state;
@@ -171,7 +191,8 @@ public final class StateCodec {
     if (json.get("gpus").isPresent()) {
       node =
           node.toBuilder()
-              .gpus(json.get("gpus").list(TopologyCodec::gpu)).portGuids(NetworkCodec.portGuids(json.get("portGuids")))
+              .gpus(json.get("gpus").list(TopologyCodec::gpu))
+              .portGuids(NetworkCodec.portGuids(json.get("portGuids")))
               .memoryBytes(json.get("memoryBytes").orNull(JsonValue::wholeNumber))
               .build();
     }

@@ -48,7 +48,10 @@ public final class HostKind {
     return node.gpus().stream()
             .allMatch(
                 gpu ->
-                    gpu.uuid().isEmpty() && gpu.migInstances().isEmpty() && gpu.inUse().isEmpty() && gpu.fabric().isEmpty())
+                    gpu.uuid().isEmpty()
+                        && gpu.migInstances().isEmpty()
+                        && gpu.inUse().isEmpty()
+                        && gpu.fabric().isEmpty())
         ? node.gpus()
         : node.gpus().stream().map(HostKind::anonymous).toList();
   }
@@ -56,7 +59,8 @@ public final class HostKind {
   private static Gpu anonymous(Gpu gpu) {
     return gpu.toBuilder()
         .uuid(null)
-        .inUse(null).fabric(null)
+        .inUse(null)
+        .fabric(null)
         .migInstances(
             gpu.migInstances().map(all -> Lists.transform(all, HostKind::anonymous)).orElse(null))
         .build();

@@ -22,7 +22,8 @@ public final class HostNames {
     }
     int digits = digitsAt(one, at);
     int otherDigits = digitsAt(other, at);
-    boolean inNumber = (at > 0 && DIGIT.matches(one.charAt(at - 1))) || (digits > 0 && otherDigits > 0);
+    boolean inNumber =
+        (at > 0 && DIGIT.matches(one.charAt(at - 1))) || (digits > 0 && otherDigits > 0);
     return inNumber && digits != otherDigits ? digits - otherDigits : one.compareTo(other);
   }
 

@@ -1,14 +1,13 @@
 package io.topoplan.model.internal;
 
-import io.topoplan.model.internal.network.MergedNetwork;
-import io.topoplan.model.internal.network.NetworkLayout;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import io.topoplan.model.Network;
+import io.topoplan.model.internal.network.MergedNetwork;
+import io.topoplan.model.internal.network.NetworkLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -26,8 +25,9 @@ import org.jspecify.annotations.Nullable;
  * A {@link Network} projected to trees, for host search, rank mapping and pictures.
  *
  * <p>Rails and equal spines are {@linkplain MergedNetwork merged} first. A switch that then still
- * has several parents goes under the first of them. One that joins nothing new is left out, and so is one above none of the hosts of interest. Hosts are known by
- * their position in the list of those hosts.
+ * has several parents goes under the first of them. One that joins nothing new is left out, and so
+ * is one above none of the hosts of interest. Hosts are known by their position in the list of
+ * those hosts.
  */
 public final class NetworkTree {
   /**
@@ -71,7 +71,8 @@ public final class NetworkTree {
   /** Projects a network, and keeps the part above these hosts. */
   public NetworkTree(Network network, List<String> hosts) {
     parentOfHost = new Branch[hosts.size()];
-    MergedNetwork merged = needsMerging(network) ? new MergedNetwork(new NetworkLayout(network)) : null;
+    MergedNetwork merged =
+        needsMerging(network) ? new MergedNetwork(new NetworkLayout(network)) : null;
     roots = keep(project(merged == null ? network : merged.network()), positions(hosts));
     uplinks = merged == null ? Map.of() : merged.uplinks();
   }

@@ -1,7 +1,5 @@
 package io.topoplan.plan.internal;
 
-import static java.util.Comparator.comparingInt;
-
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Suppliers;
@@ -197,7 +195,8 @@ public final class JobPlanner {
             ranks);
     if (outcome instanceof HostOutcome.Given given) {
       Placement placement =
-          new PlanAssembler(engine, job, engine.rails.align(given.allocations(), capacities)).assemble(List.of(), true);
+          new PlanAssembler(engine, job, engine.rails.align(given.allocations(), capacities))
+              .assemble(List.of(), true);
       return placement instanceof Refusal refusal
           ? explainer.byGpuConstraint().orElse(refusal)
           : placement;

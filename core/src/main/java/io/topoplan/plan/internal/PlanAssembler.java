@@ -1,18 +1,15 @@
 package io.topoplan.plan.internal;
 
+import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Comparator.comparingInt;
 
-import io.topoplan.model.internal.HostKind;
 import com.google.common.collect.ImmutableList;
-import io.topoplan.plan.internal.hosts.RealRails;
-
-import static io.topoplan.input.UsageException.checkUsage;
-
 import io.topoplan.internal.Limits;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.GpuUuids;
+import io.topoplan.model.internal.HostKind;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Placement;
@@ -27,6 +24,7 @@ import io.topoplan.plan.internal.explain.RefusalExplainer;
 import io.topoplan.plan.internal.hosts.HostAllocation;
 import io.topoplan.plan.internal.hosts.HostCapacity;
 import io.topoplan.plan.internal.hosts.PlannedHost;
+import io.topoplan.plan.internal.hosts.RealRails;
 import io.topoplan.plan.internal.node.Job;
 import io.topoplan.plan.internal.node.NodeLayout;
 import java.util.ArrayList;
@@ -116,8 +114,14 @@ final class PlanAssembler {
   private Plan write(
       Optional<TrafficMapping> mapping, int slots, List<String> hostReasons, boolean hostsProved) {
     int[] rankInSlot =
-        rails.reorder(parts, mapping.map(TrafficMapping::rankInSlot).orElse(IntStream.range(0, slots).toArray()), mapping.isPresent());
- UplinkLimit uplinks = new UplinkLimit(ImmutableList.sortedCopyOf(comparingInt(part -> rankInSlot[part.firstSlot()]), parts), tree);
+        rails.reorder(
+            parts,
+            mapping.map(TrafficMapping::rankInSlot).orElse(IntStream.range(0, slots).toArray()),
+            mapping.isPresent());
+    UplinkLimit uplinks =
+        new UplinkLimit(
+            ImmutableList.sortedCopyOf(comparingInt(part -> rankInSlot[part.firstSlot()]), parts),
+            tree);
     Optional<Mapping> summary = mapping.map(TrafficMapping::summary);
     JobPrediction prediction = new JobPrediction(parts, tree);
     PlannedHost weakest =
@@ -139,7 +143,8 @@ final class PlanAssembler {
     rails.reason(parts, names).ifPresent(reasons::add);
     uplinks.reason().ifPresent(reasons::add);
     if (mayMixModels()) {
-      reasons.add("The hosts differ, and not all their GPUs' models are known, so they may be several.");
+      reasons.add(
+          "The hosts differ, and not all their GPUs' models are known, so they may be several.");
     }
     reasons.addAll(new NodeReasons(slowest).explain());
     prediction.whyNone().ifPresent(reasons::add);
@@ -170,8 +175,16 @@ final class PlanAssembler {
   private boolean mayMixModels() {
     return !job.request().mixesModels()
         && distinct.size() > 1
-        && distinct.values().stream().map(part -> HostKind.of(hosts.get(part.host()))).distinct().count() > 1
-        && distinct.values().stream().anyMatch(part -> part.layout().choice.gpus().stream().anyMatch(gpu -> part.gpus().topology.gpu(gpu).model().isEmpty()));
+        && distinct.values().stream()
+                .map(part -> HostKind.of(hosts.get(part.host())))
+                .distinct()
+                .count()
+            > 1
+        && distinct.values().stream()
+            .anyMatch(
+                part ->
+                    part.layout().choice.gpus().stream()
+                        .anyMatch(gpu -> part.gpus().topology.gpu(gpu).model().isEmpty()));
   }
 
   /** Adds a host to {@link #parts}, or returns why its ranks do not fit. */

@@ -1,8 +1,5 @@
 package io.topoplan.plan.internal;
 
-import java.util.stream.IntStream;
-import io.topoplan.plan.internal.hosts.RealRails;
-
 import com.google.common.base.Suppliers;
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Lists;
@@ -24,6 +21,7 @@ import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.explain.HostReasons;
 import io.topoplan.plan.internal.hosts.FreeHosts;
+import io.topoplan.plan.internal.hosts.RealRails;
 import io.topoplan.plan.internal.node.GpuConstraint;
 import io.topoplan.plan.internal.node.GpuType;
 import io.topoplan.plan.internal.node.Job;
@@ -39,6 +37,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 
 /**
  * What planning knows of a cluster, of which a single node is the smallest: its hosts, their kinds
@@ -57,8 +56,12 @@ public final class PlanEngine {
   final Supplier<FreeHosts> idle;
 
   private PlanEngine(
-      List<String> names, List<Topology> hosts, List<NodeModel> models, Network network, RealRails rails) {
- this.rails = rails;
+      List<String> names,
+      List<Topology> hosts,
+      List<NodeModel> models,
+      Network network,
+      RealRails rails) {
+    this.rails = rails;
     this.names = names;
     this.hosts = hosts;
     this.models = models;
@@ -89,7 +92,9 @@ public final class PlanEngine {
     List<NodeModel> models =
         IntStream.range(0, hosts.size())
             .mapToObj(rails::node)
-            .map(host -> byKind.computeIfAbsent(HostKind.of(host), kind -> NodeModel.of(host, weights)))
+            .map(
+                host ->
+                    byKind.computeIfAbsent(HostKind.of(host), kind -> NodeModel.of(host, weights)))
             .toList();
     return new PlanEngine(cluster.hosts(), hosts, models, cluster.network(), rails);
   }
@@ -98,7 +103,12 @@ public final class PlanEngine {
   public static PlanEngine ofOneHost(Topology host, NodeModel model) {
     List<String> names = List.of(host.hostName().orElse(HostNames.UNNAMED));
     Network network = Network.oneSwitch(names);
- return new PlanEngine(names, List.of(host), List.of(model), network, new RealRails(network, names, List.of(host)));
+    return new PlanEngine(
+        names,
+        List.of(host),
+        List.of(model),
+        network,
+        new RealRails(network, names, List.of(host)));
   }
 
   /** Plans with the request's own free GPUs and CPUs on every host. */

@@ -1,33 +1,32 @@
 package io.topoplan.render.svg;
 
-import io.topoplan.model.Network.Switch;
-import io.topoplan.model.Cabling.HostCable;
-
-import java.util.ArrayList;
-import com.google.common.collect.ArrayListMultimap;
-import io.topoplan.model.internal.network.CablingFault;
-import com.google.common.collect.Iterables;
-import com.google.common.base.Joiner;
-import io.topoplan.model.LeafGroup;
-import java.util.List;
-import com.google.common.collect.ListMultimap;
-import com.google.common.collect.Lists;
-import java.util.Map;
-import com.google.common.collect.Maps;
-import io.topoplan.model.Network;
-import io.topoplan.model.internal.network.NetworkLayout;
-import io.topoplan.render.text.NetworkSummary;
-import io.topoplan.model.internal.NetworkTree;
-import java.util.Objects;
-import io.topoplan.internal.Plurals;
-import io.topoplan.internal.SafeText;
-import com.google.common.collect.Streams;
-
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.base.Joiner;
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Streams;
+import io.topoplan.internal.Plurals;
+import io.topoplan.internal.SafeText;
+import io.topoplan.model.Cabling.HostCable;
+import io.topoplan.model.LeafGroup;
+import io.topoplan.model.Network;
+import io.topoplan.model.Network.Switch;
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.CablingFault;
+import io.topoplan.model.internal.network.NetworkLayout;
 import io.topoplan.render.svg.Svg.Box;
 import io.topoplan.render.svg.Svg.Font;
 import io.topoplan.render.svg.Svg.Pen;
+import io.topoplan.render.text.NetworkSummary;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
 /**
  * A network's groups inside the switches that join them. Each group is a grid with a row for each
  * leaf and a column for each host, so that no cable needs a line and a fault stands out.
@@ -72,10 +71,14 @@ public final class NetworkDrawing {
     this.groups = Maps.uniqueIndex(layout.groups(), LeafGroup::name);
     int hosts = layout.groups().stream().mapToInt(group -> group.hosts().size()).sum();
     long ports = layout.groups().stream().mapToLong(NetworkDrawing::cells).sum();
-    this.detail = hosts <= MAX_HOSTS_NAMED ? Detail.NAMED : ports <= MAX_PORTS_DRAWN ? Detail.UNNAMED : Detail.FAULTY_ONLY;
+    this.detail =
+        hosts <= MAX_HOSTS_NAMED
+            ? Detail.NAMED
+            : ports <= MAX_PORTS_DRAWN ? Detail.UNNAMED : Detail.FAULTY_ONLY;
     for (int i = 0; i < faults.size(); i++) {
       CablingFault fault = faults.get(i);
-      for (Object subject : fault.host().isPresent() ? List.of(fault.host().get()) : fault.switches()) {
+      for (Object subject :
+          fault.host().isPresent() ? List.of(fault.host().get()) : fault.switches()) {
         marks.put(subject, i + 1);
       }
     }
@@ -87,12 +90,24 @@ public final class NetworkDrawing {
 
   public Svg draw() {
     Svg picture = new Svg();
-    picture.text(0, 10, "Each row is a leaf and each column a host. Green is a link as its peers have it, red a fault, white no link. A bar on the right is the leaf's uplinks.", Font.FAINT);
-    Network switches = layout.network.withoutBlocks().hosts().isEmpty() ? layout.network : layout.network.withoutBlocks();
+    picture.text(
+        0,
+        10,
+        "Each row is a leaf and each column a host. Green is a link as its peers have it, red a"
+            + " fault, white no link. A bar on the right is the leaf's uplinks.",
+        Font.FAINT);
+    Network switches =
+        layout.network.withoutBlocks().hosts().isEmpty()
+            ? layout.network
+            : layout.network.withoutBlocks();
     NetworkTree tree = new NetworkTree(switches, switches.hosts());
     picture.flow(branches(tree.roots(), switches, WIDTH), 0, ROW + 4, WIDTH, GAP);
     if (parts > MAX_PARTS) {
-      picture.text(0, picture.bottom() + ROW, "Only the first " + MAX_PARTS + " groups are drawn.", Font.FAINT);
+      picture.text(
+          0,
+          picture.bottom() + ROW,
+          "Only the first " + MAX_PARTS + " groups are drawn.",
+          Font.FAINT);
     }
     picture.reach(picture.bottom() + GAP);
     for (int i = 0; i < Math.min(faults.size(), MAX_LISTED); i++) {
@@ -104,7 +119,8 @@ public final class NetworkDrawing {
       }
     }
     if (faults.size() > MAX_LISTED) {
-      picture.text(24, picture.bottom() + 13, "And " + (faults.size() - MAX_LISTED) + " more.", Font.PLAIN);
+      picture.text(
+          24, picture.bottom() + 13, "And " + (faults.size() - MAX_LISTED) + " more.", Font.PLAIN);
     }
     return picture;
   }
@@ -113,7 +129,8 @@ public final class NetworkDrawing {
     List<Svg> drawn = new ArrayList<>();
     for (NetworkTree.Branch branch : branches) {
       if (parts <= MAX_PARTS) {
-        drawn.add(branch.branches().isEmpty() ? leaf(branch, network) : upper(branch, network, width));
+        drawn.add(
+            branch.branches().isEmpty() ? leaf(branch, network) : upper(branch, network, width));
       }
     }
     return drawn;
@@ -121,7 +138,13 @@ public final class NetworkDrawing {
 
   private Svg upper(NetworkTree.Branch branch, Network network, double width) {
     Svg svg = new Svg();
-    svg.text(GAP, ROW, Font.NAME.fit(branch.device().name(), 300) + ": " + Plurals.count(branch.allHosts().count(), "host"), Font.NAME);
+    svg.text(
+        GAP,
+        ROW,
+        Font.NAME.fit(branch.device().name(), 300)
+            + ": "
+            + Plurals.count(branch.allHosts().count(), "host"),
+        Font.NAME);
     List<Integer> own =
         branch.branches().stream()
             .map(below -> groups.get(below.device().name()))
@@ -132,22 +155,37 @@ public final class NetworkDrawing {
             .flatMap(spine -> marks.get(spine).stream())
             .toList();
     svg.text(svg.right() + GAP, ROW, numbers(own), Font.ALERT);
-    svg.flow(branches(branch.branches(), network, width - 2 * GAP), GAP, ROW + GAP, width - 2 * GAP, GAP);
-    svg.backdrop(new Box(0, 0, svg.right() + GAP, svg.bottom() + GAP), branch.level() % 2 == 0 ? Palette.NUMA : Palette.PACKAGE);
+    svg.flow(
+        branches(branch.branches(), network, width - 2 * GAP),
+        GAP,
+        ROW + GAP,
+        width - 2 * GAP,
+        GAP);
+    svg.backdrop(
+        new Box(0, 0, svg.right() + GAP, svg.bottom() + GAP),
+        branch.level() % 2 == 0 ? Palette.NUMA : Palette.PACKAGE);
     return svg;
   }
 
   private Svg leaf(NetworkTree.Branch branch, Network network) {
     parts++;
     LeafGroup group = groups.get(branch.device().name());
-    List<String> hosts = group != null ? group.hosts() : Lists.transform(branch.hosts(), network.hosts()::get);
+    List<String> hosts =
+        group != null ? group.hosts() : Lists.transform(branch.hosts(), network.hosts()::get);
     Svg svg = new Svg();
     svg.text(GAP, ROW - 2, Font.NAME.fit(branch.device().name(), 200), Font.NAME);
     String ratio = group == null ? "" : NetworkSummary.ratio(layout, group);
-    svg.text(svg.right() + GAP, ROW - 2, Plurals.count(hosts.size(), "host") + (ratio.isEmpty() ? "" : ", " + ratio), Font.FAINT);
-    boolean isDrawn = group != null && (detail != Detail.FAULTY_ONLY || (isFaulty(group) && portsDrawn < MAX_PORTS_DRAWN));
+    svg.text(
+        svg.right() + GAP,
+        ROW - 2,
+        Plurals.count(hosts.size(), "host") + (ratio.isEmpty() ? "" : ", " + ratio),
+        Font.FAINT);
+    boolean isDrawn =
+        group != null
+            && (detail != Detail.FAULTY_ONLY || (isFaulty(group) && portsDrawn < MAX_PORTS_DRAWN));
     if (!isDrawn || detail != Detail.NAMED) {
-      String last = hosts.size() == 1 ? "" : " to " + Font.PLAIN.fit(Iterables.getLast(hosts), 140);
+      String last =
+          hosts.size() == 1 ? "" : " to " + Font.PLAIN.fit(hosts.get(hosts.size() - 1), 140);
       svg.text(GAP, ROW + 11, Font.PLAIN.fit(hosts.get(0), 140) + last, Font.PLAIN);
     }
     if (group != null && isDrawn) {
@@ -159,13 +197,22 @@ public final class NetworkDrawing {
   }
 
   private boolean isFaulty(LeafGroup group) {
-    return Streams.concat(group.hosts().stream(), group.leaves().stream()).anyMatch(marks::containsKey);
+    return Streams.concat(group.hosts().stream(), group.leaves().stream())
+        .anyMatch(marks::containsKey);
   }
 
   private void grid(Svg svg, LeafGroup group, List<String> hosts) {
     boolean named = detail == Detail.NAMED;
     double cell = detail.cell;
-    double left = GAP + (named ? group.leaves().stream().mapToDouble(leaf -> Font.PLAIN.width(Font.PLAIN.fit(leaf.name(), 160))).max().orElse(0) + 4 : 0);
+    double left =
+        GAP
+            + (named
+                ? group.leaves().stream()
+                        .mapToDouble(leaf -> Font.PLAIN.width(Font.PLAIN.fit(leaf.name(), 160)))
+                        .max()
+                        .orElse(0)
+                    + 4
+                : 0);
     double top = svg.bottom() + 4;
     double right = left + hosts.size() * cell + 4;
     for (int row = 0; row < group.leaves().size(); row++) {
@@ -176,7 +223,10 @@ public final class NetworkDrawing {
       }
       int uplinks = layout.parents(leaf).size();
       if (uplinks > 0) {
-        svg.tile(new Box(right, y, 2 * cell, cell - 1), marks.containsKey(leaf) ? Palette.BOTTLENECK : Palette.IDLE_CORE, leaf.name() + ": " + Plurals.count(uplinks, "uplink"));
+        svg.tile(
+            new Box(right, y, 2 * cell, cell - 1),
+            marks.containsKey(leaf) ? Palette.BOTTLENECK : Palette.IDLE_CORE,
+            leaf.name() + ": " + Plurals.count(uplinks, "uplink"));
       }
       if (named) {
         svg.text(GAP, y + 10, Font.PLAIN.fit(leaf.name(), 160), Font.PLAIN);
@@ -196,32 +246,61 @@ public final class NetworkDrawing {
     for (int column = 0; column < hosts.size(); column++) {
       List<Integer> own = marks.get(hosts.get(column));
       Font font = own.isEmpty() ? Font.PLAIN : Font.ALERT;
-      svg.hanging(left + column * detail.cell + 10, top + 3, font.fit(hosts.get(column), 150) + (own.isEmpty() ? "" : " " + numbers(own)), font);
+      svg.hanging(
+          left + column * detail.cell + 10,
+          top + 3,
+          font.fit(hosts.get(column), 150) + (own.isEmpty() ? "" : " " + numbers(own)),
+          font);
     }
   }
 
   private void listMarks(Svg svg, LeafGroup group, List<String> hosts, double right) {
-    List<Integer> own = Streams.concat(hosts.stream(), group.leaves().stream()).flatMap(subject -> marks.get(subject).stream()).distinct().sorted().toList();
+    List<Integer> own =
+        Streams.concat(hosts.stream(), group.leaves().stream())
+            .flatMap(subject -> marks.get(subject).stream())
+            .distinct()
+            .sorted()
+            .toList();
     if (!own.isEmpty()) {
-      svg.text(GAP, svg.bottom() + 12, Font.ALERT.fit(numbers(own), Math.max(right, 120)), Font.ALERT);
+      svg.text(
+          GAP, svg.bottom() + 12, Font.ALERT.fit(numbers(own), Math.max(right, 120)), Font.ALERT);
     }
   }
 
   private void port(Svg svg, Box box, String host, Switch leaf) {
-    List<HostCable> cables = layout.hostCables(host).stream().filter(cable -> cable.end().device().equals(leaf)).toList();
-    boolean isLinked = !cables.isEmpty() || (layout.network.cabling().isEmpty() && layout.network.hostsOn(leaf).contains(host));
-    boolean isWrong = marks.get(host).stream().anyMatch(number -> faults.get(number - 1).switches().contains(leaf));
+    List<HostCable> cables =
+        layout.hostCables(host).stream()
+            .filter(cable -> cable.end().device().equals(leaf))
+            .toList();
+    boolean isLinked =
+        !cables.isEmpty()
+            || (layout.network.cabling().isEmpty() && layout.network.hostsOn(leaf).contains(host));
+    boolean isWrong =
+        marks.get(host).stream()
+            .anyMatch(number -> faults.get(number - 1).switches().contains(leaf));
     String hover =
         cables.isEmpty()
             ? host + " on " + leaf.name()
-            : cables.stream().map(cable -> host + " " + cable.adapter().label() + " to " + cable.end() + cable.rate().map(rate -> ", " + rate).orElse("")).collect(joining("; "));
-    svg.tile(box, !isLinked ? Palette.PAPER : isWrong ? Palette.BOTTLENECK : Palette.THIN_FABRIC, hover);
+            : cables.stream()
+                .map(
+                    cable ->
+                        host
+                            + " "
+                            + cable.adapter().label()
+                            + " to "
+                            + cable.end()
+                            + cable.rate().map(rate -> ", " + rate).orElse(""))
+                .collect(joining("; "));
+    svg.tile(
+        box, !isLinked ? Palette.PAPER : isWrong ? Palette.BOTTLENECK : Palette.THIN_FABRIC, hover);
     if (!isLinked) {
       svg.outline(box, new Pen(isWrong ? Palette.BOTTLENECK : Palette.LINE, isWrong ? 2 : 0.5));
     }
   }
 
   private static String numbers(List<Integer> faults) {
-    return faults.isEmpty() ? "" : "(" + Joiner.on(", ").join(Iterables.limit(faults, MAX_LISTED)) + ")";
+    return faults.isEmpty()
+        ? ""
+        : "(" + Joiner.on(", ").join(Iterables.limit(faults, MAX_LISTED)) + ")";
   }
 }

@@ -1,13 +1,12 @@
 package io.topoplan.render.svg;
 
-import java.util.List;
-
 import static io.topoplan.render.text.Labels.decimal;
 import static java.util.stream.Collectors.joining;
 
 import com.google.common.base.Ascii;
 import com.google.common.xml.XmlEscapers;
 import java.util.Arrays;
+import java.util.List;
 
 /** An SVG drawing that grows to hold what is drawn on it. */
 public final class Svg {
@@ -167,7 +166,12 @@ public final class Svg {
   /** Writes upwards so as to end at the given point. */
   void hanging(double x, double y, String text, Font font) {
     cover(x, y + font.width(text));
-    write(x, y, text, font, " text-anchor=\"end\" transform=\"rotate(-90 " + decimal(x) + " " + decimal(y) + ")\"");
+    write(
+        x,
+        y,
+        text,
+        font,
+        " text-anchor=\"end\" transform=\"rotate(-90 " + decimal(x) + " " + decimal(y) + ")\"");
   }
 
   /** Places the parts from left to right, in as many rows as they need. */

@@ -34,6 +34,11 @@ public enum SlurmFeature {
   CORES_MUST_BE_ONE_SOCKET(25, 11),
   /** A node's line takes {@code Parameters=numa_node_as_socket}. */
   NODE_PARAMETERS(25, 11),
+  /**
+   * A block may have fewer nodes than the first of {@code BlockSizes}; 24.11 does not start then.
+   */
+  SHORT_BLOCKS(26, 5),
+
   /** The release is newer than any that the generated files were tried on. */
   UNTRIED(26, 6);
 

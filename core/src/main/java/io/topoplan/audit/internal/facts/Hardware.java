@@ -1,8 +1,5 @@
 package io.topoplan.audit.internal.facts;
 
-import java.util.Collections;
-import java.util.LinkedHashMap;
-
 import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.ListMultimap;
@@ -19,7 +16,8 @@ import io.topoplan.model.internal.HostNames;
 import io.topoplan.plan.Plan;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

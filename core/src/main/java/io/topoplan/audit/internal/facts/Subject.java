@@ -1,8 +1,7 @@
 package io.topoplan.audit.internal.facts;
 
-import io.topoplan.internal.Plurals;
-
 import com.google.common.base.Ascii;
+import io.topoplan.internal.Plurals;
 import io.topoplan.internal.Spelling;
 import io.topoplan.slurm.HostList;
 import java.util.Collection;
@@ -47,7 +46,10 @@ public record Subject(Kind kind, String name) {
       String names =
           HostList.collapse(group.stream().map(Subject::name).toList())
               .replaceFirst("^\\[(.*)]$", "$1");
-      text.add(Plurals.count(group.size(), noun).replaceFirst("^\\d+ ", "") + " " + Ascii.truncate(names, MAX_LENGTH, "..."));
+      text.add(
+          Plurals.count(group.size(), noun).replaceFirst("^\\d+ ", "")
+              + " "
+              + Ascii.truncate(names, MAX_LENGTH, "..."));
     }
     return text.toString();
   }

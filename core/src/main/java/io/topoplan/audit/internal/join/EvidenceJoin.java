@@ -2,9 +2,6 @@ package io.topoplan.audit.internal.join;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.topoplan.audit.internal.facts.Networks;
-import java.util.Set;
-
 import com.google.common.collect.ImmutableSetMultimap;
 import io.topoplan.audit.internal.facts.Allocation;
 import io.topoplan.audit.internal.facts.ConfiguredNode;
@@ -13,6 +10,7 @@ import io.topoplan.audit.internal.facts.Groups;
 import io.topoplan.audit.internal.facts.Hardware;
 import io.topoplan.audit.internal.facts.MatchedHost;
 import io.topoplan.audit.internal.facts.NcclLog;
+import io.topoplan.audit.internal.facts.Networks;
 import io.topoplan.audit.internal.facts.ObservedRank;
 import io.topoplan.audit.internal.facts.SlurmSite;
 import io.topoplan.audit.internal.facts.SlurmState;
@@ -32,6 +30,7 @@ import io.topoplan.slurm.internal.parse.Scontrol;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 
 /**
@@ -107,7 +106,13 @@ public final class EvidenceJoin {
         logHosts,
         new SlurmSite(nodes, slurmConf, inputs.gresConf, inputs.cgroupConf, inputs.version),
         slurmState(),
-        Networks.of(inputs.fabric, inputs.topologyConf, hardware, slurmConf.isEmpty() ? Set.of() : nodes.stream().flatMap(node -> node.hosts().stream()).collect(toSet())),
+        Networks.of(
+            inputs.fabric,
+            inputs.topologyConf,
+            hardware,
+            slurmConf.isEmpty()
+                ? Set.of()
+                : nodes.stream().flatMap(node -> node.hosts().stream()).collect(toSet())),
         List.copyOf(inputs.plans),
         !inputs.pids.isEmpty(),
         inputs.nodeAlone,

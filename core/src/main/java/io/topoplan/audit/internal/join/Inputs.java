@@ -1,14 +1,13 @@
 package io.topoplan.audit.internal.join;
 
-import io.topoplan.model.Network;
-import io.topoplan.audit.internal.facts.Networks;
-
 import com.google.common.collect.LinkedListMultimap;
 import com.google.common.collect.ListMultimap;
+import io.topoplan.audit.internal.facts.Networks;
 import io.topoplan.audit.internal.facts.PciListing;
 import io.topoplan.audit.internal.source.nccl.NcclParser;
 import io.topoplan.json.internal.Observations;
 import io.topoplan.model.Cluster;
+import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.plan.Plan;
 import io.topoplan.slurm.ConfigFile;

@@ -67,7 +67,10 @@ public final class EvidenceSummary {
     }
     files(log);
     tests(log);
-    evidence.networks().fabric().ifPresent(fabric -> lines.add("The fabric has " + fabric.counts() + "."));
+    evidence
+        .networks()
+        .fabric()
+        .ifPresent(fabric -> lines.add("The fabric has " + fabric.counts() + "."));
     SlurmState slurm = evidence.slurm();
     if (slurm.jobCount() > 0) {
       String jobs = Plurals.count(slurm.jobCount(), "job") + ", " + slurm.jobsWithGpus();

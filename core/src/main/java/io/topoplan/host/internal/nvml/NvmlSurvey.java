@@ -1,17 +1,13 @@
 package io.topoplan.host.internal.nvml;
 
-
-
-import java.nio.ByteBuffer;
 import com.sun.jna.Memory;
-
 import com.sun.jna.Pointer;
 import io.topoplan.host.internal.procfs.Procfs;
 import io.topoplan.internal.Limits;
 import io.topoplan.json.internal.NvmlReport;
 import io.topoplan.json.internal.NvmlReport.Figure;
 import java.io.IOException;
-import java.util.UUID;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -19,6 +15,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -96,7 +93,7 @@ public final class NvmlSurvey {
         figures,
         nvlinks(device),
         figures.getOrDefault(Figure.MIG_MODE, 0L) == 1 ? NvmlMigDevices.of(nvml, device) : null,
- fabric(device));
+        fabric(device));
   }
 
   private @Nullable Long figure(Figure figure, Pointer device, NvmlProcesses processes) {
@@ -131,7 +128,8 @@ public final class NvmlSurvey {
     try (Memory info = Nvml.zeroed(FABRIC_INFO_BYTES)) {
       info.setInt(0, 2 << 24 | FABRIC_INFO_BYTES);
       Pointer fields = info.share(Integer.BYTES);
-      if (!nvml.call("nvmlDeviceGetGpuFabricInfoV", device, info) && !nvml.call("nvmlDeviceGetGpuFabricInfo", device, fields)) {
+      if (!nvml.call("nvmlDeviceGetGpuFabricInfoV", device, info)
+          && !nvml.call("nvmlDeviceGetGpuFabricInfo", device, fields)) {
         return null;
       }
       ByteBuffer uuid = ByteBuffer.wrap(fields.getByteArray(0, 16));

@@ -1,27 +1,25 @@
 package io.topoplan.model.internal.network;
 
-import java.util.Collection;
-import com.google.common.collect.ListMultimap;
-import com.google.common.collect.MultimapBuilder;
+import static java.util.Objects.requireNonNull;
 
-import io.topoplan.model.Network.Switch;
-
-import java.util.ArrayList;
-import java.util.HashSet;
-import io.topoplan.model.internal.HostNames;
 import com.google.common.collect.ImmutableList;
-import java.util.List;
-import java.util.Map;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimap;
+import com.google.common.collect.MultimapBuilder;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Multisets;
-import io.topoplan.model.Network;
-import io.topoplan.model.internal.NetworkTree;
-import java.util.Set;
 import com.google.common.collect.Sets;
-
-import static java.util.Objects.requireNonNull;
+import io.topoplan.model.Network;
+import io.topoplan.model.Network.Switch;
+import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.internal.NetworkTree;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** Compares which hosts share a leaf in Slurm's configuration with which really do. */
 public final class LeafComparison {
@@ -33,23 +31,29 @@ public final class LeafComparison {
   /** Returns the leaf, or else the block, that each of a network's hosts is under. */
   public static Map<String, Switch> leaves(Network network) {
     NetworkTree tree = new NetworkTree(network, network.hosts());
-    return Maps.transformValues(NetworkTree.positions(network.hosts()), host -> tree.parentOf(host).device());
+    return Maps.transformValues(
+        NetworkTree.positions(network.hosts()), host -> tree.parentOf(host).device());
   }
 
   /** Returns the hosts that are under several leaves, each with the names of those. */
   public static Map<String, Collection<String>> underSeveralLeaves(Network network) {
-    ListMultimap<String, String> leaves = MultimapBuilder.linkedHashKeys().arrayListValues(1).build();
+    ListMultimap<String, String> leaves =
+        MultimapBuilder.linkedHashKeys().arrayListValues(1).build();
     network.switches().stream()
         .filter(device -> !device.block() && network.switchesBelow(device).isEmpty())
         .forEach(leaf -> network.hostsOn(leaf).forEach(host -> leaves.put(host, leaf.name())));
     return Maps.filterValues(leaves.asMap(), several -> several.size() > 1);
   }
 
-  /** Pairs each configured leaf with a real one, those that share most first, and returns the rest. */
-  public static List<Misplaced> misplaced(Map<String, Switch> configured, Map<String, Switch> real) {
+  /**
+   * Pairs each configured leaf with a real one, those that share most first, and returns the rest.
+   */
+  public static List<Misplaced> misplaced(
+      Map<String, Switch> configured, Map<String, Switch> real) {
     Multimap<List<Switch>, String> byLeaves =
         Multimaps.index(
-            ImmutableList.sortedCopyOf(HostNames.ORDER, Sets.intersection(configured.keySet(), real.keySet())),
+            ImmutableList.sortedCopyOf(
+                HostNames.ORDER, Sets.intersection(configured.keySet(), real.keySet())),
             host -> List.of(requireNonNull(configured.get(host)), requireNonNull(real.get(host))));
     Set<Switch> pairedConfigured = new HashSet<>();
     Set<Switch> pairedReal = new HashSet<>();

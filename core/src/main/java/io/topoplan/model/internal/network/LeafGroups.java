@@ -1,38 +1,37 @@
 package io.topoplan.model.internal.network;
 
-import io.topoplan.model.Network.Switch;
-
 import static java.util.Comparator.comparing;
-
-import java.util.ArrayList;
-import com.google.common.base.Ascii;
-import io.topoplan.model.Cabling;
-import java.util.Collections;
-import java.util.stream.Collectors;
-import java.util.HashMap;
-import com.google.common.collect.HashMultimap;
-import com.google.common.collect.HashMultiset;
-import java.util.HashSet;
-import io.topoplan.model.internal.HostNames;
-import com.google.common.collect.ImmutableList;
-import com.google.common.math.IntMath;
-import com.google.common.collect.Iterables;
-import io.topoplan.model.LeafGroup;
-import java.util.LinkedHashMap;
-import com.google.common.collect.LinkedHashMultiset;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.util.Map;
-import com.google.common.collect.Multiset;
-import java.util.Objects;
-import java.util.function.Predicate;
-import java.util.Set;
-import com.google.common.collect.SetMultimap;
-import com.google.common.collect.Sets;
-import java.util.TreeMap;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.LinkedHashMultiset;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.SetMultimap;
+import com.google.common.collect.Sets;
+import com.google.common.math.IntMath;
+import io.topoplan.model.Cabling;
+import io.topoplan.model.LeafGroup;
+import io.topoplan.model.Network.Switch;
+import io.topoplan.model.internal.HostNames;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * Sorts a network's hosts into {@link LeafGroup}s, and leaves out the leaves that serve storage.
@@ -64,10 +63,12 @@ final class LeafGroups {
     for (List<String> cluster : Majority.clusters(ports)) {
       int full = portsOf(cluster.get(0)).size();
       alike.add(cluster.stream().filter(host -> 2 * portsOf(host).size() > full).toList());
-      leaves.add(Majority.usualSwitches(Lists.transform(Iterables.getLast(alike), this::portsOf)));
+      leaves.add(
+          Majority.usualSwitches(Lists.transform(alike.get(alike.size() - 1), this::portsOf)));
     }
     dropShared(leaves);
     for (int i = 0; i < leaves.size(); i++) {
+      dropOthers(leaves.get(i), Set.copyOf(alike.get(i)));
       dropReplaceable(leaves.get(i), alike.get(i));
       dropOdd(leaves.get(i));
     }
@@ -93,7 +94,9 @@ final class LeafGroups {
         });
   }
 
-  /** Drops the leaves that span groups with leaves of their own, and gives any other to one group. */
+  /**
+   * Drops the leaves that span groups with leaves of their own, and gives any other to one group.
+   */
   private static void dropShared(List<Set<Switch>> groups) {
     Multiset<Switch> users = HashMultiset.create(Iterables.concat(groups));
     Multiset<Switch> spanned = HashMultiset.create();
@@ -105,6 +108,18 @@ final class LeafGroups {
     groups.forEach(leaves -> leaves.removeIf(leaf -> spanned.count(leaf) > 1 || !taken.add(leaf)));
   }
 
+  /** Drops a leaf on which most hosts have their other ports elsewhere, as a file server's has. */
+  private void dropOthers(Set<Switch> leaves, Set<String> hosts) {
+    leaves.removeIf(
+        leaf -> {
+          long others =
+              hostsOn.get(leaf).stream()
+                  .filter(host -> !hosts.contains(host) && portsOf(host).elementSet().size() > 2)
+                  .count();
+          return others > 1 && 2 * others > hostsOn.get(leaf).size();
+        });
+  }
+
   /** Drops a leaf in whose place several hosts have one that is nobody's rail. */
   private void dropReplaceable(Set<Switch> leaves, List<String> hosts) {
     Multiset<Switch> replaced = HashMultiset.create();
@@ -112,7 +127,8 @@ final class LeafGroups {
     hosts.forEach(host -> users.addAll(portsOf(host).elementSet()));
     for (String host : hosts) {
       Set<Switch> own = portsOf(host).elementSet();
-      if (Sets.difference(own, leaves).stream().anyMatch(leaf -> users.count(leaf) > 1 && 2 * users.count(leaf) <= hosts.size())) {
+      if (Sets.difference(own, leaves).stream()
+          .anyMatch(leaf -> users.count(leaf) > 1 && 2 * users.count(leaf) <= hosts.size())) {
         replaced.addAll(Sets.difference(leaves, own));
       }
     }
@@ -123,8 +139,10 @@ final class LeafGroups {
   private void dropOdd(Set<Switch> leaves) {
     dropIfRailsRemain(
         leaves,
-        leaf -> hostsOn.get(leaf).stream().anyMatch(host -> portsOf(host).elementSet().size() == 1));
-    int usual = Majority.commonest(leaves.stream().map(leaf -> layout.parents(leaf).size())).orElse(0);
+        leaf ->
+            hostsOn.get(leaf).stream().anyMatch(host -> portsOf(host).elementSet().size() == 1));
+    int usual =
+        Majority.commonest(leaves.stream().map(leaf -> layout.parents(leaf).size())).orElse(0);
     dropIfRailsRemain(leaves, leaf -> 2 * layout.parents(leaf).size() <= usual);
   }
 
@@ -146,28 +164,50 @@ final class LeafGroups {
     Map<Integer, Map<String, Integer>> portsInGroup = new LinkedHashMap<>();
     int previous = -1;
     for (Map.Entry<String, Multiset<Switch>> host : ports.entrySet()) {
-      List<Integer> votes = host.getValue().stream().map(groupOf::get).filter(Objects::nonNull).toList();
+      List<Integer> votes =
+          host.getValue().stream().map(groupOf::get).filter(Objects::nonNull).toList();
       if (!votes.isEmpty()) {
         int best = Majority.commonest(votes.stream()).orElseThrow();
         int most = Collections.frequency(votes, best);
         previous = Collections.frequency(votes, previous) == most ? previous : best;
-        portsInGroup.computeIfAbsent(previous, unused -> new LinkedHashMap<>()).put(host.getKey(), most);
+        portsInGroup
+            .computeIfAbsent(previous, unused -> new LinkedHashMap<>())
+            .put(host.getKey(), most);
       }
     }
     List<LeafGroup> groups = new ArrayList<>();
-    portsInGroup.forEach((group, hosts) -> groups.add(group(groups.size() + 1, leaves.get(group), hosts)));
-    return List.copyOf(groups);
+    portsInGroup.forEach((group, hosts) -> groups.add(group(leaves.get(group), hosts)));
+    groups.sort(comparing(group -> group.hosts().get(0), HostNames.ORDER));
+    return IntStream.range(0, groups.size()).mapToObj(i -> numbered(groups.get(i), i)).toList();
+  }
+
+  private LeafGroup numbered(LeafGroup group, int index) {
+    return group.leaves().size() == 1
+        ? group
+        : new LeafGroup(
+            layout.freeName("group" + (index + 1)),
+            group.leaves(),
+            group.hosts(),
+            group.otherHosts());
   }
 
   /** A host with half of its ports down still belongs, if it is named like the others. */
-  private LeafGroup group(int number, Set<Switch> leaves, Map<String, Integer> hosts) {
-    int usual = Majority.commonest(hosts.values().stream().flatMap(count -> Collections.nCopies(count, count).stream())).orElseThrow();
+  private LeafGroup group(Set<Switch> leaves, Map<String, Integer> hosts) {
+    int usual =
+        Majority.commonest(
+                hosts.values().stream()
+                    .flatMap(count -> Collections.nCopies(count, count).stream()))
+            .orElseThrow();
     Set<String> stems =
-        hosts.keySet().stream().filter(host -> 2 * hosts.getOrDefault(host, 0) > usual).map(HostNames::stem).collect(toSet());
+        hosts.keySet().stream()
+            .filter(host -> 2 * hosts.getOrDefault(host, 0) > usual)
+            .map(HostNames::stem)
+            .collect(toSet());
     Map<Boolean, List<String>> belongs =
-        hosts.keySet().stream().collect(Collectors.partitioningBy(host -> stems.contains(HostNames.stem(host))));
+        hosts.keySet().stream()
+            .collect(Collectors.partitioningBy(host -> stems.contains(HostNames.stem(host))));
     return new LeafGroup(
-        leaves.size() == 1 ? Iterables.getOnlyElement(leaves).name() : layout.freeName("group" + number),
+        leaves.iterator().next().name(),
         ImmutableList.sortedCopyOf(comparing(Switch::name, HostNames.ORDER), leaves),
         requireNonNull(belongs.get(true)),
         requireNonNull(belongs.get(false)));

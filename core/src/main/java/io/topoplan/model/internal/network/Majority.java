@@ -1,37 +1,34 @@
 package io.topoplan.model.internal.network;
 
-import com.google.common.collect.HashMultiset;
-
-import io.topoplan.model.Network.Switch;
-
-import static com.google.common.collect.ImmutableMultiset.toImmutableMultiset;
-import static java.util.stream.Collectors.toCollection;
-import static java.util.Comparator.comparingLong;
 import static java.util.Comparator.comparingInt;
+import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.toCollection;
 
-import java.util.ArrayList;
 import com.google.common.collect.ArrayListMultimap;
-import java.util.Collection;
-import java.util.Comparator;
+import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.LinkedHashMultiset;
-import java.util.LinkedHashSet;
-import java.util.List;
 import com.google.common.collect.ListMultimap;
-import java.util.Map;
 import com.google.common.collect.MultimapBuilder;
 import com.google.common.collect.Multiset;
+import io.topoplan.model.Network.Switch;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-
 
 /** Finds what is usual among things that should be alike, so that a few faults change nothing. */
 public final class Majority {
   private Majority() {}
 
   /** Returns the commonest value, and of several as common the greatest. */
-  public static <T extends Comparable<? super T>> Optional<T> commonest(Stream<? extends T> values) {
+  public static <T extends Comparable<? super T>> Optional<T> commonest(
+      Stream<? extends T> values) {
     Multiset<T> counts = HashMultiset.create(values.toList());
     Comparator<T> byCount = comparingInt(counts::count);
     return counts.elementSet().stream().max(byCount.thenComparing(Comparator.naturalOrder()));
@@ -47,7 +44,8 @@ public final class Majority {
    * @param links for each item, a switch once for each cable to it
    */
   public static <T> List<List<T>> clusters(Map<T, ? extends Multiset<Switch>> links) {
-    ListMultimap<Multiset<Switch>, T> alike = MultimapBuilder.linkedHashKeys().arrayListValues().build();
+    ListMultimap<Multiset<Switch>, T> alike =
+        MultimapBuilder.linkedHashKeys().arrayListValues().build();
     links.forEach((item, switches) -> alike.put(switches, item));
     List<List<T>> clusters = new ArrayList<>();
     ListMultimap<Switch, Integer> clustersOn = ArrayListMultimap.create();
@@ -58,7 +56,8 @@ public final class Majority {
         switches.elementSet().forEach(device -> clustersOn.put(device, clusters.size()));
         clusters.add(new ArrayList<>(alike.get(switches)));
       } else {
-        Stream<Integer> votes = switches.stream().flatMap(device -> clustersOn.get(device).stream());
+        Stream<Integer> votes =
+            switches.stream().flatMap(device -> clustersOn.get(device).stream());
         clusters.get(commonest(votes).orElseThrow()).addAll(alike.get(switches));
       }
     }

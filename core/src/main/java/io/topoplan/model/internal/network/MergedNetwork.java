@@ -1,32 +1,30 @@
 package io.topoplan.model.internal.network;
 
-import io.topoplan.model.Network.Switch;
-
 import static com.google.common.collect.ImmutableMultiset.toImmutableMultiset;
 import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multimaps;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.Ordering;
+import io.topoplan.model.LeafGroup;
+import io.topoplan.model.Network;
+import io.topoplan.model.Network.Switch;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
-import com.google.common.collect.HashMultiset;
 import java.util.HashSet;
-import com.google.common.collect.ImmutableList;
-import com.google.common.collect.Iterables;
-import io.topoplan.model.LeafGroup;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import com.google.common.collect.Lists;
 import java.util.Map;
-import com.google.common.collect.Multimaps;
-import com.google.common.collect.Multiset;
-import io.topoplan.model.Network;
-import com.google.common.collect.Ordering;
 import java.util.Set;
 import org.jgrapht.alg.util.UnionFind;
-
-import static java.util.Objects.requireNonNull;
 
 /**
  * A network with its rails merged into one leaf for each group, and its equal spines into one
@@ -55,7 +53,9 @@ public final class MergedNetwork {
   public MergedNetwork(NetworkLayout layout) {
     this.layout = layout;
     Network network = layout.network;
-    network.switches().stream().filter(Switch::block).forEach(block -> merged.add(block, network.hostsOn(block), List.of()));
+    network.switches().stream()
+        .filter(Switch::block)
+        .forEach(block -> merged.add(block, network.hostsOn(block), List.of()));
     addLeaves();
     int height = network.switches().stream().mapToInt(layout::level).max().orElse(0);
     for (int level = 2; level <= Math.min(height, Network.MAX_LEVELS - 1); level++) {
@@ -76,14 +76,19 @@ public final class MergedNetwork {
   private void addLeaves() {
     Set<String> placed = new HashSet<>();
     for (LeafGroup group : layout.groups()) {
-      List<String> hosts = ImmutableList.copyOf(Iterables.concat(group.hosts(), group.otherHosts()));
+      List<String> hosts =
+          ImmutableList.copyOf(Iterables.concat(group.hosts(), group.otherHosts()));
       placed.addAll(hosts);
       add(new Top(new Switch(group.name(), false), group.leaves()), hosts, List.of());
     }
     for (Switch device : layout.network.switches()) {
-      List<String> hosts = device.block() ? List.of() : layout.network.hostsOn(device).stream().filter(placed::add).toList();
+      List<String> hosts =
+          device.block()
+              ? List.of()
+              : layout.network.hostsOn(device).stream().filter(placed::add).toList();
       if (!hosts.isEmpty()) {
-        String name = layout.level(device) == 1 ? device.name() : layout.freeName(device.name() + "-hosts");
+        String name =
+            layout.level(device) == 1 ? device.name() : layout.freeName(device.name() + "-hosts");
         add(new Top(new Switch(name, false), List.of(device)), hosts, List.of());
       }
     }
@@ -94,9 +99,18 @@ public final class MergedNetwork {
     tops.add(top);
     double up = top.members.stream().mapToDouble(layout::uplinkRate).sum();
     double down = top.members.stream().mapToDouble(layout::downlinkRate).sum();
-    double least = top.members.stream().mapToDouble(layout::uplinkRate).filter(rate -> rate > 0).min().orElse(0);
+    double least =
+        top.members.stream()
+            .mapToDouble(layout::uplinkRate)
+            .filter(rate -> rate > 0)
+            .min()
+            .orElse(0);
     if (up > 0) {
-      uplinks.put(top.device, below.isEmpty() ? new Uplinks(top.members.size(), least, down / up) : new Uplinks(1, up, down / up));
+      uplinks.put(
+          top.device,
+          below.isEmpty()
+              ? new Uplinks(top.members.size(), least, down / up)
+              : new Uplinks(1, up, down / up));
     }
   }
 
@@ -147,8 +161,15 @@ public final class MergedNetwork {
       layout.parents(device).forEach(parent -> connected.union(device, parent));
       layout.switchCables(device).forEach(cable -> connected.union(device, cable.other().device()));
     }
-    layout.leavesOfHosts.asMap().values().forEach(leaves -> leaves.forEach(leaf -> connected.union(leaf, leaves.iterator().next())));
-    for (Collection<Top> below : Multimaps.index(tops, top -> connected.find(top.members.iterator().next())).asMap().values()) {
+    layout
+        .leavesOfHosts
+        .asMap()
+        .values()
+        .forEach(leaves -> leaves.forEach(leaf -> connected.union(leaf, leaves.iterator().next())));
+    for (Collection<Top> below :
+        Multimaps.index(tops, top -> connected.find(top.members.iterator().next()))
+            .asMap()
+            .values()) {
       if (below.size() > 1) {
         Switch top = new Switch(layout.freeName("top" + (names.add("top", 1) + 1)), false);
         merged.add(top, List.of(), below.stream().map(Top::device).toList());

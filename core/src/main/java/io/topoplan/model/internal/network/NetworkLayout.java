@@ -1,22 +1,20 @@
 package io.topoplan.model.internal.network;
 
-import io.topoplan.model.Network.Switch;
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.MultimapBuilder;
+import io.topoplan.internal.Plurals;
+import io.topoplan.model.Cabling;
 import io.topoplan.model.Cabling.HostCable;
 import io.topoplan.model.Cabling.SwitchCable;
-
-import com.google.common.collect.ArrayListMultimap;
-import io.topoplan.model.Cabling;
-import java.util.HashMap;
 import io.topoplan.model.LeafGroup;
-import java.util.List;
-import com.google.common.collect.ListMultimap;
-import java.util.Map;
-import com.google.common.collect.MultimapBuilder;
 import io.topoplan.model.Network;
+import io.topoplan.model.Network.Switch;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import io.topoplan.internal.Plurals;
 import java.util.stream.Stream;
-
 
 /**
  * A network indexed by its links, whether they come from cables or from Slurm's files, with the
@@ -26,7 +24,8 @@ public final class NetworkLayout {
   public final Network network;
 
   /** For each host, a leaf once for each port. A port on a spine does not count. */
-  final ListMultimap<String, Switch> leavesOfHosts = MultimapBuilder.linkedHashKeys().arrayListValues().build();
+  final ListMultimap<String, Switch> leavesOfHosts =
+      MultimapBuilder.linkedHashKeys().arrayListValues().build();
 
   private final Optional<SwitchLevels> cabled;
   private final ListMultimap<Switch, Switch> parents = ArrayListMultimap.create();
@@ -57,7 +56,11 @@ public final class NetworkLayout {
       Switch device = cable.end().device();
       cablesOfSwitches.put(device, cable);
       cable.adapter().host().ifPresent(host -> cablesOfHosts.put(host, cable));
-      cable.adapter().host().filter(host -> level(device) == 1).ifPresent(host -> leavesOfHosts.put(host, device));
+      cable
+          .adapter()
+          .host()
+          .filter(host -> level(device) == 1)
+          .ifPresent(host -> leavesOfHosts.put(host, device));
     }
   }
 
@@ -83,7 +86,11 @@ public final class NetworkLayout {
   /** Returns the leaves that have hosts and serve no group. */
   public List<Switch> storageLeaves() {
     return network.switches().stream()
-        .filter(device -> level(device) == 1 && !network.hostsOn(device).isEmpty() && groupOf(device).isEmpty())
+        .filter(
+            device ->
+                level(device) == 1
+                    && !network.hostsOn(device).isEmpty()
+                    && groupOf(device).isEmpty())
         .toList();
   }
 
@@ -123,7 +130,10 @@ public final class NetworkLayout {
   /** Returns the same for its links to hosts and to lower switches. */
   public double downlinkRate(Switch device) {
     return sum(hostCables(device).stream().map(HostCable::rate))
-        + sum(switchCables(device).stream().filter(cable -> level(cable.other().device()) < level(device)).map(SwitchCable::rate));
+        + sum(
+            switchCables(device).stream()
+                .filter(cable -> level(cable.other().device()) < level(device))
+                .map(SwitchCable::rate));
   }
 
   private static double sum(Stream<Optional<Cabling.Rate>> rates) {
@@ -138,7 +148,14 @@ public final class NetworkLayout {
             Plurals.count(groups.size(), "group"),
             Plurals.count(levels.size(), "switch"),
             Plurals.count(levels.values().stream().max(Integer::compare).orElse(0), "level"),
-            network.cabling().map(known -> ", with " + Plurals.count(known.hostCables().size() + known.switchCables().size(), "cable")).orElse(""));
+            network
+                .cabling()
+                .map(
+                    known ->
+                        ", with "
+                            + Plurals.count(
+                                known.hostCables().size() + known.switchCables().size(), "cable"))
+                .orElse(""));
   }
 
   /** Returns a name for several switches together that no real one has. */

@@ -1,32 +1,30 @@
 package io.topoplan.model.internal.network;
 
-import io.topoplan.model.Network.Switch;
-import io.topoplan.model.Cabling.HostCable;
-
 import static com.google.common.collect.ImmutableMultiset.toImmutableMultiset;
+import static java.util.stream.Collectors.toSet;
 
-import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Collections;
 import com.google.common.collect.HashMultimap;
-import java.util.HashSet;
-import io.topoplan.model.internal.HostNames;
-import java.util.Iterator;
-import io.topoplan.model.LeafGroup;
 import com.google.common.collect.LinkedHashMultiset;
-import java.util.List;
-import java.util.Map;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
 import com.google.common.collect.Multiset;
+import com.google.common.collect.SetMultimap;
+import com.google.common.collect.Streams;
+import io.topoplan.model.Cabling.HostCable;
+import io.topoplan.model.LeafGroup;
+import io.topoplan.model.Network.Switch;
+import io.topoplan.model.internal.HostNames;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import com.google.common.collect.SetMultimap;
-import com.google.common.collect.Streams;
 import java.util.TreeMap;
-
-import static java.util.stream.Collectors.toSet;
 
 /** How most hosts of a group are cabled, and how each differs from that. */
 public final class Rails {
@@ -40,10 +38,11 @@ public final class Rails {
    * @param number the leaf's port that it would be on, if the host's other cables suggest one
    * @param unnamed the cable that is probably this one, to an adapter that names no host
    */
-  public record Missing(Switch leaf, Optional<String> label, OptionalInt number, Optional<HostCable> unnamed) {}
+  public record Missing(
+      Switch leaf, Optional<String> label, OptionalInt number, Optional<HostCable> unnamed) {}
 
+  public final LeafGroup group;
   private final NetworkLayout layout;
-  private final LeafGroup group;
 
   /** The ports that most hosts have, by label, and the leaf that most have each on. */
   private final Set<String> usualLabels = new HashSet<>();
@@ -56,7 +55,8 @@ public final class Rails {
   public Rails(NetworkLayout layout, LeafGroup group) {
     this.layout = layout;
     this.group = group;
-    List<HostCable> cables = group.hosts().stream().flatMap(host -> layout.hostCables(host).stream()).toList();
+    List<HostCable> cables =
+        group.hosts().stream().flatMap(host -> layout.hostCables(host).stream()).toList();
     // Hosts may say HCA-1 or mlx5_0, and only those that speak alike can be compared.
     SetMultimap<String, Optional<String>> speakers = HashMultimap.create();
     cables.forEach(cable -> speakers.put(style(cable.adapter().label()), cable.adapter().host()));
@@ -69,11 +69,15 @@ public final class Rails {
               if (2 * same.size() > peers) {
                 usualLabels.add(label);
               }
-              leaves.elementSet().stream().filter(leaf -> 2 * leaves.count(leaf) > peers).forEach(leaf -> usualLeaves.put(label, leaf));
+              leaves.elementSet().stream()
+                  .filter(leaf -> 2 * leaves.count(leaf) > peers)
+                  .forEach(leaf -> usualLeaves.put(label, leaf));
             });
-    List<Multiset<Switch>> ports = group.hosts().stream().map(host -> leavesOf(layout.hostCables(host))).toList();
+    List<Multiset<Switch>> ports =
+        group.hosts().stream().map(host -> leavesOf(layout.hostCables(host))).toList();
     for (Switch leaf : group.leaves()) {
-      usualPorts.add(leaf, Majority.commonest(ports.stream().map(own -> own.count(leaf))).orElse(0));
+      usualPorts.add(
+          leaf, Majority.commonest(ports.stream().map(own -> own.count(leaf))).orElse(0));
     }
   }
 
@@ -100,10 +104,13 @@ public final class Rails {
   }
 
   /** A host whose driver numbers its adapters otherwise can be judged only by its leaves. */
-  private boolean namesPortsAsUsual(String host) {
+  public boolean namesPortsAsUsual(String host) {
     return layout.hostCables(host).stream()
         .filter(cable -> isRail(cable.end().device()))
-        .allMatch(cable -> cable.adapter().device().isPresent() && usualLabels.contains(cable.adapter().label()));
+        .allMatch(
+            cable ->
+                cable.adapter().device().isPresent()
+                    && usualLabels.contains(cable.adapter().label()));
   }
 
   public List<Misplaced> misplaced(String host) {
@@ -111,9 +118,12 @@ public final class Rails {
     boolean comparable = namesPortsAsUsual(host);
     for (HostCable cable : layout.hostCables(host)) {
       Switch leaf = cable.end().device();
-      Optional<Switch> usual = Optional.ofNullable(usualLeaves.get(cable.adapter().label())).filter(right -> comparable);
+      Optional<Switch> usual =
+          Optional.ofNullable(usualLeaves.get(cable.adapter().label())).filter(right -> comparable);
       boolean inOtherGroup = !isRail(leaf) && layout.groupOf(leaf).isPresent();
-      if (usual.isPresent() ? !usual.get().equals(leaf) && (isRail(leaf) || isRail(usual.get()) || inOtherGroup) : inOtherGroup) {
+      if (usual.isPresent()
+          ? !usual.get().equals(leaf) && (isRail(leaf) || isRail(usual.get()) || inOtherGroup)
+          : inOtherGroup) {
         found.add(new Misplaced(cable, usual));
       }
     }
@@ -126,7 +136,12 @@ public final class Rails {
     Multiset<Switch> lacking = LinkedHashMultiset.create(usualPorts);
     Map<HostCable, Misplaced> moved = Maps.uniqueIndex(misplaced(host), Misplaced::cable);
     long strays = moved.values().stream().filter(each -> each.rightLeaf.isEmpty()).count();
-    own.forEach(cable -> (moved.containsKey(cable) ? moved.get(cable).rightLeaf : Optional.of(cable.end().device())).ifPresent(lacking::remove));
+    own.forEach(
+        cable ->
+            (moved.containsKey(cable)
+                    ? moved.get(cable).rightLeaf
+                    : Optional.of(cable.end().device()))
+                .ifPresent(lacking::remove));
     if (lacking.size() <= strays) {
       return List.of();
     }
@@ -135,15 +150,27 @@ public final class Rails {
     for (Switch leaf : lacking.elementSet()) {
       Iterator<String> names =
           labelsOn(leaf).stream()
-              .filter(label -> namesPortsAsUsual(host) && !labels.contains(label) && style(label).equals(style(own.get(0).adapter().label())))
+              .filter(
+                  label ->
+                      namesPortsAsUsual(host)
+                          && !labels.contains(label)
+                          && style(label).equals(style(own.get(0).adapter().label())))
               .iterator();
       OptionalInt number = likelyPort(own, leaf);
       Iterator<HostCable> unnamed =
           layout.hostCables(leaf).stream()
-              .filter(cable -> cable.adapter().host().isEmpty() && (number.isEmpty() || cable.end().number() == number.getAsInt()))
+              .filter(
+                  cable ->
+                      cable.adapter().host().isEmpty()
+                          && (number.isEmpty() || cable.end().number() == number.getAsInt()))
               .iterator();
       for (int i = 0; i < lacking.count(leaf); i++) {
-        found.add(new Missing(leaf, Streams.stream(names).findFirst(), number, Streams.stream(unnamed).findFirst()));
+        found.add(
+            new Missing(
+                leaf,
+                Streams.stream(names).findFirst(),
+                number,
+                Streams.stream(unnamed).findFirst()));
       }
     }
     return found;
@@ -151,10 +178,23 @@ public final class Rails {
 
   /** Rails are cabled in parallel, so a host tends to have the same port on every leaf. */
   private OptionalInt likelyPort(List<HostCable> own, Switch leaf) {
-    List<Integer> numbers = own.stream().filter(cable -> isRail(cable.end().device())).map(cable -> cable.end().number()).toList();
+    List<Integer> numbers =
+        own.stream()
+            .filter(cable -> isRail(cable.end().device()))
+            .map(cable -> cable.end().number())
+            .toList();
     return Majority.commonest(numbers.stream())
-        .filter(number -> group.leaves().size() > 1 && usualPorts.count(leaf) == 1 && 2 * Collections.frequency(numbers, number) > numbers.size())
-        .filter(number -> layout.hostCables(leaf).stream().noneMatch(cable -> cable.end().number() == number && cable.adapter().host().isPresent()))
+        .filter(
+            number ->
+                group.leaves().size() > 1
+                    && usualPorts.count(leaf) == 1
+                    && 2 * Collections.frequency(numbers, number) > numbers.size())
+        .filter(
+            number ->
+                layout.hostCables(leaf).stream()
+                    .noneMatch(
+                        cable ->
+                            cable.end().number() == number && cable.adapter().host().isPresent()))
         .map(OptionalInt::of)
         .orElse(OptionalInt.empty());
   }

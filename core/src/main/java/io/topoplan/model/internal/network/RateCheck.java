@@ -1,36 +1,36 @@
 package io.topoplan.model.internal.network;
 
-import io.topoplan.model.Network.Switch;
-import io.topoplan.model.Cabling.HostCable;
-import io.topoplan.model.Cabling.SwitchCable;
-import io.topoplan.model.Cabling.Rate;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
-import java.util.ArrayList;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
 import io.topoplan.model.Cabling;
+import io.topoplan.model.Cabling.HostCable;
+import io.topoplan.model.Cabling.Rate;
+import io.topoplan.model.Cabling.SwitchCable;
+import io.topoplan.model.Network.Switch;
+import io.topoplan.model.internal.HostNames;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
-import io.topoplan.model.internal.HostNames;
-import com.google.common.collect.ImmutableMap;
 import java.util.List;
-import com.google.common.collect.Lists;
 import java.util.Map;
-import com.google.common.collect.Maps;
-import com.google.common.collect.Multimaps;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import java.util.StringJoiner;
-
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 /**
  * Finds links that are slower or narrower than their peers. What a port could do is no guide: many
  * report a width that no cable has, and fabrics mix generations on purpose.
  */
 final class RateCheck {
-  private static final String ADVICE = "If that does not help, replace it. `mlxlink` on either end says why the link trained down.";
+  private static final String ADVICE =
+      "If that does not help, replace it. `mlxlink` on either end says why the link trained down.";
 
   private final NetworkLayout layout;
   private final Cabling cabling;
@@ -47,15 +47,26 @@ final class RateCheck {
   }
 
   List<CablingFault> faults() {
-    Multimaps.index(cabling.hostCables(), cable -> cable.adapter().host().orElse("the adapter '" + cable.adapter().description() + "'"))
+    Multimaps.index(
+            cabling.hostCables(),
+            cable ->
+                cable
+                    .adapter()
+                    .host()
+                    .orElse("the adapter '" + cable.adapter().description() + "'"))
         .asMap()
         .forEach(this::checkHost);
-    Multimaps.index(Lists.transform(cabling.switchCables(), this::fromBelow), cable -> cable.one().device()).asMap().forEach(this::checkSwitch);
+    Multimaps.index(
+            Lists.transform(cabling.switchCables(), this::fromBelow), cable -> cable.one().device())
+        .asMap()
+        .forEach(this::checkSwitch);
     return faults;
   }
 
   private SwitchCable fromBelow(SwitchCable cable) {
-    return layout.level(cable.one().device()) > layout.level(cable.other().device()) ? cable.reversed() : cable;
+    return layout.level(cable.one().device()) > layout.level(cable.other().device())
+        ? cable.reversed()
+        : cable;
   }
 
   private static Optional<Rate> usual(Stream<Optional<Rate>> rates) {
@@ -72,20 +83,26 @@ final class RateCheck {
 
   private void checkHost(String owner, Collection<HostCable> cables) {
     Optional<String> host = cables.iterator().next().adapter().host();
-    Predicate<HostCable> isRail = cable -> host.isPresent() && layout.groupOf(cable.end().device()).isPresent();
+    Predicate<HostCable> isRail =
+        cable -> host.isPresent() && layout.groupOf(cable.end().device()).isPresent();
     Optional<Rate> ofOwnRails = usual(cables.stream().filter(isRail).map(HostCable::rate));
     List<HostCable> slow = new ArrayList<>();
     StringJoiner clauses = new StringJoiner("; ");
     for (HostCable cable : cables) {
       Optional<Rate> ofPeers = usualOnLeaf(cable);
-      // A whole leaf that is slower than the others may be storage's, unless it is one rail of many.
+      // A whole leaf that is slower than the others may be storage's, unless it is one rail of
+      // many.
       boolean isOneOfMany = isRail.test(cable) && cables.stream().filter(isRail).count() > 2;
       Optional<Rate> expected = isOneOfMany ? fastest(Stream.of(ofPeers, ofOwnRails)) : ofPeers;
       shortfall(cable.rate(), expected)
           .ifPresent(
               words -> {
                 slow.add(cable);
-                clauses.add((host.isPresent() ? "of " + cable.adapter().label() + " " : "") + "to " + cable.end() + words);
+                clauses.add(
+                    (host.isPresent() ? "of " + cable.adapter().label() + " " : "")
+                        + "to "
+                        + cable.end()
+                        + words);
               });
     }
     if (!slow.isEmpty()) {
@@ -96,7 +113,10 @@ final class RateCheck {
               host,
               slow.stream().map(cable -> cable.end().device()).distinct().toList(),
               "On " + owner + ", the link " + clauses + ".",
-              "Reseat the cable at " + slow.stream().map(cable -> cable.end().toString()).collect(joining(", ")) + " and at the adapter. " + ADVICE,
+              "Reseat the cable at "
+                  + slow.stream().map(cable -> cable.end().toString()).collect(joining(", "))
+                  + " and at the adapter. "
+                  + ADVICE,
               Lists.transform(slow, cable -> CablingFault.quote(cabling, cable))));
     }
   }
@@ -107,9 +127,17 @@ final class RateCheck {
     Optional<Rate> ofKind =
         requireNonNull(
             usualOfHosts
-                .computeIfAbsent(leaf, unused -> ImmutableMap.copyOf(Maps.transformValues(Multimaps.index(layout.hostCables(leaf), RateCheck::kindOf).asMap(), alike -> usual(alike.stream().map(HostCable::rate)))))
+                .computeIfAbsent(
+                    leaf,
+                    unused ->
+                        ImmutableMap.copyOf(
+                            Maps.transformValues(
+                                Multimaps.index(layout.hostCables(leaf), RateCheck::kindOf).asMap(),
+                                alike -> usual(alike.stream().map(HostCable::rate)))))
                 .get(kindOf(cable)));
-    return ofKind.filter(rate -> rate.lanes() > 1).or(() -> usual(layout.hostCables(leaf).stream().map(HostCable::rate)));
+    return ofKind
+        .filter(rate -> rate.lanes() > 1)
+        .or(() -> usual(layout.hostCables(leaf).stream().map(HostCable::rate)));
   }
 
   private void checkSwitch(Switch device, Collection<SwitchCable> cables) {
@@ -119,7 +147,9 @@ final class RateCheck {
       Switch other = cable.other().device();
       Optional<Rate> expected = fastest(Stream.of(usualOnSwitch(device), usualOnSwitch(other)));
       shortfall(cable.rate(), expected)
-          .filter(words -> reaches(device, expected.orElseThrow()) && reaches(other, expected.orElseThrow()))
+          .filter(
+              words ->
+                  reaches(device, expected.orElseThrow()) && reaches(other, expected.orElseThrow()))
           .ifPresent(
               words -> {
                 slow.add(cable);
@@ -134,18 +164,26 @@ final class RateCheck {
               Optional.empty(),
               List.of(device),
               "The link " + clauses + ".",
-              "Reseat the cable between " + slow.stream().map(cable -> cable.one() + " and " + cable.other()).collect(joining(", and that between ")) + ". " + ADVICE,
+              "Reseat the cable between "
+                  + slow.stream()
+                      .map(cable -> cable.one() + " and " + cable.other())
+                      .collect(joining(", and that between "))
+                  + ". "
+                  + ADVICE,
               Lists.transform(slow, cable -> CablingFault.quote(cabling, cable))));
     }
   }
 
   private Optional<Rate> usualOnSwitch(Switch device) {
-    return usualOfSwitches.computeIfAbsent(device, unused -> usual(layout.switchCables(device).stream().map(SwitchCable::rate)));
+    return usualOfSwitches.computeIfAbsent(
+        device, unused -> usual(layout.switchCables(device).stream().map(SwitchCable::rate)));
   }
 
   /** A switch of an older generation has no link at the newer speed. */
   private boolean reaches(Switch device, Rate rate) {
-    return Stream.concat(layout.switchCables(device).stream().map(SwitchCable::rate), layout.hostCables(device).stream().map(HostCable::rate))
+    return Stream.concat(
+            layout.switchCables(device).stream().map(SwitchCable::rate),
+            layout.hostCables(device).stream().map(HostCable::rate))
         .flatMap(Optional::stream)
         .anyMatch(own -> own.speed().compareTo(rate.speed()) >= 0);
   }
@@ -155,6 +193,13 @@ final class RateCheck {
         rate ->
             expected
                 .filter(usual -> rate.gigabitsPerSecond() < usual.gigabitsPerSecond())
-                .map(usual -> " is " + (rate.lanes() < usual.lanes() ? "narrow" : "slow") + ": " + rate + " where its peers have " + usual));
+                .map(
+                    usual ->
+                        " is "
+                            + (rate.lanes() < usual.lanes() ? "narrow" : "slow")
+                            + ": "
+                            + rate
+                            + " where its peers have "
+                            + usual));
   }
 }

@@ -1,24 +1,23 @@
 package io.topoplan.model.internal.network;
 
-import io.topoplan.model.Network.Switch;
-import io.topoplan.model.Cabling.SwitchCable;
+import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.ArrayListMultimap;
-import io.topoplan.model.Cabling;
-import java.util.Deque;
-import java.util.HashMap;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Iterables;
-import java.util.List;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
-import java.util.Map;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.Queues;
+import io.topoplan.model.Cabling;
+import io.topoplan.model.Cabling.SwitchCable;
+import io.topoplan.model.Network.Switch;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
-
-import static java.util.Objects.requireNonNull;
 
 /**
  * Tells up from down among the cables of a fabric. Leaves have level 1, and any other switch one
@@ -53,7 +52,8 @@ public final class SwitchLevels {
     int own = adapters.count(device);
     return own > 0
         && (own >= cables.get(device).size()
-            || neighbours(device).stream().filter(other -> adapters.count(other) > 2 * own).count() < 2);
+            || neighbours(device).stream().filter(other -> adapters.count(other) > 2 * own).count()
+                < 2);
   }
 
   /** A leaf whose hosts are off is as far from them as a core is, but has another leaf's spines. */
@@ -87,7 +87,8 @@ public final class SwitchLevels {
 
   /** Returns the switches at the other ends of a switch's cables. */
   public Set<Switch> neighbours(Switch device) {
-    return ImmutableSet.copyOf(Lists.transform(cables.get(device), cable -> cable.other().device()));
+    return ImmutableSet.copyOf(
+        Lists.transform(cables.get(device), cable -> cable.other().device()));
   }
 
   /** Returns a switch's cables to other switches, with itself as their first end. */

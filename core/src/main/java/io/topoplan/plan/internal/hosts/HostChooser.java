@@ -43,8 +43,9 @@ public final class HostChooser {
 
   private TightestHosts.Groups groups = TightestHosts.Groups.NONE;
 
-  public HostChooser(FreeHosts free, List<HostCapacity> hosts, Job job, int ranks, RealRails cables) {
- this.cables = cables;
+  public HostChooser(
+      FreeHosts free, List<HostCapacity> hosts, Job job, int ranks, RealRails cables) {
+    this.cables = cables;
     this.free = free;
     this.tree = free.tree;
     this.hosts = hosts;

@@ -1,36 +1,39 @@
 package io.topoplan.plan.internal.hosts;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.common.collect.SetMultimap;
+import io.topoplan.model.Assumption;
 import io.topoplan.model.Cabling.HostCable;
 import io.topoplan.model.Cabling.Rate;
-
-import java.util.ArrayList;
-import io.topoplan.model.Assumption;
-import java.util.BitSet;
-import io.topoplan.plan.GpuChoice;
 import io.topoplan.model.GpuId;
-import java.util.HashMap;
-import io.topoplan.model.internal.HostKind;
-import com.google.common.collect.Iterables;
 import io.topoplan.model.LeafGroup;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.util.Map;
 import io.topoplan.model.Network;
-import io.topoplan.model.internal.network.NetworkLayout;
-import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.model.Nic;
+import io.topoplan.model.Port;
+import io.topoplan.model.Topology;
+import io.topoplan.model.internal.HostKind;
+import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkLayout;
+import io.topoplan.model.internal.network.Rails;
+import io.topoplan.plan.GpuChoice;
+import io.topoplan.plan.PathWeights;
 import io.topoplan.plan.internal.node.NicAssignment;
 import io.topoplan.plan.internal.node.NodeLayout;
 import io.topoplan.plan.internal.node.NodeModel;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import io.topoplan.plan.PathWeights;
-import io.topoplan.model.Port;
-import java.util.function.Predicate;
-import io.topoplan.model.internal.network.Rails;
 import java.util.Set;
-import io.topoplan.model.Topology;
-
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
+import java.util.function.Predicate;
 
 /**
  * What a fabric's cables mean for the hosts of a cluster: which NICs serve GPUs and at what rate,
@@ -54,11 +57,25 @@ public final class RealRails {
     NetworkLayout layout = new NetworkLayout(network);
     Map<String, Integer> positions = NetworkTree.positions(names);
     Map<Adapters, Topology> known = new HashMap<>();
-    for (LeafGroup group : layout.groups()) {
-      Rails rails = new Rails(layout, group);
+    List<Rails> all = layout.groups().stream().map(group -> new Rails(layout, group)).toList();
+    SetMultimap<String, String> labelsByStem = HashMultimap.create();
+    all.forEach(
+        rails ->
+            rails
+                .group
+                .leaves()
+                .forEach(
+                    leaf ->
+                        labelsByStem.putAll(
+                            HostNames.stem(rails.group.hosts().get(0)), rails.labelsOn(leaf))));
+    for (Rails rails : all) {
+      LeafGroup group = rails.group;
       for (String host : Iterables.filter(group.hosts(), positions::containsKey)) {
         int position = requireNonNull(positions.get(host));
-        Adapters adapters = new Adapters(HostKind.of(hosts.get(position)), rates(host, layout, rails));
+        Adapters adapters =
+            new Adapters(
+                HostKind.of(hosts.get(position)),
+                rates(host, layout, rails, labelsByStem.get(HostNames.stem(host))));
         nodes.set(position, known.computeIfAbsent(adapters, RealRails::apply));
         miscabled.set(position, !rails.misplaced(host).isEmpty());
         findSubstitutes(position, rails.misplaced(host), rails);
@@ -66,18 +83,32 @@ public final class RealRails {
     }
   }
 
-  /** A NIC that the fabric does not show may be in another subnet, unless its peers are shown. */
-  private static Map<String, Double> rates(String host, NetworkLayout layout, Rails rails) {
+  /** A NIC that the fabric does not show may be in another subnet, unless like hosts' are shown. */
+  private static Map<String, Double> rates(
+      String host, NetworkLayout layout, Rails rails, Set<String> usual) {
     Map<String, Double> rates = new HashMap<>();
-    rails.missing(host).stream().filter(port -> port.unnamed().isEmpty()).forEach(port -> port.label().ifPresent(label -> rates.put(label, 0.0)));
-    Set<HostCable> misplaced = rails.misplaced(host).stream().map(Rails.Misplaced::cable).collect(toSet());
+    if (rails.namesPortsAsUsual(host)) {
+      usual.forEach(label -> rates.put(label, 0.0));
+      rails.missing(host).stream()
+          .filter(port -> port.unnamed().isPresent())
+          .forEach(port -> port.label().ifPresent(rates::remove));
+      layout.hostCables(host).forEach(cable -> rates.remove(cable.adapter().label()));
+    }
+    Map<HostCable, Rails.Misplaced> misplaced =
+        Maps.uniqueIndex(rails.misplaced(host), Rails.Misplaced::cable);
     for (HostCable cable : layout.hostCables(host)) {
+      Rails.Misplaced wrong = misplaced.get(cable);
       boolean servesGpus =
-          misplaced.contains(cable)
-              ? rails.misplaced(host).stream().anyMatch(each -> each.cable().equals(cable) && each.rightLeaf().map(rails::isRail).orElse(true))
-              : rails.isRail(cable.end().device());
-      Optional<Double> rate = servesGpus ? cable.rate().map(Rate::gigabitsPerSecond) : Optional.of(0.0);
-      cable.adapter().device().ifPresent(device -> rate.ifPresent(gigabits -> rates.merge(device, gigabits, Double::sum)));
+          wrong == null
+              ? rails.isRail(cable.end().device())
+              : wrong.rightLeaf().map(rails::isRail).orElse(true);
+      Optional<Double> rate =
+          servesGpus ? cable.rate().map(Rate::gigabitsPerSecond) : Optional.of(0.0);
+      cable
+          .adapter()
+          .device()
+          .ifPresent(
+              device -> rate.ifPresent(gigabits -> rates.merge(device, gigabits, Double::sum)));
     }
     return rates;
   }
@@ -91,14 +122,26 @@ public final class RealRails {
           rate == null || nic.down()
               ? nic
               : nic.toBuilder()
-                  .ports(List.of(Port.of(nic.label(), 1, Optional.of(Port.LinkLayer.INFINIBAND), Optional.of(rate > 0), Optional.of(rate).filter(known -> known > 0))))
+                  .ports(
+                      List.of(
+                          Port.of(
+                              nic.label(),
+                              1,
+                              Optional.of(Port.LinkLayer.INFINIBAND),
+                              Optional.of(rate > 0),
+                              Optional.of(rate).filter(known -> known > 0))))
                   .build());
     }
     Predicate<Assumption> isSettled =
-        assumption -> assumption.fact() == Assumption.Fact.NIC_STATE && nics.stream().noneMatch(nic -> nic.ports().isEmpty());
+        assumption ->
+            assumption.fact() == Assumption.Fact.NIC_STATE
+                && nics.stream().noneMatch(nic -> nic.ports().isEmpty());
     return nics.equals(node.nics()) || nics.stream().allMatch(Nic::down)
         ? node
-        : node.toBuilder().nics(nics).assumptions(node.assumptions().stream().filter(isSettled.negate()).toList()).build();
+        : node.toBuilder()
+            .nics(nics)
+            .assumptions(node.assumptions().stream().filter(isSettled.negate()).toList())
+            .build();
   }
 
   private void findSubstitutes(int host, List<Rails.Misplaced> misplaced, Rails rails) {
@@ -116,7 +159,11 @@ public final class RealRails {
     Map<GpuId, GpuId> moves = new HashMap<>();
     for (Rails.Misplaced each : misplaced) {
       GpuId here = gpuOfNic.get(each.cable().adapter().label());
-      rails.labelsOn(each.cable().end().device()).stream().map(gpuOfNic::get).filter(gpu -> gpu != null && here != null).findFirst().ifPresent(gpu -> moves.put(gpu, requireNonNull(here)));
+      rails.labelsOn(each.cable().end().device()).stream()
+          .map(gpuOfNic::get)
+          .filter(gpu -> gpu != null && here != null)
+          .findFirst()
+          .ifPresent(gpu -> moves.put(gpu, requireNonNull(here)));
     }
     if (!moves.isEmpty() && moves.keySet().equals(Set.copyOf(moves.values()))) {
       substitutes.put(host, moves);
@@ -139,8 +186,12 @@ public final class RealRails {
 
   /** Gives each host with swapped cables the GPUs that are on the job's rails, if they are free. */
   public List<HostAllocation> align(List<HostAllocation> parts, List<HostCapacity> free) {
-    HostAllocation model = parts.stream().filter(part -> !isMiscabled(part.host())).findFirst().orElse(null);
-    if (substitutes.isEmpty() || model == null || model.capacity().ranksThatFit() < model.ranks() || !model.capacity().job.wantsWholeGpus()) {
+    HostAllocation model =
+        parts.stream().filter(part -> !isMiscabled(part.host())).findFirst().orElse(null);
+    if (substitutes.isEmpty()
+        || model == null
+        || model.capacity().ranksThatFit() < model.ranks()
+        || !model.capacity().job.wantsWholeGpus()) {
       return parts;
     }
     List<GpuId> usual = model.capacity().choice(model.ranks()).gpus();
@@ -150,8 +201,12 @@ public final class RealRails {
               if (!substitutes.containsKey(part.host()) || part.ranks() != model.ranks()) {
                 return part;
               }
-              HostCapacity limited = free.get(part.host()).limitedTo(onSameRails(part.host(), usual));
-              return limited.ranksThatFit() >= part.ranks() && limited.select(part.ranks()) instanceof GpuChoice ? new HostAllocation(part.host(), limited, part.ranks()) : part;
+              HostCapacity limited =
+                  free.get(part.host()).limitedTo(onSameRails(part.host(), usual));
+              return limited.ranksThatFit() >= part.ranks()
+                      && limited.select(part.ranks()) instanceof GpuChoice
+                  ? new HostAllocation(part.host(), limited, part.ranks())
+                  : part;
             })
         .toList();
   }
@@ -162,13 +217,22 @@ public final class RealRails {
    * @param keepsNeighbours whether ranks were mapped onto the links between the host's GPUs
    */
   public int[] reorder(List<PlannedHost> parts, int[] rankInSlot, boolean keepsNeighbours) {
-    PlannedHost model = parts.stream().filter(part -> !isMiscabled(part.host())).findFirst().orElse(null);
+    PlannedHost model =
+        parts.stream().filter(part -> !isMiscabled(part.host())).findFirst().orElse(null);
     int[] ranks = substitutes.isEmpty() ? rankInSlot : rankInSlot.clone();
     for (PlannedHost part : parts) {
-      if (model != null && substitutes.containsKey(part.host()) && (!keepsNeighbours || part.capacity().node.bandwidth.canJoinBlock())) {
+      if (model != null
+          && substitutes.containsKey(part.host())
+          && (!keepsNeighbours || part.capacity().node.bandwidth.canJoinBlock())) {
         List<List<GpuId>> own = Lists.transform(part.layout().slots, NodeLayout.Slot::gpus);
-        List<Integer> slots = model.layout().slots.stream().map(slot -> own.indexOf(onSameRails(part.host(), slot.gpus()))).distinct().toList();
-        for (int i = 0; i < slots.size() && slots.size() == own.size() && !slots.contains(-1); i++) {
+        List<Integer> slots =
+            model.layout().slots.stream()
+                .map(slot -> own.indexOf(onSameRails(part.host(), slot.gpus())))
+                .distinct()
+                .toList();
+        for (int i = 0;
+            i < slots.size() && slots.size() == own.size() && !slots.contains(-1);
+            i++) {
           ranks[part.firstSlot() + slots.get(i)] = rankInSlot[part.firstSlot() + i];
         }
       }
@@ -178,11 +242,18 @@ public final class RealRails {
 
   /** Says which of a job's hosts are miscabled, if any is. */
   public Optional<String> reason(List<PlannedHost> parts, List<String> names) {
-    List<String> hosts = parts.stream().filter(part -> isMiscabled(part.host())).map(part -> names.get(part.host())).toList();
+    List<String> hosts =
+        parts.stream()
+            .filter(part -> isMiscabled(part.host()))
+            .map(part -> names.get(part.host()))
+            .toList();
     return hosts.isEmpty() || parts.size() == 1
         ? Optional.empty()
         : Optional.of(
-            hosts.get(0) + (hosts.size() == 1 ? " has" : " and " + (hosts.size() - 1) + " more have")
-                + " cables on the wrong rails. Ranks follow the cables where they can, but NCCL pairs NICs by their order; `topoplan audit --switches` names the cables to move.");
+            hosts.get(0)
+                + (hosts.size() == 1 ? " has" : " and " + (hosts.size() - 1) + " more have")
+                + " cables on the wrong rails. Ranks follow the cables where they can, but NCCL"
+                + " pairs NICs by their order; `topoplan audit --switches` names the cables to"
+                + " move.");
   }
 }

@@ -57,6 +57,7 @@ public final class DeviceFacts {
 
   /** The RDMA device of each InfiniBand port, by the port's GUID. */
   public final Map<Long, String> portGuids = new HashMap<>();
+
   public @Nullable String bond;
   public boolean rdma;
   public boolean virtualFunction;

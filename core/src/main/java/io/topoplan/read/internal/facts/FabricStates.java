@@ -1,13 +1,12 @@
 package io.topoplan.read.internal.facts;
 
-import java.util.ArrayList;
 import com.google.common.base.Ascii;
-import io.topoplan.model.GpuFabric;
 import com.google.common.collect.ImmutableMap;
+import io.topoplan.model.GpuFabric;
+import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-
+import org.jspecify.annotations.Nullable;
 
 /** Makes a {@link GpuFabric} of NVML's numbers, or of nvidia-smi's words for them. */
 public final class FabricStates {
@@ -21,13 +20,18 @@ public final class FabricStates {
 
   public static final String MISCONFIGURED = "the fabric is configured wrongly";
 
+  /** In the order of their numbers, from 1. */
+  private static final List<GpuFabric.State> STATES =
+      List.of(GpuFabric.State.NOT_STARTED, GpuFabric.State.IN_PROGRESS, GpuFabric.State.COMPLETED);
+
   private static final int BITS_PER_FLAG = 2;
 
   private FabricStates() {}
 
   /** Takes nvmlGpuFabricInfo_t's fields. State 0 means that the GPU needs no fabric. */
-  public static @Nullable GpuFabric ofNumbers(long state, long status, String cluster, long clique, long health) {
-    if (state < 1 || state > GpuFabric.State.values().length) {
+  public static @Nullable GpuFabric ofNumbers(
+      long state, long status, String cluster, long clique, long health) {
+    if (state < 1 || state > STATES.size()) {
       return null;
     }
     List<String> faults = new ArrayList<>();
@@ -42,18 +46,32 @@ public final class FabricStates {
     if ((rest & 15) > 1) {
       faults.add(MISCONFIGURED);
     }
-    return of(GpuFabric.State.values()[(int) state - 1], status == 0 ? null : "NVML error " + status, cluster, String.valueOf(clique), faults);
+    return of(
+        STATES.get((int) state - 1),
+        status == 0 ? null : "NVML error " + status,
+        cluster,
+        String.valueOf(clique),
+        faults);
   }
 
   /** The other fields mean nothing until the registration is complete. */
-  public static GpuFabric of(GpuFabric.State state, @Nullable String failure, String cluster, String clique, List<String> faults) {
+  public static GpuFabric of(
+      GpuFabric.State state,
+      @Nullable String failure,
+      String cluster,
+      String clique,
+      List<String> faults) {
     if (state != GpuFabric.State.COMPLETED) {
       return new GpuFabric(state, Optional.empty(), List.of());
     }
     if (failure != null) {
       return new GpuFabric(state, Optional.empty(), List.of("its registration failed: " + failure));
     }
-    boolean leavesHost = cluster.matches("[\\p{XDigit}-]+") && !cluster.matches("[0-]+") && clique.matches("\\d+");
-    return new GpuFabric(state, Optional.of(Ascii.toLowerCase(cluster) + "." + clique).filter(unused -> leavesHost), faults);
+    boolean leavesHost =
+        cluster.matches("[\\p{XDigit}-]+") && !cluster.matches("[0-]+") && clique.matches("\\d+");
+    return new GpuFabric(
+        state,
+        Optional.of(Ascii.toLowerCase(cluster) + "." + clique).filter(unused -> leavesHost),
+        faults);
   }
 }

@@ -1,9 +1,8 @@
 package io.topoplan.read.internal.facts;
 
-import io.topoplan.model.GpuFabric;
-
 import io.topoplan.model.DeviceMinor;
 import io.topoplan.model.Gpu;
+import io.topoplan.model.GpuFabric;
 import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.NumaId;
 import java.util.ArrayList;

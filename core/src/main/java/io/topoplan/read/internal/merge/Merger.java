@@ -1,8 +1,5 @@
 package io.topoplan.read.internal.merge;
 
-import java.util.HashMap;
-import java.util.Map;
-
 import com.google.common.collect.Iterables;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
@@ -16,7 +13,9 @@ import io.topoplan.model.Topology;
 import io.topoplan.model.internal.Routes;
 import io.topoplan.read.internal.facts.Facts;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,7 +64,7 @@ public final class Merger {
         .numaNodes(nodes)
         .gpus(withUse(gpus.stream().map(JoinedDevice::toGpu).toList(), sources))
         .nics(nics.stream().map(JoinedDevice::toNic).toList())
-.portGuids(portGuids(sources))
+        .portGuids(portGuids(sources))
         .paths(measured.paths(paths))
         .links(measured.links(links))
         .assumptions(notes.assumptions())
@@ -117,7 +116,8 @@ public final class Merger {
 
   private static Map<Long, String> portGuids(List<Facts> sources) {
     Map<Long, String> guids = new HashMap<>();
-    sources.forEach(source -> source.nics.forEach(nic -> nic.portGuids.forEach(guids::putIfAbsent)));
+    sources.forEach(
+        source -> source.nics.forEach(nic -> nic.portGuids.forEach(guids::putIfAbsent)));
     return guids;
   }
 }

@@ -1,23 +1,22 @@
 package io.topoplan.read.internal.network;
 
-import io.topoplan.model.Cabling.Rate;
+import static io.topoplan.input.UsageException.checkUsage;
 
-import java.util.ArrayList;
-import io.topoplan.model.Cabling;
 import com.google.common.base.CharMatcher;
-import java.util.Collections;
-import java.util.HashMap;
-import io.topoplan.input.InputException;
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
+import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
+import io.topoplan.internal.SafeText;
+import io.topoplan.model.Cabling;
+import io.topoplan.model.Cabling.Rate;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import io.topoplan.internal.SafeText;
-
-import static io.topoplan.input.UsageException.checkUsage;
 
 /** Pairs the two listings of each cable, which also shows whether the text is whole. */
 final class CableEnds {
@@ -40,7 +39,10 @@ final class CableEnds {
   record End(Object node, int port) {
     @Override
     public String toString() {
-      return "port " + port + " of " + (node instanceof Long guid ? "0x%016x".formatted(guid) : node);
+      return "port "
+          + port
+          + " of "
+          + (node instanceof Long guid ? "0x%016x".formatted(guid) : node);
     }
   }
 
@@ -64,10 +66,15 @@ final class CableEnds {
   }
 
   Node node(long guid, String description, int line) {
-    checkUsage(nodes.size() <= Limits.CABLES, "a fabric may have %s switches and adapters", Limits.CABLES);
+    checkUsage(
+        nodes.size() <= Limits.CABLES, "a fabric may have %s switches and adapters", Limits.CABLES);
     String tidy = tidy(description);
     Node node = nodes.computeIfAbsent(guid, unused -> new Node(guid, tidy, line));
-    checkUsage(node.description.equals(tidy), "line %s gives this GUID to another device, '%s'", node.line, node.description);
+    checkUsage(
+        node.description.equals(tidy),
+        "line %s gives this GUID to another device, '%s'",
+        node.line,
+        node.description);
     return node;
   }
 
@@ -82,10 +89,19 @@ final class CableEnds {
 
   void add(Node node, long portGuid, End own, End far, Optional<Rate> rate, int line) {
     checkUsage(byPort.size() < 2 * Limits.CABLES, "a fabric may have %s cables", Limits.CABLES);
-    Listing listing = new Listing(node, portGuid, shared(own), shared(far), rates.intern(rate), line);
-    Listing earlier = byPort.putIfAbsent(own.node instanceof Long ? listing.own : new End(node, own.port), listing);
+    Listing listing =
+        new Listing(node, portGuid, shared(own), shared(far), rates.intern(rate), line);
+    Listing earlier =
+        byPort.putIfAbsent(
+            own.node instanceof Long ? listing.own : new End(node, own.port), listing);
     if (earlier != null) {
-      checkUsage(earlier.far.equals(far), "%s leads to %s here, but to %s on line %s", own, far, earlier.far, earlier.line);
+      checkUsage(
+          earlier.far.equals(far),
+          "%s leads to %s here, but to %s on line %s",
+          own,
+          far,
+          earlier.far,
+          earlier.line);
       return;
     }
     Listing mirror = unpaired.remove(new Route(far, own));
@@ -112,8 +128,20 @@ final class CableEnds {
           byPort.values().stream()
               .filter(other -> other.own.equals(first.far))
               .findAny()
-              .map(other -> "this cable leads to " + first.far + ", but line " + other.line + " has that lead to " + other.far + "; was a cable moved while the tool ran?")
-              .orElse("this cable leads to " + first.far + ", which is never listed; the text is cut off or filtered. Give the whole output of ibnetdiscover or iblinkinfo"));
+              .map(
+                  other ->
+                      "this cable leads to "
+                          + first.far
+                          + ", but line "
+                          + other.line
+                          + " has that lead to "
+                          + other.far
+                          + "; was a cable moved while the tool ran?")
+              .orElse(
+                  "this cable leads to "
+                      + first.far
+                      + ", which is never listed; the text is cut off or filtered. Give the whole"
+                      + " output of ibnetdiscover or iblinkinfo"));
     }
     byPort.clear();
     Cabling cabling = new DeviceNames(nodes.values()).cabling(source, paired);
@@ -121,7 +149,8 @@ final class CableEnds {
       throw new InputException(
           source,
           nodes.values().stream().mapToInt(node -> node.line).max().orElse(1),
-          "shows no cable from an adapter to a switch. Run ibnetdiscover on a port that is up; -C and -P choose one");
+          "shows no cable from an adapter to a switch. Run ibnetdiscover on a port that is up; -C"
+              + " and -P choose one");
     }
     return cabling;
   }

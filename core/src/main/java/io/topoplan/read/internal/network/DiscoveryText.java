@@ -1,29 +1,28 @@
 package io.topoplan.read.internal.network;
 
-import io.topoplan.model.Cabling.Rate;
-import io.topoplan.model.Cabling.Speed;
-
-import java.util.ArrayList;
-import io.topoplan.model.Cabling;
-import io.topoplan.input.internal.CleanLines;
-import java.util.function.Consumer;
-import com.google.common.base.Enums;
-import java.io.IOException;
-import io.topoplan.input.InputException;
-import java.io.InputStream;
-import com.google.common.primitives.Ints;
-import java.util.List;
-import java.util.Map;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.regex.Pattern;
-import io.topoplan.internal.SafeText;
-import java.util.stream.Stream;
-import io.topoplan.input.UsageException;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Enums;
+import com.google.common.primitives.Ints;
+import io.topoplan.input.InputException;
+import io.topoplan.input.UsageException;
+import io.topoplan.input.internal.CleanLines;
+import io.topoplan.internal.SafeText;
+import io.topoplan.model.Cabling;
+import io.topoplan.model.Cabling.Rate;
+import io.topoplan.model.Cabling.Speed;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the lines of {@code ibnetdiscover}, {@code ibnetdiscover -p}, {@code iblinkinfo} and {@code
@@ -35,33 +34,74 @@ public final class DiscoveryText {
 
   private static final String GUID = "0x(\\p{XDigit}{1,16})";
   private static final String NODE_ID = "\"[SHR]-(\\p{XDigit}{16})\"";
-  private static final String PORT = "\\[(\\d{1,3})](?:\\[ext \\d++])?(?:\\((\\p{XDigit}{1,16})\\))?";
+  private static final String PORT =
+      "\\[(\\d{1,3})](?:\\[ext \\d++])?(?:\\((\\p{XDigit}{1,16})\\))?";
 
   /** A port in iblinkinfo, after its LID. The brackets hold its number on a director's front. */
   private static final String LID_AND_PORT = "(\\d{1,5})\\s++(\\d{1,3})\\[[\\s\\d]*+]";
 
-  private static final Pattern NODE = pattern("(Switch|Ca|Hca|Rt)\\s++\\d++\\s++" + NODE_ID + "\\s++# \"(.*)\".*");
-  private static final Pattern NODE_PORT = pattern(PORT + "\\s*+" + NODE_ID + PORT + "\\s*+#.*\\s(\\d{1,2}|\\?{1,3})x(\\w{3,5}|\\?{3})(?:\\s[^\"]*)?");
+  private static final Pattern NODE =
+      pattern("(Switch|Ca|Hca|Rt)\\s++\\d++\\s++" + NODE_ID + "\\s++# \"(.*)\".*");
+  private static final Pattern NODE_PORT =
+      pattern(
+          PORT
+              + "\\s*+"
+              + NODE_ID
+              + PORT
+              + "\\s*+#.*\\s(\\d{1,2}|\\?{1,3})x(\\w{3,5}|\\?{3})(?:\\s[^\"]*)?");
   private static final Pattern LISTED_PORT =
       pattern(
-          "(SW|CA|RT)\\s++\\d++\\s++(\\d{1,3}) " + GUID + " (\\d{1,2}|\\?{1,3})x (\\S++)\\s++"
-              + "(?:'(.*)'|- \\w\\w\\s++\\d++\\s++(\\d{1,3}) " + GUID + " \\( '(.*?)' - '.*' \\))");
-  private static final Pattern HEADING = pattern("Switch:? " + GUID + " ?(.*):|(?:CA|Router): ?(.*):");
+          "(SW|CA|RT)\\s++\\d++\\s++(\\d{1,3}) "
+              + GUID
+              + " (\\d{1,2}|\\?{1,3})x (\\S++)\\s++"
+              + "(?:'(.*)'|- \\w\\w\\s++\\d++\\s++(\\d{1,3}) "
+              + GUID
+              + " \\( '(.*?)' - '.*' \\))");
+  private static final Pattern HEADING =
+      pattern("Switch:? " + GUID + " ?(.*):|(?:CA|Router): ?(.*):");
   private static final Pattern LINK =
       pattern(
-          "(?:" + GUID + "\\s++)?(?:\"(.*?)\"\\s++)?" + LID_AND_PORT + " ==\\(([^>]*)\\)==>\\s*+"
-              + "(?:(?:" + GUID + "\\s++)?" + LID_AND_PORT + "|\\[\\s*+]) \"(.*)\" ?\\(.*\\)");
-  private static final Pattern LANES = Pattern.compile("\\s*+(\\d{1,2})X\\s++([\\d.]++) Gbps( \\(FDR10\\))?");
+          "(?:"
+              + GUID
+              + "\\s++)?(?:\"(.*?)\"\\s++)?"
+              + LID_AND_PORT
+              + " ==\\(([^>]*)\\)==>\\s*+"
+              + "(?:(?:"
+              + GUID
+              + "\\s++)?"
+              + LID_AND_PORT
+              + "|\\[\\s*+]) \"(.*)\" ?\\(.*\\)");
+  private static final Pattern LANES =
+      Pattern.compile("\\s*+(\\d{1,2})X\\s++([\\d.]++) Gbps( \\(FDR10\\))?");
 
   /** The start of a line that must be one of the above. */
   private static final Pattern MEANT =
-      pattern("\\[\\d++]|(?:Switch|Ca|Hca|Rt)\\s++\\d++\\s++\"|(?:SW|CA|RT)\\s++\\d++\\s++\\d++ 0x|Switch:? 0x|CA: |.*?] ==\\(");
+      pattern(
+          "\\[\\d++]|(?:Switch|Ca|Hca|Rt)\\s++\\d++\\s++\"|(?:SW|CA|RT)\\s++\\d++\\s++\\d++"
+              + " 0x|Switch:? 0x|CA: |.*?(?:\\)==>|] ==\\(|' \\)$)");
 
-  private static final Pattern PRELUDE = pattern("DR path slid|# Topology file:|(?:vendid|caguid|switchguid)=0x");
+  private static final Pattern PRELUDE =
+      pattern("DR path slid|# Topology file:|(?:vendid|caguid|switchguid)=0x");
 
   /** iblinkinfo gives a lane's signalling rate. */
   private static final Map<String, Speed> SPEEDS =
-      Map.of("2.5", Speed.SDR, "5.0", Speed.DDR, "10.0", Speed.QDR, "14.0625", Speed.FDR, "25.78125", Speed.EDR, "53.125", Speed.HDR, "106.25", Speed.NDR, "212.5", Speed.XDR);
+      Map.of(
+          "2.5",
+          Speed.SDR,
+          "5.0",
+          Speed.DDR,
+          "10.0",
+          Speed.QDR,
+          "14.0625",
+          Speed.FDR,
+          "25.78125",
+          Speed.EDR,
+          "53.125",
+          Speed.HDR,
+          "106.25",
+          Speed.NDR,
+          "212.5",
+          Speed.XDR);
 
   private final CableEnds ends;
   private int number;
@@ -82,7 +122,12 @@ public final class DiscoveryText {
   public static boolean isStartOfOne(InputStream start) throws IOException {
     List<String> lines = new ArrayList<>();
     CleanLines.forEach(start, LONGEST_LINE, (line, unused) -> lines.add(line.strip()));
-    return lines.stream().anyMatch(line -> PRELUDE.matcher(line).lookingAt() || Stream.of(NODE, NODE_PORT, LISTED_PORT, LINK).anyMatch(form -> form.matcher(line).matches()));
+    return lines.stream()
+        .anyMatch(
+            line ->
+                PRELUDE.matcher(line).lookingAt()
+                    || Stream.of(NODE, NODE_PORT, LISTED_PORT, LINK)
+                        .anyMatch(form -> form.matcher(line).matches()));
   }
 
   public static Cabling read(String source, InputStream plain) throws IOException, InputException {
@@ -104,10 +149,16 @@ public final class DiscoveryText {
     boolean read =
         switch (line.charAt(0)) {
           case '[' -> reads(line, NODE_PORT, this::nodePort);
-          case 'S', 'C', 'H', 'R' -> reads(line, NODE, this::node) || reads(line, LISTED_PORT, this::listedPort) || reads(line, HEADING, this::heading);
+          case 'S', 'C', 'H', 'R' ->
+              reads(line, NODE, this::node)
+                  || reads(line, LISTED_PORT, this::listedPort)
+                  || reads(line, HEADING, this::heading);
           default -> line.contains("==(") && reads(line, LINK, this::link);
         };
-    checkUsage(read || !MEANT.matcher(line).lookingAt(), "the line is cut off or damaged: %s", read ? "" : SafeText.quote(line));
+    checkUsage(
+        read || !MEANT.matcher(line).lookingAt(),
+        "the line is cut off or damaged: %s",
+        read ? "" : SafeText.quote(line));
   }
 
   private static boolean reads(String line, Pattern form, Consumer<Matcher> reader) {
@@ -166,7 +217,9 @@ public final class DiscoveryText {
   private void link(Matcher fields) {
     String description = fields.group(2) != null ? fields.group(2) : adapter;
     CableEnds.Node own =
-        fields.group(1) == null || description == null ? current() : ends.node(guid(fields.group(1)), description, number);
+        fields.group(1) == null || description == null
+            ? current()
+            : ends.node(guid(fields.group(1)), description, number);
     int port = Integer.parseInt(fields.group(4));
     // With -l nothing says what a node is, but only a switch has one GUID for several ports.
     own.isSwitch |= own.lastPort != 0 && own.lastPort != port;
@@ -180,8 +233,14 @@ public final class DiscoveryText {
         own,
         own.guid,
         new CableEnds.End(byGuid ? own.guid : ends.address(fields.group(3), own.description), port),
-        new CableEnds.End(byGuid ? guid(fields.group(6)) : ends.address(fields.group(7), fields.group(9)), Integer.parseInt(fields.group(8))),
-        lanes.lookingAt() ? rate(lanes.group(1), lanes.group(3) != null ? "FDR10" : String.valueOf(SPEEDS.get(lanes.group(2)))) : Optional.empty(),
+        new CableEnds.End(
+            byGuid ? guid(fields.group(6)) : ends.address(fields.group(7), fields.group(9)),
+            Integer.parseInt(fields.group(8))),
+        lanes.lookingAt()
+            ? rate(
+                lanes.group(1),
+                lanes.group(3) != null ? "FDR10" : String.valueOf(SPEEDS.get(lanes.group(2))))
+            : Optional.empty(),
         number);
   }
 
@@ -192,6 +251,10 @@ public final class DiscoveryText {
   /** A tool that is older than a link does not know its rate. */
   private static Optional<Rate> rate(String lanes, String speed) {
     return Optional.ofNullable(Ints.tryParse(lanes))
-        .flatMap(width -> Enums.getIfPresent(Speed.class, speed).toJavaUtil().map(known -> new Rate(width, known)));
+        .flatMap(
+            width ->
+                Enums.getIfPresent(Speed.class, speed)
+                    .toJavaUtil()
+                    .map(known -> new Rate(width, known)));
   }
 }

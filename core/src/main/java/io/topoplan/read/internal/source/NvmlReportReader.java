@@ -1,7 +1,5 @@
 package io.topoplan.read.internal.source;
 
-import io.topoplan.read.internal.facts.FabricStates;
-
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
@@ -26,6 +24,7 @@ import io.topoplan.model.internal.LinkRates;
 import io.topoplan.model.internal.MigProfiles;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.FabricLink;
+import io.topoplan.read.internal.facts.FabricStates;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.GpuField;
@@ -110,7 +109,16 @@ final class NvmlReportReader {
             ? Boolean.valueOf(orElse(figures.get(Figure.JOBS), 0) > 0)
             : GpuUse.byLoad(figures.get(Figure.USED_BYTES), null, null));
     NvmlReport.Fabric fabric = details.fabric();
-    gpu.set(GpuField.FABRIC, fabric == null ? null : FabricStates.ofNumbers(fabric.state(), fabric.status(), fabric.clusterUuid(), fabric.cliqueId(), fabric.healthMask()));
+    gpu.set(
+        GpuField.FABRIC,
+        fabric == null
+            ? null
+            : FabricStates.ofNumbers(
+                fabric.state(),
+                fabric.status(),
+                fabric.clusterUuid(),
+                fabric.cliqueId(),
+                fabric.healthMask()));
     Long minor = figures.get(Figure.MINOR);
     gpu.set(
         GpuField.MINOR,

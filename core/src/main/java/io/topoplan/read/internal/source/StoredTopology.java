@@ -1,9 +1,8 @@
 package io.topoplan.read.internal.source;
 
-import com.google.common.collect.Maps;
-
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import io.topoplan.input.InputException;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.CpuLayout;

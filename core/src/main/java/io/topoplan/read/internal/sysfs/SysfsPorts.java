@@ -79,7 +79,8 @@ final class SysfsPorts {
   }
 
   /** On Ethernet a GID is made of the MAC address, and is not read. */
-  private static void readRdmaPort(Sysfs sysfs, String folder, String device, int number, DeviceFacts nic) {
+  private static void readRdmaPort(
+      Sysfs sysfs, String folder, String device, int number, DeviceFacts nic) {
     Port port = rdmaPort(sysfs, folder, device, number);
     nic.ports.add(port);
     if (port.linkLayer().equals(Optional.of(LinkLayer.INFINIBAND))) {

@@ -170,7 +170,8 @@ final class HwlocDevices {
         int number = Integer.parseInt(port.group(1));
         Optional<Boolean> up = Optional.of(info.get("value").equals(PORT_ACTIVE));
         nic.ports.add(Port.of(device.get("name"), number, Optional.empty(), up, Optional.empty()));
-      } else if (info.get("name").matches("Port\\d+GID0") && !info.get("value").matches(".*ff:fe..:....")) {
+      } else if (info.get("name").matches("Port\\d+GID0")
+          && !info.get("value").matches(".*ff:fe..:....")) {
         // A GID with ff:fe in it is made of an Ethernet port's MAC address.
         nic.addGid(info.get("value"), device.get("name"));
       }

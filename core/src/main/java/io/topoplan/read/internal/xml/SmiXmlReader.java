@@ -1,27 +1,26 @@
 package io.topoplan.read.internal.xml;
 
-import java.util.ArrayList;
-import com.google.common.base.Ascii;
-import com.google.common.base.Enums;
-import io.topoplan.read.internal.facts.FabricStates;
-import io.topoplan.model.GpuFabric;
-
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.base.Ascii;
+import com.google.common.base.Enums;
 import com.google.common.base.Strings;
 import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.model.DeviceMinor;
+import io.topoplan.model.GpuFabric;
 import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.Generations;
 import io.topoplan.model.internal.GpuModels;
 import io.topoplan.model.internal.GpuUse;
 import io.topoplan.read.internal.facts.DeviceFacts;
+import io.topoplan.read.internal.facts.FabricStates;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.GpuField;
 import io.topoplan.read.internal.facts.PciIds;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -104,7 +103,10 @@ final class SmiXmlReader {
 
   private static @Nullable GpuFabric fabric(Element fabric) {
     GpuFabric.State state =
-        Enums.getIfPresent(GpuFabric.State.class, Ascii.toUpperCase(Strings.nullToEmpty(fabric.find("state")).replace(' ', '_'))).orNull();
+        Enums.getIfPresent(
+                GpuFabric.State.class,
+                Ascii.toUpperCase(Strings.nullToEmpty(fabric.find("state")).replace(' ', '_')))
+            .orNull();
     List<String> faults = new ArrayList<>();
     FabricStates.HEALTH_FLAGS.forEach(
         (name, words) -> {
@@ -112,16 +114,23 @@ final class SmiXmlReader {
             faults.add(words);
           }
         });
-    if (!requireNonNullElse(known(fabric, "incorrect_configuration"), "None").matches("(?i)None|False|Not Supported")) {
+    if (!requireNonNullElse(known(fabric, "incorrect_configuration"), "None")
+        .matches("(?i)None|False|Not Supported")) {
       faults.add(FabricStates.MISCONFIGURED);
     }
-    if (faults.isEmpty() && Strings.nullToEmpty(fabric.find("summary")).matches("(?i)Unhealthy|Limited Capacity")) {
+    if (faults.isEmpty()
+        && Strings.nullToEmpty(fabric.find("summary")).matches("(?i)Unhealthy|Limited Capacity")) {
       faults.add("its health is '" + fabric.find("summary") + "'");
     }
     String status = known(fabric, "status");
     return state == null
         ? null
-        : FabricStates.of(state, "Success".equalsIgnoreCase(status) ? null : status, Strings.nullToEmpty(fabric.find("clusterUuid")), Strings.nullToEmpty(fabric.find("cliqueId")), faults);
+        : FabricStates.of(
+            state,
+            "Success".equalsIgnoreCase(status) ? null : status,
+            Strings.nullToEmpty(fabric.find("clusterUuid")),
+            Strings.nullToEmpty(fabric.find("cliqueId")),
+            faults);
   }
 
   private static @Nullable String known(Element gpu, String name) {

@@ -1,11 +1,8 @@
 package io.topoplan.slurm.internal.generate;
 
-import com.google.common.collect.ImmutableList;
-import java.util.Optional;
-import java.util.Set;
-
 import static io.topoplan.input.UsageException.checkUsage;
 
+import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
@@ -22,6 +19,8 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 
@@ -59,7 +58,7 @@ public final class ConfigWriter {
     cluster = new Cluster(hosts, unreadable, isRemoved, options, site);
     partitions = Partitions.of(cluster);
     topology = network.writer(Sets.difference(cluster.allHosts(), Set.of("")), options, site);
- settings = new ClusterConf(cluster, topology.map(TopologyWriter::plugin));
+    settings = new ClusterConf(cluster, topology.map(TopologyWriter::plugin));
     advice = new SiteAdvice(cluster, partitions, settings);
     String release = options.version().map(SlurmVersion::toString).orElse("22.05 to 26.05");
     heading = Site.HEADING + " for Slurm " + release + ".\n";
@@ -150,7 +149,9 @@ public final class ConfigWriter {
   }
 
   public List<SlurmConfig.Change> changes() throws InputException {
-    return ImmutableList.copyOf(Iterables.concat(drift.changes(), topology.isEmpty() ? List.of() : topology.get().changes()));
+    return ImmutableList.copyOf(
+        Iterables.concat(
+            drift.changes(), topology.isEmpty() ? List.of() : topology.get().changes()));
   }
 
   /** Returns why each host that was to be read has no new lines. */

@@ -59,20 +59,20 @@ final class InstallSteps {
   /** Returns the steps for a topology alone. */
   static String ofTopology(TopologyWriter writer) {
     return """
-        # How to install these files. topoplan changes nothing on the system by itself.
-        #
-        # 1. Copy %s beside slurm.conf, on the controller and every node.
-        #    Keep a copy of what is there, and carry over any topology that a partition names.
-        #
-        # 2. See that slurm.conf has this line:
-        #      TopologyPlugin=%s
-        #
-        # 3. Restart slurmctld, and then slurmd on the nodes. Running jobs go on.
-        #
-        # 4. Slurm starts on wrong topologies too. Check that it would accept a job on all nodes:
-        #      scontrol show topology
-        #      sbatch --test-only -N "$(sinfo -h -p PARTITION -o %%D)" -p PARTITION --wrap true
-        """
+    # How to install these files. topoplan changes nothing on the system by itself.
+    #
+    # 1. Copy %s beside slurm.conf, on the controller and every node.
+    #    Keep a copy of what is there, and carry over any topology that a partition names.
+    #
+    # 2. See that slurm.conf has this line:
+    #      TopologyPlugin=%s
+    #
+    # 3. Restart slurmctld, and then slurmd on the nodes. Running jobs go on.
+    #
+    # 4. Slurm starts on wrong topologies too. Check that it would accept a job on all nodes:
+    #      scontrol show topology
+    #      sbatch --test-only -N "$(sinfo -h -p PARTITION -o %%D)" -p PARTITION --wrap true
+    """
         .formatted(String.join(" and ", writer.files().keySet()), writer.plugin());
   }
 
@@ -95,7 +95,9 @@ final class InstallSteps {
     step(
         "Install Slurm and munge everywhere, with the same /etc/munge/munge.key and the same user"
             + " slurm. Slurm must have been built with Lua; the distributions' packages are.");
-    step("Copy the .conf files, any topology.yaml and job_submit.lua to /etc/slurm on the controller and every node.");
+    step(
+        "Copy the .conf files, any topology.yaml and job_submit.lua to /etc/slurm on the controller"
+            + " and every node.");
     step(
         "On the controller:",
         "install -d -o slurm /var/lib/slurm/slurmctld",

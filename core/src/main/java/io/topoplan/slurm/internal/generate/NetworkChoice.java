@@ -1,23 +1,22 @@
 package io.topoplan.slurm.internal.generate;
 
-import java.util.Collection;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import io.topoplan.input.InputException;
+import io.topoplan.model.Network;
+import io.topoplan.model.Topology;
 import io.topoplan.model.internal.network.HostJoin;
 import io.topoplan.slurm.HostList;
-import io.topoplan.input.InputException;
-import com.google.common.collect.Iterables;
+import io.topoplan.slurm.SlurmOptions;
+import io.topoplan.slurm.internal.SlurmFeature;
+import io.topoplan.slurm.internal.site.Site;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import com.google.common.collect.Maps;
-import io.topoplan.model.Network;
 import java.util.Optional;
 import java.util.Set;
-import com.google.common.collect.Sets;
-import io.topoplan.slurm.internal.site.Site;
-import io.topoplan.slurm.internal.SlurmFeature;
-import io.topoplan.slurm.SlurmOptions;
-import io.topoplan.model.Topology;
-
 
 /** Collects what a topology is written from, and decides which hosts it has. */
 public final class NetworkChoice {
@@ -56,20 +55,26 @@ public final class NetworkChoice {
    *
    * @param defined the hosts that Slurm will have, as far as they are known
    */
-  public Optional<TopologyWriter> writer(Set<String> defined, SlurmOptions options, Site site) throws InputException {
+  public Optional<TopologyWriter> writer(Set<String> defined, SlurmOptions options, Site site)
+      throws InputException {
     Map<String, Topology> topologies = Map.of();
     if (hasNodes) {
       io.topoplan.model.Cluster all = nodes.build();
       topologies = Maps.toMap(all.hosts(), all::topology);
     }
     Set<String> hosts = new LinkedHashSet<>(Sets.union(defined, named));
-    boolean hasBlocks = !HostJoin.blocks(topologies).isEmpty() && !SlurmFeature.BLOCKS.isMissingFrom(options.version());
+    boolean hasBlocks =
+        !HostJoin.blocks(topologies).isEmpty()
+            && !SlurmFeature.BLOCKS.isMissingFrom(options.version());
     Optional<Network> network = given;
     if (network.isEmpty() && (hasBlocks || site.path().isEmpty())) {
-      network = site.topology().filter(earlier -> hasBlocks || !Set.copyOf(earlier.hosts()).containsAll(hosts));
+      network =
+          site.topology()
+              .filter(earlier -> hasBlocks || !Set.copyOf(earlier.hosts()).containsAll(hosts));
       // The nodes that were not read stay in their blocks, so those are written anew only from all.
       if (hasBlocks && topologies.keySet().containsAll(hosts)) {
-        network = Optional.of(network.map(Network::withoutBlocks).orElse(Network.builder().build()));
+        network =
+            Optional.of(network.map(Network::withoutBlocks).orElse(Network.builder().build()));
       }
     }
     if (network.isEmpty()) {
@@ -77,8 +82,15 @@ public final class NetworkChoice {
     }
     Network joined = HostJoin.of(network.get(), hosts, topologies);
     // One node's sources say nothing of which others are nodes.
-    if (site.path().isEmpty() && options.newCluster().isEmpty() && named.isEmpty() && hosts.size() <= 1) {
-      joined.groups().forEach(group -> Iterables.addAll(hosts, Iterables.concat(group.hosts(), group.otherHosts())));
+    if (site.path().isEmpty()
+        && options.newCluster().isEmpty()
+        && named.isEmpty()
+        && hosts.size() <= 1) {
+      joined
+          .groups()
+          .forEach(
+              group ->
+                  Iterables.addAll(hosts, Iterables.concat(group.hosts(), group.otherHosts())));
       joined.blocks().values().forEach(hosts::addAll);
     }
     hosts.forEach(HostList::checkName);

@@ -245,9 +245,14 @@ final class SiteAdvice {
           "the features %s are not passed on to %s. Add those that hold in %s."
               .formatted(String.join(",", features), names, cluster.nodesFile));
     }
-    if (!writesTopology && (site.has("TopologyPlugin", "topology/tree")
-        || site.has("TopologyPlugin", "topology/block") || site.hasTopologyYaml())) {
-      edits.add("topology.conf: add " + names + ", or no job can span them. With --switches, topoplan writes it.");
+    if (!writesTopology
+        && (site.has("TopologyPlugin", "topology/tree")
+            || site.has("TopologyPlugin", "topology/block")
+            || site.hasTopologyYaml())) {
+      edits.add(
+          "topology.conf: add "
+              + names
+              + ", or no job can span them. With --switches, topoplan writes it.");
     }
   }
 

@@ -1,23 +1,23 @@
 package io.topoplan.slurm.internal.generate;
 
-import java.util.ArrayList;
-import com.google.common.collect.ArrayListMultimap;
-import java.util.HashSet;
-import com.google.common.collect.Iterables;
-import java.util.List;
-import com.google.common.collect.ListMultimap;
-import com.google.common.collect.Lists;
-import io.topoplan.model.internal.network.Majority;
-import java.util.Map;
-import io.topoplan.model.Network;
-import io.topoplan.model.internal.network.NetworkLayout;
-import io.topoplan.model.internal.NetworkTree;
-import java.util.Optional;
-import java.util.Set;
-import com.google.common.collect.Sets;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
+
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
+import io.topoplan.model.Network;
+import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.Majority;
+import io.topoplan.model.internal.network.NetworkLayout;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 
 /**
  * The switches of a topology.conf. Each host is under exactly one leaf, since Slurm rejects jobs
@@ -77,7 +77,11 @@ final class SwitchTree {
   private String describe(String name) {
     return layout.groups().stream()
         .filter(group -> group.name().equals(name) && (group.leaves().size() > 1 || !isSafe(name)))
-        .map(group -> "On " + group.leaves().stream().map(Network.Switch::name).collect(joining(", ")) + ".")
+        .map(
+            group ->
+                "On "
+                    + group.leaves().stream().map(Network.Switch::name).collect(joining(", "))
+                    + ".")
         .findAny()
         .orElse("");
   }
@@ -105,7 +109,9 @@ final class SwitchTree {
       }
     }
     for (String host : absent) {
-      Optional<Integer> line = Optional.ofNullable(earlier.get(host)).flatMap(leaf -> Majority.commonest(successors.get(leaf).stream()));
+      Optional<Integer> line =
+          Optional.ofNullable(earlier.get(host))
+              .flatMap(leaf -> Majority.commonest(successors.get(leaf).stream()));
       line.ifPresent(known -> lines.get(known).hosts.add(host));
       (line.isPresent() ? kept : unseen).add(host);
     }

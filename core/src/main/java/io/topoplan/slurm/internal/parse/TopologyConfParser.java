@@ -9,7 +9,6 @@ import com.google.common.collect.Lists;
 import io.topoplan.input.InputException;
 import io.topoplan.input.UsageException;
 import io.topoplan.model.Network;
-import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
 import java.util.HashMap;
@@ -78,12 +77,16 @@ public final class TopologyConfParser {
     Optional<String> name =
         line.get("SwitchName")
             .or(() -> line.get("BlockName"))
-            .or(() -> line.get("AggregatedBlock")).or(() -> line.get("RingName")).or(() -> line.get("TorusName"));
+            .or(() -> line.get("AggregatedBlock"))
+            .or(() -> line.get("RingName"))
+            .or(() -> line.get("TorusName"));
     if (name.isEmpty()) {
       if (line.get("BlockSizes").isEmpty() && line.get("BlockLevels").isEmpty()) {
         throw error(
             line,
-            "expected SwitchName=, BlockName=, BlockSizes= or RingName=, not " + line.keys().get(0) + "=");
+            "expected SwitchName=, BlockName=, BlockSizes= or RingName=, not "
+                + line.keys().get(0)
+                + "=");
       }
       return;
     }

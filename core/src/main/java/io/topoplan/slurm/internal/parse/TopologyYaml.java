@@ -1,38 +1,50 @@
 package io.topoplan.slurm.internal.parse;
-import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
 
 import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.toSet;
 
-import java.util.ArrayList;
-import io.topoplan.slurm.ConfigLine;
-import java.io.IOException;
-import com.google.common.collect.ImmutableSet;
-import io.topoplan.input.InputException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.dataformat.yaml.YAMLFactory;
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Streams;
+import io.topoplan.input.InputException;
+import io.topoplan.internal.SafeText;
+import io.topoplan.slurm.ConfigLine;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
-import io.topoplan.internal.SafeText;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import com.google.common.collect.Streams;
-
-import static java.util.stream.Collectors.toSet;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns topology.yaml into the lines of a topology.conf, which keep their numbers. It takes the
  * cluster's default topology, and beside a tree the first blocks, or beside blocks the first tree.
  */
 public final class TopologyYaml {
-  private static final Pattern START = Pattern.compile("(?m)^\\s*+(?:- ++|\\[?\\s*+\\{\\s*+)?\"?topology\"?\\s*+:");
+  private static final Pattern START =
+      Pattern.compile("(?m)^\\s*+(?:- ++|\\[?\\s*+\\{\\s*+)?\"?topology\"?\\s*+:");
 
   /** The key of topology.conf for each key of an item. A torus calls its own {@code name}. */
   private static final Map<String, String> KEYS =
-      Map.of("switch", "SwitchName", "block", "BlockName", "ring", "RingName", "name", "TorusName", "children", "Switches", "nodes", "Nodes");
+      Map.of(
+          "switch",
+          "SwitchName",
+          "block",
+          "BlockName",
+          "ring",
+          "RingName",
+          "name",
+          "TorusName",
+          "children",
+          "Switches",
+          "nodes",
+          "Nodes");
 
   private static final Set<String> LISTS = Set.of("switches", "blocks", "rings", "toruses");
 
@@ -51,7 +63,8 @@ public final class TopologyYaml {
   }
 
   public static boolean isOne(String text) {
-    return text.lines().anyMatch(line -> line.contains("topology") && START.matcher(line).lookingAt());
+    return text.lines()
+        .anyMatch(line -> line.contains("topology") && START.matcher(line).lookingAt());
   }
 
   public static List<ConfigLine> read(String source, String text) throws InputException {
@@ -59,8 +72,13 @@ public final class TopologyYaml {
       return new TopologyYaml(source, yaml).read();
     } catch (JsonProcessingException e) {
       // The parser's message quotes the text over several lines, and ends with the cause.
-      String cause = Streams.findLast(e.getOriginalMessage().lines().filter(line -> line.matches("\\S.*"))).orElse("");
-      throw new InputException(source, e.getLocation() == null ? 0 : e.getLocation().getLineNr(), "is not valid YAML: " + cause);
+      String cause =
+          Streams.findLast(e.getOriginalMessage().lines().filter(line -> line.matches("\\S.*")))
+              .orElse("");
+      throw new InputException(
+          source,
+          e.getLocation() == null ? 0 : e.getLocation().getLineNr(),
+          "is not valid YAML: " + cause);
     } catch (IOException e) {
       throw new InputException(source, e);
     }
@@ -68,14 +86,20 @@ public final class TopologyYaml {
 
   private List<ConfigLine> read() throws IOException, InputException {
     List<Definition> all = new ArrayList<>();
-    expect(yaml.nextToken() == JsonToken.START_ARRAY, "a list of topologies, each `- topology: NAME`");
+    expect(
+        yaml.nextToken() == JsonToken.START_ARRAY, "a list of topologies, each `- topology: NAME`");
     while (yaml.nextToken() == JsonToken.START_OBJECT) {
       all.add(topology());
     }
     expect(!all.isEmpty() && yaml.currentToken() == JsonToken.END_ARRAY, "`- topology: NAME`");
-    Definition main = all.stream().filter(each -> !each.lines.isEmpty()).min(comparing(each -> !each.isDefault)).orElse(all.get(0));
+    Definition main =
+        all.stream()
+            .filter(each -> !each.lines.isEmpty())
+            .min(comparing(each -> !each.isDefault))
+            .orElse(all.get(0));
     if (main.kind.equals("flat")) {
-      throw new InputException(source, "has only a flat topology, in which all hosts are alike; leave it out");
+      throw new InputException(
+          source, "has only a flat topology, in which all hosts are alike; leave it out");
     }
     List<ConfigLine> lines = new ArrayList<>(main.lines);
     Set<String> names = lines.stream().map(TopologyYaml::name).collect(toSet());
@@ -88,7 +112,10 @@ public final class TopologyYaml {
   }
 
   private static String name(ConfigLine line) {
-    return Stream.of("SwitchName", "BlockName", "BlockSizes").flatMap(key -> line.get(key).stream()).findFirst().orElse("");
+    return Stream.of("SwitchName", "BlockName", "BlockSizes")
+        .flatMap(key -> line.get(key).stream())
+        .findFirst()
+        .orElse("");
   }
 
   private Definition topology() throws IOException, InputException {
@@ -112,13 +139,17 @@ public final class TopologyYaml {
   }
 
   private void definition(List<ConfigLine> lines) throws IOException, InputException {
-    expect(yaml.currentToken() == JsonToken.START_OBJECT, "switches, blocks, rings or toruses below this");
+    expect(
+        yaml.currentToken() == JsonToken.START_OBJECT,
+        "switches, blocks, rings or toruses below this");
     for (String key; (key = nextKey()) != null; ) {
       int number = lineNumber();
       if (key.equals("block_sizes")) {
         lines.add(new ConfigLine(source, number, number, key, Map.of("BlockSizes", scalars())));
       } else {
-        expect(LISTS.contains(key) && yaml.currentToken() == JsonToken.START_ARRAY, "a list of switches, blocks, rings or toruses");
+        expect(
+            LISTS.contains(key) && yaml.currentToken() == JsonToken.START_ARRAY,
+            "a list of switches, blocks, rings or toruses");
         while (yaml.nextToken() != JsonToken.END_ARRAY) {
           expect(yaml.currentToken() == JsonToken.START_OBJECT, "an item such as `- switch: NAME`");
           lines.add(item());
@@ -145,7 +176,9 @@ public final class TopologyYaml {
           collect(pairs);
         }
       } else {
-        expect(Set.of("dims", "anchor", "placements").contains(key), "nodes or children, not " + SafeText.quote(key));
+        expect(
+            Set.of("dims", "anchor", "placements").contains(key),
+            "nodes or children, not " + SafeText.quote(key));
         yaml.skipChildren();
       }
     }
@@ -165,7 +198,9 @@ public final class TopologyYaml {
     boolean isList = yaml.currentToken() == JsonToken.START_ARRAY;
     List<String> values = new ArrayList<>();
     while (isList ? yaml.nextToken() != JsonToken.END_ARRAY : values.isEmpty()) {
-      expect(yaml.currentToken() != null && yaml.currentToken().isScalarValue(), "a name or a host list");
+      expect(
+          yaml.currentToken() != null && yaml.currentToken().isScalarValue(),
+          "a name or a host list");
       values.add(yaml.getValueAsString(""));
     }
     return String.join(",", values);

@@ -1,17 +1,16 @@
 package io.topoplan.slurm.internal.site;
 
-import io.topoplan.model.Network;
-import io.topoplan.slurm.TopologyConf;
-
 import com.google.common.collect.Streams;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.UsageException;
 import io.topoplan.internal.SafeText;
+import io.topoplan.model.Network;
 import io.topoplan.slurm.ConfigFile;
 import io.topoplan.slurm.ConfigLine;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmVersion;
+import io.topoplan.slurm.TopologyConf;
 import io.topoplan.slurm.internal.SlurmFeature;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -272,7 +271,14 @@ public final class Site {
 
   /** Returns the topology that is installed or, failing that, the one that an earlier run wrote. */
   public Optional<Network> topology() throws InputException {
-    Optional<Path> file = path().flatMap(TopologyConf::beside).or(() -> Optional.ofNullable(folder).map(files -> files.apply("topology.conf")).filter(Files::isRegularFile));
+    Optional<Path> file =
+        path()
+            .flatMap(TopologyConf::beside)
+            .or(
+                () ->
+                    Optional.ofNullable(folder)
+                        .map(files -> files.apply("topology.conf"))
+                        .filter(Files::isRegularFile));
     try {
       return file.isEmpty() ? Optional.empty() : Optional.of(TopologyConf.read(file.get()));
     } catch (InputException broken) {
