@@ -73,6 +73,34 @@ class SharingIT {
   }
 
   @Test
+  void commandsOfOneTaskAreJobsOfTheirOwnAndRanksAreNotPiledOnWhatIsLeft() throws Exception {
+    assertThat(
+            lines(
+                """
+                export LOCAL_RANK=0 LOCAL_WORLD_SIZE=1
+                sh -c 'for i in 0 1; do bin/topoplan run dgx1-v100.txt --gpus 3 -- bash job.sh 8 & done; wait' &
+                until [[ $(ls claims | wc -l) -eq 2 ]] || ! kill -0 $!; do sleep 0.2; done; sleep 1
+                LOCAL_WORLD_SIZE=4 bin/topoplan run dgx1-v100.txt --dry-run; echo "status $?"
+                wait
+                """))
+        .noneMatch(line -> line.startsWith("twice"))
+        .contains("status 1");
+  }
+
+  @Test
+  void aChildThatClosesItsDescriptorsKeepsTheClaimToo() throws Exception {
+    assertThat(
+            lines(
+                """
+                (as 61000 run dgx1-v100.txt --gpus 8 -- sh -c 'sleep 600 >/dev/null 2>&1 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9<&- & echo $! >gpus/child')
+                (as 61000 run dgx1-v100.txt -- true); echo "status $?"
+                kill -9 $(cat gpus/child)
+                (as 61000 run dgx1-v100.txt -- true); echo "status $?"
+                """))
+        .containsSubsequence("status 1", "status 0");
+  }
+
+  @Test
   void aClaimLastsAsLongAsAChildAndShowsNoCommand() throws Exception {
     List<String> lines =
         lines(

@@ -62,6 +62,7 @@ public abstract class DevicePath {
   public final String label() {
     return switch (pathClass()) {
       case NVLINK -> "NV" + links();
+      case VENDOR_LINK -> "LINK" + links();
       case UNKNOWN -> "NA";
       default -> pathClass().name();
     };

@@ -17,6 +17,8 @@ public abstract class Link {
     SIO,
     /** Huawei's link between Ascend NPUs. */
     HCCS,
+    /** Another vendor's own link between GPUs. */
+    VENDOR_LINK,
     /** PCI Express. To a NUMA node, it stands for all of the way that is not known. */
     PCIE,
     /** From a host bridge to its NUMA node, inside the CPU. */

@@ -10,6 +10,8 @@ public enum PathClass {
   SIO,
   /** Huawei's link between Ascend NPUs, direct or through a switch. */
   HCCS,
+  /** Another vendor's own link between GPUs, such as Xe Link or MetaXLink. */
+  VENDOR_LINK,
   /** PCIe, through at most one switch. */
   PIX,
   /** PCIe, through several switches but no host bridge. */

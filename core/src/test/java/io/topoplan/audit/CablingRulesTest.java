@@ -6,12 +6,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Lists;
 import io.topoplan.Fabrics;
 import io.topoplan.Fixtures;
+import io.topoplan.Hosts;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.json.TopologyJson;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.LeafGroup;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.network.LikeHosts;
+import io.topoplan.slurm.HostList;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -100,6 +103,51 @@ class CablingRulesTest {
     assertThat(fabric.network().groups())
         .map(LeafGroup::otherHosts)
         .containsExactly(List.of(), List.of("login1"), List.of(), List.of());
+  }
+
+  @Test
+  void leavesForOtherHostsMayHaveFewerUplinksAndThoseHostsAnyName() throws Exception {
+    Fabrics fabric =
+        Fabrics.rails(2, 6, 8, 2, 4).plug("gpu101 mlx5_0", "g1-r3").plug("cpus", "spine1");
+    IntStream.range(0, 6).forEach(host -> fabric.plug("cpu" + host + " mlx5_0", "cpus"));
+
+    assertThat(findings(fabric)).isEmpty();
+    assertThat(LikeHosts.of(fabric.network(), Hosts.A100)).isEqualTo(HostList.expand("gpu[01-12]"));
+  }
+
+  @Test
+  void aHostOnACoreDoesNotMakeItALeaf() throws Exception {
+    assertThat(findings(Fabrics.large(1_250).plug("ufm mlx5_0", "core0-0").pull("core0-0", 1)))
+        .singleElement()
+        .asString()
+        .contains("p0-r0-s0 has 9 uplinks");
+  }
+
+  @Test
+  void aRailThatHasLostMostCablesIsStillOne() throws Exception {
+    Fabrics fabric = healthy();
+    IntStream.rangeClosed(1, 4).forEach(port -> fabric.pull("g1-r2", port));
+
+    assertThat(findings(fabric))
+        .hasSize(4)
+        .allMatch(finding -> finding.matches("ib-port-missing: .*mlx5_2 on g1-r2.*"));
+  }
+
+  @Test
+  void twoHostsThatDisagreeAndCablesBetweenSwitchesAreJudgedToo() throws Exception {
+    assertThat(findings(Fabrics.rails(2, 2, 4, 2, 2).swap("gpu01 mlx5_0", "gpu01 mlx5_2")))
+        .singleElement()
+        .asString()
+        .contains("gpu01 has cables on the wrong rails");
+    assertThat(findings(healthy().swap("gpu02 mlx5_1", "gpu10 mlx5_1")))
+        .first()
+        .asString()
+        .contains("from g2-r1 port 4 to g1-r1 port 2");
+    assertThat(findings(healthy().pull("g1-r0", 7).plug("g1-r0", "spine2").plug("g2-r0", "g3-r1")))
+        .satisfiesExactly(
+            finding ->
+                assertThat(finding).contains("too many (1 to spine2) and too few (1 to spine1)"),
+            finding -> assertThat(finding).contains("g2-r0 port 11 to g3-r1 port 11"));
   }
 
   /** Plants up to four faults of different kinds, on fabrics of many shapes. */

@@ -8,6 +8,7 @@ import io.topoplan.PretendSysfs;
 import io.topoplan.host.internal.capture.Machine;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
+import io.topoplan.model.DevicePath;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.Topology;
@@ -203,6 +204,28 @@ class HostTest {
                 ISO_8859_1))
         .contains("cgroup2")
         .doesNotContain("SECRET", "00aabbccddee");
+  }
+
+  @Test
+  void amdSmiIsAskedWhereRocmSmiIsGone() throws Exception {
+    PretendSysfs amd = new PretendSysfs(folder.resolve("amd"));
+    amd.amdGpu("10/10:01.0/11:00.0", 0);
+    amd.amdGpu("20/20:01.0/21:00.0", 0);
+    String table =
+        "LINK TYPE TABLE:\n"
+            + "0000:11:00.0 0000:21:00.0\n"
+            + "0000:11:00.0 SELF XGMI\n"
+            + "0000:21:00.0 XGMI SELF";
+    Path program =
+        Files.writeString(folder.resolve("amd-smi"), "#!/bin/sh\necho '" + table + "'\n");
+    assertThat(program.toFile().setExecutable(true)).isTrue();
+
+    Topology node =
+        new Machine(amd.root, "none", folder.toString(), Duration.ofSeconds(30))
+            .capture()
+            .topology();
+
+    assertThat(node.paths()).map(DevicePath::label).containsExactly("XGMI");
   }
 
   @Test

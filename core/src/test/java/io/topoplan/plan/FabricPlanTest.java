@@ -98,6 +98,13 @@ class FabricPlanTest {
   }
 
   @Test
+  void aNicWithoutACableCountsForNothing() throws Exception {
+    assertThat(plan(Fabrics.rails(1, 2, 4, 1, 0), "gpu[01-02]", PlanRequest.of(16)).ranks())
+        .flatMap(Rank::nics)
+        .allMatch(nic -> nic.matches("mlx5_[0-3]"));
+  }
+
+  @Test
   void thinUplinksLowerTheRangeAndThenTheFigure() throws Exception {
     Prediction full = prediction(Fabrics.rails(2, 4, 8, 2, 4), "gpu[01-08]", 64);
     Prediction shared = prediction(Fabrics.rails(2, 4, 8, 1, 1), "gpu[01-08]", 64);

@@ -1,5 +1,7 @@
 package io.topoplan.cli.command;
 
+import io.topoplan.model.internal.network.LikeHosts;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
@@ -186,7 +188,7 @@ public final class SlurmCommand implements Callable<Integer> {
                   () ->
                       network
                           .filter(unused -> node.hostName().isEmpty())
-                          .map(ClusterOptions::computeHosts));
+                          .map(given -> LikeHosts.of(given, node)));
       return hosts.isPresent() ? configurator.add(hosts.get(), node) : configurator.add(node);
     }
     return configurator;

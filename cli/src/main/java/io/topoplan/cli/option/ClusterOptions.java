@@ -1,5 +1,7 @@
 package io.topoplan.cli.option;
 
+import io.topoplan.model.internal.network.LikeHosts;
+
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Splitter;
@@ -32,8 +34,7 @@ import picocli.CommandLine.Option;
 public final class ClusterOptions {
   /** What --switches takes, in every command. */
   public static final String FORMS =
-      "the output of ibnetdiscover, iblinkinfo or `scontrol show topology`; topology.conf or"
-          + " topology.yaml; or -.";
+      "the output of ibnetdiscover, iblinkinfo or `scontrol show topology`; topology.conf or topology.yaml; or -.";
 
   public @Mixin HostListOptions named;
 
@@ -43,8 +44,7 @@ public final class ClusterOptions {
       description =
           "The network: "
               + FORMS
-              + " Without --nodes or --fleet, all its hosts but storage's are identical to the"
-              + " SOURCE. Default: one switch.")
+              + " Without --nodes or --fleet, the hosts that are cabled like the SOURCE are taken to be identical to it. Default: one switch.")
   @Nullable String switches;
 
   @Option(
@@ -92,30 +92,13 @@ public final class ClusterOptions {
           .forEach(node -> unreadable.add(node.listedAs()));
       return Optional.of(build(cluster));
     }
-    Optional<List<String>> hosts =
-        named.hosts().or(() -> allocated).or(() -> network.map(ClusterOptions::computeHosts));
-    if (hosts.isEmpty()) {
+    Optional<List<String>> hosts = named.hosts().or(() -> allocated);
+    if (hosts.isEmpty() && network.isEmpty()) {
       checkUsage(busy.isEmpty(), "--busy needs --nodes, --fleet or --switches");
       return Optional.empty();
     }
-    return Optional.of(
-        build(cluster.addAll(hosts.get(), narrow.apply(named.nodes.sources.read(terminal)))));
-  }
-
-  /** Returns a network's hosts, less file servers and others that are cabled unlike their group. */
-  public static List<String> computeHosts(Network network) {
-    if (network.cabling().isPresent()) {
-      return network.groups().stream()
-          .flatMap(group -> group.hosts().stream())
-          .sorted(HostNames.ORDER)
-          .toList();
-    }
-    Set<String> others = new HashSet<>();
-    if (!LeafComparison.underSeveralLeaves(network).isEmpty()) {
-      others.addAll(network.withoutBlocks().hosts());
-      network.groups().forEach(group -> group.hosts().forEach(others::remove));
-    }
-    return network.hosts().stream().filter(host -> !others.contains(host)).toList();
+    Topology node = narrow.apply(named.nodes.sources.read(terminal));
+    return Optional.of(build(cluster.addAll(hosts.orElseGet(() -> LikeHosts.of(network.orElseThrow(), node)), node)));
   }
 
   /** Builds the cluster. If hosts and network disagree, the error names the --switches file. */

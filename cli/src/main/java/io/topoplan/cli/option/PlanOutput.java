@@ -1,5 +1,8 @@
 package io.topoplan.cli.option;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
+
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -143,6 +146,10 @@ public final class PlanOutput {
       terminal.print(keepsPlans ? summary(plans, terminal) : "");
       terminal.tell(
           "wrote " + all.stream().map(Result::name).collect(joining(", ")) + " in " + out);
+      String next = "job" + plans.size() + ".json";
+      if (keepsPlans && out != null && Files.exists(Path.of(out, next))) {
+        terminal.warn(next + " and any after it are from an earlier plan, and have the same GPUs as these; remove them and their services");
+      }
     }
   }
 

@@ -132,8 +132,11 @@ public final class Claimant {
         .toList();
   }
 
+  /** A second process with this one's local rank is another command that the same task started. */
   private boolean isOfThisJob(Posted posted) {
-    return posted.claim().job().equals(job) && (posted.user().equals(user) || user.equals("?"));
+    return posted.claim().job().equals(job)
+        && (posted.user().equals(user) || user.equals("?"))
+        && rank.localRankVariable().filter(name -> posted.claim().process().has(name, String.valueOf(rank.localRank()))).isEmpty();
   }
 
   private Placement tryToTake() throws IOException, InterruptedException {

@@ -41,10 +41,14 @@ final class CommonCodec {
 
   static DevicePath path(JsonValue json) throws InputException {
     String label = json.get("class").optional(JsonValue::string).orElse("UNKNOWN");
-    Integer width = label.startsWith("NV") ? Ints.tryParse(label.substring(2)) : null;
+    boolean ofVendor = label.startsWith("LINK");
+    Integer width =
+        ofVendor || label.startsWith("NV")
+            ? Ints.tryParse(label.substring(ofVendor ? 4 : 2))
+            : null;
     PathClass pathClass =
         width != null
-            ? PathClass.NVLINK
+            ? (ofVendor ? PathClass.VENDOR_LINK : PathClass.NVLINK)
             : json.get("class").optional(CommonCodec::pathClass).orElse(PathClass.UNKNOWN);
     int links =
         width != null

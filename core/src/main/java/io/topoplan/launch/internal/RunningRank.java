@@ -167,14 +167,16 @@ public final class RunningRank {
     CpuSet cpus = node.cpus().complete() ? ownCpus.intersection(node.cpus().online()) : ownCpus;
     PlanRequest.Builder local = request.toBuilder().ranks(ranks).freeGpus(free).mixesModels(true);
     // Ranks may share a GPU where Slurm was asked for that, and where each gets a partition of it.
+    // That others have taken GPUs is no reason to.
+    long partitions = gpus.visible().stream().filter(device -> free.contains(device.gpu())).count();
     boolean shares =
         request.gpusPerRank() == 1
             && !free.isEmpty()
-            && (surroundings.mayShare() || ranks <= gpus.visible().size());
+            && (surroundings.mayShare() || ranks <= partitions);
+    int among = surroundings.mayShare() ? gpus.gpus().size() : free.size();
     int perGpu =
         Math.max(
-            request.ranksPerGpu(),
-            shares ? IntMath.divide(ranks, free.size(), RoundingMode.CEILING) : 1);
+            request.ranksPerGpu(), shares ? IntMath.divide(ranks, among, RoundingMode.CEILING) : 1);
     if (gpus.instances().isEmpty() || request.gpusPerRank() == 0) {
       local.ranksPerGpu(perGpu);
     } else {

@@ -70,7 +70,7 @@ public final class LinkRates {
     }
     int weight =
         switch (path.pathClass()) {
-          case NVLINK, XGMI, SIO, HCCS -> (int) Math.round(ofFabric(path));
+          case NVLINK, XGMI, SIO, HCCS, VENDOR_LINK -> (int) Math.round(ofFabric(path));
           case PIX -> 13;
           case PXB -> 12;
           case PHB -> WEIGHT_THROUGH_HOST;

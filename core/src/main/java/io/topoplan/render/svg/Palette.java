@@ -43,7 +43,7 @@ public final class Palette {
   /** Returns a path's colour: green for the fabric, and for PCIe from blue (near) to white. */
   static String path(PathClass pathClass, boolean widest) {
     return switch (pathClass) {
-      case NVLINK, XGMI, SIO, HCCS -> widest ? "#4caf78" : "#a5dab9";
+      case NVLINK, XGMI, SIO, HCCS, VENDOR_LINK -> widest ? "#4caf78" : "#a5dab9";
       case PIX -> "#6aa9e9";
       case PXB -> "#96c2f0";
       case PHB -> "#bfdaf6";

@@ -8,6 +8,7 @@ import io.topoplan.model.Nic;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.Vendor;
+import io.topoplan.model.internal.Locality;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -26,7 +27,7 @@ public final class MatrixText {
         topology.gpus().stream()
             .mapToInt(gpu -> Labels.text(gpu.cpus()).length() + 2)
             .reduce(AFFINITY_WIDTH, Math::max);
-    StringBuilder text = new StringBuilder(cell(""));
+    StringBuilder text = new StringBuilder(cell(corner(topology)));
     devices.forEach(device -> text.append(cell(label(device))));
     text.append(affinities("CPU Affinity", cpusWidth, "NUMA Affinity", "GPU NUMA ID")).append('\n');
     for (Device from : devices) {
@@ -51,6 +52,12 @@ public final class MatrixText {
       }
     }
     return text.toString();
+  }
+
+  /** Names a vendor that the cells would not tell when they are read back. */
+  private static String corner(Topology topology) {
+    Vendor vendor = Locality.jobVendor(topology);
+    return vendor.canLaunch() ? "" : vendor.name();
   }
 
   private static String label(Device device) {

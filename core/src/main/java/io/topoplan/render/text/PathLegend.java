@@ -1,5 +1,6 @@
 package io.topoplan.render.text;
 
+import io.topoplan.model.Assumption;
 import io.topoplan.model.DevicePath;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.PathClass;
@@ -46,7 +47,13 @@ public final class PathLegend {
                   ? " (assumed)"
                   : measured.contains(pathClass) ? " (measured)" : "";
           String bandwidth = figures.isEmpty() ? "" : "; " + range(figures) + unit + note;
-          lines.add(meaning(pathClass) + bandwidth);
+          boolean isPcie =
+              pathClass == PathClass.UNKNOWN
+                  && topology.assumptionsAbout(Assumption.Fact.FABRIC).isEmpty();
+          lines.add(
+              isPcie
+                  ? "NA: PCIe, but no source says through what"
+                  : meaning(pathClass) + bandwidth);
         });
     return lines;
   }
@@ -62,6 +69,7 @@ public final class PathLegend {
       case XGMI -> "XGMI: AMD's Infinity Fabric";
       case SIO -> "SIO: the bus inside one Ascend package";
       case HCCS -> "HCCS: Huawei's link between NPUs";
+      case VENDOR_LINK -> "LINK#: # of the vendor's own links between GPUs";
       case PIX -> "PIX: PCIe, through at most one switch";
       case PXB -> "PXB: PCIe, through several switches";
       case PHB -> "PHB: PCIe, through one host bridge (the CPU)";

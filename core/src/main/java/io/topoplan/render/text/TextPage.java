@@ -14,7 +14,8 @@ public final class TextPage implements Page {
   private static final String BOLD = "1";
   private static final String GREEN = "32";
   private static final String YELLOW = "33";
-  private static final Pattern PATH_LABEL = Pattern.compile("\\b(?:(NV\\d+|XGMI|HCCS|SIO)|SYS)\\b");
+  private static final Pattern PATH_LABEL =
+      Pattern.compile("\\b(?:(NV\\d+|LINK\\d+|XGMI|HCCS|SIO)|SYS)\\b");
 
   /** A command in backticks counts as one word, so that it can be copied from one line. */
   private static final Pattern WORD = Pattern.compile("(?:`[^`]*+`|[^ ])++");

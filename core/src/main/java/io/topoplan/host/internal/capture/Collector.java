@@ -87,8 +87,11 @@ final class Collector {
     } else {
       note("The machine was read from sysfs; it has no NVML or nvidia-smi.");
     }
-    if (gpus.stream().anyMatch(gpu -> gpu.vendor == Vendor.AMD)) {
-      askOther("rocm-smi", "--showtopo", "--showbus");
+    // ROCm is replacing rocm-smi by amd-smi.
+    if (gpus.stream().anyMatch(gpu -> gpu.vendor == Vendor.AMD)
+        && !askOther("rocm-smi", "--showtopo", "--showbus")
+        && !driverHung) {
+      askOther("amd-smi", "topology");
     }
     askOther("npu-smi", "info", "-t", "topo");
     files.addFile(CaptureFormat.MANIFEST, CaptureFormat.writeManifest(diagnostics).getBytes(UTF_8));
@@ -148,11 +151,13 @@ final class Collector {
   }
 
   /** Asks another vendor's program, which a hung NVIDIA driver does not block. */
-  private void askOther(String program, String... arguments) {
+  private boolean askOther(String program, String... arguments) {
     driverHung = false;
-    if (ask(program, program + ".txt", arguments)) {
+    boolean answered = ask(program, program + ".txt", arguments);
+    if (answered) {
       note("`" + program + " " + String.join(" ", arguments) + "` was read too.");
     }
+    return answered;
   }
 
   /** Runs a program if it is installed, and returns whether its output was kept. */

@@ -64,6 +64,11 @@ public record Claim(
     return name.substring(name.indexOf(':'));
   }
 
+  /** Returns whether the job is a launcher, whose later steps are no part of this claim. */
+  boolean hasLauncher() {
+    return job.compareTo(process) < 0;
+  }
+
   public boolean sharesDeviceWith(Claim other) {
     return devices.stream().anyMatch(other::has);
   }

@@ -33,7 +33,9 @@ import org.jspecify.annotations.Nullable;
  * as the target of a link: reading a link cannot block, whatever another user has planted.
  *
  * <p>A claim lasts while its process runs, or any other keeps the lock on its folder, which the
- * command's children inherit. So nobody has to remove it, and {@code kill -9} ends it too.
+ * command's children inherit. Python closes that for its own, so a process that has the job in its
+ * environment counts too, for those who may read it. So nobody has to remove it, and {@code kill
+ * -9} ends it too.
  */
 public final class ClaimFolder {
   /** Lists the jobs within whose claims a process runs. */
@@ -51,10 +53,19 @@ public final class ClaimFolder {
 
   private static final int FOLDERS_AT_ONCE = 200;
 
-  /** Prints the folders that are not locked. With the dot, nothing but a folder is opened. */
+  /**
+   * Takes pairs of a folder and a job, and prints the folders that are neither locked nor named in
+   * a process's environment. With the dot, nothing but a folder is opened.
+   */
   private static final String FIND_UNLOCKED =
-      "for folder; do flock -ns 0 <\"$folder/.\"; [ $? = 1 ] || echo \"${folder##*/}\"; done"
-          + " 2>/dev/null";
+      """
+      exec 2>/dev/null
+      inside=$(grep -hsz ^TOPOPLAN_CLAIM= /proc/[0-9]*/environ | tr '\\0=' ,,)
+      while [ $# -gt 0 ]; do
+        case $inside in *,"$2",*) ;; *) flock -ns 0 <"$1/."; [ $? = 1 ] || echo "${1##*/}" ;; esac
+        shift 2
+      done
+      """;
 
   /** A claim, and who posted it when. */
   public record Posted(String name, Claim claim, String user, Instant since) {}
@@ -126,7 +137,13 @@ public final class ClaimFolder {
 
   /** Java cannot test a lock of flock(2), so a shell does. */
   private Set<String> unlocked(List<Posted> claims) {
-    Stream<String> folders = claims.stream().map(each -> folder.resolve(each.name).toString());
+    Stream<String> folders =
+        claims.stream()
+            .flatMap(
+                each ->
+                    Stream.of(
+                        folder.resolve(each.name).toString(),
+                        each.claim.hasLauncher() ? "none" : each.claim.job().toString()));
     try {
       return new Tools("/bin:/usr/bin", new TimeLimit(GRACE))
               .run(
@@ -195,7 +212,7 @@ public final class ClaimFolder {
         ? ""
         : """
         topoplan_claim=@FOLDER@
-        for topoplan_has in 9 8 7 6 5 4 3; do
+        for topoplan_has in 7 6 5 4 8 3 9; do
           [ ! -e "/proc/$$/fd/$topoplan_has" ] && [ -d "$topoplan_claim" ] || continue
           eval "exec $topoplan_has<\\"\\$topoplan_claim/.\\""
           flock -w 2 "$topoplan_has" 2>/dev/null

@@ -63,10 +63,20 @@ public record ProcessId(long start, long pid, long namespace) implements Compara
     return parent
         .map(
             each ->
-                ("\0" + PROC.text(each.pid + "/environ").orElse("")).contains("\0" + variable + "=")
+                each.environment().contains("\0" + variable + "=")
                     ? each.ancestorWithout(variable)
                     : each)
         .orElse(this);
+  }
+
+  /** Returns whether it runs, and was started with a variable at this value. */
+  public boolean has(String variable, String value) {
+    return namespace == OWN_NAMESPACE
+        && environment().contains("\0" + variable + "=" + value + "\0");
+  }
+
+  private String environment() {
+    return "\0" + PROC.text(pid + "/environ").orElse("") + "\0";
   }
 
   static ProcessId parse(String text) {

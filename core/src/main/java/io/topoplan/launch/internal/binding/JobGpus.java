@@ -40,6 +40,7 @@ public final class JobGpus {
         vendors.size() <= 1, "one job can use only one vendor's GPUs, and this plan has several");
     this.isNone = vendors.isEmpty();
     this.vendor = vendors.stream().findAny().orElse(Vendor.NVIDIA);
+    JobEnvironment.checkCanLaunch(vendor);
     Topology first = node.apply(plan.ranks().get(0));
     this.uuids =
         plan.ranks().stream().allMatch(rank -> rank.node().equals(first.hostName()))

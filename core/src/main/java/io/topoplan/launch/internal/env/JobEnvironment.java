@@ -1,9 +1,11 @@
 package io.topoplan.launch.internal.env;
 
+import static io.topoplan.input.UsageException.checkUsage;
 import static io.topoplan.launch.internal.env.RankVariables.SLURM_TASKS;
 
 import com.google.common.primitives.Ints;
 import io.topoplan.input.UsageException;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.RangeList;
 import java.util.List;
@@ -36,11 +38,20 @@ public final class JobEnvironment {
         && get(launcher.localRank).equals("0");
   }
 
+  public static void checkCanLaunch(Vendor vendor) {
+    checkUsage(
+        vendor.canLaunch(),
+        "cannot launch on these GPUs (%s): topoplan does not know how their runtime chooses"
+            + " devices. `topoplan plan` still says which GPUs and CPUs to take",
+        Spelling.of(vendor));
+  }
+
   public static String visibilityVariable(Vendor vendor) {
+    checkCanLaunch(vendor);
     return switch (vendor) {
-      case NVIDIA -> "CUDA_VISIBLE_DEVICES";
       case AMD -> "ROCR_VISIBLE_DEVICES";
       case HUAWEI -> "ASCEND_RT_VISIBLE_DEVICES";
+      default -> "CUDA_VISIBLE_DEVICES";
     };
   }
 

@@ -14,7 +14,10 @@ public final class JobVariables {
   private static final List<String> RANK =
       Stream.of(RankVariables.values()).map(launcher -> launcher.rank).toList();
   public static final List<String> VISIBLE =
-      Stream.of(Vendor.values()).map(JobEnvironment::visibilityVariable).toList();
+      Stream.of(Vendor.values())
+          .filter(Vendor::canLaunch)
+          .map(JobEnvironment::visibilityVariable)
+          .toList();
   public static final List<String> PINNING =
       List.of("KMP_AFFINITY", "OMP_PROC_BIND", "GOMP_CPU_AFFINITY");
 

@@ -27,7 +27,7 @@ public final class PyTorchScripts {
             "Starts the job with " + (deepspeed ? "DeepSpeed." : "torchrun.") + where,
             "sh THIS PROGRAM.py|COMMAND...",
             1)
-        + "case $1 in *.py) set -- \"${PYTHON:-python}\" -u \"$@\" ;; esac\n"
+        + "case $1 in *.py | -m) set -- \"${PYTHON:-python}\" -u \"$@\" ;; esac\n"
         + HostsScript.rendezvous(job)
         + (job.hosts.size() > 1 || deepspeed ? HostsScript.function(job) : "")
         + findHost()

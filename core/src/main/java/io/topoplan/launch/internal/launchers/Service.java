@@ -15,6 +15,7 @@ import io.topoplan.launch.internal.binding.RankBinding;
 import io.topoplan.launch.internal.env.RuntimeGpu;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.GpuId;
+import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.DeviceNumbers;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
@@ -145,7 +146,8 @@ public final class Service {
             "Description="
                 + name
                 + (rank.gpus().isEmpty() ? "" : " on " + DeviceNumbers.gpus(rank.gpus())),
-            "After=network.target nvidia-persistenced.service",
+            "After=network.target"
+                + (job.gpus.vendor == Vendor.NVIDIA ? " nvidia-persistenced.service" : ""),
             "",
             "[Service]");
     // A number passes to another card when one is lost or moved.

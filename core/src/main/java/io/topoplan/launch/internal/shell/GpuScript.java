@@ -109,9 +109,9 @@ public final class GpuScript {
     }
     String adder =
         switch (job.gpus.vendor) {
-          case NVIDIA -> job.ranks.get(0).migUuid().isPresent() ? ADD_INSTANCE : "";
           case AMD -> RuntimeOrderScript.ROCM;
           case HUAWEI -> RuntimeOrderScript.ASCEND;
+          default -> job.ranks.get(0).migUuid().isPresent() ? ADD_INSTANCE : "";
         };
     return findGrant(job.gpus.vendor)
         + FUNCTIONS.replace("@VISIBLE@", job.gpus.visibilityVariable())
@@ -159,7 +159,6 @@ public final class GpuScript {
               + ShellWords.quote(byUuid ? job.gpus.uuid(gpu.id()).orElseThrow() : "");
       lines.add(
           switch (job.gpus.vendor) {
-            case NVIDIA -> "topoplan_add_gpu " + words + "\n";
             case HUAWEI -> "topoplan_add_ascend " + words + "\n";
             case AMD ->
                 "topoplan_add_amd %s %s %s %s\n"
@@ -168,6 +167,7 @@ public final class GpuScript {
                         device.partition(),
                         Locality.usableGpus(node, Vendor.AMD).indexOf(gpu.id()),
                         gpu.pci().map(PciAddress::toString).orElse("''"));
+            default -> "topoplan_add_gpu " + words + "\n";
           });
     }
     return lines;

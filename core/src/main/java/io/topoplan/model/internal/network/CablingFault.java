@@ -37,6 +37,7 @@ public record CablingFault(
     HOST_IN_WRONG_GROUP,
     IB_LINK_SLOW,
     UPLINKS_MISSING,
+    UPLINK_MISPLACED,
     IB_PORT_UNNAMED
   }
 

@@ -7,8 +7,10 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
+import com.google.common.collect.ArrayListMultimap;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multimap;
 import com.google.common.collect.Multimaps;
@@ -24,7 +26,6 @@ import io.topoplan.model.Network.Switch;
 import io.topoplan.model.internal.HostNames;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -42,8 +43,11 @@ final class HostCablingCheck {
 
   private final NetworkLayout layout;
   private final Cabling cabling;
-  private final Map<String, Rails> rails = new HashMap<>();
+  private final Map<String, Rails> rails = new LinkedHashMap<>();
   private final List<CablingFault> faults = new ArrayList<>();
+
+  /** The ports of each leaf that a cable is to be moved away from. */
+  private final ListMultimap<Switch, SwitchPort> wronglyUsed = ArrayListMultimap.create();
 
   /** The ports that name no host, and whose host has not been guessed. */
   private final Set<HostCable> unnamed;
@@ -59,6 +63,11 @@ final class HostCablingCheck {
   }
 
   List<CablingFault> faults() {
+    for (Rails group : rails.values()) {
+      group.group.hosts().stream()
+          .flatMap(host -> group.misplaced(host).stream())
+          .forEach(each -> wronglyUsed.put(each.cable().end().device(), each.cable().end()));
+    }
     for (LeafGroup group : layout.groups()) {
       for (String host : group.hosts()) {
         checkPlaces(host, group);
@@ -105,10 +114,7 @@ final class HostCablingCheck {
       String right = each.rightLeaf().map(Switch::name).orElse("a leaf of " + group.name());
       // Where two cables are exchanged, each belongs in the other's port.
       Optional<SwitchPort> freed =
-          wrong.stream()
-              .map(other -> other.cable().end())
-              .filter(end -> each.rightLeaf().equals(Optional.of(end.device())))
-              .findFirst();
+          each.rightLeaf().filter(wronglyUsed::containsKey).map(leaf -> takePort(leaf, wrong));
       places.add(label + " is on " + each.cable().end() + ", where its peers' are on " + right);
       moves.add(
           "of "
@@ -133,6 +139,14 @@ final class HostCablingCheck {
             host + what + ": " + places + ". That traffic crosses the spines.",
             moves.toString(),
             quotes(Lists.transform(wrong, Rails.Misplaced::cable))));
+  }
+
+  private SwitchPort takePort(Switch leaf, List<Rails.Misplaced> ofSameHost) {
+    List<SwitchPort> ports = wronglyUsed.get(leaf);
+    int own =
+        Iterables.indexOf(
+            ports, port -> ofSameHost.stream().anyMatch(each -> each.cable().end().equals(port)));
+    return ports.remove(Math.max(0, own));
   }
 
   private void checkPorts(String host, LeafGroup group) {
@@ -160,8 +174,8 @@ final class HostCablingCheck {
               2 * absent.size() >= usual.portsPerHost(),
               Optional.of(host),
               absent.stream().map(Rails.Missing::leaf).distinct().toList(),
-              "%s lacks %s of the %s ports that its peers have: %s."
-                  .formatted(host, absent.size(), usual.portsPerHost(), places),
+              "%s lacks %s that its peers have: %s."
+                  .formatted(host, Plurals.count(absent.size(), "port"), places),
               "See with `ibstat` on "
                   + host
                   + " whether the port is down or the adapter is gone. Reseat or replace the"
@@ -310,7 +324,7 @@ final class HostCablingCheck {
             false,
             Optional.empty(),
             List.of(),
-            "No host is known for %s: %s%s. Such hosts are left out of groups and of topology.conf."
+            "No host is known for %s: %s%s. Those ports put no host in a group."
                 .formatted(
                     Plurals.count(unnamed.size(), "port"),
                     commonest,

@@ -109,7 +109,11 @@ public final class HostJoin {
         cabling.hostCables().stream()
             .map(
                 cable ->
-                    cable.with(named(cable.adapter(), claims.count(claim(cable.adapter())) == 1)))
+                    cable.with(
+                        named(
+                            cable.adapter(),
+                            claims.count(claim(cable.adapter())) == 1
+                                || cable.adapter().device().isEmpty())))
             .toList();
     Multiset<Switch> forGpus = HashMultiset.create();
     Multiset<Switch> forOthers = HashMultiset.create();
@@ -135,14 +139,14 @@ public final class HostJoin {
     return List.of(port.description(), port.number());
   }
 
-  private AdapterPort named(AdapterPort port, boolean isOnlyClaim) {
+  private AdapterPort named(AdapterPort port, boolean isCredible) {
     if (byGuid.get(port.guid()).size() == 1) {
       Owner owner = byGuid.get(port.guid()).get(0);
       return port.on(Optional.of(owner.host), Optional.of(owner.device));
     }
     String word = Splitter.on(' ').split(port.description()).iterator().next();
     Optional<String> host =
-        Optional.ofNullable(byShortName.get(key(word))).filter(known -> isOnlyClaim).or(port::host);
+        Optional.ofNullable(byShortName.get(key(word))).filter(known -> isCredible).or(port::host);
     Optional<Topology> node = host.map(nodes::get);
     return port.on(
         host, port.device().map(device -> node.map(own -> nicName(own, device)).orElse(device)));

@@ -8,9 +8,12 @@ import com.google.common.base.Ascii;
 import com.google.common.collect.HashMultimap;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.ImmutableList;
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.ImmutableSortedSet;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.SetMultimap;
 import com.google.common.collect.Sets;
@@ -26,6 +29,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
@@ -71,6 +75,10 @@ final class LeafGroups {
       dropOthers(leaves.get(i), Set.copyOf(alike.get(i)));
       dropReplaceable(leaves.get(i), alike.get(i));
       dropOdd(leaves.get(i));
+    }
+    Set<Switch> taken = ImmutableSet.copyOf(Iterables.concat(leaves));
+    for (int i = 0; i < leaves.size(); i++) {
+      addAilingRail(leaves.get(i), Set.copyOf(alike.get(i)), taken);
     }
     return assign(leaves);
   }
@@ -146,6 +154,19 @@ final class LeafGroups {
     dropIfRailsRemain(leaves, leaf -> 2 * layout.parents(leaf).size() <= usual);
   }
 
+  /** Adds a leaf that has lost most of its cables, if it is just what 4 or 8 rails lack. */
+  private void addAilingRail(Set<Switch> leaves, Set<String> hosts, Set<Switch> taken) {
+    List<Switch> own =
+        hosts.stream()
+            .flatMap(host -> portsOf(host).stream())
+            .distinct()
+            .filter(leaf -> !taken.contains(leaf) && hosts.containsAll(hostsOn.get(leaf)))
+            .toList();
+    if (!IntMath.isPowerOfTwo(leaves.size()) && IntMath.isPowerOfTwo(leaves.size() + own.size())) {
+      leaves.addAll(own);
+    }
+  }
+
   private static void dropIfRailsRemain(Set<Switch> leaves, Predicate<Switch> suspect) {
     if (!IntMath.isPowerOfTwo(leaves.size())
         && IntMath.isPowerOfTwo((int) leaves.stream().filter(suspect.negate()).count())) {
@@ -191,21 +212,28 @@ final class LeafGroups {
             group.otherHosts());
   }
 
-  /** A host with half of its ports down still belongs, if it is named like the others. */
+  /**
+   * A host with half of its ports down still belongs if it is named like the others, and with most
+   * of them down if its name lies between theirs.
+   */
   private LeafGroup group(Set<Switch> leaves, Map<String, Integer> hosts) {
     int usual =
         Majority.commonest(
                 hosts.values().stream()
                     .flatMap(count -> Collections.nCopies(count, count).stream()))
             .orElseThrow();
-    Set<String> stems =
-        hosts.keySet().stream()
-            .filter(host -> 2 * hosts.getOrDefault(host, 0) > usual)
-            .map(HostNames::stem)
-            .collect(toSet());
+    NavigableSet<String> full =
+        ImmutableSortedSet.copyOf(
+            HostNames.ORDER,
+            Maps.filterValues(hosts, count -> count != null && 2 * count > usual).keySet());
+    Set<String> stems = full.stream().map(HostNames::stem).collect(toSet());
+    Predicate<String> isAlike =
+        host ->
+            stems.contains(HostNames.stem(host))
+                && (4 * hosts.getOrDefault(host, 0) > usual
+                    || (full.floor(host) != null && full.ceiling(host) != null));
     Map<Boolean, List<String>> belongs =
-        hosts.keySet().stream()
-            .collect(Collectors.partitioningBy(host -> stems.contains(HostNames.stem(host))));
+        hosts.keySet().stream().collect(Collectors.partitioningBy(isAlike));
     return new LeafGroup(
         leaves.iterator().next().name(),
         ImmutableList.sortedCopyOf(comparing(Switch::name, HostNames.ORDER), leaves),

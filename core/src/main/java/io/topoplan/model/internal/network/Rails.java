@@ -4,6 +4,7 @@ import static com.google.common.collect.ImmutableMultiset.toImmutableMultiset;
 import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.HashMultimap;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multimaps;
@@ -21,10 +22,12 @@ import java.util.HashSet;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** How most hosts of a group are cabled, and how each differs from that. */
 public final class Rails {
@@ -49,6 +52,9 @@ public final class Rails {
 
   private final Map<String, Switch> usualLeaves = new TreeMap<>(HostNames.ORDER);
 
+  /** The labels of the ports that nearly all hosts have on a storage leaf. */
+  private final Set<String> storagePorts = new TreeSet<>();
+
   /** Each leaf once for each port that most hosts have on it. */
   private final Multiset<Switch> usualPorts = LinkedHashMultiset.create();
 
@@ -69,6 +75,10 @@ public final class Rails {
               if (2 * same.size() > peers) {
                 usualLabels.add(label);
               }
+              if (8 * same.size() >= 7 * peers
+                  && leaves.stream().allMatch(leaf -> layout.groupOf(leaf).isEmpty())) {
+                storagePorts.add(label);
+              }
               leaves.elementSet().stream()
                   .filter(leaf -> 2 * leaves.count(leaf) > peers)
                   .forEach(leaf -> usualLeaves.put(label, leaf));
@@ -78,6 +88,42 @@ public final class Rails {
     for (Switch leaf : group.leaves()) {
       usualPorts.add(
           leaf, Majority.commonest(ports.stream().map(own -> own.count(leaf))).orElse(0));
+    }
+    settleTies();
+    for (Switch leaf : Iterables.filter(group.leaves(), each -> !usualLeaves.containsValue(each))) {
+      usualPorts.setCount(leaf, Math.max(1, usualPorts.count(leaf)));
+      Majority.commonest(
+              layout.hostCables(leaf).stream()
+                  .filter(cable -> cable.adapter().host().isPresent())
+                  .map(cable -> cable.adapter().label()))
+          .ifPresent(
+              label -> {
+                usualLabels.add(label);
+                usualLeaves.putIfAbsent(label, leaf);
+              });
+    }
+  }
+
+  /** Where as many hosts are cabled one way as another, the way that follows the names is right. */
+  private void settleTies() {
+    List<HostCable> cables =
+        group.hosts().stream()
+            .flatMap(host -> layout.hostCables(host).stream())
+            .filter(cable -> isRail(cable.end().device()))
+            .toList();
+    List<String> labels =
+        cables.stream()
+            .map(cable -> cable.adapter().label())
+            .distinct()
+            .filter(label -> usualLabels.contains(label) && !usualLeaves.containsKey(label))
+            .sorted(HostNames.ORDER)
+            .toList();
+    List<Switch> leaves =
+        group.leaves().stream()
+            .filter(leaf -> isRail(leaf) && !usualLeaves.containsValue(leaf))
+            .toList();
+    for (int i = 0; i < labels.size() && labels.size() == leaves.size(); i++) {
+      usualLeaves.put(labels.get(i), leaves.get(i));
     }
   }
 
@@ -142,10 +188,18 @@ public final class Rails {
                     ? moved.get(cable).rightLeaf
                     : Optional.of(cable.end().device()))
                 .ifPresent(lacking::remove));
+    Set<String> labels = own.stream().map(cable -> cable.adapter().label()).collect(toSet());
+    storagePorts.stream()
+        .filter(
+            label ->
+                !labels.contains(label) && style(label).equals(style(own.get(0).adapter().label())))
+        .map(usualLeaves::get)
+        .filter(Objects::nonNull)
+        .filter(leaf -> own.stream().noneMatch(cable -> cable.end().device().equals(leaf)))
+        .forEach(lacking::add);
     if (lacking.size() <= strays) {
       return List.of();
     }
-    Set<String> labels = own.stream().map(cable -> cable.adapter().label()).collect(toSet());
     List<Missing> found = new ArrayList<>();
     for (Switch leaf : lacking.elementSet()) {
       Iterator<String> names =

@@ -13,6 +13,7 @@ import io.topoplan.model.Cabling.Rate;
 import io.topoplan.model.Cabling.SwitchCable;
 import io.topoplan.model.Network.Switch;
 import io.topoplan.model.internal.HostNames;
+import io.topoplan.model.internal.RangeList;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -20,7 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.StringJoiner;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -32,8 +32,11 @@ final class RateCheck {
   private static final String ADVICE =
       "If that does not help, replace it. `mlxlink` on either end says why the link trained down.";
 
+  private static final int MAX_NAMED = 3;
+
   private final NetworkLayout layout;
   private final Cabling cabling;
+  private final Map<String, Optional<Rate>> fastestOfKinds;
   private final List<CablingFault> faults = new ArrayList<>();
 
   /** For each switch, the usual rate to hosts of each name, and to other switches. */
@@ -44,6 +47,11 @@ final class RateCheck {
   RateCheck(NetworkLayout layout, Cabling cabling) {
     this.layout = layout;
     this.cabling = cabling;
+    this.fastestOfKinds =
+        ImmutableMap.copyOf(
+            Maps.transformValues(
+                Multimaps.index(cabling.hostCables(), RateCheck::kindOf).asMap(),
+                alike -> fastest(alike.stream().map(HostCable::rate))));
   }
 
   List<CablingFault> faults() {
@@ -87,14 +95,24 @@ final class RateCheck {
         cable -> host.isPresent() && layout.groupOf(cable.end().device()).isPresent();
     Optional<Rate> ofOwnRails = usual(cables.stream().filter(isRail).map(HostCable::rate));
     List<HostCable> slow = new ArrayList<>();
-    StringJoiner clauses = new StringJoiner("; ");
+    List<String> clauses = new ArrayList<>();
     for (HostCable cable : cables) {
       Optional<Rate> ofPeers = usualOnLeaf(cable);
       // A whole leaf that is slower than the others may be storage's, unless it is one rail of
       // many.
       boolean isOneOfMany = isRail.test(cable) && cables.stream().filter(isRail).count() > 2;
       Optional<Rate> expected = isOneOfMany ? fastest(Stream.of(ofPeers, ofOwnRails)) : ofPeers;
+      // Hosts of one name may be a generation or two apart, but not more.
+      Optional<Rate> ofKind =
+          requireNonNull(fastestOfKinds.get(kindOf(cable)))
+              .filter(
+                  best ->
+                      cable
+                          .rate()
+                          .filter(rate -> 4 * rate.gigabitsPerSecond() < best.gigabitsPerSecond())
+                          .isPresent());
       shortfall(cable.rate(), expected)
+          .or(() -> shortfall(cable.rate(), ofKind.filter(best -> host.isPresent())))
           .ifPresent(
               words -> {
                 slow.add(cable);
@@ -112,7 +130,7 @@ final class RateCheck {
               slow.size() > 1 && slow.size() == cables.stream().filter(isRail).count(),
               host,
               slow.stream().map(cable -> cable.end().device()).distinct().toList(),
-              "On " + owner + ", the link " + clauses + ".",
+              "On " + owner + ", the link " + shortened(clauses) + ".",
               "Reseat the cable at "
                   + slow.stream().map(cable -> cable.end().toString()).collect(joining(", "))
                   + " and at the adapter. "
@@ -142,7 +160,7 @@ final class RateCheck {
 
   private void checkSwitch(Switch device, Collection<SwitchCable> cables) {
     List<SwitchCable> slow = new ArrayList<>();
-    StringJoiner clauses = new StringJoiner("; ");
+    List<String> clauses = new ArrayList<>();
     for (SwitchCable cable : cables) {
       Switch other = cable.other().device();
       Optional<Rate> expected = fastest(Stream.of(usualOnSwitch(device), usualOnSwitch(other)));
@@ -163,11 +181,11 @@ final class RateCheck {
               false,
               Optional.empty(),
               List.of(device),
-              "The link " + clauses + ".",
-              "Reseat the cable between "
-                  + slow.stream()
-                      .map(cable -> cable.one() + " and " + cable.other())
-                      .collect(joining(", and that between "))
+              "The link " + shortened(clauses) + ".",
+              "Reseat at both ends the cable of "
+                  + device.name()
+                  + " port "
+                  + RangeList.of(slow.stream().mapToInt(cable -> cable.one().number()))
                   + ". "
                   + ADVICE,
               Lists.transform(slow, cable -> CablingFault.quote(cabling, cable))));
@@ -186,6 +204,15 @@ final class RateCheck {
             layout.hostCables(device).stream().map(HostCable::rate))
         .flatMap(Optional::stream)
         .anyMatch(own -> own.speed().compareTo(rate.speed()) >= 0);
+  }
+
+  private static String shortened(List<String> clauses) {
+    return clauses.size() <= MAX_NAMED
+        ? String.join("; ", clauses)
+        : clauses.get(0)
+            + "; and so are "
+            + (clauses.size() - 1)
+            + " more, which the evidence lists";
   }
 
   private static Optional<String> shortfall(Optional<Rate> actual, Optional<Rate> expected) {

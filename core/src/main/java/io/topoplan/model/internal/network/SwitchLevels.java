@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Tells up from down among the cables of a fabric. Leaves have level 1, and any other switch one
@@ -37,27 +38,38 @@ public final class SwitchLevels {
     Multiset<Switch> adapters =
         HashMultiset.create(Lists.transform(cabling.hostCables(), cable -> cable.end().device()));
     Set<Switch> all = cabling.switches().keySet();
-    List<Switch> leaves = all.stream().filter(device -> isLeaf(device, adapters)).toList();
-    measureFrom(leaves);
-    List<Switch> empty = all.stream().filter(this::isEmptyLeaf).toList();
-    if (!empty.isEmpty()) {
+    int usual = Majority.commonest(adapters.stream().map(adapters::count)).orElse(0);
+    Predicate<Switch> isFull =
+        device ->
+            adapters.contains(device)
+                && 2 * adapters.count(device) >= Math.min(usual, cables.get(device).size());
+    List<Switch> full = all.stream().filter(isFull).toList();
+    measureFrom(full);
+    List<Switch> others =
+        all.stream()
+            .filter(isFull.negate())
+            .filter(
+                device -> hasLeafsSpines(device) || (adapters.contains(device) && !isAbove(device)))
+            .toList();
+    if (!others.isEmpty()) {
       levels.clear();
-      measureFrom(Iterables.concat(leaves, empty));
+      measureFrom(Iterables.concat(full, others));
     }
     all.forEach(device -> levels.putIfAbsent(device, 1));
   }
 
-  /** A spine may have a few hosts too, such as the subnet manager's. */
-  private boolean isLeaf(Switch device, Multiset<Switch> adapters) {
-    int own = adapters.count(device);
-    return own > 0
-        && (own >= cables.get(device).size()
-            || neighbours(device).stream().filter(other -> adapters.count(other) > 2 * own).count()
-                < 2);
+  /** A spine or core may have a few hosts too, such as the subnet manager's. */
+  private boolean isAbove(Switch device) {
+    int level = levels.getOrDefault(device, 0);
+    return (level == 2 || level == 3)
+        && neighbours(device).stream().filter(other -> level(other) < level).count() > 1;
   }
 
-  /** A leaf whose hosts are off is as far from them as a core is, but has another leaf's spines. */
-  private boolean isEmptyLeaf(Switch device) {
+  /**
+   * A leaf with few hosts or none is as far from the others as a core is, but has another leaf's
+   * spines.
+   */
+  private boolean hasLeafsSpines(Switch device) {
     if (levels.getOrDefault(device, 0) != 3) {
       return false;
     }

@@ -158,7 +158,7 @@ final class Arcs {
           link.bandwidthAssumed()
               ? unreadPcie(link)
               : LinkRates.USABLE_OF_PCIE * link.gigabytesPerSecond();
-      case SIO, HCCS, HOST -> link.gigabytesPerSecond();
+      case SIO, HCCS, VENDOR_LINK, HOST -> link.gigabytesPerSecond();
     };
   }
 

@@ -1,12 +1,11 @@
 package io.topoplan.plan.internal.hosts;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
-import com.google.common.collect.HashMultimap;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
-import com.google.common.collect.SetMultimap;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Cabling.HostCable;
 import io.topoplan.model.Cabling.Rate;
@@ -17,7 +16,6 @@ import io.topoplan.model.Nic;
 import io.topoplan.model.Port;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostKind;
-import io.topoplan.model.internal.HostNames;
 import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.model.internal.network.NetworkLayout;
 import io.topoplan.model.internal.network.Rails;
@@ -57,25 +55,13 @@ public final class RealRails {
     NetworkLayout layout = new NetworkLayout(network);
     Map<String, Integer> positions = NetworkTree.positions(names);
     Map<Adapters, Topology> known = new HashMap<>();
-    List<Rails> all = layout.groups().stream().map(group -> new Rails(layout, group)).toList();
-    SetMultimap<String, String> labelsByStem = HashMultimap.create();
-    all.forEach(
-        rails ->
-            rails
-                .group
-                .leaves()
-                .forEach(
-                    leaf ->
-                        labelsByStem.putAll(
-                            HostNames.stem(rails.group.hosts().get(0)), rails.labelsOn(leaf))));
-    for (Rails rails : all) {
-      LeafGroup group = rails.group;
+    for (LeafGroup group : layout.groups()) {
+      Rails rails = new Rails(layout, group);
       for (String host : Iterables.filter(group.hosts(), positions::containsKey)) {
         int position = requireNonNull(positions.get(host));
         Adapters adapters =
             new Adapters(
-                HostKind.of(hosts.get(position)),
-                rates(host, layout, rails, labelsByStem.get(HostNames.stem(host))));
+                HostKind.of(hosts.get(position)), rates(host, hosts.get(position), layout, rails));
         nodes.set(position, known.computeIfAbsent(adapters, RealRails::apply));
         miscabled.set(position, !rails.misplaced(host).isEmpty());
         findSubstitutes(position, rails.misplaced(host), rails);
@@ -83,16 +69,26 @@ public final class RealRails {
     }
   }
 
-  /** A NIC that the fabric does not show may be in another subnet, unless like hosts' are shown. */
+  /** A NIC that the fabric does not show has no cable, unless the host says that it is up. */
   private static Map<String, Double> rates(
-      String host, NetworkLayout layout, Rails rails, Set<String> usual) {
+      String host, Topology node, NetworkLayout layout, Rails rails) {
     Map<String, Double> rates = new HashMap<>();
-    if (rails.namesPortsAsUsual(host)) {
-      usual.forEach(label -> rates.put(label, 0.0));
-      rails.missing(host).stream()
-          .filter(port -> port.unnamed().isPresent())
-          .forEach(port -> port.label().ifPresent(rates::remove));
-      layout.hostCables(host).forEach(cable -> rates.remove(cable.adapter().label()));
+    Set<String> shown =
+        layout.hostCables(host).stream()
+            .filter(cable -> rails.isRail(cable.end().device()))
+            .map(cable -> cable.adapter().device().orElse(""))
+            .collect(toSet());
+    if (Lists.transform(node.nics(), Nic::label).containsAll(shown)) {
+      node.nics().stream()
+          .filter(nic -> nic.ports().stream().allMatch(port -> port.active().isEmpty()))
+          .forEach(nic -> rates.put(nic.label(), 0.0));
+      for (Rails.Missing port : rails.missing(host)) {
+        port.label()
+            .ifPresent(
+                label ->
+                    rates.compute(label, (unused, old) -> port.unnamed().isPresent() ? null : 0.0));
+      }
+      layout.hostCables(host).forEach(cable -> cable.adapter().device().ifPresent(rates::remove));
     }
     Map<HostCable, Rails.Misplaced> misplaced =
         Maps.uniqueIndex(rails.misplaced(host), Rails.Misplaced::cable);

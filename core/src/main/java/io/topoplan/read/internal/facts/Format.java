@@ -12,6 +12,7 @@ public enum Format {
   P2P_MATRIX,
   NVBANDWIDTH,
   HWLOC,
+  LSPCI_TREE,
   LSCPU_TABLE,
   LSCPU,
   NUMACTL,

@@ -50,6 +50,13 @@ public final class PciIds {
     };
   }
 
+  /**
+   * Returns whether readers of the PCI bus count a vendor's GPUs. Ascend's ids do not follow it.
+   */
+  public static boolean isKnownOnBus(@Nullable Vendor vendor) {
+    return vendor == Vendor.NVIDIA || vendor == Vendor.AMD;
+  }
+
   /** Reads a speed such as {@code 16.0 GT/s PCIe}; 0 if it is unknown. */
   public static int generation(@Nullable String speed) {
     Matcher rate = TRANSFER_RATE.matcher(Strings.nullToEmpty(speed).strip());

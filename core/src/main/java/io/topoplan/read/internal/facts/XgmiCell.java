@@ -25,6 +25,11 @@ public final class XgmiCell {
     this.peer = peer;
   }
 
+  /** Returns whether a weight is that of one or more hops over XGMI, and not of a way over PCIe. */
+  public static boolean isXgmiWeight(int weight) {
+    return DIRECT.contains(weight) || weight == 30 || weight == 45;
+  }
+
   public XgmiCell weight(int weight) {
     this.weight = weight;
     return this;

@@ -238,7 +238,12 @@ final class Fabric {
     for (Bundle bundle : bundles) {
       if (perLink(bundle) == null) {
         boolean nvlink = bundle.kind() == Link.Kind.NVLINK;
-        String link = nvlink ? "NVLink" : bundle.kind() + " link";
+        String link =
+            nvlink
+                ? "NVLink"
+                : bundle.kind() == Link.Kind.VENDOR_LINK
+                    ? "link between GPUs"
+                    : bundle.kind() + " link";
         int rate = (int) LinkRates.assumedPerLink(bundle.kind());
         notes.assume(
             Assumption.Fact.FABRIC_BANDWIDTH,

@@ -6,11 +6,11 @@ import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Diagnostic;
-import io.topoplan.model.Vendor;
 import io.topoplan.model.internal.RangeList;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
 import io.topoplan.read.internal.facts.Format;
+import io.topoplan.read.internal.facts.PciIds;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -137,8 +137,7 @@ final class IndexJoin {
       List<JoinedDevice> onBus, Map<Integer, JoinedDevice> byDriverIndex, Facts first)
       throws InputException {
     for (Facts bus : sources) {
-      // Ascend's ids do not follow the bus, so no reader counts NPUs there.
-      if (bus.showsWholeBus && first.gpus.get(0).vendor != Vendor.HUAWEI) {
+      if (bus.showsWholeBus && PciIds.isKnownOnBus(first.gpus.get(0).vendor)) {
         String there = "has " + onBus.size() + " of that vendor";
         throw first.contradiction(first.line, "there are " + indexed.size() + " GPUs", bus, there);
       }

@@ -39,6 +39,7 @@ public final class Merger {
   public static Topology merge(List<Facts> given) throws InputException {
     List<Facts> sources = given.stream().sorted(Trust.ORDER).toList();
     TopologyFiles.check(sources);
+    NumaMerge.restoreHiddenNodes(sources);
     Notes notes = new Notes(sources);
     CpuMerge cpuMerge = new CpuMerge(sources, notes);
     List<NumaNode> nodes = NumaMerge.merge(cpuMerge);

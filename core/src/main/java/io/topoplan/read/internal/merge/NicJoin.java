@@ -8,6 +8,7 @@ import io.topoplan.model.NicId;
 import io.topoplan.model.PciAddress;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashSet;
@@ -23,8 +24,12 @@ final class NicJoin {
 
   /** Returns the NICs in a matrix's column order, and then the others in PCI order. */
   static List<JoinedDevice> join(List<Facts> sources, Notes notes) throws InputException {
+    // lspci's NICs have only addresses, and would double those that have only names.
+    boolean someLackAddresses =
+        sources.stream().flatMap(facts -> facts.nics.stream()).anyMatch(view -> view.pci == null);
     SortedMap<PciAddress, JoinedDevice> addressed = new TreeMap<>();
-    for (Facts facts : sources) {
+    for (Facts facts :
+        Iterables.filter(sources, each -> each.format != Format.LSPCI_TREE || !someLackAddresses)) {
       for (DeviceFacts view : facts.nics) {
         JoinedDevice nic =
             view.pci == null ? null : addressed.putIfAbsent(view.pci, new JoinedDevice(view));

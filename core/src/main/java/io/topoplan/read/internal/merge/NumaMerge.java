@@ -2,11 +2,15 @@ package io.topoplan.read.internal.merge;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Maps;
 import io.topoplan.input.InputException;
 import io.topoplan.model.CpuSet;
 import io.topoplan.model.NumaId;
 import io.topoplan.model.NumaNode;
+import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.Format;
 import io.topoplan.read.internal.facts.NumaFacts;
 import java.util.List;
 import java.util.Map;
@@ -75,5 +79,33 @@ final class NumaMerge {
         lists.reduce(CpuSet::union).map(online::intersection),
         Optional.ofNullable(Trust.first(views, view -> view.memoryBytes)),
         withDistances == null ? Map.of() : withDistances.distances);
+  }
+
+  /**
+   * hwloc hides a NUMA node that has no memory, and gives its CPUs and devices to another. Takes
+   * those back where a second source shows the node.
+   */
+  static void restoreHiddenNodes(List<Facts> sources) {
+    for (Facts hwloc : Iterables.filter(sources, facts -> facts.format == Format.HWLOC)) {
+      CpuSet hidden =
+          CpuSet.unionOf(
+              sources.stream()
+                  .filter(other -> other.format != Format.HWLOC)
+                  .flatMap(
+                      other ->
+                          Maps.filterKeys(other.numaNodes, id -> !hwloc.numaNodes.containsKey(id))
+                              .values()
+                              .stream())
+                  .map(node -> requireNonNullElse(node.cpus, CpuSet.empty()))
+                  .toList());
+      hwloc
+          .numaNodes
+          .values()
+          .forEach(node -> node.cpus = node.cpus == null ? null : node.cpus.minus(hidden));
+      for (DeviceFacts device : Iterables.concat(hwloc.gpus, hwloc.nics)) {
+        device.numaNode =
+            device.cpus != null && device.cpus.intersects(hidden) ? null : device.numaNode;
+      }
+    }
   }
 }

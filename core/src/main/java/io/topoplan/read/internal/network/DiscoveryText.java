@@ -111,6 +111,11 @@ public final class DiscoveryText {
 
   private @Nullable String adapter;
 
+  /**
+   * The last line of {@code ibnetdiscover -p}, which lists ports downwards, if more must follow it.
+   */
+  private int countsDownFrom;
+
   private DiscoveryText(String source) {
     ends = new CableEnds(source);
   }
@@ -136,6 +141,10 @@ public final class DiscoveryText {
       CleanLines.forEach(plain, LONGEST_LINE, text::take);
     } catch (UsageException e) {
       throw new InputException(source, text.number, String.valueOf(e.getMessage()));
+    }
+    if (text.countsDownFrom > 0) {
+      throw new InputException(
+          source, text.countsDownFrom, "the text ends before this switch's port 1; it is cut off");
     }
     return text.ends.finish();
   }
@@ -195,11 +204,14 @@ public final class DiscoveryText {
     boolean linked = fields.group(6) == null;
     CableEnds.Node own = ends.node(guid(fields.group(3)), fields.group(linked ? 9 : 6), number);
     own.isSwitch = fields.group(1).equals("SW");
+    int port = Integer.parseInt(fields.group(2));
+    countsDownFrom = own.isSwitch && own.lastPort == port + 1 && port > 1 ? number : 0;
+    own.lastPort = port;
     if (linked) {
       ends.add(
           own,
           own.guid,
-          new CableEnds.End(own.guid, Integer.parseInt(fields.group(2))),
+          new CableEnds.End(own.guid, port),
           new CableEnds.End(guid(fields.group(8)), Integer.parseInt(fields.group(7))),
           rate(fields.group(4), fields.group(5)),
           number);

@@ -8,8 +8,8 @@ import io.topoplan.input.internal.Text;
 import io.topoplan.json.internal.CaptureFormat;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.PciAddress;
-import io.topoplan.model.Vendor;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.facts.PciIds;
 import io.topoplan.read.internal.sysfs.SysfsReader;
 import io.topoplan.read.internal.tree.FileTree;
 import java.util.ArrayList;
@@ -46,7 +46,7 @@ public final class CaptureReader {
     for (Facts other : found) {
       boolean unseen =
           other.gpus.stream()
-              .filter(gpu -> gpu.vendor != Vendor.HUAWEI)
+              .filter(gpu -> PciIds.isKnownOnBus(gpu.vendor))
               .anyMatch(gpu -> gpu.pci == null ? onBus.isEmpty() : !onBus.contains(gpu.pci));
       if (unseen && sysfs.showsWholeBus) {
         sysfs.showsWholeBus = false;

@@ -6,6 +6,7 @@ import io.topoplan.input.internal.Text;
 import io.topoplan.json.internal.JsonValue;
 import io.topoplan.json.internal.TopologyCodec;
 import io.topoplan.read.internal.facts.Facts;
+import io.topoplan.read.internal.text.AmdSmiJsonReader;
 import io.topoplan.read.internal.text.LscpuJsonReader;
 import io.topoplan.read.internal.text.TextReaders;
 import io.topoplan.read.internal.tree.Archives;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Detects a source's format from its content, and passes it to that format's reader. */
 final class Recogniser {
-  private static final Pattern JSON_START = Pattern.compile("\\s*+\\{");
+  private static final Pattern JSON_START = Pattern.compile("\\s*+(?:\\[\\s*+)?\\{");
 
   private Recogniser() {}
 
@@ -65,7 +66,9 @@ final class Recogniser {
     if (schema.startsWith("topoplan/")) {
       return List.of(StoredTopology.asFacts(text.source(), json.as(TopologyCodec::read)));
     }
-    return LscpuJsonReader.read(text.source(), text.content(), json.node());
+    return json.node().isArray()
+        ? AmdSmiJsonReader.read(json)
+        : LscpuJsonReader.read(text.source(), text.content(), json.node());
   }
 
   /** Returns whether a text is a {@code topoplan/NAME/...} document, without parsing it. */

@@ -27,7 +27,11 @@ public final class Sources {
       FileTree tree = Recogniser.tree(source);
       if (tree != null) {
         boolean mayNest = source.folder().isPresent();
-        facts.addAll(recognised(source, FolderReader.read(source.name(), tree, mayNest)));
+        List<Facts> found = FolderReader.read(source.name(), tree, mayNest);
+        if (found.isEmpty()) {
+          throw OtherTexts.unknown(source.name(), mayNest ? 0 : 1);
+        }
+        facts.addAll(found);
         continue;
       }
       Text text = Text.of(source);
@@ -38,7 +42,7 @@ public final class Sources {
       if (text.content().isBlank()) {
         empty.add(source);
       } else {
-        facts.addAll(recognised(source, readText(text)));
+        facts.addAll(readText(text));
       }
     }
     for (Source source : empty) {
@@ -64,23 +68,13 @@ public final class Sources {
       throw new InputException(
           text.source(),
           failure.number(),
-          "holds no topology: " + SmiFailures.quote(failure.text()));
+          "holds no topology: "
+              + SmiFailures.quote(failure.text())
+              + ". Mend the driver, and run `nvidia-smi topo -m` again");
     }
     if (found.isEmpty()) {
       MigTableReader.refuseOtherTables(text);
-    }
-    return found;
-  }
-
-  private static List<Facts> recognised(Source source, List<Facts> found) throws InputException {
-    if (found.isEmpty()) {
-      throw new InputException(
-          source.name(),
-          source.folder().isPresent() ? 0 : 1,
-          "holds no topology: expected the output of nvidia-smi, lscpu (in English), numactl,"
-              + " lstopo or `topoplan capture`, or another source that docs/sources.md lists. An"
-              + " NCCL log and Slurm's files are not sources; `topoplan audit` has options for"
-              + " them");
+      throw OtherTexts.explain(text);
     }
     return found;
   }

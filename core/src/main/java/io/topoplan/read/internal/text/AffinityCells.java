@@ -75,7 +75,8 @@ final class AffinityCells {
     if (missing > 0
         && !cpusBlank
         && gpuRows.stream().anyMatch(other -> other.values().size() > values.size())) {
-      throw row.error(row.label() + " lacks values that other rows have; it is cut short");
+      throw row.error(
+          row.label() + " lacks values that other rows have; it was edited or cut short");
     }
     values.addAll(cpusBlank ? 0 : values.size(), Collections.nCopies(missing, UNKNOWN));
     return values;

@@ -27,7 +27,7 @@ final class GridScanner {
   static final String ACCELERATOR = "(?i:GPU|NPU|Phy-ID)(\\d{1,6})";
 
   private static final String CELL =
-      "(?i:NV\\d{1,3}+|PIX|PXB|PHB|PSB|NODE|SYS|SOC|QPI|HCCS_SW|HCCS|SIO|XGMI|NA"
+      "(?i:NV\\d{1,3}+|LINK\\d{1,3}+|PIX|PXB|PHB|PSB|NODE|SYS|SOC|QPI|HCCS_SW|HCCS|SIO|XGMI|NA"
           + "|OK|CNS|GNS|TNS|NS|DR|U|X)";
   private static final String VALUE = "(?i:N/A)|[\\d,-]++";
 
@@ -41,8 +41,8 @@ final class GridScanner {
       Pattern.compile("(?: |" + CELL + "|" + VALUE + ")++");
   private static final Pattern HEADER =
       Pattern.compile(ACCELERATOR + "(?: ?(?i:GPU|NPU|NIC)\\d.*| .*|)(?i:CPU ?Affinity)");
-  private static final Pattern NEXT_LABEL =
-      Pattern.compile("(?i:GPU|NPU|Phy-ID|NIC|mlx\\d_(?:bond_)?)\\d+|.{1,20}");
+  private static final Pattern DEVICE_LABEL =
+      Pattern.compile("(?i:GPU|NPU|Phy-ID|NIC|mlx\\d_(?:bond_)?)\\d+");
 
   /** A piece of a wrapped header has no punctuation, and no two lower-case words in a row. */
   private static final Pattern PROSE =
@@ -60,13 +60,13 @@ final class GridScanner {
   private final List<Line> lines;
   private int next;
 
-  private GridScanner(PastedText text) {
+  private GridScanner(PastedText text, List<Line> lines) {
     this.text = text;
-    this.lines = MarkdownTables.flatten(text.lines());
+    this.lines = MarkdownTables.flatten(lines);
   }
 
-  static List<Grid> scan(PastedText text) throws InputException {
-    GridScanner scanner = new GridScanner(text);
+  static List<Grid> scan(PastedText text, List<Line> lines) throws InputException {
+    GridScanner scanner = new GridScanner(text, lines);
     List<Grid> grids = new ArrayList<>();
     int floor = 0;
     int end = scanner.lines.size();
@@ -150,8 +150,12 @@ final class GridScanner {
       Grid.Row row = readRow(headings, rows);
       rows.add(row);
       headings = headings.substring(row.label().length());
-    } while (!headings.isEmpty() && columnAt(headings) == null);
-    List<Grid.Column> columns = columns(header, headings);
+    } while (!headings.isEmpty()
+        && columnAt(headings) == null
+        && (rows.size() != rows.get(0).cells().size()
+            || DEVICE_LABEL.matcher(headings).lookingAt()
+            || nextIsRow()));
+    List<Grid.Column> columns = columns(header, headings, rows);
     refuseExtraRow(rows.size());
     for (Grid.Row row : rows) {
       if (row.cells().size() != rows.size()) {
@@ -170,8 +174,8 @@ final class GridScanner {
   }
 
   private Grid.Row readRow(String headings, List<Grid.Row> above) throws InputException {
-    Matcher expected = NEXT_LABEL.matcher(headings);
-    String name = expected.lookingAt() ? expected.group() : headings;
+    Matcher expected = DEVICE_LABEL.matcher(headings);
+    String name = expected.lookingAt() ? expected.group() : Ascii.truncate(headings, 20, "");
     skipBlankLines();
     if (next == lines.size()) {
       throw above
@@ -263,12 +267,19 @@ final class GridScanner {
     return null;
   }
 
-  private static List<Grid.Column> columns(Line header, String headings) throws InputException {
+  private List<Grid.Column> columns(Line header, String headings, List<Grid.Row> rows)
+      throws InputException {
     List<Grid.Column> columns = new ArrayList<>();
     for (String rest = headings; !rest.isEmpty(); ) {
       Grid.Column column = columnAt(rest);
       if (column == null || columns.contains(column)) {
-        throw header.error("the header ends in an unknown column: " + SafeText.quote(rest));
+        if (rows.stream().anyMatch(row -> row.values().size() > columns.size())) {
+          throw header.error("the header ends in an unknown column: " + SafeText.quote(rest));
+        }
+        text.notice(
+            header,
+            "skipped " + SafeText.quote(rest) + " in the header, which no row has a value for");
+        break;
       }
       columns.add(column);
       rest = rest.substring(column.heading.replace(" ", "").length());
@@ -277,13 +288,17 @@ final class GridScanner {
   }
 
   private void refuseExtraRow(int devices) throws InputException {
-    skipBlankLines();
-    if (next < lines.size() && isRow(lines.get(next))) {
+    if (nextIsRow()) {
       Line line = lines.get(next);
       String label = ROW_START.matcher(line.text()).results().findFirst().orElseThrow().group(1);
       throw line.error(
           label + " has a row but no column: the header names " + devices + " devices");
     }
+  }
+
+  private boolean nextIsRow() {
+    skipBlankLines();
+    return next < lines.size() && isRow(lines.get(next));
   }
 
   private void skipBlankLines() {

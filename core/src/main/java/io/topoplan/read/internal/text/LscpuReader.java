@@ -57,8 +57,15 @@ final class LscpuReader {
 
   static List<Facts> read(PastedText text) throws InputException {
     LscpuReader reader = new LscpuReader();
-    noticeOtherLanguage(text);
     reader.collect(text);
+    List<Map.Entry<String, Line>> translated =
+        reader.fields.containsKey(THREADS) && reader.fields.containsKey(NODES)
+            ? List.of()
+            : TranslatedLscpu.fields(text.lines());
+    if (!translated.isEmpty()) {
+      return readFields(text, translated);
+    }
+    noticeOtherLanguage(text);
     return reader.finish(text);
   }
 
@@ -89,10 +96,7 @@ final class LscpuReader {
     return COUNTS.contains(key) || TOTALS.contains(key) || NODE_CPUS.matcher(key).matches();
   }
 
-  /**
-   * Reports lscpu's output in another language as skipped. Translations keep the word NUMA and some
-   * values, so they can be recognised but not read.
-   */
+  /** Reports what is left of lscpu's output in another language as skipped. */
   private static void noticeOtherLanguage(PastedText text) {
     for (Line line : text.lines()) {
       if ((line.text().contains("NUMA") || line.text().contains("-bit"))
@@ -225,7 +229,10 @@ final class LscpuReader {
               .formatted(nodes, facts.numaNodes.size()));
     }
     CpuSet unlisted = facts.cpus.online.minus(onNodes);
-    if (!unlisted.isEmpty() && last == text.lines().get(text.lines().size() - 1).number()) {
+    // A node that is offline leaves its remaining CPUs on none.
+    if (!unlisted.isEmpty()
+        && facts.cpus.offline.isEmpty()
+        && last == text.lines().get(text.lines().size() - 1).number()) {
       throw facts.error(last, "CPUs " + unlisted + " are on no NUMA node; the text is cut short");
     }
     if (!unlisted.isEmpty()) {

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
+import com.google.common.primitives.Ints;
 import io.topoplan.input.InputException;
 import io.topoplan.internal.SafeText;
 import io.topoplan.model.CpuSet;
@@ -30,22 +32,30 @@ final class MatrixReader {
   private static final String DIAGONAL = "X";
 
   private final Grid grid;
+  private final Vendor maker;
   private final Facts facts;
   private final List<DeviceFacts> devices = new ArrayList<>();
 
   /** For each device, the row and column that have its paths. */
   private final List<Integer> places = new ArrayList<>();
 
-  private MatrixReader(Grid grid, Format format) {
+  private MatrixReader(Grid grid, Format format, Vendor maker) {
+    this.maker = maker;
     this.grid = grid;
     this.facts = grid.header().startFacts(format);
   }
 
   static List<Facts> read(PastedText text) throws InputException {
     List<Facts> found = new ArrayList<>();
-    for (Grid grid : GridScanner.scan(text)) {
+    MatrixDialect dialect = MatrixDialect.of(text.lines());
+    for (Grid grid :
+        GridScanner.scan(text, dialect == null ? text.lines() : dialect.translate(text.lines()))) {
       boolean p2p = PeerAccessCells.matches(grid);
-      MatrixReader reader = new MatrixReader(grid, p2p ? Format.P2P_MATRIX : Format.MATRIX);
+      MatrixReader reader =
+          new MatrixReader(
+              grid,
+              p2p ? Format.P2P_MATRIX : Format.MATRIX,
+              dialect == null ? Vendor.NVIDIA : dialect.vendor());
       reader.readDevices(text);
       reader.checkDiagonal();
       if (p2p) {
@@ -53,7 +63,7 @@ final class MatrixReader {
       } else {
         reader.readPaths();
         reader.readNumaNodes();
-        reader.facts.showsFabric = !reader.isPcieOnly();
+        reader.facts.showsFabric = dialect != null || !reader.isPcieOnly();
       }
       found.add(reader.facts);
     }
@@ -92,7 +102,7 @@ final class MatrixReader {
       int place = requireNonNull(placeOfLabel.get(label));
       Matcher accelerator = ACCELERATOR.matcher(label);
       if (accelerator.matches()) {
-        Vendor vendor = label.startsWith("GPU") ? Vendor.NVIDIA : Vendor.HUAWEI;
+        Vendor vendor = label.startsWith("GPU") ? maker : Vendor.HUAWEI;
         DeviceFacts gpu = facts.addGpu(vendor, row.line().number());
         gpu.index = row.line().gpuIndex(accelerator.group(1));
         affinities.readInto(gpu, row);
@@ -154,11 +164,11 @@ final class MatrixReader {
           case "HCCS", "HCCS_SW" -> PathClass.HCCS;
           case "PXB", "PHB", "NODE", "SIO", "XGMI" -> PathClass.valueOf(cell);
           case "NA" -> PathClass.UNKNOWN;
-          default -> PathClass.NVLINK;
+          default -> cell.startsWith("LINK") ? PathClass.VENDOR_LINK : PathClass.NVLINK;
         };
     int links = pathClass.isFabric() ? 1 : 0;
-    if (pathClass == PathClass.NVLINK) {
-      links = cell.startsWith("NV") ? Integer.parseInt(cell.substring(2)) : 0;
+    if (pathClass == PathClass.NVLINK || pathClass == PathClass.VENDOR_LINK) {
+      links = requireNonNullElse(Ints.tryParse(CharMatcher.inRange('0', '9').retainFrom(cell)), 0);
     }
     if (pathClass.isFabric() && (links == 0 || a.vendor == null || b.vendor == null)) {
       throw row.error(row.label() + " has the cell " + cell + ", which is not valid there");

@@ -112,9 +112,12 @@ final class NumactlReader {
         throw line.error("node " + match.group(1) + " has two CPU lists");
       }
       node.line = line.number();
-      node.cpus = line.cpuList("cpus", String.join(",", WORDS.split(match.group(2))));
+      // With --cpu-compress it lists ranges, and then their count in brackets.
+      List<String> items =
+          WORDS.splitToList(match.group(2).replaceFirst("\\(\\d+\\)$", "").replace(',', ' '));
+      node.cpus = line.cpuList("cpus", String.join(",", items));
       if (node.cpus.intersects(facts.cpus.online)
-          || node.cpus.size() != WORDS.splitToList(match.group(2)).size()) {
+          || (node.cpus.size() != items.size() && !match.group(2).contains("-"))) {
         throw line.error("a CPU is listed twice; was a number broken where the line wrapped?");
       }
       facts.cpus.online = facts.cpus.online.union(node.cpus);

@@ -31,7 +31,9 @@ public final class TextReaders {
           GpuInformationReader::read,
           NvlinkStatusReader::read,
           MigTableReader::read,
-          RocmSmiReader::read,
+          AmdSmiReader::read,
+          LstopoReader::read,
+          LspciTreeReader::read,
           NvbandwidthReader::read);
 
   private TextReaders() {}
@@ -43,6 +45,7 @@ public final class TextReaders {
     for (TextReader reader : READERS) {
       found.addAll(reader.read(pasted));
     }
+    CollectEnvReader.addTo(found, pasted);
     Set<Integer> starts = found.stream().map(facts -> facts.line).collect(toSet());
     text.checkOneHost(line -> starts.contains(line.number()));
     pasted.reportTo(found);

@@ -77,8 +77,11 @@ final class HwlocDevices {
     if (object.get("type").equals("Bridge")) {
       List<PciRoute.Switch> deeper = new ArrayList<>(bridges);
       deeper.add(new PciRoute.Switch(object.get("pci_busid"), speed(object, IDLE_SPEED)));
+      int before = facts.gpus.size();
       for (Element child : object.children("object")) {
-        visit(child, near, hostBridge, deeper);
+        if (facts.gpus.size() == before || !isVirtualFunction(child, facts.gpus.get(before))) {
+          visit(child, near, hostBridge, deeper);
+        }
       }
       return;
     }
@@ -101,6 +104,19 @@ final class HwlocDevices {
     device.pci = object.line.pciAddress(object.get("pci_busid"));
     device.cpus = near;
     device.route = hostBridge == null ? null : PciRoute.throughBridges(hostBridge, bridges);
+  }
+
+  /**
+   * A PCIe link leads to device 0 alone, so what follows that GPU there is an SR-IOV slice of it.
+   */
+  private static boolean isVirtualFunction(Element object, DeviceFacts first) {
+    Matcher type = PCI_TYPE.matcher(object.get("pci_type"));
+    return type.matches()
+        && PciIds.isAccelerator(PciIds.hex(type.group(1)))
+        && String.valueOf(first.pci).endsWith(":00.0")
+        && !object.get("pci_busid").endsWith(":00.0")
+        && object.children("object").stream()
+            .noneMatch(device -> device.get("name").matches("(nvml|cuda|rsmi)\\d+"));
   }
 
   /** Returns a link's speed if it is plausible and more than {@code above} GB/s. */

@@ -88,7 +88,8 @@ final class SwitchTree {
 
   /** A switch's description is anybody's text, and is a name only if Slurm would take it as one. */
   private static boolean isSafe(String name) {
-    return name.matches("[A-Za-z][\\w.-]{0,62}") && !name.matches("(?i)default|.*\\d{10}");
+    return name.matches("[A-Za-z][\\w.-]{0,62}")
+        && !name.matches("(?i)default|S-\\p{XDigit}{16}|.*\\d{10}");
   }
 
   private String add(String wanted, List<String> hosts, List<String> below, String comment) {

@@ -4,6 +4,7 @@ import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.collect.Lists;
 import io.topoplan.internal.Plurals;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.Diagnostic;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
@@ -94,6 +95,11 @@ record UsedGpus(
           gpu.id(),
           node.gpus().size());
       checkUsage(gpu.vendor() != Vendor.HUAWEI, "Slurm has no support for Ascend NPUs as GPUs");
+      checkUsage(
+          gpu.vendor().canLaunch(),
+          "topoplan does not know the device files of %s's GPUs, so it cannot write their"
+              + " gres.conf",
+          Spelling.of(gpu.vendor()));
     }
   }
 }

@@ -277,8 +277,7 @@ public final class Site {
             .or(
                 () ->
                     Optional.ofNullable(folder)
-                        .map(files -> files.apply("topology.conf"))
-                        .filter(Files::isRegularFile));
+                        .flatMap(files -> TopologyConf.beside(files.apply("slurm.conf"))));
     try {
       return file.isEmpty() ? Optional.empty() : Optional.of(TopologyConf.read(file.get()));
     } catch (InputException broken) {
@@ -288,6 +287,7 @@ public final class Site {
   }
 
   public boolean hasTopologyYaml() {
-    return path != null && Files.isRegularFile(path.resolveSibling("topology.yaml"));
+    return (path != null && Files.isRegularFile(path.resolveSibling("topology.yaml")))
+        || (folder != null && Files.isRegularFile(folder.apply("topology.yaml")));
   }
 }
