@@ -1,7 +1,5 @@
 package io.topoplan.cli.command;
 
-import io.topoplan.model.internal.network.LikeHosts;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.stream.Collectors.joining;
 
@@ -20,6 +18,7 @@ import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
+import io.topoplan.model.internal.network.LikeHosts;
 import io.topoplan.read.Fleet;
 import io.topoplan.slurm.HostList;
 import io.topoplan.slurm.SlurmConfig;

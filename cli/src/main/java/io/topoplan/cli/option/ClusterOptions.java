@@ -1,7 +1,5 @@
 package io.topoplan.cli.option;
 
-import io.topoplan.model.internal.network.LikeHosts;
-
 import static io.topoplan.input.UsageException.checkUsage;
 
 import com.google.common.base.Splitter;
@@ -13,8 +11,7 @@ import io.topoplan.model.Cluster;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
-import io.topoplan.model.internal.HostNames;
-import io.topoplan.model.internal.network.LeafComparison;
+import io.topoplan.model.internal.network.LikeHosts;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.hosts.BusyGpus;
 import io.topoplan.slurm.HostList;
@@ -34,7 +31,8 @@ import picocli.CommandLine.Option;
 public final class ClusterOptions {
   /** What --switches takes, in every command. */
   public static final String FORMS =
-      "the output of ibnetdiscover, iblinkinfo or `scontrol show topology`; topology.conf or topology.yaml; or -.";
+      "the output of ibnetdiscover, iblinkinfo or `scontrol show topology`; topology.conf or"
+          + " topology.yaml; or -.";
 
   public @Mixin HostListOptions named;
 
@@ -44,7 +42,8 @@ public final class ClusterOptions {
       description =
           "The network: "
               + FORMS
-              + " Without --nodes or --fleet, the hosts that are cabled like the SOURCE are taken to be identical to it. Default: one switch.")
+              + " Without --nodes or --fleet, the hosts that are cabled like the SOURCE are taken"
+              + " to be identical to it. Default: one switch.")
   @Nullable String switches;
 
   @Option(
@@ -98,7 +97,10 @@ public final class ClusterOptions {
       return Optional.empty();
     }
     Topology node = narrow.apply(named.nodes.sources.read(terminal));
-    return Optional.of(build(cluster.addAll(hosts.orElseGet(() -> LikeHosts.of(network.orElseThrow(), node)), node)));
+    return Optional.of(
+        build(
+            cluster.addAll(
+                hosts.orElseGet(() -> LikeHosts.of(network.orElseThrow(), node)), node)));
   }
 
   /** Builds the cluster. If hosts and network disagree, the error names the --switches file. */

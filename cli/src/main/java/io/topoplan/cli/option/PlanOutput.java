@@ -1,8 +1,5 @@
 package io.topoplan.cli.option;
 
-import java.nio.file.Files;
-import java.nio.file.Path;
-
 import static io.topoplan.input.UsageException.checkUsage;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -21,6 +18,8 @@ import io.topoplan.plan.Plan;
 import io.topoplan.render.Pictures;
 import io.topoplan.render.TextReports;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -148,7 +147,10 @@ public final class PlanOutput {
           "wrote " + all.stream().map(Result::name).collect(joining(", ")) + " in " + out);
       String next = "job" + plans.size() + ".json";
       if (keepsPlans && out != null && Files.exists(Path.of(out, next))) {
-        terminal.warn(next + " and any after it are from an earlier plan, and have the same GPUs as these; remove them and their services");
+        terminal.warn(
+            next
+                + " and any after it are from an earlier plan, and have the same GPUs as these;"
+                + " remove them and their services");
       }
     }
   }

@@ -136,7 +136,9 @@ public final class Claimant {
   private boolean isOfThisJob(Posted posted) {
     return posted.claim().job().equals(job)
         && (posted.user().equals(user) || user.equals("?"))
-        && rank.localRankVariable().filter(name -> posted.claim().process().has(name, String.valueOf(rank.localRank()))).isEmpty();
+        && rank.localRankVariable()
+            .filter(name -> posted.claim().process().has(name, String.valueOf(rank.localRank())))
+            .isEmpty();
   }
 
   private Placement tryToTake() throws IOException, InterruptedException {

@@ -118,8 +118,8 @@ final class UplinkCheck {
       Switch device, Multiset<Switch> extra, Multiset<Switch> lacking) {
     Function<Multiset<Switch>, String> words =
         some ->
-            some.entrySet().stream()
-                .map(each -> each.getCount() + " to " + each.getElement().name())
+            some.elementSet().stream()
+                .map(parent -> some.count(parent) + " to " + parent.name())
                 .collect(joining(", "));
     List<SwitchCable> suspects =
         layout.uplinks(device).stream()
