@@ -125,6 +125,44 @@
 
   <profiles>
     <profile>
+      <!-- The launcher's class archive, so that the first command starts as quickly as any other. -->
+      <id>class-archive</id>
+      <activation>
+        <os>
+          <name>Linux</name>
+        </os>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>class-archive</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>sh</executable>
+                  <environmentVariables>
+                    <JAVA_HOME>${java.home}</JAVA_HOME>
+                  </environmentVariables>
+                  <arguments>
+                    <argument>${project.build.directory}/bin/topoplan</argument>
+                    <argument>--prepare</argument>
+                  </arguments>
+                  <!-- All works without one. -->
+                  <successCodes>0,2</successCodes>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+    <profile>
       <!-- The packages. -Dquick leaves them out. -->
       <id>dist</id>
       <activation>
@@ -238,6 +276,12 @@
                     </data>
                     <data>
                       <type>link</type>
+                      <linkName>/usr/share/topoplan/cache</linkName>
+                      <linkTarget>/var/cache/topoplan</linkTarget>
+                      <symlink>true</symlink>
+                    </data>
+                    <data>
+                      <type>link</type>
                       <linkName>/usr/bin/topoplan</linkName>
                       <linkTarget>../share/topoplan/bin/topoplan</linkTarget>
                       <symlink>true</symlink>
@@ -292,6 +336,21 @@
                     <argument>--no-header-files</argument>
                     <argument>--no-man-pages</argument>
                     <argument>--output=${project.build.directory}/runtime</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+              <execution>
+                <id>runtime-class-archive</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>sh</executable>
+                  <workingDirectory>${project.build.directory}</workingDirectory>
+                  <arguments>
+                    <argument>${project.basedir}/src/dist/prepare-runtime</argument>
+                    <argument>${project.build.outputTimestamp}</argument>
                   </arguments>
                 </configuration>
               </execution>

@@ -12,7 +12,6 @@ import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import picocli.CommandLine;
 
 /** Starts topoplan as a process. */
 public final class Main {
@@ -29,9 +28,9 @@ public final class Main {
             System.in,
             new FileOutputStream(FileDescriptor.out),
             new PrintWriter(new OutputStreamWriter(System.err, UTF_8), true),
-            Terminal.wantsColour(System.getenv(), CommandLine.Help.Ansi.AUTO.enabled()),
+            Terminal.wantsColour(System.getenv(), isTerminal(1)),
             System.getenv());
-    if (stderrIsTerminal()) {
+    if (isTerminal(2)) {
       terminal.enableProgress();
     }
     Thread onSignal =
@@ -57,9 +56,9 @@ public final class Main {
   }
 
   /** Asks procfs, since Java can tell only whether both stdin and stdout are a terminal. */
-  private static boolean stderrIsTerminal() {
+  private static boolean isTerminal(int descriptor) {
     try {
-      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/2")).toString();
+      String device = Files.readSymbolicLink(Path.of("/proc/self/fd/" + descriptor)).toString();
       return device.startsWith("/dev/pts/") || device.startsWith("/dev/tty");
     } catch (IOException noProcfs) {
       return false;

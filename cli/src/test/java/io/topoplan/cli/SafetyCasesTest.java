@@ -37,7 +37,7 @@ class SafetyCasesTest {
         "query-prefix-pdsh|8 x Tesla V100",
         "query-stray-line|3 x NVIDIA H100",
         "query-stray-line|infoROM is corrupted",
-        "matrix-with-german-lscpu|LC_ALL=C",
+        "matrix-with-german-lscpu|40 cores, 80 CPUs",
         "nics-truncated|8 GPUs, 56 NICs",
         "nics-truncated|the node has 72 NICs, and nvidia-smi left 16",
         "docker-json-log|note: transport-disabled-by-env",

@@ -17,7 +17,7 @@ class SharingIT {
    */
   private static final String PREAMBLE =
       """
-      cp -r %1$s/cli/target/{bin,lib,topoplan-cli.jar} %1$s/testdata/machines/dgx1-v100.txt .
+      cp -rp %1$s/cli/target/{bin,lib,cache,topoplan-cli.jar} %1$s/testdata/machines/dgx1-v100.txt .
       chmod -R a+rX .
       mkdir -m 1777 claims gpus
       export TOPOPLAN_CLAIMS=$PWD/claims TMPDIR=$PWD/gpus XDG_CACHE_HOME=/nowhere/at/all JAVA_HOME=%2$s
@@ -28,7 +28,6 @@ class SharingIT {
       exec sleep $1
       END
       as() { local user=$1; shift; USER=u$user exec setpriv --reuid=$user --regid=$user --clear-groups bin/topoplan "$@"; }
-      for user in 61000 61001; do (as $user --version >/dev/null) & done; wait
       """
           .formatted(Run.ROOT, System.getProperty("java.home"));
 

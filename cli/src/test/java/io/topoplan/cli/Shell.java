@@ -49,16 +49,10 @@ final class Shell {
     String preamble =
         """
         set -eux
-        export JAVA_HOME='%s' XDG_CACHE_HOME='%s' PATH='%s/cli':$PATH TOPOPLAN_JAVA_OPTS=-Xint
+        export JAVA_HOME='%s' PATH='%s/cli':$PATH TOPOPLAN_JAVA_OPTS=-Xint
         """
-            .formatted(java, folder, Run.ROOT);
+            .formatted(java, Run.ROOT);
     Files.writeString(folder.resolve("test.sh"), preamble + script);
-    // The guest would take minutes to make the class archive, and starts Java faster with it.
-    run(
-        folder,
-        Map.of("JAVA_HOME", java.toString(), "XDG_CACHE_HOME", folder.toString()),
-        Run.ROOT + "/cli/topoplan",
-        "--version");
     String shared = Run.ROOT + (java.startsWith("/usr") ? "" : ":" + java);
 
     Run run =

@@ -37,9 +37,10 @@ import java.util.function.Consumer;
 
 /** Each parser, with what is done with its result. Only our input error may come out of one. */
 enum Target {
-  TOPOLOGY_TEXT("*.{txt,csv}", "matrix", "rocm-smi", "npu-smi", "nvlink-status", "p2p", "h100-vm"),
+  TOPOLOGY_TEXT(
+      "*.{txt,csv}", "samples", "matrix", "rocm-smi", "npu-smi", "nvlink-status", "p2p", "h100-vm"),
   TOPOLOGY_XML("*.xml", "hwloc", "nccl-xml", "h100-vm"),
-  TOPOLOGY_JSON("{topology,capture}*.json"),
+  TOPOLOGY_JSON("{topology*,capture*,*[!t]}.json", "samples/amd-smi"),
   ARCHIVE("{capture,qemu,sysfs}*.tar.gz"),
   PLAN("plan*.json"),
   OBSERVATIONS("observations*.json"),

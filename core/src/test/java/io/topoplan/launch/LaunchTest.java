@@ -26,6 +26,7 @@ import io.topoplan.plan.Refusal;
 import io.topoplan.slurm.HostList;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
@@ -296,7 +297,7 @@ class LaunchTest {
               .toString());
     }
 
-    for (Vendor vendor : Vendor.values()) {
+    for (Vendor vendor : Arrays.stream(Vendor.values()).filter(Vendor::canLaunch).toList()) {
       Topology other =
           node.toBuilder()
               .gpus(

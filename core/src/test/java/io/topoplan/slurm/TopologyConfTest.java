@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.model.Network;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import java.util.List;
 import java.util.OptionalDouble;
 import java.util.stream.IntStream;

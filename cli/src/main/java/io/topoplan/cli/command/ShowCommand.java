@@ -1,5 +1,7 @@
 package io.topoplan.cli.command;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.topoplan.cli.io.ExitStatus;
 import io.topoplan.cli.io.FleetReading;
 import io.topoplan.cli.io.Terminal;
@@ -20,6 +22,7 @@ import io.topoplan.render.Pictures;
 import io.topoplan.render.text.FleetSummary;
 import io.topoplan.slurm.HostList;
 import java.io.IOException;
+import java.io.OutputStreamWriter;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -95,15 +98,15 @@ public final class ShowCommand implements Callable<Integer> {
     if (format == Format.MATRIX || format == Format.DOT || format == Format.SVG) {
       terminal.warnOf(topology);
     }
-    terminal.print(
-        switch (format) {
-          case TEXT -> terminal.reports().summary(topology) + use(topology);
-          case JSON -> TopologyJson.write(topology);
-          case MATRIX -> terminal.reports().matrix(topology);
-          case DOT -> Pictures.dot(topology);
-          case SVG -> Pictures.svg(topology);
-          case HTML -> Pictures.html(topology);
-        });
+    switch (format) {
+      case TEXT -> terminal.print(terminal.reports().summary(topology) + use(topology));
+      // It has a line for each pair of devices, which can be too much to hold.
+      case JSON -> TopologyJson.write(topology, new OutputStreamWriter(terminal.out(), UTF_8));
+      case MATRIX -> terminal.print(terminal.reports().matrix(topology));
+      case DOT -> terminal.print(Pictures.dot(topology));
+      case SVG -> terminal.print(Pictures.svg(topology));
+      case HTML -> terminal.print(Pictures.html(topology));
+    }
     return ExitStatus.DONE;
   }
 

@@ -112,6 +112,9 @@ final class CdsTraining {
         Topoplan.run(Terminal.silent(input, Map.of()), command.split(" ", -1));
       }
     }
+    Path file = Files.writeString(Files.createTempFile("topoplan", ".txt"), NODE);
+    Topoplan.run(Terminal.silent("", Map.of()), "plan", file.toString());
+    Files.delete(file);
     claim();
   }
 }

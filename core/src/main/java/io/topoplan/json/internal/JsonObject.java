@@ -3,6 +3,7 @@ package io.topoplan.json.internal;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.util.MinimalPrettyPrinter;
+import com.google.common.collect.Lists;
 import io.topoplan.internal.Spelling;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -31,8 +32,9 @@ public final class JsonObject {
     return this;
   }
 
+  /** Adds an array whose values are made as it is written, so that a long one takes no memory. */
   public <T> JsonObject put(String name, List<T> items, Function<T, ?> asValue) {
-    return put(name, items.stream().map(asValue).toList());
+    return put(name, Lists.transform(items, asValue::apply));
   }
 
   /** Returns the document, with a line for each field and for each element of a field's array. */

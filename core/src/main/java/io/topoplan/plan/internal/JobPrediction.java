@@ -7,7 +7,7 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.Prediction;
 import io.topoplan.plan.internal.bandwidth.JobExtent;
 import io.topoplan.plan.internal.hosts.PlannedHost;

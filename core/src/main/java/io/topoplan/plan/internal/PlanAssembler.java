@@ -10,7 +10,7 @@ import io.topoplan.model.GpuId;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.GpuUuids;
 import io.topoplan.model.internal.HostKind;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;

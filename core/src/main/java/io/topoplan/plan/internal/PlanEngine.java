@@ -13,7 +13,7 @@ import io.topoplan.model.Network;
 import io.topoplan.model.Topology;
 import io.topoplan.model.internal.HostKind;
 import io.topoplan.model.internal.HostNames;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.PathWeights;
 import io.topoplan.plan.Placement;

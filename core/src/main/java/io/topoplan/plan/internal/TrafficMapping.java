@@ -3,7 +3,7 @@ package io.topoplan.plan.internal;
 import static java.util.Objects.requireNonNull;
 
 import io.topoplan.model.internal.LinkRates;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.internal.gpu.Slots;
 import io.topoplan.plan.internal.hosts.PlannedHost;

@@ -2,8 +2,8 @@ package io.topoplan.plan.internal;
 
 import com.google.common.collect.Iterables;
 import io.topoplan.model.Network;
-import io.topoplan.model.internal.NetworkTree;
 import io.topoplan.model.internal.network.MergedNetwork;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.Prediction;
 import io.topoplan.plan.internal.hosts.PlannedHost;
 import java.math.BigDecimal;

@@ -9,7 +9,7 @@ import com.google.common.base.Joiner;
 import io.topoplan.internal.Plurals;
 import io.topoplan.model.Cluster;
 import io.topoplan.model.Gpu;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.Rank;
 import io.topoplan.render.svg.Svg.Box;

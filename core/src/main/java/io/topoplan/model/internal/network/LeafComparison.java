@@ -13,7 +13,6 @@ import com.google.common.collect.Sets;
 import io.topoplan.model.Network;
 import io.topoplan.model.Network.Switch;
 import io.topoplan.model.internal.HostNames;
-import io.topoplan.model.internal.NetworkTree;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;

@@ -1,7 +1,7 @@
 package io.topoplan.plan.internal.explain;
 
 import com.google.common.collect.ImmutableList;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.HostPolicy;
 import io.topoplan.plan.Mapping;
 import io.topoplan.plan.Placement;

@@ -1,7 +1,7 @@
 package io.topoplan.plan.internal.hosts;
 
 import com.google.common.collect.Lists;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;

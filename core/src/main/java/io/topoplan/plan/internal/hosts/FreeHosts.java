@@ -6,7 +6,7 @@ import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
 import io.topoplan.model.CpuSet;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.Vacancy;
 import io.topoplan.plan.internal.node.NodeModel;
 import java.util.Arrays;

@@ -2,7 +2,7 @@ package io.topoplan.plan.internal.hosts;
 
 import static io.topoplan.input.UsageException.checkUsage;
 
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.internal.node.Job;
 import java.util.ArrayList;

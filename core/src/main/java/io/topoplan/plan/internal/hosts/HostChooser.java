@@ -8,7 +8,7 @@ import com.google.common.collect.Multisets;
 import com.google.common.math.IntMath;
 import com.google.common.primitives.Ints;
 import io.topoplan.model.GpuId;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.internal.hosts.TightestHosts.Pick;
 import io.topoplan.plan.internal.node.Job;
 import java.math.RoundingMode;

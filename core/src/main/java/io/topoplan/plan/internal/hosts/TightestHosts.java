@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.groupingBy;
 
 import com.google.common.math.IntMath;
 import com.google.common.primitives.Longs;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,7 +1,7 @@
 package io.topoplan.plan.internal.hosts;
 
 import com.google.common.base.Suppliers;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.internal.mapping.HostTraffic;
 import io.topoplan.plan.internal.mapping.TrafficGraph;
 import io.topoplan.plan.internal.mapping.TrafficModel;

@@ -10,7 +10,7 @@ import io.topoplan.input.UsageException;
 import io.topoplan.model.Gpu;
 import io.topoplan.model.GpuId;
 import io.topoplan.model.MigInstance;
-import io.topoplan.model.internal.NetworkTree;
+import io.topoplan.model.internal.network.NetworkTree;
 import io.topoplan.plan.MigId;
 import io.topoplan.plan.Outage;
 import io.topoplan.plan.Rank;

@@ -59,6 +59,9 @@ record MatrixDialect(Vendor vendor, String sign, Map<String, String> cells) {
           new MatrixDialect(Vendor.NVIDIA, "NVIDIA(?= ?\\|? ?Device 0)", Map.of()),
           new MatrixDialect(Vendor.OTHER, "OTHER|Device 0", Map.of()));
 
+  private static final Pattern ANY_SIGN =
+      word(ALL.stream().map(MatrixDialect::sign).collect(joining("|")));
+
   /** A header, a row or an entry of a legend, in any dialect. */
   private static final Pattern OF_MATRIX =
       Pattern.compile(
@@ -72,6 +75,9 @@ record MatrixDialect(Vendor vendor, String sign, Map<String, String> cells) {
   static @Nullable MatrixDialect of(List<Line> lines) {
     String matrix =
         lines.stream().map(Line::text).filter(MatrixDialect::isOfMatrix).collect(joining("\n"));
+    if (!ANY_SIGN.matcher(matrix).find()) {
+      return null;
+    }
     for (MatrixDialect dialect : ALL) {
       if (word(dialect.sign).matcher(matrix).find()) {
         return dialect;

@@ -1,4 +1,4 @@
-package io.topoplan.model.internal;
+package io.topoplan.model.internal.network;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
@@ -6,8 +6,6 @@ import static java.util.stream.Collectors.toCollection;
 import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
 import io.topoplan.model.Network;
-import io.topoplan.model.internal.network.MergedNetwork;
-import io.topoplan.model.internal.network.NetworkLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
