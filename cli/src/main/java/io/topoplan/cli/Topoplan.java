@@ -43,7 +43,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       "  topoplan show topo.txt",
       "  topoplan plan topo.txt --ranks 4",
       "",
-      "After unpacking, `topoplan --prepare` makes the class archive that speeds up every start.",
+      "After unpacking, `topoplan --prepare` makes the cache with which Java starts sooner.",
       "",
       "Exit status: 0 done; 1 the job does not fit, or the audit found something; 2 wrong usage or"
           + " unreadable input; 70 a bug in topoplan."

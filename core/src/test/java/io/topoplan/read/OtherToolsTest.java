@@ -90,6 +90,30 @@ class OtherToolsTest {
   }
 
   @Test
+  void aTreeThatIsCutSaysSo() throws Exception {
+    String firstPackage = LSTOPO.substring(0, LSTOPO.lastIndexOf("  Package"));
+    assertThat(Fixtures.parse(firstPackage).diagnostics().toString()).contains("may be missing");
+    String headless = " | +-00.3  Lenovo Device 781d\n" + LSPCI;
+    assertThat(Fixtures.parse(headless).diagnostics().toString()).contains("may be missing");
+    assertThat(Fixtures.parse(LSTOPO).diagnostics().toString()).doesNotContain("may be missing");
+    assertThat(Fixtures.parse(LSPCI).diagnostics().toString()).doesNotContain("may be missing");
+  }
+
+  @Test
+  void aTreeAndAListOfAnotherMachineAreRefused() {
+    assertThatThrownBy(() -> Fixtures.parse(LSPCI, "index, pci.bus_id\n0, 00000000:EE:00.0\n"))
+        .hasMessageContaining("has its GPUs elsewhere");
+    String matrix = "GPU0 GPU1\nGPU0 X SYS\nGPU1 SYS X\n";
+    assertThatThrownBy(
+            () ->
+                Fixtures.parse(
+                    matrix,
+                    "index, name\n0, NVIDIA A30\n1, NVIDIA A30\n",
+                    "index, name, pci.bus_id\n0, NVIDIA H100, 0000:01:00.0\n1, NVIDIA H100, 0000:02:00.0\n"))
+        .hasMessageContainingAll("ampere", "hopper");
+  }
+
+  @Test
   void lspcisTreeNeedsNoColumns() throws Exception {
     Topology node = Fixtures.parse(LSPCI);
 
@@ -258,6 +282,9 @@ class OtherToolsTest {
         "JobId=7 JobName=x; scontrol; --scontrol",
         "bash: nvidia-smi: command not found; shell's error; driver",
         "18:00.0 3D controller: NVIDIA Corporation; lspci's list; lspci -tv",
+        "Unable to determine the device handle for GPU0: Unknown Error; driver; topoplan show",
+        "NVRM: Xid (PCI:0000:3b:00): 79; driver; topoplan show",
+        "#SBATCH --gres=gpu:4; job script; nvidia-smi topo -m",
         "Dear support,; nothing that topoplan knows; nvidia-smi topo -m",
       })
   void aRefusalSaysWhatTheTextIsAndWhatToGive(String line, String what, String command) {

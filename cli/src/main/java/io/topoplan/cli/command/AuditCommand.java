@@ -94,7 +94,7 @@ public final class AuditCommand implements Callable<Integer> {
       names = "--out",
       paramLabel = "FILE",
       description =
-          "Write the report there, whole or not at all; in a folder, as audit.txt or the like."
+          "Write the report there, atomically; in a folder, as audit.txt or the like."
               + " Default: - for standard output.")
   String out = Terminal.STANDARD_STREAM;
 

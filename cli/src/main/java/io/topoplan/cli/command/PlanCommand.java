@@ -83,7 +83,7 @@ public final class PlanCommand implements Callable<Integer> {
   @Option(
       names = "--beside",
       paramLabel = "PLAN",
-      description = "Treat what a saved plan holds as taken. May be repeated.")
+      description = "Leave out the GPUs and cores that this saved plan uses. May be repeated.")
   List<String> beside = new ArrayList<>();
 
   @Option(

@@ -67,7 +67,7 @@ public final class ShowCommand implements Callable<Integer> {
       description =
           "The network: "
               + ClusterOptions.FORMS
-              + " A SOURCE or --fleet then only names its ports.")
+              + " A SOURCE or --fleet then only supplies the names of hosts and NICs.")
   @Nullable String switches;
 
   @Option(

@@ -45,8 +45,7 @@ public final class JobOptions {
       names = "--cores",
       paramLabel = "SHARE",
       description =
-          "near: the most that all ranks can have near their GPUs. fair: for each GPU its even"
-              + " share of the node. all: every free core, nearest first. Default: fair where jobs"
+          "near: equal shares of the cores local to the ranks' GPUs. fair: for each GPU, the node's cores divided by its GPUs. all: every free core, nearest first. Default: fair where jobs"
               + " share a node, and else near.")
   @Nullable CoreShare cores;
 
@@ -65,7 +64,7 @@ public final class JobOptions {
   @Option(
       names = "--gpu-memory",
       paramLabel = "SIZE",
-      description = "Only GPUs that are sold with at least this much memory, such as 80G.")
+      description = "Only GPUs with at least this much nominal memory, such as 80G.")
   Converters.@Nullable GpuMemory gpuMemory;
 
   @Option(
@@ -83,8 +82,7 @@ public final class JobOptions {
       names = "--goal",
       paramLabel = "GOAL",
       description =
-          "collective (default): the most all-reduce bandwidth. pairwise: the best sum over all"
-              + " pairs. host-bandwidth: spread over PCIe uplinks and NUMA nodes.")
+          "collective (default): the most all-reduce bandwidth. pairwise: the best links in total between all pairs of GPUs. host-bandwidth: spread over PCIe uplinks and NUMA nodes.")
   Goal goal = Goal.COLLECTIVE;
 
   @Option(
@@ -105,8 +103,7 @@ public final class JobOptions {
       names = "--floor",
       paramLabel = "CLASS",
       description =
-          "Refuse the job rather than use a worse path than this: nvlink, xgmi, hccs, pix, pxb, phb"
-              + " or node.")
+          "The slowest link allowed between GPUs, as `nvidia-smi topo -m` names it: nvlink, xgmi, hccs, pix (one PCIe switch), pxb (several), phb (one host bridge) or node (one NUMA node).")
   @Nullable PathClass floor;
 
   @Option(

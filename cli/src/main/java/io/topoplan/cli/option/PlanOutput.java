@@ -42,7 +42,7 @@ public final class PlanOutput {
           "text (default), json (default with --out), svg or html. To launch: wrapper, torchrun,"
               + " deepspeed, srun, sbatch, yhrun, yhbatch, slurm-hostfile, openmpi, hostfile,"
               + " mpirun, mpich, donau, numactl, cgroup, systemd, docker, gromacs or env. As a"
-              + " lasting service: compose or systemd-unit.")
+              + " long-running service: compose or systemd-unit.")
   @Nullable String given;
 
   @Option(

@@ -21,8 +21,7 @@ public final class SlurmChoices {
       names = "--slurm-version",
       paramLabel = "V",
       description =
-          "The release to write for, 22.05 to 26.05. Default: the one installed here, or else all"
-              + " of them.")
+          "The release to write for, 22.05 to 26.05. Default: the one installed here, or else files that all of them accept.")
   @Nullable SlurmVersion version;
 
   @Option(
@@ -39,7 +38,7 @@ public final class SlurmChoices {
 
   @Option(
       names = "--assume-minors",
-      description = "Take /dev/nvidiaN to follow PCI order, where no source says.")
+      description = "If no source has the GPUs' device files, number /dev/nvidiaN by PCI address.")
   boolean assumeMinors;
 
   @Option(
@@ -78,8 +77,7 @@ public final class SlurmChoices {
       names = "--numa-as-socket",
       negatable = true,
       description =
-          "Count NUMA nodes as sockets (NPS4, SNC). Default: where all hold equally many GPUs, and"
-              + " no other node suffers.")
+          "Count NUMA nodes as sockets (NPS4, SNC). Default: where all hold equally many GPUs, and the setting, which is cluster-wide, changes no other node.")
   @Nullable Boolean numaAsSocket;
 
   @Option(

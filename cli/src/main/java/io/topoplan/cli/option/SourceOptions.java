@@ -18,7 +18,7 @@ public final class SourceOptions {
   @Parameters(
       paramLabel = "SOURCE",
       description =
-          "A file, folder or archive, or - for standard input, recognised by its content. Several"
+          "Saved output of `nvidia-smi topo -m`, amd-smi, lscpu, lstopo, `topoplan capture` or the like; - for standard input. Several"
               + " describe one node together. Default: this machine.")
   public List<String> names = new ArrayList<>();
 

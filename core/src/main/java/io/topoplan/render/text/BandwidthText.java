@@ -91,7 +91,7 @@ public final class BandwidthText {
       }
       page.table(
           List.of(
-              hosts == 1 ? "GPUs on one host" : "On each of several",
+              hosts == 1 ? "GPUs on one host" : "GPUs per host, on many",
               "Best set",
               "All-reduce GB/s",
               "Limited by"),

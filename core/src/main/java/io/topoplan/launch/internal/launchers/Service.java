@@ -26,7 +26,7 @@ import java.util.Map;
 import java.util.function.Function;
 
 /**
- * A job as a lasting service: one command that has all its ranks' GPUs and cores, and starts its
+ * A job as a long-running service: one command that has all its ranks' GPUs and cores, and starts its
  * own workers.
  */
 public final class Service {

@@ -129,9 +129,10 @@ final class UplinkCheck {
         device,
         "Unlike the switches beside it, %s has uplinks too many (%s) and too few (%s)."
             .formatted(device.name(), words.apply(extra), words.apply(lacking)),
-        "Move the far end of what is too many among its ports "
-            + RangeList.of(suspects.stream().mapToInt(cable -> cable.one().number()))
-            + ".",
+        "Of the cables in its ports %s, move the far end of %s to a switch that has too few."
+            .formatted(
+                RangeList.of(suspects.stream().mapToInt(cable -> cable.one().number())),
+                extra.size()),
         suspects);
   }
 

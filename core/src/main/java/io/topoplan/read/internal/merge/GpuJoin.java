@@ -56,6 +56,7 @@ final class GpuJoin {
       }
     }
     checkAgainstWholeBus();
+    checkAgainstPastedTrees();
     markHidden();
     List<JoinedDevice> gpus = new ArrayList<>();
     for (Vendor vendor : Vendor.values()) {
@@ -150,6 +151,29 @@ final class GpuJoin {
           DeviceFacts view = gpu.views.get(0);
           throw view.origin.contradiction(
               view.line, "there is a GPU at " + view.pci, bus, "has none there");
+        }
+      }
+    }
+  }
+
+  /** A pasted tree may be cut short, but one of the same node shares a GPU with each list. */
+  private void checkAgainstPastedTrees() throws InputException {
+    for (Facts tree : sources) {
+      if (tree.showsWholeBus || (tree.format != Format.HWLOC && tree.format != Format.LSPCI_TREE)) {
+        continue;
+      }
+      for (Facts other : sources) {
+        // A virtual machine's file for NCCL has addresses of its own.
+        if (other.format == Format.NCCL_XML || other.gpus.isEmpty()) {
+          continue;
+        }
+        DeviceFacts first = other.gpus.get(0);
+        if (first.pci != null
+            && tree.gpus.stream().anyMatch(gpu -> gpu.pci != null && gpu.vendor == first.vendor)
+            && addressed.values().stream()
+                .noneMatch(gpu -> gpu.viewFrom(tree) != null && gpu.viewFrom(other) != null)) {
+          throw other.contradiction(
+              first.line, "there is a GPU at " + first.pci, tree, "has its GPUs elsewhere");
         }
       }
     }

@@ -1,5 +1,8 @@
 package io.topoplan.read.internal.merge;
 
+import io.topoplan.model.GpuGeneration;
+import io.topoplan.internal.Spelling;
+
 import static java.util.Objects.requireNonNull;
 
 import io.topoplan.input.InputException;
@@ -21,6 +24,9 @@ import java.util.TreeSet;
 
 /** Joins the sources that know one vendor's GPUs by index alone to those that know addresses. */
 final class IndexJoin {
+  private static final Set<GpuGeneration> AMPERE =
+      Set.of(GpuGeneration.AMPERE, GpuGeneration.AMPERE_GA10X);
+
   private final List<Facts> sources;
   private final Localities localities;
   private final Notes notes;
@@ -117,7 +123,7 @@ final class IndexJoin {
     }
   }
 
-  /** Adds a view to a GPU, unless another source puts that GPU on other CPUs. */
+  /** Adds a view to a GPU, unless another source has another kind there, or puts it on other CPUs. */
   private void addIfNear(JoinedDevice gpu, DeviceFacts view, String place) throws InputException {
     for (DeviceFacts other : gpu.views) {
       if (!localities.agree(view, other)) {
@@ -125,6 +131,19 @@ final class IndexJoin {
         String there = "has it " + Localities.describe(other) + place;
         throw view.origin.contradiction(view.line, here, other.origin, there);
       }
+    }
+    GpuGeneration generation = new JoinedDevice(view).generation();
+    GpuGeneration known = gpu.generation();
+    // A source that says only "Ampere" may mean either kind.
+    if (generation != null
+        && known != null
+        && generation != known
+        && !AMPERE.containsAll(List.of(generation, known))) {
+      throw view.origin.contradiction(
+          view.line,
+          "GPU" + view.index + " is of the generation " + Spelling.of(generation),
+          gpu.views.get(0).origin,
+          "has one of " + Spelling.of(known) + place);
     }
     GpuJoin.addIfSame(gpu, view, "GPU" + view.index);
   }

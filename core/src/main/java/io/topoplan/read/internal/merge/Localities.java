@@ -79,7 +79,7 @@ final class Localities {
     notes.assume(
         inferred,
         Assumption.Fact.NIC_NUMA_NODE,
-        "Each of %s is taken to be on the NUMA node of its nearest GPUs.",
+        "The NUMA node of %s is taken from the nearest GPUs.",
         Notes.CAPTURE);
     noteUnknowns(devices.gpus);
   }
@@ -151,7 +151,8 @@ final class Localities {
   }
 
   private void noteUnknowns(List<JoinedDevice> gpus) {
-    String settledBy = nodesComplete ? "nvidia-smi topo -m" : "lscpu -p";
+    boolean showsCpus = gpus.stream().anyMatch(gpu -> gpu.cpus != null);
+    String settledBy = !showsCpus ? Notes.CAPTURE : nodesComplete ? "nvidia-smi topo -m" : "lscpu -p";
     notes.assume(
         gpus.stream().filter(gpu -> gpu.cpus == null).toList(),
         Assumption.Fact.GPU_CPUS,

@@ -92,7 +92,7 @@ final class NicJoin {
     notes.assume(
         rdma.stream().filter(nic -> nic.toNic().name().isEmpty()).toList(),
         Assumption.Fact.NIC_NAMES,
-        "The names of %s are unknown: the NIC Legend is missing.",
+        "No source names %s, as the NIC Legend below a matrix does.",
         "nvidia-smi topo -m");
     notes.assume(
         rdma.stream()

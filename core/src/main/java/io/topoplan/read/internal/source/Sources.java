@@ -1,5 +1,7 @@
 package io.topoplan.read.internal.source;
 
+import com.google.common.base.CharMatcher;
+
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.internal.Text;
@@ -69,7 +71,7 @@ public final class Sources {
           text.source(),
           failure.number(),
           "holds no topology: "
-              + SmiFailures.quote(failure.text())
+              + CharMatcher.is('.').trimTrailingFrom(SmiFailures.quote(failure.text()))
               + ". Mend the driver, and run `nvidia-smi topo -m` again");
     }
     if (found.isEmpty()) {

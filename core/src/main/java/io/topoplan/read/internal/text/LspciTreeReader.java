@@ -74,6 +74,7 @@ final class LspciTreeReader {
 
   static List<Facts> read(PastedText text) throws InputException {
     LspciTreeReader reader = new LspciTreeReader();
+    Line headless = null;
     for (int i = 0; i < text.lines().size(); i++) {
       Line line = text.lines().get(i);
       Matcher parts =
@@ -82,9 +83,16 @@ final class LspciTreeReader {
               : null;
       if (parts != null && parts.matches()) {
         reader.readLine(line, parts.group(1), Strings.nullToEmpty(parts.group(2)));
+        headless = headless == null && reader.roots.isEmpty() ? line : headless;
       }
     }
-    return reader.functions.isEmpty() ? List.of() : List.of(reader.facts());
+    if (reader.functions.isEmpty()) {
+      return List.of();
+    }
+    if (headless != null) {
+      text.notice(headless, "lspci's tree lacks its start, so GPUs and NICs may be missing");
+    }
+    return List.of(reader.facts());
   }
 
   private void readLine(Line line, String drawing, String name) throws InputException {

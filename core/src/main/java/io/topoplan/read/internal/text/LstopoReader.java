@@ -47,6 +47,9 @@ final class LstopoReader {
   private static final Pattern NUMBERED_GPU = Pattern.compile("(nvml|rsmi)(\\d{1,4})");
   private static final int MAX_DEPTH = 80;
 
+  /** The share of the machine's memory that its NUMA nodes add up to, however they are rounded. */
+  private static final double WHOLE_MEMORY = 0.95;
+
   /** An object. Those that a line joins by + are each in the one before. */
   private static final class Node {
     final Line line;
@@ -94,6 +97,14 @@ final class LstopoReader {
     }
     gatherCpus(machine);
     visit(machine, machine.cpus, null, List.of());
+    long shown =
+        facts.numaNodes.values().stream()
+            .mapToLong(numa -> requireNonNullElse(numa.memoryBytes, 0L))
+            .sum();
+    isWhole &= shown == 0 || shown >= WHOLE_MEMORY * memoryOf(machine).orElse(0L);
+    if (!isWhole) {
+      text.notice(machine.line, "lstopo's tree is not whole, so GPUs, NICs and CPUs may be missing");
+    }
     facts.cpus.online = machine.cpus;
     facts.cpus.complete = isWhole && machine.cpus.ranges().size() == 1 && machine.cpus.contains(0);
     for (DeviceFacts device : Iterables.concat(facts.gpus, facts.nics)) {
@@ -200,15 +211,16 @@ final class LstopoReader {
                     .map(other -> other.cpus)
                     .filter(Objects::nonNull)
                     .toList()));
-    numa.memoryBytes =
-        MEMORY
-            .matcher(node.line.text())
-            .results()
-            .findFirst()
-            .map(
-                size -> Long.parseLong(size.group(1)) << (10 * ("KMGT".indexOf(size.group(2)) + 1)))
-            .filter(bytes -> bytes >= 0)
-            .orElse(null);
+    numa.memoryBytes = memoryOf(node).orElse(null);
+  }
+
+  private static Optional<Long> memoryOf(Node node) {
+    return MEMORY
+        .matcher(node.line.text())
+        .results()
+        .findFirst()
+        .map(size -> Long.parseLong(size.group(1)) << (10 * ("KMGT".indexOf(size.group(2)) + 1)))
+        .filter(bytes -> bytes >= 0);
   }
 
   private void readDevice(Node node, CpuSet near, @Nullable PciRoute route) throws InputException {
