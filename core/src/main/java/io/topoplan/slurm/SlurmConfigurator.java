@@ -184,7 +184,8 @@ public final class SlurmConfigurator {
             writer.filesAlone(), writer.warnings(), writer.changes(), Map.of(), List.of());
       }
       checkUsage(
-          slurmConf == null || !hosts.containsKey(""), "a node that joins a cluster needs a name; give it with --nodes");
+          slurmConf == null || !hosts.containsKey(""),
+          "a node that joins a cluster needs a name; give it with --nodes");
       for (String name : options.leaveOut()) {
         checkUsage(
             hosts.values().stream().anyMatch(host -> host.kind().leaveOutNames().contains(name)),

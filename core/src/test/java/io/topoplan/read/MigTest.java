@@ -140,7 +140,9 @@ class MigTest {
   void sourcesOfOneInstanceAddUpAndSurviveStoring() throws InputException {
     Topology node =
         Fixtures.parse(
-            xml(H100, device(2, 16, 3, 0, 20096)), list("1c.3g.20gb").replace("A100", "H100"), row(1, "3g.20gb", 2));
+            xml(H100, device(2, 16, 3, 0, 20096)),
+            list("1c.3g.20gb").replace("A100", "H100"),
+            row(1, "3g.20gb", 2));
     String stored = TopologyJson.write(node);
 
     assertThat(node.gpus().get(1).migInstances().orElseThrow())

@@ -109,7 +109,9 @@ class OtherToolsTest {
                 Fixtures.parse(
                     matrix,
                     "index, name\n0, NVIDIA A30\n1, NVIDIA A30\n",
-                    "index, name, pci.bus_id\n0, NVIDIA H100, 0000:01:00.0\n1, NVIDIA H100, 0000:02:00.0\n"))
+                    "index, name, pci.bus_id\n"
+                        + "0, NVIDIA H100, 0000:01:00.0\n"
+                        + "1, NVIDIA H100, 0000:02:00.0\n"))
         .hasMessageContainingAll("ampere", "hopper");
   }
 

@@ -44,7 +44,8 @@ import picocli.CommandLine.Spec;
 /** {@code topoplan run}. */
 @Command(
     description =
-        "Take the best GPUs that nobody is using, with the cores beside them, and run the command on them. Under a launcher, put it before the program: each rank then plans within"
+        "Take the best GPUs that nobody is using, with the cores beside them, and run the command"
+            + " on them. Under a launcher, put it before the program: each rank then plans within"
             + " what the job has, and binds itself.",
     sortOptions = false,
     customSynopsis = "topoplan run [OPTIONS] [SOURCE...] -- COMMAND...",

@@ -76,8 +76,8 @@ public final class EvidenceOptions {
       names = "--plan",
       paramLabel = "FILE",
       description =
-          "A plan in JSON, to compare with what runs. With no running job, the plan itself is checked."
-              + " May be repeated, to find what jobs would share.")
+          "A plan in JSON, to compare with what runs. With no running job, the plan itself is"
+              + " checked. May be repeated, to find what jobs would share.")
   List<String> plans = new ArrayList<>();
 
   @Option(

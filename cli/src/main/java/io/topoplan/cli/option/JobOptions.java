@@ -45,8 +45,9 @@ public final class JobOptions {
       names = "--cores",
       paramLabel = "SHARE",
       description =
-          "near: equal shares of the cores local to the ranks' GPUs. fair: for each GPU, the node's cores divided by its GPUs. all: every free core, nearest first. Default: fair where jobs"
-              + " share a node, and else near.")
+          "near: equal shares of the cores local to the ranks' GPUs. fair: for each GPU, the node's"
+              + " cores divided by its GPUs. all: every free core, nearest first. Default: fair"
+              + " where jobs share a node, and else near.")
   @Nullable CoreShare cores;
 
   @Option(
@@ -82,7 +83,9 @@ public final class JobOptions {
       names = "--goal",
       paramLabel = "GOAL",
       description =
-          "collective (default): the most all-reduce bandwidth. pairwise: the best links in total between all pairs of GPUs. host-bandwidth: spread over PCIe uplinks and NUMA nodes.")
+          "collective (default): the most all-reduce bandwidth. pairwise: the best links in total"
+              + " between all pairs of GPUs. host-bandwidth: spread over PCIe uplinks and NUMA"
+              + " nodes.")
   Goal goal = Goal.COLLECTIVE;
 
   @Option(
@@ -103,7 +106,9 @@ public final class JobOptions {
       names = "--floor",
       paramLabel = "CLASS",
       description =
-          "The slowest link allowed between GPUs, as `nvidia-smi topo -m` names it: nvlink, xgmi, hccs, pix (one PCIe switch), pxb (several), phb (one host bridge) or node (one NUMA node).")
+          "The slowest link allowed between GPUs, as `nvidia-smi topo -m` names it: nvlink, xgmi,"
+              + " hccs, pix (one PCIe switch), pxb (several), phb (one host bridge) or node (one"
+              + " NUMA node).")
   @Nullable PathClass floor;
 
   @Option(

@@ -21,7 +21,8 @@ public final class SlurmChoices {
       names = "--slurm-version",
       paramLabel = "V",
       description =
-          "The release to write for, 22.05 to 26.05. Default: the one installed here, or else files that all of them accept.")
+          "The release to write for, 22.05 to 26.05. Default: the one installed here, or else files"
+              + " that all of them accept.")
   @Nullable SlurmVersion version;
 
   @Option(
@@ -77,7 +78,8 @@ public final class SlurmChoices {
       names = "--numa-as-socket",
       negatable = true,
       description =
-          "Count NUMA nodes as sockets (NPS4, SNC). Default: where all hold equally many GPUs, and the setting, which is cluster-wide, changes no other node.")
+          "Count NUMA nodes as sockets (NPS4, SNC). Default: where all hold equally many GPUs, and"
+              + " the setting, which is cluster-wide, changes no other node.")
   @Nullable Boolean numaAsSocket;
 
   @Option(

@@ -18,8 +18,9 @@ public final class SourceOptions {
   @Parameters(
       paramLabel = "SOURCE",
       description =
-          "Saved output of `nvidia-smi topo -m`, amd-smi, lscpu, lstopo, `topoplan capture` or the like; - for standard input. Several"
-              + " describe one node together. Default: this machine.")
+          "Saved output of `nvidia-smi topo -m`, amd-smi, lscpu, lstopo, `topoplan capture` or the"
+              + " like; - for standard input. Several describe one node together. Default: this"
+              + " machine.")
   public List<String> names = new ArrayList<>();
 
   @Mixin MachineOptions local;

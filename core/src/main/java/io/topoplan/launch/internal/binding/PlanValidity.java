@@ -19,7 +19,11 @@ public final class PlanValidity {
   /** Refuses a rank that has a {@link #change}. */
   public static void check(Rank rank, Topology node) {
     Optional<String> change = change(rank, node);
-    checkUsage(change.isEmpty(), "the node has changed, so plan again: %s. If the plan is for another node than this one, give that as a SOURCE", change.orElse(""));
+    checkUsage(
+        change.isEmpty(),
+        "the node has changed, so plan again: %s. If the plan is for another node than this one,"
+            + " give that as a SOURCE",
+        change.orElse(""));
   }
 
   /** Describes the first of a rank's GPUs or CPUs that is gone, or has been replaced. */

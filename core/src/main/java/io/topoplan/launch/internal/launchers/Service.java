@@ -26,8 +26,8 @@ import java.util.Map;
 import java.util.function.Function;
 
 /**
- * A job as a long-running service: one command that has all its ranks' GPUs and cores, and starts its
- * own workers.
+ * A job as a long-running service: one command that has all its ranks' GPUs and cores, and starts
+ * its own workers.
  */
 public final class Service {
   private static final String NO_COMMAND =

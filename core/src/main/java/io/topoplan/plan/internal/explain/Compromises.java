@@ -24,7 +24,8 @@ public final class Compromises {
     SHARED_GPU(
         "duplicate-gpu",
         "GPUs are shared by %s, as asked. NCCL refuses that within one communicator."),
-    ONE_CORE("rank-cpu-starved", "One core is all there is for %s, so each rank's threads take turns."),
+    ONE_CORE(
+        "rank-cpu-starved", "One core is all there is for %s, so each rank's threads take turns."),
     SHARED_CORES("rank-cpu-overlap", "There are too few cores for %s, so some are shared."),
     SHARED_CPUS("rank-cpu-overlap", "There are too few CPUs for %s, so some are shared."),
     NO_NEAR_CPU("cpuset-misses-gpu", "No free CPU is near the GPUs of %s."),

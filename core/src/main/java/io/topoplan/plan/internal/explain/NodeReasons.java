@@ -257,7 +257,9 @@ public final class NodeReasons {
             + (request.useSmt() || !coresKnown ? "." : ", without SMT siblings."));
     if (!coresKnown) {
       reasons.add(
-          "The ranks' CPUs are disjoint, but ranks may share cores: SMT siblings are unknown" + (request.useSmt() ? "" : ", and so could not be left out") + ". Add the output of `lscpu -p`.");
+          "The ranks' CPUs are disjoint, but ranks may share cores: SMT siblings are unknown"
+              + (request.useSmt() ? "" : ", and so could not be left out")
+              + ". Add the output of `lscpu -p`.");
     }
   }
 

@@ -1,14 +1,13 @@
 package io.topoplan.read.internal.merge;
 
-import io.topoplan.model.GpuGeneration;
-import io.topoplan.internal.Spelling;
-
 import static java.util.Objects.requireNonNull;
 
 import io.topoplan.input.InputException;
 import io.topoplan.internal.Limits;
+import io.topoplan.internal.Spelling;
 import io.topoplan.model.Assumption;
 import io.topoplan.model.Diagnostic;
+import io.topoplan.model.GpuGeneration;
 import io.topoplan.model.internal.RangeList;
 import io.topoplan.read.internal.facts.DeviceFacts;
 import io.topoplan.read.internal.facts.Facts;
@@ -123,7 +122,9 @@ final class IndexJoin {
     }
   }
 
-  /** Adds a view to a GPU, unless another source has another kind there, or puts it on other CPUs. */
+  /**
+   * Adds a view to a GPU, unless another source has another kind there, or puts it on other CPUs.
+   */
   private void addIfNear(JoinedDevice gpu, DeviceFacts view, String place) throws InputException {
     for (DeviceFacts other : gpu.views) {
       if (!localities.agree(view, other)) {

@@ -152,7 +152,8 @@ final class Localities {
 
   private void noteUnknowns(List<JoinedDevice> gpus) {
     boolean showsCpus = gpus.stream().anyMatch(gpu -> gpu.cpus != null);
-    String settledBy = !showsCpus ? Notes.CAPTURE : nodesComplete ? "nvidia-smi topo -m" : "lscpu -p";
+    String settledBy =
+        !showsCpus ? Notes.CAPTURE : nodesComplete ? "nvidia-smi topo -m" : "lscpu -p";
     notes.assume(
         gpus.stream().filter(gpu -> gpu.cpus == null).toList(),
         Assumption.Fact.GPU_CPUS,

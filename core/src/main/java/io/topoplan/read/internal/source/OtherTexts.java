@@ -75,7 +75,8 @@ final class OtherTexts {
           .put("^processor\\s*: \\d", "is /proc/cpuinfo; give the output of `lscpu -p`")
           .put(
               "Unable to determine the device handle|NVRM: Xid",
-              "is an error of NVIDIA's driver, about a GPU that has failed; `topoplan show` on that node reads the others")
+              "is an error of NVIDIA's driver, about a GPU that has failed; `topoplan show` on that"
+                  + " node reads the others")
           .put("^#SBATCH ", "is a job script; for the node, " + MATRIX)
           .put(
               "command not found|: not found$|is not recognized as",

@@ -1,7 +1,6 @@
 package io.topoplan.read.internal.source;
 
 import com.google.common.base.CharMatcher;
-
 import io.topoplan.input.InputException;
 import io.topoplan.input.Source;
 import io.topoplan.input.internal.Text;

@@ -93,7 +93,12 @@ final class AmdSmiReader {
           || !words.get(0).equals(label)
           || words.size() != labels.size() + 1) {
         throw line.error(
-            (i + 2 >= lines.size() - 1 ? "the text ends inside a table: " : "") + "expected the row of " + SafeText.quote(label) + " with " + labels.size() + " cells");
+            (i + 2 >= lines.size() - 1 ? "the text ends inside a table: " : "")
+                + "expected the row of "
+                + SafeText.quote(label)
+                + " with "
+                + labels.size()
+                + " cells");
       }
       int index = label.startsWith("GPU") ? line.gpuIndex(label.substring("GPU".length())) : i;
       if (!rows.isEmpty() && index <= rows.lastKey()) {

@@ -103,7 +103,8 @@ final class LstopoReader {
             .sum();
     isWhole &= shown == 0 || shown >= WHOLE_MEMORY * memoryOf(machine).orElse(0L);
     if (!isWhole) {
-      text.notice(machine.line, "lstopo's tree is not whole, so GPUs, NICs and CPUs may be missing");
+      text.notice(
+          machine.line, "lstopo's tree is not whole, so GPUs, NICs and CPUs may be missing");
     }
     facts.cpus.online = machine.cpus;
     facts.cpus.complete = isWhole && machine.cpus.ranges().size() == 1 && machine.cpus.contains(0);

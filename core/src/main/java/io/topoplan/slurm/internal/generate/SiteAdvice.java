@@ -284,7 +284,8 @@ final class SiteAdvice {
       conflict(
           site.ownLine("TaskPlugin"),
           "no cgroup.conf lies beside it, and without one a job can use GPUs that it was not given."
-              + " Copy the generated one there too, or check_job.sh can fail. It confines the jobs of every node that gets it, their memory too.");
+              + " Copy the generated one there too, or check_job.sh can fail. It confines the jobs"
+              + " of every node that gets it, their memory too.");
     }
     ConfigFile limits = ConfigFile.read(cgroup.orElse(Source.of("cgroup.conf", "")));
     for (String key : List.of("ConstrainDevices", "ConstrainCores")) {
