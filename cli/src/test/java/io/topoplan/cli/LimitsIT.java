@@ -70,8 +70,8 @@ class LimitsIT {
 
   @Test
   void aTopologyInJsonOfNearlyTheLargestFile() throws Exception {
-    assertThat(run(matrix(8, 400), "topoplan show in --format json >t.json; topoplan show t.json"))
-        .contains("8 GPUs, 400 NICs");
+    assertThat(run(matrix(8, 278), "topoplan show in --format json >t.json; topoplan show t.json"))
+        .contains("8 GPUs, 278 NICs");
     assertThat(Files.size(folder.resolve("t.json"))).isGreaterThan(15_000_000);
   }
 

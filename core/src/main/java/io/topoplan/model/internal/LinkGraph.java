@@ -4,8 +4,10 @@ import io.topoplan.model.Link;
 import io.topoplan.model.Vertex;
 import java.util.List;
 import org.jgrapht.Graph;
+import org.jgrapht.graph.AbstractBaseGraph;
 import org.jgrapht.graph.AsUnmodifiableGraph;
-import org.jgrapht.graph.WeightedMultigraph;
+import org.jgrapht.graph.DefaultGraphSpecificsStrategy;
+import org.jgrapht.graph.DefaultGraphType;
 
 /** Makes the JGraphT graph of a node's links. */
 public final class LinkGraph {
@@ -16,8 +18,7 @@ public final class LinkGraph {
    * cost.
    */
   public static Graph<Vertex, Link> of(Iterable<? extends Vertex> vertices, List<Link> links) {
-    // A multigraph, since on POWER a GPU has both NVLink and PCIe to its NUMA node.
-    Graph<Vertex, Link> graph = new WeightedMultigraph<>(null, null);
+    Graph<Vertex, Link> graph = new Multigraph();
     vertices.forEach(graph::addVertex);
     for (Link link : links) {
       graph.addVertex(link.a());
@@ -26,5 +27,21 @@ public final class LinkGraph {
       graph.setEdgeWeight(link, link.cost());
     }
     return new AsUnmodifiableGraph<>(graph);
+  }
+
+  /**
+   * A multigraph, since on POWER a GPU has both NVLink and PCIe to its NUMA node. JGraphT's own
+   * also indexes every pair, which takes too much memory where a thousand nodes are all linked.
+   */
+  private static final class Multigraph extends AbstractBaseGraph<Vertex, Link> {
+    private static final long serialVersionUID = 1;
+
+    Multigraph() {
+      super(
+          null,
+          null,
+          DefaultGraphType.multigraph().asWeighted(),
+          new DefaultGraphSpecificsStrategy<>());
+    }
   }
 }

@@ -74,7 +74,7 @@ final class OtherTexts {
               "lists InfiniBand adapters, and not where they sit; `topoplan capture` has both")
           .put("^processor\\s*: \\d", "is /proc/cpuinfo; give the output of `lscpu -p`")
           .put(
-              "Unable to determine the device handle|NVRM: Xid",
+              "Unable to determine the device handle|Xid \\(PCI:",
               "is an error of NVIDIA's driver, about a GPU that has failed; `topoplan show` on that"
                   + " node reads the others")
           .put("^#SBATCH ", "is a job script; for the node, " + MATRIX)
