@@ -187,14 +187,20 @@ public final class ClaimFolder {
   }
 
   /** Removes this user's claims that were found to have ended. */
-  public void tidy(String user) throws IOException {
+  public void tidy(String user) {
     for (String name : ended) {
       if (read(name).filter(posted -> posted.user.equals(user)).isPresent()
-          && Files.getOwner(folder.resolve(name), LinkOption.NOFOLLOW_LINKS)
-              .getName()
-              .equals(user)) {
+          && isOwnedBy(folder.resolve(name), user)) {
         remove(folder.resolve(name));
       }
+    }
+  }
+
+  private static boolean isOwnedBy(Path claim, String user) {
+    try {
+      return Files.getOwner(claim, LinkOption.NOFOLLOW_LINKS).getName().equals(user);
+    } catch (IOException removedByAnother) {
+      return false;
     }
   }
 
