@@ -129,10 +129,11 @@ final class UplinkCheck {
         device,
         "Unlike the switches beside it, %s has uplinks too many (%s) and too few (%s)."
             .formatted(device.name(), words.apply(extra), words.apply(lacking)),
-        "Of the cables in its ports %s, move the far end of %s to a switch that has too few."
+        "Of the cables in its ports %s, move the far end of %s to %s."
             .formatted(
                 RangeList.of(suspects.stream().mapToInt(cable -> cable.one().number())),
-                extra.size()),
+                extra.size() == 1 ? "one" : extra.size(),
+                lacking.elementSet().stream().map(Switch::name).collect(joining(" and "))),
         suspects);
   }
 
