@@ -3,7 +3,6 @@ package io.topoplan.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -15,23 +14,7 @@ class FaultsIT {
 
   /** The script has the command topoplan, and a node as {@code $NODE}. */
   private Run shell(String script) throws Exception {
-
-    return Shell.run(
-        folder,
-        Map.of(
-            "LAUNCHER",
-            Run.ROOT + "/cli/target/bin/topoplan",
-            "NODE",
-            Run.testdata("machines/dgx-a100.txt"),
-            "JAVA_HOME",
-            System.getProperty("java.home"),
-            "TOPOPLAN_NO_CACHE",
-            "1",
-            "TOPOPLAN_JAVA_OPTS",
-            "-Xmx256m"),
-        "sh",
-        "-c",
-        "topoplan() { sh \"$LAUNCHER\" \"$@\"; }\n" + script);
+    return Shell.inSmallHeap(folder, "export TOPOPLAN_NO_CACHE=1\n" + script);
   }
 
   @ParameterizedTest

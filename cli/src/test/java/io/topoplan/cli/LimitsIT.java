@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -18,21 +17,7 @@ class LimitsIT {
   /** The script has the command topoplan, the text as {@code in}, and a node as {@code $NODE}. */
   private String run(String text, String script) throws Exception {
     Files.writeString(folder.resolve("in"), text);
-    return Shell.run(
-            folder,
-            Map.of(
-                "LAUNCHER",
-                Run.ROOT + "/cli/target/bin/topoplan",
-                "NODE",
-                Run.testdata("machines/dgx-a100.txt"),
-                "JAVA_HOME",
-                System.getProperty("java.home"),
-                "TOPOPLAN_JAVA_OPTS",
-                "-Xmx256m"),
-            "sh",
-            "-c",
-            "topoplan() { sh \"$LAUNCHER\" \"$@\"; }\n" + script)
-        .out();
+    return Shell.inSmallHeap(folder, script).out();
   }
 
   private static String each(int count, IntFunction<String> text) {

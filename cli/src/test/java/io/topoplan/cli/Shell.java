@@ -39,6 +39,24 @@ final class Shell {
     }
   }
 
+  /** Runs a script that has the command topoplan, in a 256 MB heap, and a node as {@code $NODE}. */
+  static Run inSmallHeap(Path folder, String script) throws IOException, InterruptedException {
+    return run(
+        folder,
+        Map.of(
+            "LAUNCHER",
+            Run.ROOT + "/cli/target/bin/topoplan",
+            "NODE",
+            Run.testdata("machines/dgx-a100.txt"),
+            "JAVA_HOME",
+            System.getProperty("java.home"),
+            "TOPOPLAN_JAVA_OPTS",
+            "-Xmx256m"),
+        "sh",
+        "-c",
+        "topoplan() { sh \"$LAUNCHER\" \"$@\"; }\n" + script);
+  }
+
   /** Runs a script as root on the emulated two-socket machine, with topoplan on its path. */
   static void inVm(Path folder, String siblings, String script)
       throws IOException, InterruptedException {

@@ -36,6 +36,7 @@ import io.topoplan.plan.Placement;
 import io.topoplan.plan.Plan;
 import io.topoplan.plan.PlanRequest;
 import io.topoplan.plan.Planner;
+import io.topoplan.plan.Rank;
 import io.topoplan.plan.Refusal;
 import io.topoplan.plan.Vacancy;
 import java.io.IOException;
@@ -294,22 +295,19 @@ public final class PlanCommand implements Callable<Integer> {
             ? Optional.of(read(Optional.of(named).filter(all -> all.size() > 1)))
             : Optional.empty();
     // A picture, like a script, must be of the node that the plan was made for.
-    hardware.ifPresent(
-        known ->
-            plans
-                .values()
-                .forEach(
-                    plan ->
-                        plan.ranks()
-                            .forEach(
-                                rank ->
-                                    PlanValidity.check(
-                                        rank,
-                                        known
-                                            .cluster()
-                                            .map(all -> all.topology(JobBinding.host(rank)))
-                                            .orElse(known.node())))));
+    hardware.ifPresent(known -> plans.values().forEach(plan -> checkUnchanged(plan, known)));
     output.write(plans, false, hardware, launch, terminal);
     return ExitStatus.DONE;
+  }
+
+  private static void checkUnchanged(Plan plan, Hardware hardware) {
+    for (Rank rank : plan.ranks()) {
+      Topology node =
+          hardware
+              .cluster()
+              .map(all -> all.topology(JobBinding.host(rank)))
+              .orElse(hardware.node());
+      PlanValidity.check(rank, node);
+    }
   }
 }

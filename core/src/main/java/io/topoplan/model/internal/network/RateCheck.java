@@ -93,14 +93,15 @@ final class RateCheck {
     Optional<String> host = cables.iterator().next().adapter().host();
     Predicate<HostCable> isRail =
         cable -> host.isPresent() && layout.groupOf(cable.end().device()).isPresent();
-    Optional<Rate> ofOwnRails = usual(cables.stream().filter(isRail).map(HostCable::rate));
+    List<HostCable> rails = cables.stream().filter(isRail).toList();
+    Optional<Rate> ofOwnRails = usual(rails.stream().map(HostCable::rate));
     List<HostCable> slow = new ArrayList<>();
     List<String> clauses = new ArrayList<>();
     for (HostCable cable : cables) {
       Optional<Rate> ofPeers = usualOnLeaf(cable);
       // A whole leaf that is slower than the others may be storage's, unless it is one rail of
       // many.
-      boolean isOneOfMany = isRail.test(cable) && cables.stream().filter(isRail).count() > 2;
+      boolean isOneOfMany = isRail.test(cable) && rails.size() > 2;
       Optional<Rate> expected = isOneOfMany ? fastest(Stream.of(ofPeers, ofOwnRails)) : ofPeers;
       // Hosts of one name may be a generation or two apart, but not more.
       Optional<Rate> ofKind =
@@ -127,7 +128,7 @@ final class RateCheck {
       faults.add(
           new CablingFault(
               CablingFault.Kind.IB_LINK_SLOW,
-              slow.size() > 1 && slow.size() == cables.stream().filter(isRail).count(),
+              slow.size() > 1 && slow.size() == rails.size(),
               host,
               slow.stream().map(cable -> cable.end().device()).distinct().toList(),
               "On " + owner + ", the link " + shortened(clauses) + ".",

@@ -59,19 +59,25 @@ public final class RealRails {
       Rails rails = new Rails(layout, group);
       for (String host : Iterables.filter(group.hosts(), positions::containsKey)) {
         int position = requireNonNull(positions.get(host));
+        List<Rails.Misplaced> misplaced = rails.misplaced(host);
         Adapters adapters =
             new Adapters(
-                HostKind.of(hosts.get(position)), rates(host, hosts.get(position), layout, rails));
+                HostKind.of(hosts.get(position)),
+                rates(host, hosts.get(position), layout, rails, misplaced));
         nodes.set(position, known.computeIfAbsent(adapters, RealRails::apply));
-        miscabled.set(position, !rails.misplaced(host).isEmpty());
-        findSubstitutes(position, rails.misplaced(host), rails);
+        miscabled.set(position, !misplaced.isEmpty());
+        findSubstitutes(position, misplaced, rails);
       }
     }
   }
 
   /** A NIC that the fabric does not show has no cable, unless the host says that it is up. */
   private static Map<String, Double> rates(
-      String host, Topology node, NetworkLayout layout, Rails rails) {
+      String host,
+      Topology node,
+      NetworkLayout layout,
+      Rails rails,
+      List<Rails.Misplaced> misplaced) {
     Map<String, Double> rates = new HashMap<>();
     Set<String> shown =
         layout.hostCables(host).stream()
@@ -90,10 +96,9 @@ public final class RealRails {
       }
       layout.hostCables(host).forEach(cable -> cable.adapter().device().ifPresent(rates::remove));
     }
-    Map<HostCable, Rails.Misplaced> misplaced =
-        Maps.uniqueIndex(rails.misplaced(host), Rails.Misplaced::cable);
+    Map<HostCable, Rails.Misplaced> byCable = Maps.uniqueIndex(misplaced, Rails.Misplaced::cable);
     for (HostCable cable : layout.hostCables(host)) {
-      Rails.Misplaced wrong = misplaced.get(cable);
+      Rails.Misplaced wrong = byCable.get(cable);
       boolean servesGpus =
           wrong == null
               ? rails.isRail(cable.end().device())
