@@ -93,6 +93,17 @@ class OtherToolsTest {
   void aTreeThatIsCutSaysSo() throws Exception {
     String firstPackage = LSTOPO.substring(0, LSTOPO.lastIndexOf("  Package"));
     assertThat(Fixtures.parse(firstPackage).diagnostics().toString()).contains("may be missing");
+    String withoutMaker =
+        """
+        Machine (64GB total)
+          Package L#0
+            NUMANode L#0 (P#0 32GB)
+            Core L#0 + PU L#0 (P#0)
+            HostBridge
+              PCI 18:00.0 (3D)
+        """;
+    assertThat(Fixtures.parse(withoutMaker).diagnostics().toString())
+        .contains("may be missing", "who made the GPUs");
     String headless = " | +-00.3  Lenovo Device 781d\n" + LSPCI;
     assertThat(Fixtures.parse(headless).diagnostics().toString()).contains("may be missing");
     assertThat(Fixtures.parse(LSTOPO).diagnostics().toString()).doesNotContain("may be missing");

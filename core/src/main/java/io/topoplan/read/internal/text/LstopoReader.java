@@ -103,8 +103,10 @@ final class LstopoReader {
             .sum();
     isWhole &= shown == 0 || shown >= WHOLE_MEMORY * memoryOf(machine).orElse(0L);
     if (!isWhole) {
+      // A line takes one notice, and the first may have that of the GPUs' maker.
       text.notice(
-          machine.line, "lstopo's tree is not whole, so GPUs, NICs and CPUs may be missing");
+          machine.children.get(machine.children.size() - 1).line,
+          "lstopo's tree is not whole, so GPUs, NICs and CPUs may be missing");
     }
     facts.cpus.online = machine.cpus;
     facts.cpus.complete = isWhole && machine.cpus.ranges().size() == 1 && machine.cpus.contains(0);
